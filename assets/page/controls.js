@@ -39,7 +39,6 @@ function declaredNature(element, name) {
       if (element.hasAttribute('controls')) return native('control', name);
   }
   if (name === 'body' && document.designMode === 'on') return native('field', 'textbox');
-  if (!element.hasAttributes()) return null;
   if (element.hasAttribute('contenteditable') && isEditor(element)) return native('field', 'textbox');
   const role = element.getAttribute('role');
   if (!role || !WIDGET_ROLES.has(role)) return null;
@@ -92,8 +91,10 @@ function isCollection(element, name, large) {
     && areAlike(first, second) && areAlike(second, third) && !!first.textContent;
 }
 
+/** Quicker than `classList`, which builds a list. @param {Element} element */
+const firstClass = element => /\S+/.exec(element.getAttribute('class') ?? '')?.[0];
 /** @type {(a: Element, b: Element | null) => boolean} */
-const areAlike = (a, b) => !!b && a.localName === b.localName && a.classList[0] === b.classList[0];
+const areAlike = (a, b) => !!b && a.localName === b.localName && firstClass(a) === firstClass(b);
 
 /** @param {Element} element */
 function isDisabled(element) {

@@ -4,6 +4,12 @@
 const TALLEST_RECORD = 250;
 /** A taller block of several parts shares no line with its neighbours. */
 const TALLEST_LINE = 150;
+/** A block up to this tall most likely holds one line. */
+const ONE_LINE = 60;
+/** What the spaces, bars and line ends between pieces come to, for each piece. */
+const GAP_TOKENS = 0.5;
+/** Up to this many children are quicker to collect than to take from a live list. */
+const FEW_CHILDREN = 24;
 
 /**
  * A rough count of a text's tokens. Digits, signs and other scripts cost more than letters.
@@ -19,6 +25,13 @@ function tokensIn(text) {
 }
 
 /**
+ * About what the name and state of a control with no text will come to. They are worked out after
+ * the walk, which would go much too far if it took them for nothing.
+ * @param {Element} element
+ */
+const tokensForSilent = element => (element instanceof HTMLSelectElement ? 2 * Math.min(element.length, MAX_OPTIONS) : 3);
+
+/**
  * The box of the first element with a place at or just after an index.
  * @type {(nodes: ArrayLike<Node>, index: number) => Box | null}
  */
@@ -32,11 +45,10 @@ function boxNear(nodes, index) {
 
 /**
  * The marks that go before and after an element.
- * @type {(element: Element, display: string, box: Box) => number[]}
+ * @type {(element: Element, role: string | null, display: string, box: Box) => number[]}
  */
-function edgesOf(element, display, box) {
+function edgesOf(element, role, display, box) {
   if (display === 'inline' || display === 'contents') return [0, 0];
-  const role = element.getAttribute('role');
   if (display === 'table-cell' || (role && /^(cell|gridcell|columnheader|rowheader)$/.test(role))) return [CELL, SOFT];
   if (display !== 'table-row' && role !== 'row') {
     // The end of one column and the start of the next may be level, and are still not one line.
@@ -45,22 +57,27 @@ function edgesOf(element, display, box) {
   return box.bottom - box.top < TALLEST_RECORD && !element.querySelector('table') ? [ROW_START, ROW_END] : [HARD, HARD];
 }
 
+/** @typedef {ArrayLike<Node> & Iterable<Node>} Nodes */
+
+/** @type {(first: Node | null, parent: Element) => Nodes} */
+function childrenFrom(first, parent) {
+  const nodes = [];
+  for (let node = first; node; node = node.nextSibling) if (nodes.push(node) > FEW_CHILDREN) return parent.childNodes;
+  return nodes;
+}
+
+/** @param {Node} node */
+const isPlacedByScript = node => node instanceof HTMLElement && node.hasAttribute('style') && getComputedStyle(node).position === 'absolute';
+
 /**
- * An element's children in reading order. Virtual lists place their rows absolutely and reuse
- * them in any order.
- * @param {Element} element
- * @returns {ArrayLike<Node>}
+ * Sorts an element's children. Virtual lists place their rows absolutely and reuse them in any order.
+ * @type {(element: Element, name: string, nodes: Nodes) => Nodes}
  */
-function orderedChildren(element) {
-  const first = element.firstChild, last = element.lastChild;
-  // Most elements hold one node or none, and a live list of them is dear.
-  if (first === last && !shadowOf(element) && !(element instanceof HTMLSlotElement)) return first ? [first] : [];
-  const nodes = drawnChildren(element);
-  if (element instanceof HTMLTableElement && element.tFoot) return [...nodes].filter(node => node !== element.tFoot).concat(element.tFoot);
-  if (!(first instanceof HTMLElement && last instanceof HTMLElement) || first === last) return nodes;
-  /** @param {HTMLElement} child */
-  const placed = child => child.hasAttribute('style') && getComputedStyle(child).position === 'absolute';
-  if (!placed(first) || !placed(last) || nodes.length > 300) return nodes;
+function inReadingOrder(element, name, nodes) {
+  if (!nodes[1]) return nodes;
+  const foot = name === 'table' && element instanceof HTMLTableElement && element.tFoot;
+  if (foot) return [...nodes].filter(node => node !== foot).concat(foot);
+  if (!isPlacedByScript(nodes[0]) || nodes[300] || !isPlacedByScript(nodes[nodes.length - 1])) return nodes;
   const rows = [...nodes].filter(node => node instanceof Element).map(node => ({ node, box: boxOf(node) }));
   if (rows.length < nodes.length) return nodes;
   return rows.sort((a, b) => Math.round(a.box.top - b.box.top) || a.box.left - b.box.left).map(row => row.node);
@@ -146,13 +163,12 @@ function isGutter(element, box) {
 
 /**
  * Whether the browser should be asked if an element has a closed shadow root. `hooks.js` knows of
- * those that a script attached; one declared in markup is looked for where it is likely.
- * @type {(element: Element, name: string, listens: boolean, sized: boolean) => boolean}
+ * those that a script attached; one declared in markup is looked for where it is `likely`.
+ * @type {(element: Element, listens: boolean, likely: boolean) => boolean}
  */
-function mayHideRoot(element, name, listens, sized) {
+function mayHideRoot(element, listens, likely) {
   if (listens && !closedRoots.get(element) && ask(element, 'shadow') && !askedTwice.has(element)) return !!askedTwice.add(element);
-  const likely = name.includes('-') || (sized && !element.firstChild && /^(div|section|article|aside|nav|p)$/.test(name));
-  return likely && !closedRoots.has(element) && !element.shadowRoot;
+  return likely && !closedRoots.has(element);
 }
 
 /** Hosts that were asked about because of `hooks.js`, which a page could make lie for ever. @type {WeakSet<Element>} */

@@ -21,9 +21,8 @@ function frameOrigin(frame) {
   };
 }
 
-/** @param {Box} box */
-const rectOf = ({ left, top, right, bottom }) =>
-  ({ x: Math.round(left), y: Math.round(top), width: Math.round(right - left), height: Math.round(bottom - top) });
+/** A `Rect`'s fields in their order, since a shorter report crosses sooner. @param {Box} box */
+const rectOf = ({ left, top, right, bottom }) => [Math.round(left), Math.round(top), Math.round(right - left), Math.round(bottom - top)];
 
 /**
  * @param {Piece} piece
@@ -70,7 +69,7 @@ function describeControl({ element, nature, box, label, texts }, textOfRow, rows
     secret: (element instanceof HTMLInputElement && nature.kind === 'field' && (isSecret(element) || asksForCode(element))) || undefined,
     options: element instanceof HTMLSelectElement ? optionLabels(element) : undefined,
     context: row ? textOfRow(row) : undefined,
-    revision: revisionOf(element, row, rows), rect: rectOf(box),
+    revision: revisionOf(element, row, rows) || undefined, rect: rectOf(box),
   };
 }
 

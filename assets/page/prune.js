@@ -149,7 +149,7 @@ const SWARM = 120;
 function thinSwarms(walk) {
   if (walk.controls.size <= SWARM) return;
   const blank = [...walk.controls.values()].filter(each => !each.dropped && each.nature.strength < DECLARED && !each.texts.length && !accessibleName(each.element));
-  for (const [first, ...rest] of Map.groupBy(blank, ({ element }) => `${element.localName} ${element.classList[0]}`).values()) {
+  for (const [first, ...rest] of Map.groupBy(blank, ({ element }) => `${element.localName} ${firstClass(element)}`).values()) {
     if (rest.length < SWARM) continue;
     first.label = `${nameOf(first.element)} and ${rest.length} like it, with no tags`;
     for (const control of rest) control.dropped = true;

@@ -8,12 +8,11 @@ const LONG_RUN = 12;
 const LONG_TEXT = 400;
 /** A line that runs this many pixels out of its box is cut sideways too. */
 const FAR = 2000;
+/** How many pixels further the walk goes each time that it is extended. */
+const BAND = 50;
 
 /** Marks between pieces. What a `SOFT` edge parts shares a line if it stands side by side. */
 const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
-const UNDRAWN = new Set(['script', 'style', 'head', 'template', 'noscript', 'option', 'datalist', 'defs', 'title', 'desc']);
-const MAY_HAVE_ROOT = /-|^(span|div|p|h\d|article|aside|blockquote|footer|header|main|nav|section)$/;
-const NATIVE_NAMES = new Set(['button', 'input', 'select', 'textarea', 'summary']);
 
 /**
  * @typedef {object} Control
@@ -44,11 +43,14 @@ const NATIVE_NAMES = new Set(['button', 'input', 'select', 'textarea', 'summary'
  * What an element's content inherits.
  * @typedef {object} Scope
  * @property {Element} element
+ * @property {Kind} kind
+ * @property {boolean} marked
  * @property {CSSStyleDeclaration} style
  * @property {Layer | null} outer
  * @property {Box | null} textBox The element's box, if that is also the box of its only text.
  * @property {Box} clip
  * @property {Box} absoluteClip The clip for absolutely placed content, which escapes unplaced panels.
+ * @property {number} lineEnd The bottom of the row or one-line block that this is in, which is never put off in part.
  * @property {string} cursor
  * @property {number} opacity
  * @property {number} depth
@@ -93,8 +95,8 @@ class Walk {
   start() {
     const root = document.documentElement, clip = { ...this.view, bottom: window === top ? Infinity : this.view.bottom };
     this.element(root, {
-      element: root, style: getComputedStyle(root), outer: null, textBox: null, verbatim: undefined, legible: undefined, backdrop: undefined,
-      clip, absoluteClip: clip, cursor: 'auto', opacity: 1, depth: 0,
+      element: root, kind: kindOf(root), marked: false, style: getComputedStyle(root), outer: null, textBox: null,
+      verbatim: undefined, legible: undefined, backdrop: undefined, clip, absoluteClip: clip, lineEnd: -Infinity, cursor: 'auto', opacity: 1, depth: 0,
       heading: 0, owner: null, labelled: null, delegated: null, pinned: false, inert: false, mayVeil: true,
     }, this.items);
     if (this.skipped) rescueStrays(this);
@@ -107,7 +109,7 @@ class Walk {
   extend(budget) {
     while (this.later.length && this.tokens < budget && this.visits < MAX_VISITS) {
       const waiting = this.later;
-      this.limit = Math.max(this.limit, waiting.reduce((top, each) => Math.min(top, each.top), Infinity)) + 120;
+      this.limit = Math.max(this.limit, waiting.reduce((top, each) => Math.min(top, each.top), Infinity)) + BAND;
       this.later = waiting.filter(each => each.top >= this.limit);
       for (const each of waiting) if (each.top < this.limit) each.resume();
     }
@@ -156,18 +158,19 @@ class Walk {
    * @param {Element} element
    * @param {Scope} outer
    * @param {Item[]} out
+   * @param {Box} [measured] Its box, where that is known.
    * @returns {number | null} -1 above the window, 1 below it, 0 in it, null if it has no place.
    */
-  element(element, outer, out) {
-    const name = element.localName;
-    if (UNDRAWN.has(name) || this.scopes.has(element)) return null;
+  element(element, outer, out, measured) {
+    const kind = kindOf(element), { name } = kind;
+    if (kind.undrawn || this.scopes.has(element)) return null;
     if (name === 'br') return out.push(HARD), null;
     this.visits++;
-    const box = boxOf(element), sized = box.bottom > box.top && box.right > box.left;
-    const face = name === 'input' || name === 'textarea' || (!element.firstChild && element.role === 'textbox') ? faceOf(element) : null;
+    const first = element.firstChild, box = measured ?? boxOf(element), sized = box.bottom > box.top && box.right > box.left;
+    const face = name === 'input' || name === 'textarea' || (!first && element.role === 'textbox') ? faceOf(element) : null;
     if (face) return this.unseenField(element, face, outer, out), null;
-    if (box.top >= this.limit && outer.depth > 1) {
-      if (box.top < outer.clip.bottom) this.putOff(box.top, out, place => this.element(element, outer, place));
+    if (box.top >= this.limit && box.top >= outer.lineEnd && outer.depth > 1) {
+      if (box.top < outer.clip.bottom) this.putOff(box.top, out, place => this.element(element, outer, place, box));
       this.skipped = true;
       return 1;
     }
@@ -191,47 +194,56 @@ class Walk {
     if (opacity < FAINTEST || isErased(style, position) || isGutter(element, box)) return null;
     if (outer.depth >= MAX_DEPTH) return this.skipped = true, null;
 
+    const marked = isMarked(element), root = kind.mayHaveRoot ? shadowOf(element) : null;
+    const [open, close] = edgesOf(element, marked ? element.getAttribute('role') : null, display, box);
     /** @type {Scope} */
     const scope = {
-      element, style, outer, textBox: display === 'inline' && name !== 'text' && !element.firstElementChild ? box : null, verbatim: undefined, legible: undefined, backdrop: undefined,
-      clip, absoluteClip: outer.absoluteClip, cursor: style.cursor, opacity, depth: outer.depth + 1,
-      heading: /^h[1-6]$/.test(name) ? +name[1] : outer.heading, owner: outer.owner, labelled: outer.labelled, delegated: null,
-      pinned: outer.pinned || position === 'fixed' || position === 'sticky', inert: outer.inert || element.hasAttribute('inert'),
-      mayVeil: display === 'contents' || name === 'details' || name.includes('-') || !!shadowOf(element) || element instanceof SVGElement
+      element, kind, marked, style, outer, textBox: first && display === 'inline' && name !== 'text' && !element.firstElementChild ? box : null,
+      verbatim: undefined, legible: undefined, backdrop: undefined, clip, absoluteClip: outer.absoluteClip,
+      lineEnd: open === ROW_START || (open === SOFT && box.bottom - box.top <= ONE_LINE) ? Math.max(outer.lineEnd, box.bottom) : outer.lineEnd,
+      cursor: style.cursor, opacity, depth: outer.depth + 1,
+      heading: kind.heading || outer.heading, owner: outer.owner, labelled: outer.labelled, delegated: null,
+      pinned: outer.pinned || position === 'fixed' || position === 'sticky', inert: outer.inert || (marked && element.hasAttribute('inert')),
+      mayVeil: display === 'contents' || name === 'details' || kind.custom || !!root || element instanceof SVGElement
         || (display !== 'inline' && style.contentVisibility !== 'visible'),
     };
     this.scopes.set(element, scope);
     if (inView && (position === 'absolute' || position === 'fixed')) this.layers.push(scope);
     const overflow = display === 'inline' && name !== 'svg' || display === 'contents' ? 'visible' : style.overflowY;
-    if (overflow !== 'visible' && !scrollsThePage(element)) scope.clip = clipBy(box, clip, style);
+    const clips = overflow !== 'visible' && !scrollsThePage(element);
+    if (clips) scope.clip = clipBy(box, clip, style);
     if (position !== 'static' || (scope.clip !== clip && style.transform !== 'none')) scope.absoluteClip = scope.clip;
 
-    const [open, close] = edgesOf(element, display, box);
     if (open) out.push(open);
     const ordinal = name === 'li' && !outer.owner && box.top >= clip.top ? ordinalOf(element, style) : '';
     if (ordinal) this.add({ text: ordinal, box: { ...box, right: box.left, bottom: Math.min(box.bottom, box.top + 20) }, scope }, out);
     // Asking is dear. In a native control, all that matters is whether an element has a root.
-    const native = outer.owner?.nature.strength === NATIVE || NATIVE_NAMES.has(name) || (name === 'a' && element.hasAttribute('href'));
-    const listens = (!native || MAY_HAVE_ROOT.test(name)) && ask(element, '');
-    if (mayHideRoot(element, name, listens, sized)) this.hosts.push(element);
-    const control = (inView || !sized) && !scope.inert ? this.control(element, name, box, listens, outer, scope) : null;
+    const native = outer.owner?.nature.strength === NATIVE || kind.native || (name === 'a' && element.hasAttribute('href'));
+    const listens = (!native || kind.mayHaveRoot) && ask(element, '');
+    if (mayHideRoot(element, listens, !root && (kind.custom || (kind.container && sized && !first)))) this.hosts.push(element);
+    const control = (inView || !sized) && !scope.inert ? this.control(box, listens, outer, scope) : null;
     if (control) out.push({ control, box, scope });
-    if (!this.replaced(element, name, inView ? box : null, scope, out)) this.children(orderedChildren(element), 0, scope, out);
-    const sign = !element.firstChild && !scope.owner && (name === 'td' || outer.element.localName === 'td') && isInside(clip, middleOf(box)) ? cellSign(element) : '';
+    const before = this.tokens;
+    if (!this.replaced(element, name, inView ? box : null, scope, out)) {
+      this.children(inReadingOrder(element, name, root || name === 'slot' ? drawnChildren(element) : childrenFrom(first, element)), 0, scope, out);
+    }
+    if (control && this.tokens === before) this.tokens += tokensForSilent(element);
+    const sign = !first && !scope.owner && (name === 'td' || outer.kind.name === 'td') && isInside(clip, middleOf(box)) ? cellSign(element) : '';
     if (sign) this.add({ text: sign, box, scope }, out);
     if (control) out.push({ after: control, box, scope });
     if (close) out.push(close);
-    if (inView && !control && overflow !== 'visible' && !scrollsThePage(element)) this.panel(element, box, scope, out);
+    if (inView && !control && clips) this.panel(element, box, scope, out);
     return 0;
   }
 
   /**
-   * Registers `element` as a control if it is one, and makes it the owner of its content.
-   * @type {(element: Element, name: string, box: Box, listens: boolean, outer: Scope, scope: Scope) => Control | null}
+   * Registers a scope's element as a control if it is one, and makes it the owner of its content.
+   * @type {(box: Box, listens: boolean, outer: Scope, scope: Scope) => Control | null}
    */
-  control(element, name, box, listens, outer, scope) {
-    let nature = declaredNature(element, name), target = element;
-    const labelled = element instanceof HTMLLabelElement ? element.control : null;
+  control(box, listens, outer, scope) {
+    const { element, kind: { name, declares }, marked } = scope;
+    let nature = declares || marked ? declaredNature(element, name) : null, target = element;
+    const labelled = name === 'label' && element instanceof HTMLLabelElement ? element.control : null;
     if (name === 'label' && !labelled) scope.labelled = fieldBeside(element);
     if (labelled) {
       scope.labelled = labelled;
@@ -241,8 +253,8 @@ class Walk {
     } else if (name === 'input' && !isDrawn(element)) {
       return null;
     } else if (!nature && outer.owner?.nature.strength !== NATIVE && name !== 'html' && name !== 'body') {
-      const cursor = scope.cursor === outer.cursor ? null : scope.cursor;
-      nature = madeNature(element, outer.labelled ? null : cursor, listens) ?? outer.delegated;
+      const cursor = scope.cursor === outer.cursor || outer.labelled ? null : scope.cursor;
+      nature = (cursor || listens || marked ? madeNature(element, cursor, listens) : null) ?? outer.delegated;
       if (!nature) return null;
       const large = areaOf(overlap(box, this.view)) > areaOf(this.view) / 3 && window === top;
       if (nature.role === 'clickable' && isCollection(element, name, large)) return scope.delegated = nature, null;
@@ -279,7 +291,7 @@ class Walk {
   replaced(element, name, box, scope, out) {
     if (name === 'select' || name === 'textarea' || name === 'input' || name === 'video' || name === 'audio') return true;
     if (name === 'svg' && scope.owner?.nature.strength === NATIVE) return !element.querySelector('text,foreignObject,a,[role]');
-    if (scope.owner?.element === element && isEditor(element)) {
+    if (scope.owner?.element === element && (scope.marked || name === 'body') && isEditor(element)) {
       // A long text is shown as far as it is in view, like any other.
       if (!isLongEditor(element)) return true;
       out.push(HARD);
@@ -319,32 +331,32 @@ class Walk {
    * @type {(node: Text, from: number, scope: Scope, out: Item[]) => number | null}
    */
   text(node, from, scope, out) {
-    const { length } = node;
-    if (length < LONG_TEXT && !node.data.trim()) {
-      if (length) out.push(node.data !== ' ' && keepsBreaks(scope) ? { text: node.data, verbatim: true, box: textBox(node, 0, length), scope } : SPACE);
+    const { data } = node, { length } = data;
+    if (length < LONG_TEXT && !data.trim()) {
+      if (length) out.push(data !== ' ' && keepsBreaks(scope) ? { text: data, verbatim: true, box: textBox(node, 0, length), scope } : SPACE);
       return null;
     }
     this.visits++;
-    const { clip } = scope;
+    const { clip } = scope, limit = Math.max(this.limit, scope.lineEnd);
     let box = (length < LONG_TEXT && scope.textBox) || textBox(node, from, length), to = length;
-    if (box.top >= this.limit) {
+    if (box.top >= limit) {
       if (box.top < clip.bottom) this.putOff(box.top, out, place => this.text(node, from, scope, place));
       return 1;
     }
     if (!hasRoom(overlap(box, clip))) return !areaOf(box) ? null : box.bottom <= clip.top ? -1 : box.top >= clip.bottom ? 1 : 0;
     if (!(scope.legible ??= isLegible(scope))) return 0;
 
-    const bottom = Math.min(clip.bottom, this.limit), verbatim = /^\s|\s$|\n| {2}/.test(node.substringData(from, LONG_TEXT)) && keepsBreaks(scope);
+    const bottom = Math.min(clip.bottom, limit), verbatim = /^\s|\s$|\n| {2}/.test(data.slice(from, from + LONG_TEXT)) && keepsBreaks(scope);
     if (length - from > LONG_TEXT || (verbatim && scope.clip.bottom < Infinity)) {
       // Several characters are measured at once, since white space may have no box.
       /** @param {number} at */
-      const near = at => textBox(node, at, Math.min(at + 1 + node.substringData(at, 200).search(/\S|$/), length));
+      const near = at => textBox(node, at, Math.min(at + 1 + data.slice(at, at + 200).search(/\S|$/), length));
       if (box.top < clip.top) from = firstWhere(from, to, at => near(at).bottom > clip.top);
       if (box.left < clip.left - FAR) from = firstWhere(from, to, at => near(at).right > clip.left);
       if (box.bottom > bottom) to = firstWhere(from, Math.min(to, from + 20000), at => near(at).top >= bottom);
       box = { ...box, top: Math.max(box.top, clip.top), bottom: Math.min(box.bottom, bottom) };
     }
-    let text = node.substringData(from, Math.min(to - from, 20000));
+    let text = data.slice(from, Math.min(to, from + 20000));
     if (!verbatim) text = text.replace(/\s+/g, ' ');
     if (box.right - clip.right > FAR) text = text.replace(/(.{300}).+/g, '$1…');
     if (text.length < 40 && /\d/.test(text) && scope.style.textDecorationLine === 'line-through') text = ` ~~${text.trim()}~~ `;
@@ -356,6 +368,6 @@ class Walk {
   /** @type {(piece: Piece, out: Item[]) => void} */
   add(piece, out) {
     out.push(piece);
-    this.tokens += tokensIn(piece.text ?? '');
+    this.tokens += tokensIn(piece.text ?? '') + GAP_TOKENS;
   }
 }

@@ -34,8 +34,8 @@ macro_rules! page_scripts {
 }
 
 const SCRIPT: &str = page_scripts!(
-    "dom" "sight" "controls" "names" "paint" "identity" "flow" "strays" "walk" "prune" "lines" "pictures" "observe"
-    "scroll" "aim" "fields" "find" "markdown" "facts" "settle" "secrets" "typed" "entry"
+    "dom" "sight" "controls" "kinds" "names" "paint" "identity" "flow" "strays" "walk" "prune" "lines" "pictures"
+    "observe" "scroll" "aim" "fields" "find" "markdown" "facts" "settle" "secrets" "typed" "entry"
 );
 const GROUP: &str = "webagent";
 
