@@ -83,6 +83,34 @@ enum News {
     NoBrowser(String),
 }
 
+/// Where the jobs' news is shown, and kept for the next round.
+struct Desk {
+    progress: Progress,
+    again: Vec<(usize, Usd)>,
+    /// Why browsers were left out, each reason once.
+    no_browser: Vec<String>,
+    browsers: usize,
+}
+
+impl Desk {
+    fn hear(&mut self, news: News) {
+        match news {
+            News::Ended(record) => self.progress.ended(&record),
+            News::Again(place, record) => {
+                self.progress.say(&format!("warning: {} will run again. {}", record.id, record.reason));
+                self.again.push((place, record.spent()));
+            }
+            News::NoBrowser(why) if self.no_browser.contains(&why) => {}
+            News::NoBrowser(why) => {
+                if self.browsers > 1 {
+                    self.progress.say(&format!("warning: One browser is left out from here on. {why}"));
+                }
+                self.no_browser.push(why);
+            }
+        }
+    }
+}
+
 impl Batch {
     /// Gives the summary, once there are results to sum up, and what kept any task from finishing.
     pub async fn run(self, signal: impl Future) -> (Option<String>, Result<(), Halt>) {
@@ -147,49 +175,28 @@ impl Shift {
     async fn work(self: &Arc<Self>, mut signal: impl Future + Unpin) -> Result<(), Halt> {
         let (batch, due) = (&self.batch, self.due.len());
         let jobs = batch.jobs.min(due);
-        let mut progress = Progress::begin(batch.set.tasks.len(), due, &self.setup, batch.settings.limits.max_run_cost);
+        let progress = Progress::begin(batch.set.tasks.len(), due, &self.setup, batch.settings.limits.max_run_cost);
         self.cast.caveats().for_each(|caveat| progress.say(&format!("warning: {caveat}")));
         let (stages, mut running) = (batch.stages(jobs), JoinSet::new());
-        let (mut redraw, mut no_browser, mut next) = (tokio::time::interval(REDRAW), Vec::new(), self.due.clone());
+        let mut desk = Desk { progress, again: self.due.clone(), no_browser: Vec::new(), browsers: stages.len() };
         for is_first in [true, false] {
-            let (due, over) = (Mutex::new(std::mem::take(&mut next).into()), self.closed.child_token());
+            let (due, over) = (Mutex::new(std::mem::take(&mut desk.again).into()), self.closed.child_token());
             let round = Arc::new(Round { due, over, forgives: is_first && jobs > stages.len() });
-            let (tell, mut news) = mpsc::unbounded_channel();
+            let (tell, news) = mpsc::unbounded_channel();
             for (job, stage) in stages.iter().cycle().take(jobs).enumerate() {
                 running.spawn(self.clone().job(job, stage.clone(), round.clone(), tell.clone()));
             }
             drop(tell);
-            loop {
-                tokio::select! {
-                    news = news.recv() => match news {
-                        Some(News::Ended(record)) => progress.ended(&record),
-                        Some(News::Again(place, record)) => {
-                            progress.say(&format!("warning: {} will run again. {}", record.id, record.reason));
-                            next.push((place, record.spent()));
-                        }
-                        Some(News::NoBrowser(why)) if no_browser.contains(&why) => {}
-                        Some(News::NoBrowser(why)) => {
-                            if stages.len() > 1 {
-                                progress.say(&format!("warning: One browser is left out from here on. {why}"));
-                            }
-                            no_browser.push(why);
-                        }
-                        None => break,
-                    },
-                    _ = &mut signal, if !self.stop.is_cancelled() => self.stop.cancel(),
-                    _ = redraw.tick() => {}
-                }
-                progress.draw(self.purse.spent());
-            }
+            self.follow(news, &mut desk, &mut signal).await;
             if !round.over.is_cancelled() {
                 // Every job lost its browser for good.
-                no_browser.pop().into_iter().for_each(|why| self.close(Halt::Failed(why)));
+                desk.no_browser.pop().into_iter().for_each(|why| self.close(Halt::Failed(why)));
             }
-            if next.is_empty() {
+            if desk.again.is_empty() {
                 break;
             }
         }
-        let score = progress.end();
+        let score = desk.progress.end();
         let mut has_crashed = false;
         while let Some(joined) = running.join_next().await {
             has_crashed |= joined.is_err();
@@ -205,6 +212,22 @@ impl Shift {
             Some(Halt::Capped(why)) => Err(Halt::Capped(format!("{why} Raise it to go on: {left} tasks are left."))),
             _ if has_crashed => Err(Halt::Failed(format!("A job crashed. {again}"))),
             _ => Err(Halt::Failed(again)),
+        }
+    }
+
+    /// Returns once every job of a round has ended.
+    async fn follow(&self, mut news: mpsc::UnboundedReceiver<News>, desk: &mut Desk, mut signal: impl Future + Unpin) {
+        let mut redraw = tokio::time::interval(REDRAW);
+        loop {
+            tokio::select! {
+                news = news.recv() => match news {
+                    Some(news) => desk.hear(news),
+                    None => return,
+                },
+                _ = &mut signal, if !self.stop.is_cancelled() => self.stop.cancel(),
+                _ = redraw.tick() => {}
+            }
+            desk.progress.draw(self.purse.spent());
         }
     }
 

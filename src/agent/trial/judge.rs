@@ -7,7 +7,7 @@ use super::Trial;
 use crate::{
     agent::task::{Halt, Tally},
     config::Role,
-    journal::{self, Journal},
+    journal::Journal,
     model::{Prompt, untagged},
     protocol::{Jpeg, Limits, Message, Usd, plain, shorten},
     run::Totals,
@@ -69,9 +69,7 @@ impl Trial {
     }
 
     fn last_pictures(&self, most: usize) -> Vec<Jpeg> {
-        let Ok(journal) = Journal::open(&journal::runs(&self.agent.settings.folders.data).join(self.run())) else {
-            return Vec::new();
-        };
+        let Ok(journal) = Journal::open(&self.folder()) else { return Vec::new() };
         let mut blobs: Vec<_> = self.pictures.iter().map(|(_, blob)| blob).collect();
         blobs.dedup();
         let last = &blobs[blobs.len().saturating_sub(most)..];

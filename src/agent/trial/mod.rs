@@ -4,7 +4,10 @@
 mod judge;
 mod stage;
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -138,6 +141,10 @@ impl Trial {
         self.agent.recorder.run()
     }
 
+    fn folder(&self) -> PathBuf {
+        journal::runs(&self.agent.settings.folders.data).join(self.run())
+    }
+
     /// `task` counts as the user's words, and so may name sites that are private.
     pub async fn attempt(&mut self, task: &str) -> Ending {
         self.agent.gate.policy().hear(task);
@@ -160,7 +167,7 @@ impl Trial {
                 .filter(|deed| deed.was_let_through())
                 .any(|deed| journal.page_at(deed.before).map_or(true, |page| gate::may_send(deed.action(), &page)))
         };
-        let folder = journal::runs(&self.agent.settings.folders.data).join(self.run());
+        let folder = self.folder();
         folder.exists() && Journal::open(&folder).map_or(true, sent)
     }
 
