@@ -22,6 +22,7 @@ mod observe;
 mod ocr;
 mod page;
 pub mod pdf;
+mod placing;
 mod pointer;
 mod probe;
 mod profile;

@@ -14,6 +14,7 @@ use tokio::time::Instant;
 use super::{
     Browser,
     fault::{Attempt, Fault},
+    placing,
     state::{Load, State, Tab},
     targets,
     world::World,
@@ -47,6 +48,7 @@ impl Browser {
         if self.shared.read(|state| state.tabs.is_empty()) {
             targets::open_tab(&self.shared).await?;
         }
+        placing::uncover(&self.shared);
         let tab = self.shared.current_tab()?;
         if tab.settled == tab.document && !is_leaving(&tab) {
             return Ok(tab);

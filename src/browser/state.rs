@@ -49,6 +49,7 @@ pub struct State {
     pub frame_sessions: HashMap<String, String>,
     /// A tab that we opened in a browser that is not ours.
     pub claimed: Option<String>,
+    pub place: Place,
     /// Every origin that our frames have shown.
     pub origins: HashSet<url::Origin>,
     pub downloads: HashMap<String, Download>,
@@ -57,6 +58,18 @@ pub struct State {
     pub effects: Effects,
     /// The newest frame of the screencast, in base64.
     pub frame: Option<Arc<str>>,
+}
+
+/// Where our tabs are in a browser that is not ours.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Place {
+    /// In windows of their own.
+    #[default]
+    Apart,
+    /// In the window that was there.
+    InFront,
+    /// In that window, and a tab has opened since that may stand before them.
+    Covered,
 }
 
 /// What the action under way has set off.

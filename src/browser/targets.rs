@@ -16,7 +16,8 @@ use serde::Deserialize;
 use super::{
     START_TIME, downloads,
     fault::Attempt,
-    state::{Shared, State, Tab},
+    placing,
+    state::{Place, Shared, State, Tab},
     workers, world,
 };
 use crate::protocol::VIEWPORT;
@@ -54,14 +55,13 @@ pub async fn begin(shared: &Shared) -> Attempt<()> {
     if shared.interception.is_on() && !shared.has_neighbours() {
         shared.connection.call(None, fetch::EnableParams::default()).await?;
     }
-    open_tab(shared).await
+    placing::open_first_tab(shared).await
 }
 
 /// Opens a blank tab and makes it current.
 pub async fn open_tab(shared: &Shared) -> Attempt<()> {
-    // In the user's window, it would hide their tab and take the keys that they are typing. A tab behind
-    // theirs would be much cheaper than a window, but it draws no frames, even in a headless browser.
-    let aside = shared.is_attached().then_some(true);
+    // A window in the foreground would take the keys that the user is typing.
+    let aside = (shared.is_attached() && shared.read(|state| state.place == Place::Apart)).then_some(true);
     let create = CreateTargetParams {
         new_window: aside,
         background: aside,
@@ -126,6 +126,9 @@ fn adopt_tab(shared: &Shared, state: &mut State, target: &Target, session: &str)
     let opener = target.opener_id.clone().filter(|opener| state.tab(opener).is_some());
     let has_all = shared.context.is_some() || !shared.is_attached();
     let ours = has_all || opener.is_some() || state.claimed.as_ref() == Some(id);
+    if !ours && state.place == Place::InFront {
+        state.place = Place::Covered;
+    }
     if !ours || state.tab(id).is_some() {
         return false;
     }

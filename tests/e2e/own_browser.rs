@@ -1,6 +1,6 @@
 //! Profiles that keep logins, and a browser that is the user's own.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{collections::HashSet, fs, os::unix::fs::PermissionsExt};
 
 use serde_json::json;
 
@@ -109,4 +109,60 @@ fn attached_it_uses_the_user_s_logins_and_leaves_their_tabs_requests_and_downloa
         app.home().join("downloads").read_dir().unwrap().map(|file| file.unwrap().file_name()).collect();
     assert!(saved == ["ours.txt"] && their_file.exists(), "{saved:?}");
     ["Their mail", "theirs.", "later.html"].iter().for_each(|theirs| lacks(&run.stdout, theirs));
+}
+
+#[test]
+fn it_takes_the_window_that_is_there_only_where_nobody_uses_it() {
+    let (site, display) = (Site::with(&[("ours.html", "Ours"), ("theirs.html", "Theirs")]), Display::start());
+    let in_use = site.url("theirs.html");
+    for (has_screen, theirs, shares) in
+        [(false, "about:blank", true), (false, &in_use, false), (true, "about:blank", false)]
+    {
+        let model = Model::new();
+        let app = App::auto(&model, &site.url("ours.html")).args(["--cdp", "auto"]);
+        let mut hands =
+            if has_screen { Hands::own_browser(&app, &display, theirs) } else { Hands::headless_browser(&app, theirs) };
+        let their_window = hands.window(theirs);
+        let running = app.spawn();
+        has(model.turn().page(), "Tab 1 of 1");
+        assert_eq!(hands.window("ours.html") == their_window, shares, "beside {theirs}, screen: {has_screen}");
+        model.reply(done("Done."));
+        running.finish().exits(0);
+        eventually("only their tab to be left", || (hands.tabs() == [theirs]).then_some(()));
+    }
+}
+
+#[test]
+fn in_a_window_that_it_took_it_comes_out_from_behind_a_later_tab() {
+    let (site, model) = (Site::with(&[("ours.html", "<button>Go</button>"), ("later.html", "Later")]), Model::new());
+    let app = App::auto(&model, &site.url("ours.html")).args(["--cdp", "auto"]);
+    let mut hands = Hands::headless_browser(&app, "about:blank");
+    hands.tab("about:blank");
+    let running = app.spawn();
+    let page = model.turn();
+    hands.call("Target.createTarget", json!({"url": site.url("later.html")}));
+    assert_eq!(hands.run("later.html", "document.visibilityState"), "visible");
+    has(model.step(page.click("Go")).page(), "Tab 1 of 1");
+    eventually("our tab to be in front", || (hands.run("later.html", "document.hidden") == true).then_some(()));
+    model.reply(done("Done."));
+    running.finish().exits(0);
+}
+
+#[test]
+fn runs_that_attach_at_one_moment_never_share_a_window() {
+    let (site, owner) = (Site::with(&[("ours.html", "Ours")]), App::new([]));
+    let mut hands = Hands::headless_browser(&owner, "about:blank");
+    hands.tab("about:blank");
+    let runs = ["ours.html?1", "ours.html?2", "ours.html?3"].map(|page| {
+        let model = Model::new();
+        let app = App::auto(&model, &site.url(page)).args(["--cdp", "auto"]).env("HOME", owner.folder());
+        (page, model, app.spawn(), app)
+    });
+    runs.iter().for_each(|(_, model, ..)| has(model.turn().page(), "Tab 1 of 1"));
+    let windows: HashSet<_> = runs.iter().map(|(page, ..)| hands.window(page)).collect();
+    assert_eq!((windows.len(), hands.tabs().len()), (3, 4));
+    for (_, model, running, _app) in runs {
+        model.reply(done("Done."));
+        running.finish().exits(0);
+    }
 }

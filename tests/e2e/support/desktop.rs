@@ -56,6 +56,15 @@ pub struct Hands {
 impl Hands {
     /// Starts the person's own browser on `url`, in its usual folder under the app's `HOME`.
     pub fn own_browser(app: &App, display: &Display, url: &str) -> Self {
+        Self::start(app, Some(display), url)
+    }
+
+    /// The same, with no screen.
+    pub fn headless_browser(app: &App, url: &str) -> Self {
+        Self::start(app, None, url)
+    }
+
+    fn start(app: &App, display: Option<&Display>, url: &str) -> Self {
         let settings =
             if cfg!(target_os = "macos") { "Library/Application Support/Chromium" } else { ".config/chromium" };
         let (profile, downloads) = (app.folder().join(settings), app.folder().join("their-downloads"));
@@ -71,7 +80,11 @@ impl Hands {
         command.args(["--remote-debugging-port=0", "--no-sandbox", "--no-first-run", "--password-store=basic"]);
         command.args(["--use-mock-keychain", "--disable-background-networking", LOOPBACK_ONLY]);
         command.arg(format!("--user-data-dir={}", profile.display())).arg(url);
-        command.env("DISPLAY", &display.name).env("HOME", app.folder()).env_remove("WAYLAND_DISPLAY");
+        match display {
+            Some(display) => command.env("DISPLAY", &display.name),
+            None => command.arg("--headless"),
+        };
+        command.env("HOME", app.folder()).env_remove("WAYLAND_DISPLAY");
         let browser = Group(command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         Self { _browser: Some(browser), ..Self::on(&profile) }
     }
@@ -105,6 +118,12 @@ impl Hands {
     /// The one tab whose address ends so.
     pub fn tab(&mut self, end: &str) -> Value {
         eventually(end, || self.targets().into_iter().find(|tab| tab["url"].as_str().unwrap().ends_with(end)))
+    }
+
+    /// The id of that tab's window.
+    pub fn window(&mut self, end: &str) -> i64 {
+        let tab = self.tab(end)["targetId"].take();
+        self.call("Browser.getWindowForTarget", json!({"targetId": tab}))["windowId"].as_i64().unwrap()
     }
 
     /// Runs a script in that tab as if a click had set it off.
