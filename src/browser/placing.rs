@@ -7,14 +7,13 @@
 use chromiumoxide_cdp::cdp::browser_protocol::{
     browser::GetVersionParams,
     page::BringToFrontParams,
-    target::{CloseTargetParams, GetTargetsParams, TargetInfo},
+    target::{GetTargetsParams, TargetInfo},
 };
 
 use super::{
-    connection::CALL_TIME,
     fault::Attempt,
     state::{Place, Shared},
-    targets::open_tab,
+    targets::{close_tab, open_tab},
 };
 
 /// What a browser shows when it was started with no address, by itself or by chromedriver.
@@ -33,8 +32,7 @@ pub async fn open_first_tab(shared: &Shared) -> Attempt<()> {
     let shared_tab = shared.current_tab()?.id;
     shared.change(|state| state.place = Place::Apart);
     open_tab(shared).await?;
-    shared.connection.call(None, CloseTargetParams::new(shared_tab.clone())).await?;
-    shared.within(CALL_TIME, |state| state.tab(&shared_tab).is_none()).await.map(drop)
+    close_tab(shared, &shared_tab).await
 }
 
 /// Whether the browser is headless and has at most one tab that is not ours, a blank one.

@@ -2,12 +2,9 @@
 
 use std::time::Duration;
 
-use chromiumoxide_cdp::cdp::browser_protocol::{
-    page::{
-        BringToFrontParams, GetNavigationHistoryParams, HandleJavaScriptDialogParams, NavigateParams,
-        NavigateToHistoryEntryParams,
-    },
-    target::CloseTargetParams,
+use chromiumoxide_cdp::cdp::browser_protocol::page::{
+    BringToFrontParams, GetNavigationHistoryParams, HandleJavaScriptDialogParams, NavigateParams,
+    NavigateToHistoryEntryParams,
 };
 
 use super::{
@@ -101,8 +98,7 @@ impl Browser {
             targets::open_tab(&self.shared).await?;
         }
         let was_current = self.shared.read(|state| state.current == tab.id);
-        self.shared.connection.call(None, CloseTargetParams::new(tab.id.clone())).await?;
-        self.shared.within(CALL_TIME, |state| state.tab(&tab.id).is_none()).await?;
+        targets::close_tab(&self.shared, &tab.id).await?;
         // The current tab's closing is news, whatever closed it.
         Ok(if was_current { String::new() } else { format!("Tab {number} closed.") })
     }

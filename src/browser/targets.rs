@@ -5,8 +5,8 @@ use chromiumoxide_cdp::cdp::{
         emulation::{SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams},
         fetch, network, page,
         target::{
-            AttachToTargetParams, CreateTargetParams, DetachFromTargetParams, FilterEntry, SetAutoAttachParams,
-            TargetFilter,
+            AttachToTargetParams, CloseTargetParams, CreateTargetParams, DetachFromTargetParams, FilterEntry,
+            SetAutoAttachParams, TargetFilter,
         },
     },
     js_protocol::runtime::{EvaluateParams, RunIfWaitingForDebuggerParams},
@@ -14,7 +14,9 @@ use chromiumoxide_cdp::cdp::{
 use serde::Deserialize;
 
 use super::{
-    START_TIME, downloads,
+    START_TIME,
+    connection::CALL_TIME,
+    downloads,
     fault::Attempt,
     placing,
     state::{Place, Shared, State, Tab},
@@ -85,6 +87,12 @@ pub async fn open_tab(shared: &Shared) -> Attempt<()> {
         state.tab_mut(&id).map(|tab| tab.opener = Some(opener))
     });
     Ok(())
+}
+
+/// Closes a tab, and waits until it has left the list.
+pub async fn close_tab(shared: &Shared, id: &str) -> Attempt<()> {
+    shared.connection.call(None, CloseTargetParams::new(id.to_owned())).await?;
+    shared.within(CALL_TIME, |state| state.tab(id).is_none()).await.map(drop)
 }
 
 fn auto_attach() -> SetAutoAttachParams {
