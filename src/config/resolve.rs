@@ -63,7 +63,10 @@ pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, Con
             max_steps: flags.max_steps.or(sources.get("limits.max_steps", values::count)?).unwrap_or(usual.max_steps),
             max_cost: max_cost.unwrap_or(usual.max_cost),
             max_run_cost: flags.max_run_cost.or(sources.get("limits.max_run_cost", values::dollars)?),
-            max_day_cost: flags.max_day_cost.or(sources.get("limits.max_day_cost", values::dollars)?),
+            max_day_cost: flags
+                .max_day_cost
+                .or(sources.get("limits.max_day_cost", values::dollars)?)
+                .or(usual.max_day_cost),
             max_seconds: flags.max_time.or(sources.get("limits.max_time", values::seconds)?),
         },
         cost_cap_is_set: max_cost.is_some(),

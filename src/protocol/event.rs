@@ -310,8 +310,8 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let max_cost = Usd { nanos: 1_000_000_000 };
-        Self { max_steps: 100, max_cost, max_seconds: None, max_run_cost: None, max_day_cost: None }
+        let (max_cost, max_day_cost) = (Usd { nanos: 1_000_000_000 }, Some(Usd { nanos: 20_000_000_000 }));
+        Self { max_steps: 100, max_cost, max_seconds: None, max_run_cost: None, max_day_cost }
     }
 }
 
