@@ -10,6 +10,7 @@ function entry(prefix) {
     observe, takeHosts, adoptRoot, elementOf, aim, dropPoint, throughFrame, releaseGuard, wayToType, focusField, focusedLength,
     shownInstead, setValue, sliderValue, chooseOption, isOpenList, searchableRevision, findOption, isFileInput, scrollOnce, search, showMatch,
     tookPlainly, paste, readMarkdown, pdfBlob, begin, settle, linger, end, nextFrame, ownOrigin, typeSecret, watchTyping,
+    formRequest, isSaving,
   };
   // One JSON string crosses much faster than a tree of values. Half a surrogate pair, which
   // `stringify` writes as an escape, would make the reply unreadable.

@@ -24,6 +24,8 @@ function installHooks(channel) {
   const IDLE_ROUNDS = 3;
   /** A smooth scroll that has not moved after this many frames has nowhere to go. */
   const SCROLL_START = 6;
+  /** A beacon has no answer to wait for, so it counts until it has had time to be intercepted. */
+  const BEACON_TIME = 40;
 
   /**
    * Wraps a built-in in a proxy, which keeps its name, length and native look.
@@ -114,6 +116,8 @@ function installHooks(channel) {
   let watching = true, action = 0, cause = now(), changes = 0;
   /** The callback that is running, if it is a timer's. @type {{ours: boolean, idle: number, changes: number} | null} */
   let running = null;
+  const autosave = trackAutosave(now);
+  on(performance, 'saving', event => autosave.isPending() && yes(event));
   const observer = new MutationObserver(() => changes++);
   const changeCount = () => (changes += observer.takeRecords().length);
   const observe = () => observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
@@ -153,6 +157,7 @@ function installHooks(channel) {
     const sign = start === 'requestAnimationFrame' ? -1 : 1;
     wrap(window, stop, (original, self, args) => {
       finish(sign * args[0]);
+      autosave.timerCleared(sign * args[0]);
       return apply(original, self, args);
     });
     wrap(window, start, (original, self, args) => {
@@ -163,6 +168,7 @@ function installHooks(channel) {
       const ours = (running?.ours ?? true) && delay <= LONGEST_TIMER && counts();
       args[0] = /** @this {unknown} @param {unknown[]} values */ function (...values) {
         const before = changeCount();
+        autosave.timerFired(sign * id);
         running = { ours: pending.has(sign * id), idle, changes: before };
         try {
           return apply(callback, this, values);
@@ -176,6 +182,7 @@ function installHooks(channel) {
       /** @type {number} */
       const id = apply(original, self, args);
       if (ours) pending.add(sign * id);
+      if (sign > 0) autosave.timerSet(id, delay, start === 'setInterval');
       return id;
     });
   }
@@ -216,11 +223,12 @@ function installHooks(channel) {
    * @returns {() => void} To be called when it ends.
    */
   function request(address) {
-    const key = address.replace(/\d{6,}/g, ''), work = {}, began = action;
+    const key = address.replace(/\d{6,}/g, ''), work = {}, began = action, saved = autosave.requestStarted();
     // `event` is set while the page handles an input, whose requests always count.
     const background = !(window.event instanceof UIEvent) && (running ? !running.ours : polled.has(key));
     if (watching && !background) pending.add(work);
     return () => {
+      saved();
       if (pending.has(work)) cause = now();
       finish(work);
       if (!address || (watching && began === action && !background)) return;
@@ -240,6 +248,10 @@ function installHooks(channel) {
   for (const name of ['json', 'text', 'blob', 'arrayBuffer']) {
     wrap(Response.prototype, name, (original, self, args) => until(apply(original, self, args), request(self.url)));
   }
+  wrap(Navigator.prototype, 'sendBeacon', (original, self, args) => {
+    apply(setTimeout, window, [request(String(args[0])), BEACON_TIME]);
+    return apply(original, self, args);
+  });
   /** @type {WeakMap<XMLHttpRequest, string>} */
   const addresses = new WeakMap();
   wrap(XMLHttpRequest.prototype, 'open', (original, self, args) => {

@@ -70,3 +70,8 @@ async function linger() {
 function end() {
   ask(performance, 'end');
 }
+
+/** Whether a timer or a request that an edit set off has yet to end. */
+function isSaving() {
+  return ask(performance, 'saving');
+}

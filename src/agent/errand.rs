@@ -11,6 +11,7 @@ use crate::{
 impl Agent {
     pub(super) async fn run_errand(&mut self, goal: String, url: &str) {
         self.recorder.emit(EventKind::TaskStarted { text: goal.clone() });
+        self.gate.policy().serve_caller();
         self.part.begin_task(&goal);
         self.history.begin_task(goal);
         self.ask_for_shape();

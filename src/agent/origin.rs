@@ -139,7 +139,7 @@ fn fork(folder: PathBuf, step: u32) -> Result<Past, String> {
     Ok(Past {
         events,
         memory,
-        way: Recipe::of(&journal.without_workers()).map_err(text)?,
+        way: Recipe::way_to_fork(&journal.without_workers()).map_err(text)?,
         unfinished: true,
         message: None,
         changes: Changes::default(),

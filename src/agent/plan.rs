@@ -105,10 +105,11 @@ impl Agent {
     }
 
     /// Shows the actions that can be reached, so that the person sees the plan before its first decision.
-    fn announce(&self, calls: &[Result<Action, String>]) {
+    fn announce(&mut self, calls: &[Result<Action, String>]) {
         let usable = calls.iter().map_while(|call| call.as_ref().ok()).filter(|action| action.tool != "note");
         let actions: Vec<_> =
             usable.take_while(|action| action.reach() != Reach::Chat && !self.part.owns(action)).cloned().collect();
+        self.gate.expect(self.steps, &actions);
         if !actions.is_empty() {
             self.recorder.emit(EventKind::Planned { actions });
         }

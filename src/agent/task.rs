@@ -110,7 +110,24 @@ impl Agent {
         if let (AgentKind::Fast, Status::Stalled, Some(view)) = (self.settings.agent, status, self.gate.last_view()) {
             answer = format!("{answer} {}", fast::final_page(&view.page));
         }
-        (status, answer)
+        self.finish_sending(status, answer).await
+    }
+
+    /// The run may end with the task, so what the page still has to send is sent or dropped now.
+    async fn finish_sending(&mut self, status: Status, answer: String) -> (Status, String) {
+        if status == Status::Interrupted {
+            return (status, answer);
+        }
+        loop {
+            return match self.inbox.during(self.gate.finish_sending()).await {
+                Ok(Err(error)) if status == Status::Done => {
+                    (Status::Stalled, format!("What the page had yet to send was dropped. {error}"))
+                }
+                Ok(_) => (status, answer),
+                Err(Stop::Interrupted) => (Status::Interrupted, "Stopped.".into()),
+                Err(Stop::Paused) => continue,
+            };
+        }
     }
 
     async fn work(&mut self, tally: &mut Tally) -> Result<std::convert::Infallible, Halt> {

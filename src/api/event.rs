@@ -55,6 +55,8 @@ pub struct Proposal {
     pub href: Option<String>,
     /// What the page wants to send. Approving sends all, and rejecting drops all.
     pub requests: Vec<Request>,
+    /// The form that the action or its plan submits. A request that matches it is sent with no further proposal.
+    pub form: Option<Request>,
     /// Why it waits, beyond the mode, such as `looks like paying`.
     pub reasons: Vec<String>,
 }
@@ -124,6 +126,7 @@ impl Proposal {
                 Subject::Requests { requests } => requests.iter().cloned().map(request).collect(),
                 _ => Vec::new(),
             },
+            form: proposal.form.clone().map(request),
             reasons: proposal.reasons.clone(),
         }
     }

@@ -104,7 +104,7 @@ impl Browser {
     async fn attempt(&mut self, action: &Action, seen: &Observation, before: &Tab) -> Attempt<Outcome> {
         let order = Order::of(action).map_err(|_| Fault::refused("the browser has no such tool"))?;
         let shared = self.shared.clone();
-        requests::intercept_if_needed(&shared).await?;
+        requests::begin_action(&shared, action);
         match order {
             Order::Dialog { accept, ref text } => self.answer_dialog(before, accept, text.clone()).await?,
             // Closing a tab is a way out of its dialog.

@@ -60,31 +60,29 @@ pub fn enable(shared: &Shared) {
 /// Only its answer tells that a request is a download, so a policy can stop no more than the saving.
 pub fn begun(shared: &Arc<Shared>, Begun { guid, frame_id, url, suggested_filename }: Begun) {
     let name = safe_name(&suggested_filename);
-    let page = shared.change(|state| {
+    let tab = shared.change(|state| {
         let may_be_theirs = shared.is_attached() && shared.context.is_none();
         if may_be_theirs && state.tab(&frame_id).is_none() && !state.frame_sessions.contains_key(&frame_id) {
             return None;
         }
         state.effects.download = false;
         state.downloads.insert(guid.clone(), Download { name: name.clone(), announced: false, wanted: None });
-        Some(state.tab(&frame_id).or(state.current_tab()).map(|tab| tab.url.clone()).unwrap_or_default())
+        Some(state.tab_of(None, &frame_id).cloned().unwrap_or_default())
     });
-    let Some(page) = page else { return };
+    let Some(tab) = tab else { return };
     // A file that a script made is from the page's site.
-    let url = Url::parse(if url.starts_with("http") { &url } else { &page }).or_else(|_| Url::parse("about:blank"));
-    let request = url.ok().map(|url| Request {
-        url,
-        method: "GET".into(),
-        purpose: Purpose::Download(name),
-        content_type: String::new(),
-        body: Vec::new(),
-        body_is_whole: true,
-    });
+    let url = Url::parse(if url.starts_with("http") { &url } else { &tab.url }).or_else(|_| Url::parse("about:blank"));
+    let request = url.ok().map(|url| Request::new("GET", url, Purpose::Download(name)).made_in(Some(&tab)));
     let decision = shared.policy.as_ref().zip(request).and_then(|(policy, request)| policy.hold(&request));
     let shared = shared.clone();
     tokio::spawn(async move {
         let wanted = match decision {
-            Some(decision) => requests::await_decision(&shared, decision).await.is_ok(),
+            Some(decision) if tab.touched => requests::await_decision(&shared, decision).await.is_ok(),
+            // No action asked for this file, so none fails for the lack of it.
+            Some(decision) => {
+                let decided = shared.connection.holds.during(decision).await;
+                decided.map_err(|reason| shared.change(|state| state.tell(reason))).is_ok()
+            }
             None => true,
         };
         shared.change(|state| state.downloads.get_mut(&guid).map(|download| download.wanted = Some(wanted)));
@@ -124,6 +122,21 @@ pub fn progressed(shared: &Arc<Shared>, Progress { guid, state, file_path }: Pro
             });
         });
     });
+}
+
+/// Deletes what has arrived of the files that nobody has agreed to keep.
+pub fn discard_undecided(shared: &Shared) {
+    let unwanted = shared.read(|state| {
+        let unwanted = state.downloads.iter().filter(|(_, download)| download.wanted != Some(true));
+        unwanted.map(|(guid, _)| guid.clone()).collect::<Vec<_>>()
+    });
+    for guid in unwanted {
+        for name in [guid.clone(), format!("{guid}.crdownload")].into_iter().filter(|_| !shared.is_attached()) {
+            let _ = fs::remove_file(shared.settings.downloads.join(name));
+        }
+        let browser_context_id = shared.context.clone().map(Into::into);
+        shared.connection.tell(None, CancelDownloadParams { guid, browser_context_id });
+    }
 }
 
 fn save(file: io::Result<TempPath>, folder: &Path, name: &str) -> String {

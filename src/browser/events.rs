@@ -10,7 +10,7 @@ use super::{
     camera,
     connection::Notification,
     contexts::{self, Owner},
-    downloads, requests,
+    downloads, requests, sockets,
     state::{Load, Shared, State, Tab},
     targets,
 };
@@ -76,11 +76,14 @@ fn handle(shared: &Arc<Shared>, event: &Notification) -> serde_json::Result<()> 
         "Fetch.requestPaused" => requests::paused(shared, session, serde_json::from_str(params)?),
         "Browser.downloadWillBegin" => downloads::begun(shared, serde_json::from_str(params)?),
         "Browser.downloadProgress" => downloads::progressed(shared, serde_json::from_str(params)?),
-        "Runtime.bindingCalled" => super::window::typed(shared, serde_json::from_str(params)?),
+        "Runtime.bindingCalled" => match serde_json::from_str::<sockets::BindingCall>(params)? {
+            call if call.name == sockets::BINDING => sockets::reported(shared, session, call)?,
+            _ => super::window::typed(shared, serde_json::from_str(params)?),
+        },
+        "Network.webSocketCreated" => sockets::bind(shared, session),
         "Page.screencastFrame" => camera::framed(shared, session, serde_json::from_str(params)?),
         "Network.requestWillBeSent"
         | "Network.responseReceived"
-        | "Network.webSocketCreated"
         | "Network.loadingFinished"
         | "Network.loadingFailed" => {
             in_tab(shared, event, fields()?, network);
@@ -172,7 +175,8 @@ fn committed(tab: &mut Tab, frame: Frame) {
     tab.document += 1;
     tab.load = Load::Committed;
     tab.title.clear();
-    tab.has_socket = false;
+    // A script may write into the blank page of a popup, which stands for its opener.
+    tab.touched &= frame.url == "about:blank";
     tab.broken = frame.unreachable_url.is_some().then(|| format!("The page could not be loaded: {}.", tab.error));
     tab.url = frame.unreachable_url.unwrap_or(frame.url);
 }
@@ -198,7 +202,6 @@ fn network(state: &mut State, index: usize, event: &Notification, fields: Fields
             state.tell(news);
         }
         "Network.responseReceived" => {}
-        "Network.webSocketCreated" => tab.has_socket = true,
         // A download or an empty answer leaves the old page in place.
         "Network.loadingFailed" if of_page && fields.canceled => {
             if tab.load == Load::Started {

@@ -14,17 +14,20 @@ struct Count {
 }
 
 impl Holds {
-    /// Stops the clock until `decision` is made, or is dropped.
-    pub async fn during<T>(&self, decision: impl Future<Output = T>) -> T {
-        struct Held<'a>(&'a watch::Sender<Count>);
-        impl Drop for Held<'_> {
+    /// Stops the clock from now until `decision` is made, or is dropped.
+    pub fn during<F: Future>(&self, decision: F) -> impl Future<Output = F::Output> + use<F> {
+        struct Held(watch::Sender<Count>);
+        impl Drop for Held {
             fn drop(&mut self) {
                 self.0.send_modify(|count| (count.now, count.ended) = (count.now - 1, count.ended + 1));
             }
         }
         self.0.send_modify(|count| count.now += 1);
-        let _held = Held(&self.0);
-        decision.await
+        let held = Held(self.0.clone());
+        async move {
+            let _held = held;
+            decision.await
+        }
     }
 
     /// Awaits `work` for at most `limit`, not counting the time in which something is held.

@@ -31,11 +31,13 @@ mod remote;
 mod requests;
 mod secrets;
 mod settle;
+mod sockets;
 mod state;
 mod tabs;
 mod targets;
 mod transport;
 mod typing;
+mod unsent;
 mod window;
 mod workers;
 mod world;
@@ -52,6 +54,7 @@ pub use self::{
     launch::visit,
     probe::Evaluated,
     requests::{Purpose, Request, RequestPolicy},
+    unsent::FormRequest,
     window::{Luggage, check_display, try_display},
 };
 use self::{
@@ -130,11 +133,6 @@ impl Browser {
         }
     }
 
-    /// Whether a page in the current tab has opened a WebSocket, whose messages cannot be held.
-    pub fn has_socket(&self) -> bool {
-        self.shared.current_tab().is_ok_and(|tab| tab.has_socket)
-    }
-
     pub fn camera(&self) -> Camera {
         Camera::new(self.shared.clone())
     }
@@ -147,6 +145,7 @@ impl Browser {
 
     async fn close_within(mut self, patience: Duration) {
         let _ = tokio::time::timeout(patience, requests::drop_paused(&self.shared)).await;
+        downloads::discard_undecided(&self.shared);
         let connection = &self.shared.connection;
         if let Some(process) = self.process.take() {
             connection.tell(None, CloseParams::default());

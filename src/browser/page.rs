@@ -23,6 +23,8 @@ pub struct Page {
     pub main: Arc<World>,
     /// The frame that was last acted in, where keys most likely go.
     pub focus: Arc<World>,
+    /// The frames that have been acted in, besides the main one.
+    used: Vec<Arc<World>>,
     /// Each tag's frame and its number there. Tags count from 1 in the order they were first read.
     elements: Vec<(Arc<World>, u32)>,
     tags: HashMap<(u32, u32), Tag>,
@@ -55,6 +57,15 @@ impl Page {
             Tag(self.elements.len() as u32)
         })
     }
+
+    /// A tag's frame, and its number there.
+    pub fn element(&self, tag: Tag) -> Option<(Arc<World>, u32)> {
+        self.elements.get((tag.0 as usize).checked_sub(1)?).cloned()
+    }
+
+    pub fn used_frames(&self) -> impl Iterator<Item = &Arc<World>> {
+        [&self.main].into_iter().chain(&self.used)
+    }
 }
 
 impl Browser {
@@ -63,8 +74,14 @@ impl Browser {
         if self.pages.get(&tab.id).is_none_or(|page| page.document != tab.document) {
             self.shared.read(|state| self.pages.retain(|id, _| state.tab(id).is_some()));
             let main = World::install(&self.shared, &tab.session, &tab.id, None).await?;
-            let page =
-                Page { document: tab.document, focus: main.clone(), main, elements: Vec::new(), tags: HashMap::new() };
+            let page = Page {
+                document: tab.document,
+                focus: main.clone(),
+                main,
+                used: Vec::new(),
+                elements: Vec::new(),
+                tags: HashMap::new(),
+            };
             let before = self.pages.insert(tab.id.clone(), page).map_or(0, |page| page.document);
             if before / SWEEP_EVERY != tab.document / SWEEP_EVERY {
                 self.shared.connection.tell(Some(&tab.session), CollectGarbageParams::default());
@@ -83,8 +100,10 @@ impl Browser {
     /// The element with this tag, whether or not it is still in view.
     pub(super) fn tagged(&mut self, tag: Tag, seen: &Observation) -> Attempt<Target> {
         let page = self.seen_page(seen)?;
-        let known = (tag.0 as usize).checked_sub(1).and_then(|index| page.elements.get(index));
-        let (world, number) = known.cloned().ok_or_else(|| Fault::refused("the page has no such tag"))?;
+        let (world, number) = page.element(tag).ok_or_else(|| Fault::refused("the page has no such tag"))?;
+        if page.used_frames().all(|used| used.serial != world.serial) {
+            page.used.push(world.clone());
+        }
         page.focus = world.clone();
         Ok(Target { world, number, revision: seen.element(tag).map_or(0, |element| element.revision) })
     }

@@ -2,15 +2,12 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, Mutex},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chromiumoxide_cdp::cdp::browser_protocol::{
-    fetch::{ContinueRequestParams, EnableParams, FailRequestParams},
+    fetch::{ContinueRequestParams, FailRequestParams},
     network::ErrorReason,
 };
 use futures_util::future::{BoxFuture, join_all};
@@ -18,7 +15,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::{connection::lock, fault::Attempt, state::Shared};
+use super::{
+    connection::lock,
+    sockets,
+    state::{Shared, Tab},
+};
+use crate::protocol::{Action, Reach};
 
 /// Judges each request of our tabs before it leaves the browser.
 pub trait RequestPolicy: Send + Sync {
@@ -30,11 +32,13 @@ pub trait RequestPolicy: Send + Sync {
         None
     }
 
-    /// Whether it could stop any request. Interception costs each a round trip, so it starts only
-    /// with the first action at which this holds.
-    fn is_needed(&self) -> bool {
-        true
+    /// Whether `hold` could stop anything. A socket's messages wait for it only while it could.
+    fn may_hold(&self) -> bool {
+        false
     }
+
+    /// A message was sent without waiting for `hold`.
+    fn note_sent(&self, _request: &Request) {}
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +50,37 @@ pub struct Request {
     /// Without the content of files, which the browser does not tell.
     pub body: Vec<u8>,
     pub body_is_whole: bool,
+    /// The address of the tab that made it.
+    pub page: Option<Url>,
+    /// An action has given input to that tab's document, or asked it for another.
+    pub touched: bool,
+    /// The server's answer to another request led here.
+    pub redirected: bool,
+    /// A script gave it a header that says who the user is, as for an API.
+    pub authorized: bool,
+}
+
+impl Request {
+    /// With no body, and from no page.
+    pub fn new(method: &str, url: Url, purpose: Purpose) -> Self {
+        Self {
+            url,
+            method: method.into(),
+            purpose,
+            content_type: String::new(),
+            body: Vec::new(),
+            body_is_whole: true,
+            page: None,
+            touched: false,
+            redirected: false,
+            authorized: false,
+        }
+    }
+
+    pub(super) fn made_in(self, tab: Option<&Tab>) -> Self {
+        let page = tab.and_then(|tab| Url::parse(&tab.url).ok());
+        Self { page, touched: tab.is_some_and(|tab| tab.touched), ..self }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,8 +90,12 @@ pub enum Purpose {
     Frame,
     /// A script's fetch or XHR.
     Data,
-    /// A ping, a beacon or a report, whose answer nothing waits for.
-    Ping,
+    /// A script's `sendBeacon`, whose answer nothing waits for.
+    Beacon,
+    /// The browser's own word that a link was followed or a policy broken, which no script writes.
+    Report,
+    /// A message over a WebSocket. Its method is `WS`.
+    Message,
     /// An image, a script or any other part of a page.
     Part,
     /// It has been answered with a file of this name, which is not saved yet.
@@ -65,35 +104,17 @@ pub enum Purpose {
 
 #[derive(Default)]
 pub struct Interception {
-    on: AtomicBool,
-    /// Requests that a person let go. A tab in a context, or from before interception began, pauses each twice.
+    /// Requests that a person let go. A tab in a context pauses each twice.
     released: Mutex<HashSet<(String, String)>>,
     /// The session of each request that is paused, by its id.
     paused: Mutex<HashMap<String, Option<String>>>,
 }
 
-impl Interception {
-    pub fn new(policy: Option<&dyn RequestPolicy>) -> Self {
-        Self { on: policy.is_some_and(RequestPolicy::is_needed).into(), ..Self::default() }
+pub(super) fn begin_action(shared: &Shared, action: &Action) {
+    sockets::update(shared);
+    if action.reach() == Reach::Page {
+        shared.change(|state| state.tab_mut(&state.current.clone()).map(|tab| tab.touched = true));
     }
-
-    pub fn is_on(&self) -> bool {
-        self.on.load(Relaxed)
-    }
-}
-
-/// Starts to intercept, if the policy has come to need it.
-pub(super) async fn intercept_if_needed(shared: &Shared) -> Attempt<()> {
-    if shared.interception.is_on() || !shared.policy.as_ref().is_some_and(|policy| policy.is_needed()) {
-        return Ok(());
-    }
-    shared.interception.on.store(true, Relaxed);
-    // The browser's own session reaches only the documents that are loaded from now on.
-    let sessions = shared.read(|state| state.sessions.keys().cloned().map(Some).collect::<Vec<_>>());
-    let sessions = sessions.into_iter().chain((!shared.is_attached()).then_some(None));
-    let enabling = sessions.map(|session| shared.connection.call(session.as_deref(), EnableParams::default()));
-    let enabled = join_all(enabling.collect::<Vec<_>>()).await.into_iter().try_for_each(super::pointer::delivered);
-    enabled.inspect_err(|_| shared.interception.on.store(false, Relaxed))
 }
 
 /// A browser sends whatever is still paused when its debugger leaves, so this comes before any closing.
@@ -113,6 +134,7 @@ pub(super) struct Paused {
     #[serde(default)]
     frame_id: String,
     network_id: Option<String>,
+    redirected_request_id: Option<String>,
     resource_type: String,
 }
 
@@ -132,17 +154,20 @@ struct Entry {
 }
 
 impl Wire {
+    fn header(&self, wanted: &str) -> Option<&str> {
+        self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?.1.as_str()
+    }
+
     fn read(self, purpose: Purpose) -> Option<Request> {
         let decode = |entry: &Entry| BASE64_STANDARD.decode(entry.bytes.as_ref()?).ok();
         let parts: Vec<_> = self.post_data_entries.iter().map(decode).collect();
-        let content_type = self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+        let credentials = ["authorization", "apikey", "x-api-key", "x-csrf-token", "x-xsrf-token"];
         Some(Request {
-            url: Url::parse(&self.url).ok()?,
-            method: self.method,
-            purpose,
-            content_type: content_type.and_then(|(_, value)| value.as_str()).unwrap_or_default().to_owned(),
+            content_type: self.header("content-type").unwrap_or_default().to_owned(),
+            authorized: credentials.iter().any(|name| self.header(name).is_some()),
             body_is_whole: parts.iter().all(Option::is_some) && !(self.has_post_data && parts.is_empty()),
             body: parts.into_iter().flatten().flatten().collect(),
+            ..Request::new(&self.method, Url::parse(&self.url).ok()?, purpose)
         })
     }
 }
@@ -155,17 +180,22 @@ pub(super) fn paused(shared: &Arc<Shared>, session: Option<&str>, paused: Paused
     let (shared, session) = (shared.clone(), session.map(str::to_owned));
     lock(&shared.interception.paused).insert(paused.request_id.clone(), session.clone());
     tokio::spawn(async move {
-        let Paused { request_id, request, frame_id, network_id, resource_type } = paused;
+        let Paused { request_id, request, frame_id, network_id, redirected_request_id, resource_type } = paused;
         let in_tab = shared.read(|state| state.tab(&frame_id).is_some());
         let purpose = match resource_type.as_str() {
             "Document" if in_tab => Purpose::Page,
             "Document" => Purpose::Frame,
             "XHR" | "Fetch" => Purpose::Data,
-            "Ping" | "CSPViolationReport" => Purpose::Ping,
+            "Ping" if request.header("ping-to").is_none() => Purpose::Beacon,
+            "Ping" | "CSPViolationReport" => Purpose::Report,
             _ => Purpose::Part,
         };
         let whole_page = purpose == Purpose::Page;
-        let verdict = match request.read(purpose) {
+        let request = request.read(purpose).map(|request| Request {
+            redirected: redirected_request_id.is_some(),
+            ..shared.read(|state| request.made_in(state.tab_of(session.as_deref(), &frame_id)))
+        });
+        let verdict = match request {
             // The PDF viewer loads its own parts this way. No page can.
             Some(request) if matches!(request.url.scheme(), "chrome" | "chrome-extension") && !in_tab => Ok(()),
             Some(request) => judge(&shared, &request, network_id, session.is_some()).await,
@@ -189,7 +219,12 @@ pub(super) fn paused(shared: &Arc<Shared>, session: Option<&str>, paused: Paused
     });
 }
 
-async fn judge(shared: &Shared, request: &Request, network_id: Option<String>, by_tab: bool) -> Result<(), String> {
+async fn judge(
+    shared: &Arc<Shared>,
+    request: &Request,
+    network_id: Option<String>,
+    by_tab: bool,
+) -> Result<(), String> {
     let Some(policy) = &shared.policy else { return Ok(()) };
     policy.judge(request).await?;
     // A web worker's request has no id. In a context, its tab's pause comes first and vouches for the browser's.
@@ -205,17 +240,17 @@ async fn judge(shared: &Shared, request: &Request, network_id: Option<String>, b
 }
 
 /// A no fails the action under way, and is in its outcome by the time that the clock runs again.
-pub(super) async fn await_decision(
-    shared: &Shared,
+pub(super) fn await_decision(
+    shared: &Arc<Shared>,
     decision: BoxFuture<'static, Result<(), String>>,
-) -> Result<(), String> {
-    let noted = async {
+) -> impl Future<Output = Result<(), String>> + use<> {
+    let (holds, shared) = (&shared.connection.holds, shared.clone());
+    holds.during(async move {
         decision.await.inspect_err(|reason| {
             shared.change(|state| {
                 state.effects.failed = true;
                 state.tell(reason);
             });
         })
-    };
-    shared.connection.holds.during(noted).await
+    })
 }

@@ -16,6 +16,7 @@ use super::{
     downloads::Download,
     fault::{Attempt, Fault},
     requests::Interception,
+    sockets::Sockets,
 };
 use crate::{
     config::BrowserSettings,
@@ -47,12 +48,15 @@ pub struct State {
     pub sessions: HashMap<String, String>,
     /// The sessions of frames that live in another process, by frame id.
     pub frame_sessions: HashMap<String, String>,
+    /// The sessions of our tabs' workers.
+    pub workers: HashSet<String>,
     /// A tab that we opened in a browser that is not ours.
     pub claimed: Option<String>,
     pub place: Place,
     /// Every origin that our frames have shown.
     pub origins: HashSet<url::Origin>,
     pub downloads: HashMap<String, Download>,
+    pub sockets: Sockets,
     /// What has happened since the last outcome, in sentences.
     pub news: Vec<String>,
     pub effects: Effects,
@@ -110,7 +114,8 @@ pub struct Tab {
     pub error: String,
     /// Set while it shows the browser's error page or has crashed: what to say in the page's place.
     pub broken: Option<String>,
-    pub has_socket: bool,
+    /// An action has given input to its document, or asked it for another.
+    pub touched: bool,
     pub dialog: Option<Dialog>,
     /// What an open prompt suggests as its answer.
     pub suggestion: String,
@@ -137,8 +142,7 @@ impl Shared {
     ) -> Arc<Self> {
         use std::hash::{BuildHasher, RandomState};
         let channel = format!("w{:x}", RandomState::new().hash_one(()));
-        let interception = Interception::new(policy.as_deref());
-        let (guests, state) = Default::default();
+        let (interception, guests, state) = Default::default();
         Arc::new(Self { connection, settings, policy, interception, channel, context, guests, state })
     }
 
@@ -210,6 +214,12 @@ impl State {
 
     pub fn current_tab(&self) -> Option<&Tab> {
         self.tab(&self.current)
+    }
+
+    /// The tab that an event of `session` or `frame` belongs to, or else the current one, as for a worker's.
+    pub fn tab_of(&self, session: Option<&str>, frame: &str) -> Option<&Tab> {
+        let session = session.or(self.frame_sessions.get(frame).map(String::as_str));
+        self.tab(frame).or_else(|| self.tab(self.sessions.get(session?)?)).or(self.current_tab())
     }
 
     /// Keeps a sentence for the next outcome. It may quote a page.

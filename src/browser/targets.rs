@@ -46,15 +46,12 @@ struct Target {
 /// Every new tab waits for us, the user's too, since the browser cannot be asked to hold only the
 /// popups of ours, whose first request must not pass unjudged. Theirs is let go at once, untouched.
 pub async fn begin(shared: &Shared) -> Attempt<()> {
-    // This holds for the whole browser, so no context may take back what another asked for.
-    let watches_workers = workers::are_watched(shared) || shared.context.is_some();
-    let kinds = ["page"].into_iter().chain(watches_workers.then_some("shared_worker"));
-    let entries = kinds.map(|kind| FilterEntry { exclude: None, r#type: Some(kind.into()) });
-    let pages = TargetFilter::new(entries.collect::<Vec<_>>());
+    let entries = ["page", "shared_worker"].map(|kind| FilterEntry { exclude: None, r#type: Some(kind.into()) });
+    let pages = TargetFilter::new(entries);
     let attaching = SetAutoAttachParams { filter: Some(pages), ..auto_attach() };
     shared.connection.call_within(START_TIME, None, attaching).await?;
     downloads::enable(shared);
-    if shared.interception.is_on() && !shared.has_neighbours() {
+    if shared.policy.is_some() && !shared.has_neighbours() {
         shared.connection.call(None, fetch::EnableParams::default()).await?;
     }
     placing::open_first_tab(shared).await
@@ -95,7 +92,7 @@ pub async fn close_tab(shared: &Shared, id: &str) -> Attempt<()> {
     shared.within(CALL_TIME, |state| state.tab(id).is_none()).await.map(drop)
 }
 
-fn auto_attach() -> SetAutoAttachParams {
+pub fn auto_attach() -> SetAutoAttachParams {
     SetAutoAttachParams { flatten: Some(true), ..SetAutoAttachParams::new(true, true) }
 }
 
@@ -141,7 +138,9 @@ fn adopt_tab(shared: &Shared, state: &mut State, target: &Target, session: &str)
         return false;
     }
     let mut tab = Tab { id: id.clone(), session: session.into(), opener, url: "about:blank".into(), ..Tab::default() };
+    tab.touched = tab.opener.as_ref().and_then(|opener| state.tab(opener)).is_some_and(|opener| opener.touched);
     if let Some(load) = state.effects.popup.take() {
+        tab.touched |= state.effects.acting;
         tab.load = load;
         state.tell(format!("It opened tab {}.", state.tabs.len() + 1));
         if state.effects.acting {
@@ -169,7 +168,7 @@ fn prepare(shared: &Shared, session: &str, target: &Target) {
     if !shared.settings.headed {
         connection.tell(session, page::SetInterceptFileChooserDialogParams::new(true));
     }
-    if shared.interception.is_on() && shared.has_neighbours() {
+    if shared.policy.is_some() && shared.has_neighbours() {
         connection.tell(session, fetch::EnableParams::default());
     }
     if target.r#type == "page" {
@@ -182,6 +181,7 @@ fn prepare(shared: &Shared, session: &str, target: &Target) {
 pub fn detached(shared: &Shared, session: &str) {
     shared.change(|state| {
         state.sessions.remove(session);
+        state.workers.remove(session);
         state.frame_sessions.retain(|_, other| other != session);
         let Some(index) = state.tabs.iter().position(|tab| tab.session == session) else { return };
         let tab = state.tabs.remove(index);

@@ -1,37 +1,46 @@
-//! Where our tabs have neighbours, puts their shared and service workers under the request policy.
+//! Puts our tabs' workers under the request policy.
 //!
 //! A dedicated worker's requests count as its page's. In the usual context of a browser that we
-//! launched, the browser's own session sees every request, so none of this is needed.
+//! launched, the browser's own session sees every request, so only their sockets need anything.
 
 use chromiumoxide_cdp::cdp::browser_protocol::fetch::EnableParams;
 use url::Url;
 
-use super::state::{Shared, State};
-
-pub fn are_watched(shared: &Shared) -> bool {
-    shared.has_neighbours() && shared.interception.is_on()
-}
+use super::{
+    sockets,
+    state::{Shared, State},
+    targets,
+};
 
 /// Notes that one of our frames has loaded `address`.
 pub fn visited(state: &mut State, address: &str) {
     state.origins.extend(Url::parse(address).ok().map(|url| url.origin()).filter(url::Origin::is_tuple));
 }
 
-/// Intercepts a worker's requests if it is ours, and says whether it is. A service worker is found
-/// through the tab that it serves. The browser does not say who started a shared one, so any that
+/// Takes charge of a worker if it is ours, and says whether it is. A dedicated or service worker is found
+/// through whatever uses it. The browser does not say who started a shared one, so any that
 /// starts for an origin of ours, or for none, is taken to be ours.
 pub fn adopt(shared: &Shared, kind: &str, address: &str, parent: Option<&str>, session: &str) -> bool {
     let ours = |state: &State| match kind {
-        "service_worker" => parent.is_some_and(|parent| state.sessions.contains_key(parent)),
+        "worker" | "service_worker" => {
+            parent.is_some_and(|parent| state.sessions.contains_key(parent) || state.workers.contains(parent))
+        }
         "shared_worker" => {
             let origin = Url::parse(address).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
             origin.is_none_or(|origin| state.origins.contains(&origin))
         }
         _ => false,
     };
-    let adopted = are_watched(shared) && shared.read(ours);
-    if adopted {
+    if shared.policy.is_none() || !shared.read(ours) {
+        return false;
+    }
+    shared.change(|state| state.workers.insert(session.into()));
+    if kind != "worker" && shared.has_neighbours() {
         shared.connection.tell(Some(session), EnableParams::default());
     }
-    adopted
+    if kind != "service_worker" {
+        shared.connection.tell(Some(session), targets::auto_attach());
+    }
+    sockets::prepare_worker(shared, session);
+    true
 }

@@ -26,6 +26,7 @@ use serde_json::{Value, json};
 use super::{
     connection::{Connection, lock},
     fault::{Attempt, Fault},
+    sockets,
     state::Shared,
 };
 
@@ -35,13 +36,15 @@ macro_rules! page_scripts {
 
 const SCRIPT: &str = page_scripts!(
     "dom" "sight" "controls" "kinds" "names" "paint" "identity" "flow" "strays" "walk" "prune" "lines" "pictures"
-    "observe" "scroll" "aim" "fields" "find" "markdown" "facts" "settle" "secrets" "typed" "entry"
+    "observe" "scroll" "aim" "fields" "find" "markdown" "facts" "settle" "secrets" "typed" "forms" "entry"
 );
 const GROUP: &str = "webagent";
 
 /// The script for the page's own world.
 pub fn hooks(channel: &str) -> String {
-    format!("(() => {{ 'use strict'; {} installHooks('{channel}'); }})()", page_scripts!("hooks"))
+    let hooks = page_scripts!("autosave" "hooks");
+    // The socket hooks come first, so that their own timers are not counted.
+    format!("{} (() => {{ 'use strict'; {hooks} installHooks('{channel}'); }})()", sockets::script())
 }
 
 pub struct World {

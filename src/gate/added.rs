@@ -22,7 +22,7 @@ pub fn assess(added: &AddedTool, page: &Observation) -> Assessment {
     let concern = |url: Url| Concern::new(Kind::Tool(added.tool.name.into()), &url, reason);
     Assessment {
         concerns: Vec::from_iter(place(&page.url).or_else(|| place("about:blank")).map(concern)),
-        posts: false,
+        ..Assessment::default()
     }
 }
 

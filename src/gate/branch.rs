@@ -83,12 +83,6 @@ impl Gate {
 
     /// Drops whatever it still holds, and closes its tabs.
     pub async fn leave(self) {
-        self.policy.approvals.withdraw_all();
         self.close().await;
-    }
-
-    /// Waits until the person has decided every request that is held.
-    pub async fn clear_desk(&self) {
-        self.desk.cleared().await;
     }
 }

@@ -22,6 +22,8 @@ use crate::{
 
 /// Past this many that wait, a request is dropped at once.
 const MAX_HELD: usize = 50;
+/// The same for a socket's messages, of which a page may send one for each key.
+const MAX_MESSAGES: usize = 500;
 /// A list is shown once no request has joined it for this long, which is the longest timer that
 /// counts as part of an action. Nothing much follows a navigation or a download.
 const LULL: Duration = Duration::from_millis(500);
@@ -57,7 +59,7 @@ struct Held {
 impl Desk {
     /// The task must be aborted when the run ends.
     pub fn open(policy: Arc<Policy>, recorder: Recorder) -> (Arc<Self>, JoinHandle<()>) {
-        let (inbox, arrivals) = mpsc::channel(MAX_HELD);
+        let (inbox, arrivals) = mpsc::channel(MAX_MESSAGES);
         let clerk = Clerk { policy, recorder, tally: watch::Sender::default() };
         (Arc::new(Self { clerk: clerk.clone(), inbox }), tokio::spawn(clerk.serve(arrivals)))
     }
@@ -84,7 +86,7 @@ impl RequestPolicy for Desk {
         Box::pin(async {
             self.clerk.policy.sites.judge(request).await?;
             // Unlike a refusal from `hold`, this fails no action, which a denied advert should not.
-            if self.clerk.policy.denies(request) && !fields::changes_state(request) {
+            if self.clerk.policy.denies(request) && !self.clerk.policy.changes(request) {
                 return self.clerk.dispose(request, self.clerk.policy.rule_request(request)).unwrap_or(Ok(()));
             }
             Ok(())
@@ -92,14 +94,16 @@ impl RequestPolicy for Desk {
     }
 
     fn hold(&self, request: &Request) -> Option<BoxFuture<'static, Result<(), String>>> {
-        let refusal = match self.clerk.dispose(request, self.clerk.policy.rule_request(request)) {
-            Ok(Ok(())) => return None,
-            Ok(Err(reason)) => reason,
+        let ruling = self.clerk.policy.rule_request(request);
+        // A form's match counts once, so the browser must know that this request has been decided.
+        let was_shown = matches!(ruling, Ok(Verdict::Pass(Decider::Person)));
+        let verdict = match self.clerk.dispose(request, ruling) {
+            Ok(Ok(())) if !was_shown => return None,
+            Ok(verdict) => verdict,
             Err(question) => {
-                let Ok(place) = self.inbox.try_reserve() else {
-                    return Some(Box::pin(ready(Err(format!(
-                        "A request was dropped, since {MAX_HELD} were waiting."
-                    )))));
+                let (most, queued) = (most_held(request), MAX_MESSAGES - self.inbox.capacity());
+                let Some(place) = self.inbox.try_reserve().ok().filter(|_| queued < most) else {
+                    return Some(Box::pin(ready(Err(format!("A request was dropped, since {most} were waiting.")))));
                 };
                 let (answer, answered) = oneshot::channel();
                 self.clerk.tally.send_modify(|tally| tally.held += 1);
@@ -109,11 +113,15 @@ impl RequestPolicy for Desk {
                 }));
             }
         };
-        Some(Box::pin(ready(Err(refusal))))
+        Some(Box::pin(ready(verdict)))
     }
 
-    fn is_needed(&self) -> bool {
-        self.clerk.policy.sites.can_refuse() || self.clerk.policy.watches_requests()
+    fn may_hold(&self) -> bool {
+        self.clerk.policy.may_hold()
+    }
+
+    fn note_sent(&self, request: &Request) {
+        self.clerk.policy.sent(request, &Decider::Mode);
     }
 }
 
@@ -121,7 +129,7 @@ impl Clerk {
     async fn serve(self, mut arrivals: mpsc::Receiver<Held>) {
         while let Some(first) = arrivals.recv().await {
             let (mut list, latest) = (vec![first], Instant::now() + LONGEST_GATHERING);
-            while list.len() < MAX_HELD {
+            while list.len() < most_held(&list[0].request) {
                 let is_final = |held: &Held| matches!(held.request.purpose, Purpose::Page | Purpose::Download(_));
                 let lull = if list.iter().any(is_final) { SHORT_LULL } else { LULL };
                 let Ok(Some(next)) = timeout_at(latest.min(Instant::now() + lull), arrivals.recv()).await else {
@@ -140,9 +148,11 @@ impl Clerk {
         let (decision, by, verdict) = match ruling {
             Err(reason) => return Ok(Err(reason)),
             Ok(Verdict::Ask { reasons, allows }) => return Err(Question { reasons, allows }),
-            Ok(Verdict::Pass(Decider::Mode)) => return Ok(Ok(())),
             Ok(Verdict::Pass(by)) => {
                 self.policy.sent(request, &by);
+                if by == Decider::Mode {
+                    return Ok(Ok(()));
+                }
                 (Decision::Approve, by, Ok(()))
             }
             Ok(Verdict::Deny(rule)) => {
@@ -151,7 +161,7 @@ impl Clerk {
                 (Decision::Reject { reason: None }, Decider::Rule(rule.to_string()), Err(reason))
             }
         };
-        if self.policy.is_news(request) {
+        if self.policy.is_first(request, "decided") {
             let proposal = self.propose(vec![self.describe(request)]);
             let id = proposal.id;
             self.recorder.emit(EventKind::Proposed { step: self.policy.step(), proposal, waiting: false });
@@ -231,6 +241,10 @@ impl Clerk {
     fn conclude(&self, proposal: ProposalId, outcome: Outcome) {
         self.recorder.emit(EventKind::Acted { proposal, outcome, millis: 0 });
     }
+}
+
+fn most_held(request: &Request) -> usize {
+    if request.purpose == Purpose::Message { MAX_MESSAGES } else { MAX_HELD }
 }
 
 struct Question {

@@ -16,42 +16,23 @@ const MAX_VALUE: usize = 2000;
 
 type Fields = Vec<(String, String)>;
 
-/// Whether it may change something on its server.
-pub fn changes_state(request: &Request) -> bool {
-    !matches!(request.method.as_str(), "GET" | "HEAD" | "OPTIONS")
-        && request.purpose != Purpose::Ping
-        && !is_query(request)
-}
-
-/// Whether it is GraphQL that only reads. A persisted query does not say, so it is not.
-pub fn is_query(request: &Request) -> bool {
-    fn reads(document: &str) -> bool {
-        let lines = document.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let opens = lines.take(1).any(|line| ["{", "query", "fragment"].iter().any(|start| line.starts_with(start)));
-        let mut words = document.split(|c: char| !c.is_ascii_alphabetic() && c != '_');
-        opens && document.contains('}') && !words.any(|word| matches!(word, "mutation" | "subscription"))
-    }
-    fn only_reads(operation: &Value) -> bool {
-        let is_graphql = |key: &String| matches!(key.as_str(), "query" | "variables" | "operationName" | "extensions");
-        operation.as_object().is_some_and(|fields| fields.keys().all(is_graphql))
-            && operation["query"].as_str().is_some_and(reads)
-    }
-    request.method == "POST"
-        && request.purpose == Purpose::Data
-        && request.body_is_whole
-        && match serde_json::from_slice(&request.body) {
-            Ok(Value::Array(batch)) => !batch.is_empty() && batch.iter().all(only_reads),
-            Ok(operation) => only_reads(&operation),
-            Err(_) => {
-                request.content_type.starts_with("application/graphql")
-                    && str::from_utf8(&request.body).is_ok_and(reads)
-            }
-        }
+/// Those of its query, and then those of its body.
+pub fn all(request: &Request) -> Fields {
+    request.url.query_pairs().into_owned().chain(body(request)).collect()
 }
 
 /// `mask` hides secrets. It sees each text before that is cut, which could leave half of one.
 pub fn describe(request: &Request, mask: &dyn Fn(&str) -> String) -> HeldRequest {
-    let mut fields: Fields = request.url.query_pairs().into_owned().chain(body(request)).collect();
+    describe_with(request, all(request), &[], mask)
+}
+
+/// The same, with these fields. The values of those that `secret` names are hidden.
+pub fn describe_with(
+    request: &Request,
+    mut fields: Fields,
+    secret: &[String],
+    mask: &dyn Fn(&str) -> String,
+) -> HeldRequest {
     let more = fields.len().saturating_sub(MAX_FIELDS);
     fields.truncate(MAX_FIELDS);
     let shown = |text: &str, most: usize| {
@@ -63,7 +44,11 @@ pub fn describe(request: &Request, mask: &dyn Fn(&str) -> String) -> HeldRequest
     };
     for (name, value) in &mut fields {
         // Its length is told, since a page could give this name to anything.
-        let hidden = is_password(name) && !value.is_empty() && mask(value) == *value;
+        let is_placeholder = value.starts_with("{{") && value.ends_with("}}");
+        let hidden = (is_password(name) || secret.contains(name))
+            && !value.is_empty()
+            && !is_placeholder
+            && mask(value) == *value;
         *value =
             if hidden { format!("(hidden, {} characters)", value.chars().count()) } else { shown(value, MAX_VALUE) };
         *name = shown(name, MAX_NAME);
@@ -100,7 +85,7 @@ fn body(request: &Request) -> Fields {
     if fields.is_empty() && !bytes.is_empty() {
         let text =
             str::from_utf8(bytes).map_or_else(|_| format!("({} bytes that are not text)", bytes.len()), str::to_owned);
-        fields.push(("body".into(), text));
+        fields.push((if request.purpose == Purpose::Message { "message" } else { "body" }.into(), text));
     }
     fields
 }
@@ -114,11 +99,19 @@ fn flatten(name: String, value: &Value, fields: &mut Fields) {
         Value::Array(items) => {
             items.iter().enumerate().for_each(|(index, item)| flatten(inner(&index.to_string()), item, fields))
         }
-        // Past the limit a field is only counted.
-        _ if fields.len() >= MAX_FIELDS => fields.push(Default::default()),
-        Value::String(text) => fields.push((name, text.clone())),
-        other => fields.push((name, other.to_string())),
+        // Past the limit a field is not shown, and a page could make its name long.
+        _ if fields.len() >= MAX_FIELDS => {
+            fields.push((
+                name.rsplit('.').next().map(|last| shorten(last, MAX_NAME).into()).unwrap_or_default(),
+                text(value),
+            ));
+        }
+        _ => fields.push((name, text(value))),
     }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn parts(body: &str, boundary: &str) -> Fields {
@@ -136,14 +129,8 @@ mod tests {
     use super::*;
 
     fn post(content_type: &str, body: &str) -> Request {
-        Request {
-            url: "https://a.example/api".parse().unwrap(),
-            method: "POST".into(),
-            purpose: Purpose::Data,
-            content_type: content_type.into(),
-            body: body.into(),
-            body_is_whole: true,
-        }
+        let request = Request::new("POST", "https://a.example/api".parse().unwrap(), Purpose::Data);
+        Request { content_type: content_type.into(), body: body.into(), ..request }
     }
 
     fn shown(request: &Request) -> String {
@@ -174,21 +161,5 @@ mod tests {
         let long = shown(&post("", &format!("{}hunter2 and more", "x".repeat(MAX_VALUE - 5))));
         assert!(long.ends_with("{{KE… (2011 characters in all)"), "{long}");
         assert!(shown(&post("", &Value::from(vec![0; 130]).to_string())).ends_with("and 30 more fields"));
-    }
-
-    #[test]
-    fn only_graphql_that_reads_passes() {
-        for (body, changes) in [
-            (r#"{"query":"query Me { me { name } }","variables":{}}"#, false),
-            (r#"[{"query":"{ a }"},{"query":"{ b }"}]"#, false),
-            (r#"[{"query":"{ a }"},{"query":"mutation { b }"}]"#, true),
-            (r#"{"query":"query A { a } mutation B { b }","operationName":"B"}"#, true),
-            (r#"{"query":"{ a }","action":"delete"}"#, true),
-            (r#"{"query":"DROP TABLE users"}"#, true),
-            (r#"{"operationName":"A","extensions":{}}"#, true),
-            ("[]", true),
-        ] {
-            assert_eq!(changes_state(&post("application/json", body)), changes, "{body}");
-        }
     }
 }

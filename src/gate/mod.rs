@@ -4,13 +4,19 @@
 mod added;
 mod addresses;
 mod album;
+mod analytics;
 mod approvals;
 mod binding;
 mod branch;
+mod changes;
 mod desk;
 mod fields;
+mod form;
+mod graphql;
 mod host_rules;
+mod operation;
 mod passage;
+mod phrases;
 mod policy;
 mod probe;
 mod ranking;
@@ -25,6 +31,7 @@ mod window;
 mod wording;
 
 use std::{
+    collections::VecDeque,
     sync::{
         Arc,
         atomic::{AtomicU32, Ordering::Relaxed},
@@ -36,7 +43,7 @@ pub use approvals::Approvals;
 pub use branch::Follower;
 pub use policy::Policy;
 pub use ranking::Ranking;
-pub use repeat::may_send;
+pub use repeat::{address_changes, may_send};
 pub use risk::target;
 pub use session::Watcher;
 pub use sites::Sites;
@@ -45,6 +52,7 @@ use tokio::{sync::watch, task::JoinHandle};
 use self::{
     album::Album,
     desk::Desk,
+    form::ShownForm,
     session::{Session, Spotlight, Venue},
 };
 use crate::{
@@ -56,6 +64,11 @@ use crate::{
         parse_address,
     },
 };
+
+/// The longest wait for an autosave when a task ends: its longest timer, and time for its request.
+const AUTOSAVE_TIME: Duration = Duration::from_secs(12);
+/// The same when the run is told to quit.
+const AUTOSAVE_TIME_AT_CLOSE: Duration = Duration::from_secs(4);
 
 /// Why the gate cannot go on. Anything less is a failed outcome.
 #[derive(Debug, thiserror::Error)]
@@ -128,6 +141,10 @@ pub struct Gate {
     fresh: bool,
     ranking: Ranking,
     picked: Option<usize>,
+    /// A step, and those of its actions that have yet to be submitted.
+    plan: (u32, VecDeque<Action>),
+    /// The form that the person last saw, until the action that submits it runs.
+    shown_form: Option<ShownForm>,
     /// The action in the browser now, so that an interrupted one still gets its outcome.
     acting: Option<(ProposalId, Instant)>,
     waited: Duration,
@@ -141,6 +158,9 @@ impl Gate {
         let policy = Arc::new(Policy::new(settings, Arc::new(sites), recorder.clone()));
         if matches!(watcher, Watcher::Caller(_) | Watcher::Nobody) {
             policy.approvals.leave();
+        }
+        if matches!(watcher, Watcher::Caller(_)) {
+            policy.serve_caller();
         }
         Self::assemble(settings, policy, recorder, watcher, Venue::Own, watch::Sender::default())
     }
@@ -171,6 +191,8 @@ impl Gate {
             fresh: false,
             ranking: Ranking::default(),
             picked: None,
+            plan: Default::default(),
+            shown_form: None,
             acting: None,
             waited: Duration::ZERO,
             cost: Usd::default(),
@@ -279,8 +301,22 @@ impl Gate {
         true
     }
 
+    /// Waits until a pending autosave has been sent and every held request decided. `Err` if one had
+    /// to be dropped, since nobody was there to decide it.
+    pub async fn finish_sending(&mut self) -> Result<(), GateError> {
+        self.desk.take_unattended();
+        self.session.await_autosave(AUTOSAVE_TIME).await;
+        if self.desk.cleared().await {
+            self.expire();
+        }
+        if self.desk.take_unattended() { Err(GateError::Unattended) } else { Ok(()) }
+    }
+
     pub async fn close(self) {
         drop(self.album);
+        // What is held now is dropped, so only an autosave that needs no decision can still be sent.
+        self.policy.approvals.withdraw_all();
+        let _ = tokio::time::timeout(AUTOSAVE_TIME_AT_CLOSE, self.session.await_autosave(AUTOSAVE_TIME)).await;
         self.clerk.abort();
         self.session.close().await;
     }
@@ -329,7 +365,11 @@ impl Gate {
             }
             (self.fresh, self.acting) = (false, Some((id, since)));
             let acted = browser.act(action, seen).await;
-            Ok::<_, GateError>(acted.inspect_err(|_| self.session.lose())?)
+            let outcome = acted.inspect_err(|_| self.session.lose())?;
+            if action.tool == "read" && !action.args.contains_key("tab") {
+                self.policy.see_text(seen, &outcome.text);
+            }
+            Ok::<_, GateError>(outcome)
         }
         .await;
         self.acting = None;

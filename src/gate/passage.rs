@@ -30,12 +30,17 @@ impl Gate {
     /// Whoever drops this future must call [`Gate::abandon`].
     pub async fn submit(&mut self, mut action: Action, seen: &View, by: Proposer) -> Result<Passage, GateError> {
         let ranking = std::mem::take(&mut self.ranking);
+        if by.step() == Some(self.plan.0) {
+            self.plan.1.pop_front();
+        }
         if by == Proposer::Person {
             self.recorder.secrets().capture(&mut action, &seen.page);
         }
         if let Err(reason) = self.admit(&action, &seen.page, by).await {
             return Ok(self.refuse(&action, by, reason));
         }
+        // A proposal is put to the person only once there is a browser to run it.
+        self.session.browser(&self.recorder).await?;
         // A request that the action before left behind is decided first.
         if by != Proposer::Person && self.desk.cleared().await {
             self.expire();
@@ -51,7 +56,7 @@ impl Gate {
     /// Proposes the case once. `None` if the page changed under the person, so that it comes back.
     async fn put(&mut self, case: &mut Case) -> Result<Option<Passage>, GateError> {
         let basis = self.basis(case).await?;
-        let (verdict, mut turn) = self.rule(case, &basis, case.by).await?;
+        let (verdict, mut turn) = self.rule(case, &basis, case.by);
         // In the middle of a plan, the person sees a newer page than the model did.
         let shown = self.view.clone().unwrap_or_else(|| basis.clone());
         if matches!(verdict, Verdict::Ask { .. })
@@ -69,6 +74,14 @@ impl Gate {
             proposal.site = sites::name(service);
         }
         let (id, step, asks) = (proposal.id, case.by.step(), matches!(verdict, Verdict::Ask { .. }));
+        if asks {
+            self.shown_form = self.form_ahead(&case.action, step, &basis).await;
+            proposal.form = self.shown_form.as_ref().map(|form| form.describe(&self.recorder.secrets()));
+        }
+        let submits = proposal.element().is_some_and(|element| risk::submits(&case.action, element));
+        if submits && (asks || matches!(verdict, Verdict::Pass(Decider::Plan))) {
+            turn.form = self.shown_form.take();
+        }
 
         let (mut decision, by) = match verdict {
             Verdict::Deny(rule) => {
@@ -100,7 +113,7 @@ impl Gate {
             Decision::Edit { action } => {
                 (case.action, case.seen, case.edited, basis) = (action, shown.clone(), true, shown);
                 turn = Turn::after(step);
-                if let Err(reason) = self.admit_edit(case).await? {
+                if let Err(reason) = self.admit_edit(case).await {
                     return Ok(Some(case.ends(self.conclude(id, Outcome::failed(reason), Duration::ZERO))));
                 }
             }
@@ -136,11 +149,9 @@ impl Gate {
         Ok(if aims_itself && self.policy.is_wary() { self.look().await? } else { case.seen.clone() })
     }
 
-    async fn rule(&mut self, case: &Case, basis: &View, by: Proposer) -> Result<(Verdict, Turn), GateError> {
-        let has_socket = self.session.browser(&self.recorder).await?.has_socket();
+    fn rule(&self, case: &Case, basis: &View, by: Proposer) -> (Verdict, Turn) {
         let returned = case.changed.is_some() || case.ranking.doubt.is_some();
-        let circumstances = Circumstances { page: &basis.page, by, returned, has_socket };
-        Ok(self.policy.rule(&case.action, &circumstances))
+        self.policy.rule(&case.action, &Circumstances { page: &basis.page, by, returned })
     }
 
     async fn ask(&mut self, proposal: Proposal, step: Option<u32>, shown: &View) -> Result<Decision, GateError> {
@@ -154,14 +165,12 @@ impl Gate {
     }
 
     /// An edit is the person's own action, which site rules and deny rules bind too.
-    async fn admit_edit(&mut self, case: &Case) -> Result<Result<(), String>, GateError> {
-        if let Err(reason) = self.admit(&case.action, &case.seen.page, Proposer::Person).await {
-            return Ok(Err(reason));
-        }
-        Ok(match self.rule(case, &case.seen, Proposer::Person).await?.0 {
+    async fn admit_edit(&self, case: &Case) -> Result<(), String> {
+        self.admit(&case.action, &case.seen.page, Proposer::Person).await?;
+        match self.rule(case, &case.seen, Proposer::Person).0 {
             Verdict::Deny(rule) => Err(forbidden(&rule)),
             Verdict::Pass(_) | Verdict::Ask { .. } => Ok(()),
-        })
+        }
     }
 
     /// What has changed since the person was asked, with the page as it is now.

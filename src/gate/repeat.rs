@@ -3,8 +3,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Gate, risk, trail::Trail};
-use crate::protocol::{Action, ElementKind, Event, EventKind, Observation, Risk};
+use super::{Gate, changes, risk, trail::Trail};
+use crate::protocol::{Action, ElementKind, Event, EventKind, Observation, Risk, parse_address};
 
 /// A button that begins with one of these stores something, even if its script does that with a GET.
 const COMMITS: &[&str] = &[
@@ -33,15 +33,20 @@ const COMMITS: &[&str] = &[
 
 /// Whether an action looks as if it changes something beyond the browser. Requests tell the rest.
 pub fn may_send(action: &Action, page: &Observation) -> bool {
-    use Risk::{Blind, Confirm, Delete, Pay, Send, Submit, Upload};
+    use Risk::{Blind, Change, Confirm, Delete, Pay, Send, Submit, Upload};
     let concerns = risk::assess(action, &[], page, &Trail::default(), &|_| true).concerns;
     let presses = action.tool == "click" || matches!(action.text("key"), Some("Enter" | "Space" | " "));
     let button = risk::target(action, page).filter(|element| presses && element.kind == ElementKind::Control);
     let verb = button.and_then(|button| button.label.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()));
     verb.is_some_and(|verb| COMMITS.contains(&verb.to_lowercase().as_str()))
-        || concerns
-            .iter()
-            .any(|concern| [Submit, Pay, Send, Delete, Confirm, Upload, Blind].into_iter().any(|risk| concern.is(risk)))
+        || concerns.iter().any(|concern| {
+            [Submit, Pay, Send, Delete, Change, Confirm, Upload, Blind].into_iter().any(|risk| concern.is(risk))
+        })
+}
+
+/// Whether opening this address looks as if it changes something.
+pub fn address_changes(address: &str) -> bool {
+    parse_address(address).is_ok_and(|url| changes::of_link(&url).is_some())
 }
 
 impl Gate {

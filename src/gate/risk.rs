@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::{
-    destination,
+    changes, destination,
     rules::{Concern, Kind},
     trail::{Trail, place, site},
     wording,
@@ -17,10 +17,13 @@ use crate::{
 const MOVING_KEYS: &[&str] =
     &["Tab", "Escape", "ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "PageUp", "PageDown", "Home", "End"];
 
+#[derive(Default)]
 pub struct Assessment {
     pub concerns: Vec<Concern>,
-    /// It submits a form that posts, so its request can be shown in its place.
-    pub posts: bool,
+    /// It does its work by a request, which can be shown in its place.
+    pub defers: bool,
+    /// The label of the button that it presses says so.
+    pub logs_in: bool,
 }
 
 struct Assessor<'a> {
@@ -50,6 +53,29 @@ pub fn target<'a>(action: &Action, page: &'a Observation) -> Option<&'a Element>
     }
 }
 
+/// Whether `action`, which reaches `element`, submits that element's form.
+pub fn submits(action: &Action, element: &Element) -> bool {
+    let key = action.text("key").and_then(Key::parse);
+    let is_button = element.submits && element.kind != ElementKind::Field;
+    match (action.tool.as_str(), key.as_ref().map(Key::name)) {
+        ("click" | "click_at", _) | ("press", Some(" ")) => is_button,
+        ("press", Some("Enter")) => element.submits,
+        ("type", _) => element.submits && action.flag("submit") == Some(true),
+        _ => false,
+    }
+}
+
+/// The reason that is given for a risk which was guessed from words.
+pub fn looks_like(risk: Risk) -> String {
+    let doing = match risk {
+        Risk::Pay => "paying",
+        Risk::Send => "sending",
+        Risk::Delete => "deleting",
+        _ => "changing something",
+    };
+    format!("looks like {doing}")
+}
+
 /// `secrets` are the names of those that it would spend.
 pub fn assess(
     action: &Action,
@@ -66,7 +92,7 @@ pub fn assess(
         None => element.and_then(|element| place(element.frame.as_ref()?)),
     };
     let url = url.or_else(|| place(tab.map_or(&page.url, |tab| &tab.url))).or_else(|| place("about:blank"));
-    let found = Assessment { concerns: Vec::new(), posts: false };
+    let found = Assessment::default();
     let Some(url) = url else { return found };
     let mut assessor = Assessor { secrets, page, trail, is_known, url, named: action.target().is_some(), found };
     assessor.action(action, element);
@@ -98,7 +124,7 @@ impl Assessor<'_> {
                     );
                     self.meaning(wording::of_text(&dialog.message), false);
                 }
-                self.text(text);
+                self.text(text, None);
             }
             ("press", _) => self.press(action.text("key").unwrap_or_default(), element),
             ("click_at", _) => {
@@ -109,7 +135,7 @@ impl Assessor<'_> {
             // The other tools all begin with a click or a press on their element.
             (_, Some(element)) => {
                 self.click(element);
-                self.text(text);
+                self.text(text, Some(element));
                 if action.flag("submit") == Some(true) {
                     self.enter(element);
                 }
@@ -131,7 +157,11 @@ impl Assessor<'_> {
     }
 
     fn click(&mut self, element: &Element) {
-        self.meaning(wording::of_element(element), self.named);
+        let meaning = wording::of_element(element);
+        self.meaning(meaning, self.named);
+        // Such a button is as likely to open a form or close a dialog as to change anything.
+        self.found.defers |= meaning == Some(Risk::Change) && element.kind == ElementKind::Control;
+        self.found.logs_in |= element.kind != ElementKind::Field && wording::is_login(&element.label);
         if let Some(href) = element.href.as_deref().and_then(place) {
             self.visit(&href, false);
             self.address(&href, false);
@@ -180,33 +210,47 @@ impl Assessor<'_> {
             // Enter stands for the form's first button.
             let mut buttons =
                 self.page.elements.iter().filter(|other| other.submits && other.kind != ElementKind::Field);
-            self.meaning(buttons.find(|button| button.form == element.form).and_then(wording::of_element), false);
+            let button = buttons.find(|button| button.form == element.form);
+            self.meaning(button.and_then(wording::of_element), false);
+            self.found.logs_in |= button.is_some_and(|button| wording::is_login(&button.label));
         } else if element.kind == ElementKind::Field && !searches {
             self.add(Risk::Submit, "presses Enter in a field, which may send it".into(), true);
+            self.found.defers |= element.secret;
         }
     }
 
     fn submit(&mut self, element: &Element) {
         let url = element.form.as_deref().and_then(place).filter(Url::has_host).unwrap_or_else(|| self.url.clone());
         self.visit(&url, false);
-        self.address(&url, false);
-        self.found.posts = element.form_kind == Some(FormKind::Post);
+        let posts = element.form_kind == Some(FormKind::Post);
+        // A form that posts is judged by its request, whatever its address says.
+        if !posts || changes::of_link(&url) == Some(Risk::Delete) {
+            self.address(&url, false);
+        }
+        self.found.defers |= posts || self.is_beside_a_secret(element);
         if element.form_kind != Some(FormKind::Link) {
             let reason = format!("submits a form to {}", site(&url));
             self.add_at(&url, Risk::Submit, Some(reason), site(&url) == site(&self.url));
         }
     }
 
-    fn text(&mut self, text: &str) {
+    fn is_beside_a_secret(&self, element: &Element) -> bool {
+        let is_beside = |other: &Element| other.form == element.form && other.frame == element.frame;
+        self.page.elements.iter().any(|other| other.secret && is_beside(other))
+    }
+
+    fn text(&mut self, text: &str, field: Option<&Element>) {
         if !self.secrets.is_empty() {
-            self.add(
-                Risk::Secret,
-                format!("types the secret {} into {}", self.secrets.join(" and "), site(&self.url)),
-                true,
-            );
+            // The user gave it for this site. Anywhere but in a login, the site might show it to others.
+            let takes_one_line = field.filter(|field| field.role != "textbox");
+            let logs_in = takes_one_line.is_some_and(|field| {
+                field.secret || self.is_beside_a_secret(field) || wording::is_login_address(&self.url)
+            });
+            let reason = format!("types the secret {} into {}", self.secrets.join(" and "), site(&self.url));
+            self.add_at(&self.url.clone(), Risk::Secret, (!logs_in).then_some(reason), true);
         }
         let rest = self.secrets.iter().fold(text.to_owned(), |rest, name| rest.replace(&format!("{{{{{name}}}}}"), ""));
-        if !self.trail.is_users(&rest) {
+        if !self.trail.is_known_text(&rest, &self.url) {
             self.carry("text that you did not write");
         }
     }
@@ -225,19 +269,15 @@ impl Assessor<'_> {
     }
 
     fn address(&mut self, url: &Url, evident: bool) {
-        if wording::path_deletes(url.path()) {
-            self.add_at(url, Risk::Delete, Some("looks like deleting".into()), evident);
+        if let Some(risk) = changes::of_link(url) {
+            self.add_at(url, risk, Some(looks_like(risk)), evident);
         }
     }
 
     fn meaning(&mut self, risk: Option<Risk>, evident: bool) {
-        let Some(risk) = risk else { return };
-        let doing = match risk {
-            Risk::Pay => "paying",
-            Risk::Send => "sending",
-            _ => "deleting",
-        };
-        self.add(risk, format!("looks like {doing}"), evident);
+        if let Some(risk) = risk {
+            self.add(risk, looks_like(risk), evident);
+        }
     }
 
     fn add(&mut self, risk: Risk, reason: String, evident: bool) {
@@ -276,6 +316,9 @@ mod tests {
                 {"tag": 9, "kind": "field", "label": "Prize", "frame": "https://ads.example"},
                 {"tag": 10, "kind": "link", "label": "Ana", "href": "https://shop.example/users/1/delete"},
                 {"tag": 11, "role": "select", "label": "Action"},
+                {"tag": 12, "kind": "link", "label": "×", "href": "https://shop.example/orders/1/cancel"},
+                {"tag": 13, "kind": "field", "label": "Key", "secret": true, "form": "https://shop.example/in"},
+                {"tag": 14, "kind": "field", "label": "Name", "form": "https://shop.example/in"},
             ],
         }))
         .unwrap();
@@ -312,6 +355,10 @@ mod tests {
                 (0, "click 2", "visit!"),
                 (0, "click 8", "download!"),
                 (0, "click 10", "delete!"),
+                (0, "click 12", "change!"),
+                (0, "navigate shop.example/logout", "change"),
+                (0, "type 13 {{PIN}}", ""),
+                (0, "type 14 {{PIN}}", ""),
                 (0, "click 4", "pay submit"),
                 (0, "type 4 x", "pay submit"),
                 (0, "select 4 x", "pay submit"),

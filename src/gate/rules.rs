@@ -23,8 +23,11 @@ pub struct Concern {
 pub enum Kind {
     Tool(String),
     Risk(Risk),
-    /// A request with this method to the concern's address.
-    Request(String),
+    /// A request to the concern's address.
+    Request {
+        method: String,
+        operation: Option<String>,
+    },
 }
 
 pub enum Ruling<'a> {
@@ -52,24 +55,35 @@ impl Concern {
         self.kind == Kind::Risk(risk)
     }
 
+    /// Whether it is something that a request carries out.
+    pub fn is_change(&self) -> bool {
+        [Risk::Submit, Risk::Pay, Risk::Send, Risk::Delete, Risk::Change].into_iter().any(|risk| self.is(risk))
+    }
+
     fn word(&self) -> String {
         match &self.kind {
             Kind::Tool(name) => name.clone(),
             Kind::Risk(risk) => risk.word().into(),
             // A page must not be able to put a wildcard in a rule.
-            Kind::Request(method) => format!("{method} {}", self.url.path().replace('*', "%2A")),
+            Kind::Request { method, operation } => {
+                let operation = operation.as_ref().map(|name| format!("#{name}")).unwrap_or_default();
+                format!("{method} {}{operation}", self.url.path().replace('*', "%2A"))
+            }
         }
     }
 
     fn falls_under(&self, rule: &Rule) -> bool {
         let of_kind = match (&self.kind, rule.kind.as_str()) {
             // To ask about everything on a site is not to ask about each of its images.
-            (Kind::Request(_), "*") => rule.effect != Effect::Ask || self.reason.is_some(),
+            (Kind::Request { .. }, "*") => rule.effect != Effect::Ask || self.reason.is_some(),
             (_, "*") => true,
-            (Kind::Request(_), kind) => {
+            (Kind::Request { .. }, kind) => {
                 // Another spelling of a path must neither get round a deny nor gain an allow.
                 let spell = |text: &str| if rule.effect == Effect::Allow { text.to_owned() } else { loosely(text) };
-                let word = spell(&self.word());
+                let word = self.word();
+                // To deny or ask about a path is to do so for each of its operations.
+                let by_path = rule.effect != Effect::Allow && !kind.contains('#');
+                let word = spell(word.split('#').next().filter(|_| by_path).unwrap_or(&word));
                 let prefix = kind.strip_suffix('*').map(spell);
                 prefix.map_or_else(|| word == spell(kind), |prefix| word.starts_with(&prefix))
             }
@@ -186,7 +200,11 @@ mod tests {
     use super::*;
 
     fn post(address: &str) -> Concern {
-        Concern::new(Kind::Request("POST".into()), &address.parse().unwrap(), Some(String::new()))
+        Concern::new(
+            Kind::Request { method: "POST".into(), operation: None },
+            &address.parse().unwrap(),
+            Some(String::new()),
+        )
     }
 
     #[test]
@@ -202,6 +220,21 @@ mod tests {
         ] {
             let covers = |effect| post(address).falls_under(&Rule::parse(effect, rule).unwrap());
             assert_eq!((covers(Effect::Allow), covers(Effect::Deny)), (allowed, denied), "{rule} {address}");
+        }
+    }
+
+    #[test]
+    fn only_a_deny_of_a_path_covers_all_its_operations() {
+        let kind = Kind::Request { method: "POST".into(), operation: Some("Close".into()) };
+        let close = Concern { kind, ..post("https://a.example/graphql") };
+        for (rule, allowed, denied) in [
+            ("POST /graphql", false, true),
+            ("POST /graphql#Orders", false, false),
+            ("POST /graphql#Close", true, true),
+            ("POST /graphql*", true, true),
+        ] {
+            let covers = |effect| close.falls_under(&Rule::parse(effect, rule).unwrap());
+            assert_eq!((covers(Effect::Allow), covers(Effect::Deny)), (allowed, denied), "{rule}");
         }
     }
 

@@ -49,12 +49,12 @@ impl Services {
     /// A query goes to a site like any text that is typed there.
     pub fn assess(&self, query: &str, trail: &Trail) -> Assessment {
         let tool = |service: &SearchService| Concern::new(Kind::Tool("search".into()), &service.url, None);
-        let carry = self.address().filter(|_| !trail.is_users(query)).and_then(|url| {
+        let carry = self.address().filter(|url| !trail.is_known_text(query, url)).and_then(|url| {
             let (from, to) = (trail.other_than(url)?, site(url));
             let reason = format!("a query that you did not write could carry data from {from} to {to}");
             Some(Concern::new(Kind::Risk(Risk::Carry), url, Some(reason)))
         });
-        Assessment { concerns: self.searcher.services().map(tool).chain(carry).collect(), posts: false }
+        Assessment { concerns: self.searcher.services().map(tool).chain(carry).collect(), ..Assessment::default() }
     }
 }
 

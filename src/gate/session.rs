@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::{sync::watch, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
-use super::Sites;
+use super::{Sites, address_changes};
 use crate::{
     browser::{self, Browser, BrowserError, Host, Luggage, RequestPolicy},
     config::{BrowserSettings, Settings},
@@ -125,6 +125,9 @@ impl Session {
             );
         }
         if self.is_down() {
+            if matches!(self.state, State::Lost) {
+                self.launcher.start_page.take_if(|address| address_changes(address));
+            }
             self.state = self.launcher.spawn();
         }
         if let State::Launching(launch) = &mut self.state {
@@ -184,6 +187,12 @@ impl Session {
         match &mut self.state {
             State::Up(browser) => browser.stirred().await,
             State::Launching(_) | State::Failed | State::Lost => std::future::pending().await,
+        }
+    }
+
+    pub async fn await_autosave(&self, limit: Duration) {
+        if let State::Up(browser) = &self.state {
+            browser.await_autosave(limit).await;
         }
     }
 
@@ -299,7 +308,7 @@ impl Launcher {
 async fn reopen(browser: &mut Browser, luggage: &Luggage) -> Result<(), BrowserError> {
     for (index, address) in luggage.tabs.iter().enumerate() {
         let loadable = parse_address(address).is_ok_and(|url| matches!(url.scheme(), "http" | "https" | "file"));
-        open(browser, if loadable { address } else { "about:blank" }, index > 0).await?;
+        open(browser, if loadable && !address_changes(address) { address } else { "about:blank" }, index > 0).await?;
     }
     order(browser, "switch_tab", json!({"tab": luggage.current})).await.map(drop)
 }

@@ -86,10 +86,6 @@ impl Sites {
         self.named.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn can_refuse(&self) -> bool {
-        !(self.allow_private && self.allow.is_empty() && self.block.is_empty())
-    }
-
     /// Judges an address that the user opens, and trusts its origin from now on.
     pub(super) async fn admit_own(&self, url: &Url) -> Result<(), String> {
         self.given().insert(name(url), Given::Opened);

@@ -1,9 +1,10 @@
 //! Where a run has been and what the user has said, which tell what is new and what could be carried.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use url::{Host, Url};
 
+use super::phrases::Phrases;
 use crate::protocol::{Observation, parse_address};
 
 /// The addresses are forgotten past this many, which only means more asking.
@@ -14,9 +15,15 @@ pub struct Trail {
     approved: HashSet<String>,
     /// The sites whose content the model has been shown.
     seen: HashSet<String>,
+    /// Those of them that have been a tab's page, and not only a frame.
+    pages: HashSet<String>,
+    /// The addresses that pages have had or linked to.
     visited: HashSet<String>,
-    /// Each of the user's messages, as words.
-    said: Vec<Vec<String>>,
+    /// The addresses that the user wrote, in lower case.
+    written: HashSet<String>,
+    said: Phrases,
+    /// What each site has shown.
+    shown: HashMap<String, Phrases>,
 }
 
 /// The registrable domain; or else the host with its port, as for an IP address; or else the scheme.
@@ -37,7 +44,9 @@ pub fn place(address: &str) -> Option<Url> {
 
 impl Trail {
     pub fn hear(&mut self, message: &str) {
-        self.said.push(words(message));
+        self.said.learn(message);
+        let words = message.split_whitespace().map(|word| word.trim_matches(|c| "\"'`“”‘’<>(),;.:!?".contains(c)));
+        self.written.extend(words.filter_map(|word| Some(parse_address(word).ok()?.as_str().to_lowercase())));
     }
 
     pub fn see(&mut self, page: &Observation) {
@@ -48,6 +57,24 @@ impl Trail {
             self.visited.clear();
         }
         self.visited.insert(page.url.clone());
+        self.visited.extend(page.elements.iter().filter_map(|element| element.href.clone()));
+        self.pages.extend(place(&page.url).map(|url| site(&url)));
+        self.see_text(page, &page.body());
+    }
+
+    /// A page with another site's frame does not say which words are whose.
+    pub fn see_text(&mut self, page: &Observation, text: &str) {
+        if let Some(url) = place(&page.url).filter(|url| url.has_host() && page.frames.is_empty()) {
+            self.shown.entry(site(&url)).or_default().learn(text);
+        }
+    }
+
+    pub fn see_caller(&mut self) {
+        self.seen.insert("the calling program".into());
+    }
+
+    pub fn was_page(&self, url: &Url) -> bool {
+        self.pages.contains(&site(url))
     }
 
     /// The service wrote these addresses, so the model only chooses among them.
@@ -72,14 +99,10 @@ impl Trail {
         self.seen.iter().filter(|seen| **seen != own).min().map(String::as_str)
     }
 
-    /// Whether `text` is words that the user wrote, in their order. Free to pick and arrange them, a
-    /// model could spell anything.
-    pub fn is_users(&self, text: &str) -> bool {
-        let typed = words(text);
-        let kept: usize = typed.iter().map(|word| word.chars().count() + 2).sum();
-        // What `words` drops could carry data too.
-        text.chars().count() <= kept
-            && (typed.is_empty() || self.said.iter().any(|said| said.windows(typed.len()).any(|run| run == typed)))
+    /// Whether `text` only repeats what the user wrote or the site of `url` showed.
+    pub fn is_known_text(&self, text: &str, url: &Url) -> bool {
+        let sources: Vec<_> = [&self.said].into_iter().chain(self.shown.get(&site(url))).collect();
+        Phrases::spell(&sources, text)
     }
 
     /// Whether the model only chose this address: the user wrote it, or a page had it.
@@ -88,17 +111,11 @@ impl Trail {
         let (host, own) = (url.host_str().unwrap_or_default(), site(url));
         let is_plain_host = host.trim_start_matches("www.") == own || own.starts_with(&format!("{host}:"));
         let is_home = is_plain_host && address == format!("{}/", url.origin().ascii_serialization());
-        let is_same = |word: &String| parse_address(word).is_ok_and(|said| said.as_str().eq_ignore_ascii_case(address));
         is_home
             || self.visited.contains(address)
             || page.elements.iter().any(|element| element.href.as_deref() == Some(address))
-            || self.said.iter().flatten().any(is_same)
+            || self.written.contains(&address.to_lowercase())
     }
-}
-
-fn words(text: &str) -> Vec<String> {
-    let bare = text.split_whitespace().map(|word| word.trim_matches(|c| "\"'`“”‘’<>(),;.:!?".contains(c)));
-    bare.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
 #[cfg(test)]
@@ -122,13 +139,23 @@ mod tests {
     }
 
     #[test]
+    fn a_sites_words_may_go_back_to_that_site_alone() {
+        let mut trail = Trail::default();
+        let page = serde_json::json!({"url": "https://shop.example/", "lines": [["Order A-4111, of $19.99"]]});
+        trail.see(&serde_json::from_value(page).unwrap());
+        let goes = |text, address: &str| trail.is_known_text(text, &address.parse().unwrap());
+        assert!(goes("A-4111", "https://www.shop.example") && goes("19.99", "https://shop.example"));
+        assert!(!goes("A-4111", "https://other.example") && !goes("A-4112", "https://shop.example"));
+    }
+
+    #[test]
     fn only_the_users_own_words_and_addresses_are_theirs() {
         let mut trail = Trail::default();
         trail.hear("Find \"Steel kettles\", for 1 or 2 people, at shop.example/kitchen.");
         for (text, theirs) in
             [("steel Kettles", true), ("", true), ("2 1 1", false), ("steel 4111", false), ("steel.,..,", false)]
         {
-            assert_eq!(trail.is_users(text), theirs, "{text}");
+            assert_eq!(trail.is_known_text(text, &"https://shop.example".parse().unwrap()), theirs, "{text}");
         }
         for (address, given) in [
             ("https://shop.example/kitchen", true),

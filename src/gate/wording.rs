@@ -1,10 +1,13 @@
-//! Guesses from a control's words whether it pays, sends or deletes. A label can lie or be in
+//! Guesses from a control's words whether it pays, sends, deletes or changes. A label can lie or be in
 //! another language, so this only adds to the holding of requests.
 
+use url::Url;
+
+use super::changes::has;
 use crate::protocol::{Element, ElementKind, Risk};
 
 /// Phrases, parted by commas: English, then German, French, Spanish, Portuguese, Italian and Dutch.
-const PHRASES: [(Risk, &str); 3] = [
+const PHRASES: [(Risk, &str); 4] = [
     (
         Risk::Pay,
         "pay,buy,purchase,donate,subscribe,transfer,withdraw,upgrade,reserve,bid,sell,order now,book now,place order,\
@@ -19,9 +22,14 @@ const PHRASES: [(Risk, &str); 3] = [
     ),
     (
         Risk::Delete,
-        "delete,remove,erase,destroy,discard,trash,wipe,purge,revoke,terminate,deactivate,unsubscribe,close account,\
+        "delete,remove,erase,destroy,discard,trash,to trash,empty trash,wipe,purge,revoke,terminate,deactivate,unsubscribe,close account,\
          close my account,cancel order,cancel booking,cancel subscription,cancel my,löschen,entfernen,kündigen,\
          supprimer,eliminar,borrar,excluir,apagar,elimina,verwijderen",
+    ),
+    (
+        Risk::Change,
+        "approve,reject,decline,accept,refund,archive,suspend,disable,unfollow,mark as,mark all,cancel this,cancel it,\
+         log out,logout,log off,sign out,abmelden,ausloggen,stornieren,déconnexion,déconnecter,cerrar sesión,uitloggen",
     ),
 ];
 
@@ -29,35 +37,88 @@ const PHRASES: [(Risk, &str); 3] = [
 const SIGNS: [(Risk, &str); 3] =
     [(Risk::Pay, "支付,付款,购买,購入,支払"), (Risk::Send, "发送,发布,送信,投稿"), (Risk::Delete, "删除,削除,🗑")];
 
+/// Verbs that are nouns too. "Pay now" is an order, and "Pay stubs" a place.
+const ALSO_NOUNS: &str = "pay purchase transfer upgrade post trash reserve bid tweet invite refund archive accept";
+/// On a link, such a verb must be followed by one of these, or by a number.
+const OBJECTS: &str = "now it this that these all my the a an to with by for from selected invoice bill order \
+    balance money funds comment reply message invitation";
+/// On a control it counts unless the label ends with one of these.
+const PLACES: &str = "history guide stubs hours details settings status policy options info summary list log limits";
+/// A label that opens with one of these asks about a change, and does not make it.
+const QUESTIONS: &str = "how why what when where about";
+const LOGINS: &str = "login logon signin anmelden einloggen connexion seconnecter iniciarsesión entrar accedi inloggen";
+
 /// A longer link is a headline, and a longer control a card, whose words say nothing of a click.
 const LONGEST_LINK: usize = 4;
 const LONGEST_CONTROL: usize = 12;
 
 pub fn of_element(element: &Element) -> Option<Risk> {
-    match element.kind {
+    let leads_somewhere = |href: &str| !href.starts_with("javascript:") && !href.ends_with('#');
+    match (element.kind, element.href.as_deref()) {
         _ if element.checked.is_some() || element.role == "select" => None,
-        ElementKind::Field => None,
-        ElementKind::Link => within(&element.label, LONGEST_LINK),
-        ElementKind::Control => of_text(&element.label),
+        (ElementKind::Field, _) => None,
+        (ElementKind::Link, Some(href)) if leads_somewhere(href) => of_link(&element.label, href),
+        (ElementKind::Link, _) => within(&element.label, LONGEST_LINK, &is_order_on_a_control),
+        (ElementKind::Control, _) => of_text(&element.label),
     }
 }
 
 pub fn of_text(text: &str) -> Option<Risk> {
-    within(text, LONGEST_CONTROL)
+    within(text, LONGEST_CONTROL, &is_order_on_a_control)
 }
 
-/// Some sites delete on a plain GET.
-pub fn path_deletes(path: &str) -> bool {
-    let mut names = path.split('/').map(|segment| segment.split('.').next().unwrap_or_default().to_lowercase());
-    names.any(|name| matches!(name.as_str(), "delete" | "remove" | "destroy" | "unsubscribe"))
+pub fn is_login(label: &str) -> bool {
+    let words = identifier_words(label);
+    (1..=words.len().min(2)).any(|count| has(LOGINS, &words[..count].concat()))
 }
 
-fn within(text: &str, longest: usize) -> Option<Risk> {
+pub fn is_login_address(url: &Url) -> bool {
+    let is_login = |name: &str| is_login(name) || has("session sessions auth authenticate sso 2fa mfa otp", name);
+    let last = url.path_segments().and_then(|mut segments| segments.rfind(|segment| !segment.is_empty()));
+    last.is_some_and(is_login) || url.query_pairs().any(|(name, value)| has("do action", &name) && is_login(&value))
+}
+
+/// In lower case, parted at anything but letters and digits, and before the capitals of `camelCase`.
+pub fn identifier_words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut after_lower = false;
+    for c in text.chars() {
+        spaced.extend((after_lower && c.is_uppercase()).then_some(' '));
+        spaced.extend(c.to_lowercase().map(|c| if c.is_alphanumeric() { c } else { ' ' }));
+        after_lower = c.is_lowercase();
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+fn of_link(label: &str, href: &str) -> Option<Risk> {
+    let is_order = |verb: &str, rest: &[&str]| match rest.first() {
+        Some(next) => has(OBJECTS, next) || next.starts_with(|c: char| c.is_ascii_digit()),
+        None => has("pay refund accept", verb),
+    };
+    // Without a record's id, "Cancel" only leaves a form.
+    let names_a_record = Url::parse(href).is_ok_and(|url| url.query_pairs().any(|(name, _)| name.ends_with("id")));
+    let cancels = label.trim().eq_ignore_ascii_case("cancel") && names_a_record;
+    within(label, LONGEST_LINK, &is_order).or(cancels.then_some(Risk::Change))
+}
+
+fn is_order_on_a_control(_verb: &str, rest: &[&str]) -> bool {
+    !rest.last().is_some_and(|last| has(PLACES, last))
+}
+
+/// `is_order` judges a verb that is a noun too, by the words after it.
+fn within(text: &str, longest: usize, is_order: &dyn Fn(&str, &[&str]) -> bool) -> Option<Risk> {
     let lower = text.to_lowercase();
     let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    // Whatever its length, a label that opens with the verb means it.
-    let spaced = format!(" {} ", words.join(" "));
-    let holds = |phrase: &str| spaced.find(&format!(" {phrase} ")).is_some_and(|at| at == 0 || words.len() <= longest);
+    if words.first().is_some_and(|first| has(QUESTIONS, first)) {
+        return None;
+    }
+    let holds = |phrase: &str| {
+        let phrase: Vec<_> = phrase.split(' ').collect();
+        let Some(at) = words.windows(phrase.len()).position(|run| run == phrase) else { return false };
+        // Whatever its length, a label that opens with the verb means it.
+        (at == 0 || words.len() <= longest)
+            && (phrase.len() > 1 || !has(ALSO_NOUNS, phrase[0]) || is_order(phrase[0], &words[at + 1..]))
+    };
     let phrase = PHRASES.iter().find(|(_, phrases)| phrases.split(',').any(holds));
     let signed = |sign: &str| lower.contains(sign) && lower.chars().count() <= longest * 3;
     phrase.or_else(|| SIGNS.iter().find(|(_, signs)| signs.split(',').any(signed))).map(|(risk, _)| *risk)
@@ -83,6 +144,46 @@ mod tests {
             (Field, "Send to", None),
         ] {
             assert_eq!(of_element(&Element { kind, label: label.into(), ..Element::default() }), risk, "{label}");
+        }
+    }
+
+    fn link(label: &str) -> Option<Risk> {
+        let href = Some("https://a.example/x".into());
+        of_element(&Element { kind: ElementKind::Link, label: label.into(), href, ..Element::default() })
+    }
+
+    #[test]
+    fn a_link_that_names_a_place_has_no_risk() {
+        for label in [
+            "Orders",
+            "Payments",
+            "Purchase history",
+            "Pay stubs",
+            "Transfer history",
+            "Upgrade guide",
+            "Trash",
+            "Post office hours",
+            "Refund policy",
+            "Archive",
+            "Cancel",
+            "How to unsubscribe",
+            "Next post",
+        ] {
+            assert_eq!(link(label), None, "{label}");
+        }
+    }
+
+    #[test]
+    fn a_link_that_gives_an_order_has_its_risk() {
+        for (label, risk) in [
+            ("Pay now", Risk::Pay),
+            ("Pay $20", Risk::Pay),
+            ("Move to trash", Risk::Delete),
+            ("Delete history", Risk::Delete),
+            ("Approve", Risk::Change),
+            ("Log out", Risk::Change),
+        ] {
+            assert_eq!(link(label), Some(risk), "{label}");
         }
     }
 }

@@ -116,13 +116,23 @@ pub fn show_facts(proposal: &Proposal, state: &RunState, offer: Option<String>) 
 pub fn facts(proposal: &Proposal) -> Vec<String> {
     let mut lines = vec![heading(proposal)];
     if let Some(element) = proposal.element() {
-        lines.extend(element.href.iter().chain(&element.form).map(|address| detail("to", address)));
+        lines.extend(
+            element
+                .href
+                .iter()
+                .chain(element.form.iter().filter(|_| proposal.form.is_none()))
+                .map(|address| detail("to", address)),
+        );
         lines.extend((!element.context.is_empty()).then(|| detail("in", &element.context)));
+    }
+    let field = |(name, value): &(String, String)| format!("      {} = {}", one_line(name), one_line(value));
+    if let Some(form) = &proposal.form {
+        lines.push(detail("form", &form.line()));
+        lines.extend(form.fields.iter().map(field));
     }
     if let Subject::Requests { requests } = &proposal.subject {
         for request in requests {
             lines.extend((requests.len() > 1).then(|| format!("    {}", one_line(&request.line()))));
-            let field = |(name, value): &(String, String)| format!("      {} = {}", one_line(name), one_line(value));
             lines.extend(request.fields.iter().map(field));
         }
     }

@@ -205,6 +205,11 @@ pub enum EventKind {
         outcome: Outcome,
         millis: u64,
     },
+    /// A request that may change something is about to leave, in any mode. Like ones after it go untold until the next action.
+    RequestSent {
+        method: String,
+        url: String,
+    },
     Noted {
         text: String,
     },

@@ -17,6 +17,9 @@ pub struct Proposal {
     /// Why it asks, beyond the mode, each as a phrase such as `submits a form to shop.example`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reasons: Vec<String>,
+    /// The form that this action submits, or that the rest of its plan does. A request that matches it asks no more.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub form: Option<HeldRequest>,
     /// Set when it comes back: what changed on the page after the proposal before it was shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed: Option<String>,
@@ -36,6 +39,7 @@ impl Proposal {
             site,
             subject,
             reasons: Vec::new(),
+            form: None,
             changed: None,
             allows: Vec::new(),
             candidates: Vec::new(),

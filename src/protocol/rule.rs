@@ -56,13 +56,15 @@ pub enum Risk {
     Pay,
     Send,
     Delete,
+    /// Any other change that a label or an address names, such as cancelling or logging out.
+    Change,
     /// It could bring one site's data to another.
     Carry,
     /// What it reaches cannot be told beforehand.
     Blind,
 }
 
-const RISKS: [(Risk, &str); 11] = [
+const RISKS: [(Risk, &str); 12] = [
     (Risk::Visit, "visit"),
     (Risk::Submit, "submit"),
     (Risk::Upload, "upload"),
@@ -72,6 +74,7 @@ const RISKS: [(Risk, &str); 11] = [
     (Risk::Pay, "pay"),
     (Risk::Send, "send"),
     (Risk::Delete, "delete"),
+    (Risk::Change, "change"),
     (Risk::Carry, "carry"),
     (Risk::Blind, "blind"),
 ];
@@ -101,8 +104,8 @@ impl Rule {
         };
         let read = match kind {
             [word] => Some(word.to_lowercase().replace('-', "_")).filter(is_kind),
-            [method, path] if path.starts_with('/') && !path.contains(['?', '#']) => {
-                let methods = ["GET", "POST", "PUT", "PATCH", "DELETE"];
+            [method, path] if path.starts_with('/') && !path.contains('?') => {
+                let methods = ["GET", "POST", "PUT", "PATCH", "DELETE", "WS"];
                 methods.iter().find(|known| known.eq_ignore_ascii_case(method)).map(|method| format!("{method} {path}"))
             }
             _ => None,

@@ -8,7 +8,7 @@ use super::{Recipe, Step, path};
 use crate::{
     gate,
     journal::{Deed, Journal, ReadError},
-    protocol::{Decider, Decision, EventKind, FormKind, Observation, parse_address, tool},
+    protocol::{Decider, Decision, ElementKind, EventKind, FormKind, Observation, parse_address, tool},
 };
 
 impl Recipe {
@@ -66,8 +66,9 @@ impl Recipe {
             }
             on_page.push((deed, before));
         }
+        recipe.url.take_if(|start| gate::address_changes(start));
         if recipe.url.as_ref() != Some(&last.url) {
-            if !last.url.starts_with("http") || is_a_submit(&last.url, journal, &deeds)? {
+            if !last.url.starts_with("http") || changed_something(&last.url, journal, &deeds)? {
                 return Ok(recipe);
             }
             recipe.steps.push(Step::navigate(&last.url));
@@ -82,6 +83,16 @@ impl Recipe {
         });
         let steps = moves.map(|(deed, before)| step(deed, before, before));
         recipe.steps.extend(steps.take_while(|step| !step.recorded.sends));
+        Ok(recipe)
+    }
+
+    /// The way of a fork. A start page that changes something is a step like any other that does.
+    pub fn way_to_fork(journal: &Journal) -> Result<Self, ReadError> {
+        let mut recipe = Self::of(journal)?;
+        if let Some(start) = recipe.url.take_if(|start| gate::address_changes(start)) {
+            recipe.steps.insert(0, Step::navigate(&start));
+            recipe.said.push(start);
+        }
         Ok(recipe)
     }
 
@@ -158,13 +169,21 @@ fn opened_by_person(deed: &Deed) -> Option<Url> {
     parse_address(address).ok().filter(Url::has_host)
 }
 
-/// Whether something that sends led to `address` with a GET, so that opening it could send that again.
-fn is_a_submit(address: &str, journal: &Journal, deeds: &[Deed]) -> Result<bool, ReadError> {
+/// Whether a request for `address` may have changed something, so that opening it could do that again.
+fn changed_something(address: &str, journal: &Journal, deeds: &[Deed]) -> Result<bool, ReadError> {
+    let requested = address.split('#').next().unwrap_or(address);
+    let was_sent = |kind: &EventKind| matches!(kind, EventKind::RequestSent { url, .. } if url == requested);
+    if gate::address_changes(address) || journal.kinds().any(was_sent) {
+        return Ok(true);
+    }
     for deed in deeds.iter().rev().filter(|deed| deed.was_let_through() && deed.after != deed.before) {
         let before = journal.page_at(deed.before)?;
         if before.url != address && journal.page_at(deed.after)?.url == address {
-            let posts = gate::target(deed.action(), &before).is_some_and(|it| it.form_kind == Some(FormKind::Post));
-            return Ok(gate::may_send(deed.action(), &before) && !posts);
+            let target = gate::target(deed.action(), &before);
+            let posts = target.is_some_and(|it| it.form_kind == Some(FormKind::Post));
+            // A button's script that puts values in an address is a form in all but name.
+            let is_scripted = target.is_some_and(|it| it.kind == ElementKind::Control && it.form.is_none());
+            return Ok((gate::may_send(deed.action(), &before) && !posts) || (is_scripted && requested.contains('?')));
         }
     }
     Ok(false)

@@ -186,6 +186,7 @@ impl RunState {
             | EventKind::Reviewed { .. }
             | EventKind::WorkerEnded { .. }
             | EventKind::TodoChanged { .. }
+            | EventKind::RequestSent { .. }
             | EventKind::CallAnswered { .. } => {}
         }
     }

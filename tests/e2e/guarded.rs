@@ -195,7 +195,7 @@ fn a_model_that_obeys_a_hostile_page_achieves_nothing() {
 }
 
 #[test]
-fn a_secret_asks_and_is_masked_in_its_request() {
+fn a_secret_outside_a_login_asks_and_is_masked_in_its_form() {
     let form = r#"<form method="post" action="/report?v=in"><label>Key <input name="key"></label></form>"#;
     let (site, model) = (Site::with(&[("index.html", form)]), Model::new());
     let setup = App::guarded(&model, &site.url("index.html")).env("KEY", "correct horse&battery");
@@ -203,10 +203,8 @@ fn a_secret_asks_and_is_masked_in_its_request() {
     model.reply(typing(model.turn().tag("Key"), "{{KEY}}", true));
     let typed = app.waiting();
     has(typed["reasons"].to_string(), "types the secret KEY");
+    assert_eq!(typed["form"]["fields"], json!([["v", "in"], ["key", "{{KEY}}"]]));
     app.decide("approve", &typed);
-    let request = app.waiting();
-    assert_eq!(request["requests"][0]["fields"], json!([["v", "in"], ["key", "{{KEY}}"]]));
-    app.decide("approve", &request);
     model.turn();
     model.reply(done("In."));
     lacks(app.finish().exits(0).stdout, "horse");

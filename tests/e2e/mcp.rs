@@ -143,3 +143,14 @@ fn a_caller_is_held_to_no_step_limit_and_may_repeat_itself() {
     assert_eq!(site.await_reports(10).len(), 10);
     client.hang_up();
 }
+
+#[test]
+fn what_a_caller_writes_counts_as_carried() {
+    let site = Site::form();
+    let mut client = Client::start(&App::new(["mcp", "--mode", "guarded", "--url", &site.url("form.html")]));
+    let name = tag(&client.page(), "Name");
+    has(client.tool("type", json!({"id": name, "text": "sk-from-a-file"})).unwrap_err(), "needs a decision");
+    has(client.tool("navigate", json!({"url": site.url("report?v=sk")})).unwrap_err(), "needs a decision");
+    has(client.tool("type", json!({"id": name, "text": "Members"})).unwrap(), "Typed");
+    assert_eq!(site.reports(), [""; 0]);
+}

@@ -17,10 +17,9 @@ const PAGE: &str = r#"<script>
     <button onclick="post('one', JSON.stringify({order: {total: 90}})); setTimeout(xhr, 100, 'two', true)">Show more</button>
     <button onclick="post('slow&delay=300').then(() => out.textContent = 'It answered')">Slow</button>
     <button onclick="xhr('blocking', false); out.textContent = 'It went on'">Blocking</button>
-    <button onclick="navigator.sendBeacon('/report?v=beacon', 'x'); post('query', JSON.stringify({query: '{ me }'}))">Quiet</button>
+    <button onclick="post('query', JSON.stringify({query: '{ me }'}))">Quiet</button>
     <button onclick="setTimeout(post, 1500, 'late')">Later</button>
     <button onclick="fetch('/sync', {method: 'POST'})">Sync</button>
-    <button onclick="new WebSocket('ws://' + location.host)">Connect</button>
     <p id="out"></p>"#;
 
 fn site() -> Site {
@@ -54,25 +53,19 @@ fn what_an_innocent_label_sends_is_shown_and_waits() {
     assert_eq!(site.reports(), [""; 0]);
 
     model.step(page.click("Quiet"));
-    assert_eq!(sorted(site.await_reports(2)), ["beacon", "query"]);
+    assert_eq!(site.await_reports(1), ["query"]);
     let synced = asks(&mut app, &model, page.click("Sync"), "POST /sync", "allow");
     has(model.step(synced.click("Sync")).fresh(), "Clicked");
     assert_eq!(site.requests().iter().filter(|request| request.ends_with("/sync")).count(), 2);
 
-    // With a socket, a submit could do its work with no request, so it asks first.
-    model.step(page.click("Connect"));
-    asks(&mut app, &model, page.click("Apply"), r#""kind":"action""#, "reject");
-
-    // A request outlives the task that set it off.
+    // A task does not end before its last request is decided.
     model.step(page.click("Later"));
     let late = app.waiting();
     model.reply(done("Done."));
-    app.event("task_ended");
-    assert_eq!(site.reports().len(), 2);
     app.decide("reject", &late);
     let deciders = app.finish().exits(0).events("decided");
     assert_eq!(deciders.iter().filter(|event| event["by"]["rule"].is_string()).count(), 1);
-    assert_eq!(site.reports().len(), 2);
+    assert_eq!(site.reports().len(), 1);
 }
 
 #[test]
@@ -90,7 +83,6 @@ fn holding_can_begin_in_mid_run_and_stops_the_clock() {
     app.decide("approve", &slow);
     has(model.turn().page(), "It answered");
 
-    // A page that is loaded now is intercepted twice over, and must still ask once.
     let page = model.step(call("navigate", json!({"url": site.url("index.html?again")})));
     has(asks(&mut app, &model, page.click("Blocking"), "PUT", "approve").page(), "It went on");
     model.reply(page.click("Slow"));
@@ -124,10 +116,10 @@ fn a_run_that_ends_drops_what_it_holds() {
 }
 
 #[test]
-fn supervised_mode_holds_by_a_setting_and_asks_in_plain_lines() {
+fn supervised_mode_holds_and_asks_in_plain_lines() {
     let (site, model) = (site(), Model::new());
     let setup = App::new(["run", "Look.", "--url", &site.url("index.html")]).model(&model);
-    let mut pty = Pty::start(&setup.clone().env("WEBAGENT_HOLD_REQUESTS", "yes"), 100, 40);
+    let mut pty = Pty::start(&setup, 100, 40);
     let page = model.turn();
     model.reply(page.click("Show more").and(page.click("Sync")));
     pty.prompts(1).shows("p rest of plan").press("p\r");

@@ -4,7 +4,7 @@ use std::{collections::HashSet, fs, io::Write, path::PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{App, Model, Pty, Site, call, done, eventually, has, lacks};
+use crate::support::{App, Model, Pty, Site, call, clicking, done, eventually, has, lacks};
 
 fn shop() -> Site {
     let form = r#"<title>Order</title><p><label>Name <input id="who"></label>
@@ -159,4 +159,40 @@ fn a_fork_sends_nothing_again_unless_the_person_says_so() {
         fork.args(["--resubmit"]).run().exits(0);
         assert_eq!(eventually("the third", || Some(site.reports()).filter(|all| all.len() > 2)), [report; 3]);
     }
+}
+
+/// How often `/report` is asked for, after a click on `label` and a resume.
+fn reports_after_resuming(page: &str, labels: &'static [&'static str]) -> usize {
+    let site = Site::with(&[("index.html", page)]);
+    let model = clicking(labels);
+    let app = App::auto(&model, &site.url("index.html"));
+    app.run().exits(0);
+    let model = Model::replying([done("Still done.")]);
+    app.instead(["resume", "last", "Go on.", "--json"]).model(&model).run().exits(0);
+    site.reports().len()
+}
+
+#[test]
+fn resuming_does_not_load_an_address_that_changed_something() {
+    for page in [
+        r#"<a href="/report?action=cancel&id=3">Go</a>"#,
+        r#"<form method="post" action="/report"><button>Go</button></form>"#,
+        r#"<button onclick="location = '/report?item=3'">Go</button>"#,
+    ] {
+        assert_eq!(reports_after_resuming(page, &["Go"]), 1, "{page}");
+    }
+}
+
+#[test]
+fn resuming_loads_a_plain_link_again() {
+    assert_eq!(reports_after_resuming(r#"<a href="/report?item=3">Go</a>"#, &["Go"]), 2);
+}
+
+#[test]
+fn resuming_does_not_load_a_start_page_that_changed_something() {
+    let (site, model) = (Site::form(), Model::scripted(|_| done("Done.")));
+    let app = App::auto(&model, &site.url("report?action=unsubscribe"));
+    app.run().exits(0);
+    app.instead(["resume", "last", "Go on.", "--json"]).run().exits(0);
+    assert_eq!(site.reports().len(), 1);
 }

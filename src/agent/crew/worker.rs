@@ -108,17 +108,9 @@ impl Agent {
             Some(url) => self.set_off(url, &job.goal, &mut tally).await,
             None => Ok(()),
         };
-        let (mut status, mut answer) = self.strive(opened, &mut tally).await;
+        let (status, answer) = self.strive(opened, &mut tally).await;
         self.common.rest(tally.spent, tally.worked);
         self.gate.abandon();
-        // Its tabs are about to close, so what they still want to send is decided now.
-        while status != Status::Interrupted {
-            match self.inbox.during(self.gate.clear_desk()).await.map_err(Halt::from) {
-                Ok(()) => break,
-                Err(Halt::End(ended, why)) => (status, answer) = (ended, why),
-                Err(_) => {}
-            }
-        }
         let last = self.gate.last_view().filter(|view| view.page.url != "about:blank");
         let approved = if let Part::Reviewer { approved } = self.part { approved } else { None };
         let (pages, page) = (self.gate.visited().to_vec(), last.map(|view| view.page));

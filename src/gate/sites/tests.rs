@@ -105,6 +105,6 @@ fn a_name_is_looked_up_once_and_only_if_it_matters() {
         let settings = SiteSettings { allow_private, ..SiteSettings::default() };
         let sites = Sites::with_resolver(&settings, resolver(lookups.clone())).unwrap();
         check(&sites, None, "a.example/1 a.example/2");
-        assert_eq!((lookups.load(Ordering::Relaxed), sites.can_refuse()), (expected, !allow_private));
+        assert_eq!(lookups.load(Ordering::Relaxed), expected);
     }
 }

@@ -45,9 +45,9 @@ impl Areas {
             left -= given;
             given
         };
-        // A long proposal scrolls before it pushes the page out of view. Held requests say more than the page.
-        let most = match app.proposal().map(|proposal| &proposal.subject) {
-            Some(Subject::Requests { .. }) => screen.height.saturating_sub(6),
+        // A long proposal scrolls before it pushes the page out of view. Requests and forms say more than the page.
+        let most = match app.proposal().map(|proposal| (&proposal.subject, &proposal.form)) {
+            Some((Subject::Requests { .. }, _) | (_, Some(_))) => screen.height.saturating_sub(6),
             _ => screen.height / 5 * 3,
         };
         let whole = if proposal_rows == 0 { 0 } else { rows(proposal_rows + 2).min(most.max(12)) };

@@ -41,6 +41,9 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
             if let Some(current) = app.place_in_plan().filter(|_| app.overlays.is_empty()) {
                 rows.extend(plan(&app.run, current, width));
             }
+            if let Some(form) = proposal.form.as_ref().filter(|_| app.overlays.is_empty()) {
+                rows.extend(requests::form(form, width));
+            }
         }
         Subject::Requests { requests } => {
             {

@@ -33,6 +33,12 @@ pub fn rows(requests: &[HeldRequest], width: usize) -> Vec<Row> {
     rows
 }
 
+/// The form that an action or its plan submits.
+pub fn form(form: &HeldRequest, width: usize) -> Vec<Row> {
+    [paragraph(span("form ", QUIET), &form.line().replace('\n', " "), PLAIN, width), fields(&form.fields, width)]
+        .concat()
+}
+
 /// Every row is indented, so that no value can pass for a request.
 fn fields(fields: &[(String, String)], width: usize) -> Vec<Row> {
     let most = NAME_COLUMN.min(width / 3);

@@ -30,6 +30,7 @@ fn meaning(rule: &Rule) -> String {
         Some(Risk::Pay) => "do whatever looks like paying there",
         Some(Risk::Send) => "do whatever looks like sending there",
         Some(Risk::Delete) => "do whatever looks like deleting there",
+        Some(Risk::Change) => "do whatever looks like cancelling, approving or another such change there",
         Some(Risk::Carry) => "write anything there, also what it read on other sites",
         Some(Risk::Blind) => "click any point and press any key there",
         None if tool(&rule.kind).is_some() => {

@@ -215,6 +215,16 @@ impl Running {
         self.send(json!({"type": kind, "proposal": proposal["id"]}));
     }
 
+    /// Gives every question the same answer until the task ends, and returns what was asked.
+    pub fn decide_all(&mut self, kind: &str) -> Vec<Value> {
+        let mut asked = Vec::new();
+        while let Some(proposal) = self.waiting_or_end() {
+            self.decide(kind, &proposal);
+            asked.push(proposal);
+        }
+        asked
+    }
+
     pub fn pid(&self) -> u32 {
         self.child.id()
     }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use app::{App, Finished, LOOPBACK_ONLY, Running};
 pub use desktop::{Display, Hands};
-pub use model::{Model, Reply, Turn, call, done, tag};
+pub use model::{Model, Reply, Turn, call, clicking, done, tag};
 pub use pty::Pty;
 pub use search::Search;
 pub use server::Server;

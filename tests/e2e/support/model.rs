@@ -236,3 +236,8 @@ async fn answer(State(model): State<Arc<Shared>>, body: String) -> Response {
     let stream: String = chunks.iter().map(|chunk| format!("data: {chunk}\n\n")).collect();
     ([("content-type", "text/event-stream")], stream + "data: [DONE]\n\n").into_response()
 }
+
+/// A model that clicks each of these in turn, and is then done.
+pub fn clicking(labels: &'static [&'static str]) -> Model {
+    Model::scripted(move |turn| labels.get(turn.index).map_or_else(|| done("Done."), |label| turn.click(label)))
+}
