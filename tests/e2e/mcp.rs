@@ -149,8 +149,8 @@ fn what_a_caller_writes_counts_as_carried() {
     let site = Site::form();
     let mut client = Client::start(&App::new(["mcp", "--mode", "guarded", "--url", &site.url("form.html")]));
     let name = tag(&client.page(), "Name");
-    has(client.tool("type", json!({"id": name, "text": "sk-from-a-file"})).unwrap_err(), "needs a decision");
-    has(client.tool("navigate", json!({"url": site.url("report?v=sk")})).unwrap_err(), "needs a decision");
+    has(client.tool("type", json!({"id": name, "text": "sk-from-a-file"})).unwrap_err(), "nobody is there");
+    has(client.tool("navigate", json!({"url": site.url("report?v=sk")})).unwrap_err(), "nobody is there");
     has(client.tool("type", json!({"id": name, "text": "Members"})).unwrap(), "Typed");
     assert_eq!(site.reports(), [""; 0]);
 }
