@@ -222,6 +222,7 @@ impl Round {
                     url: None,
                     limits,
                     access: Default::default(),
+                    models: None,
                 });
                 recorder
             };

@@ -13,6 +13,7 @@ mod fast;
 mod heal;
 mod history;
 mod inbox;
+mod inherit;
 mod limits;
 mod models;
 mod origin;
@@ -41,6 +42,7 @@ use std::sync::Arc;
 
 pub use asker::{AT_ONCE, Answer, Asker, Question, Refusal, Round};
 pub use caller::{Call, Caller, Response};
+pub use inherit::inherit;
 pub use origin::{Origin, Overrides};
 pub use prompt::{FILES as PROMPT_FILES, Template};
 pub use reader::{ReadError, Reader};
@@ -215,6 +217,7 @@ fn begin(settings: &Settings, listener: Option<mpsc::UnboundedSender<Event>>) ->
         url: settings.url.clone(),
         limits: settings.limits,
         access: origin::access(settings),
+        models: inherit::models(settings),
     });
     settings.warnings.iter().for_each(|warning| recorder.notice(Level::Warning, warning));
     recorder

@@ -27,7 +27,15 @@ pub async fn obtain(
 }
 
 pub fn announce(model: &Model, settings: &Settings, recorder: &Recorder) {
-    recorder.emit(EventKind::ModelReady { model: model.name().to_owned() });
+    announce_as(model, false, settings, recorder);
+}
+
+pub fn ready(model: &Model, fallback: bool) -> EventKind {
+    EventKind::ModelReady { model: model.name().to_owned(), endpoint: Some(model.served_at()), fallback }
+}
+
+pub fn announce_as(model: &Model, fallback: bool, settings: &Settings, recorder: &Recorder) {
+    recorder.emit(ready(model, fallback));
     model.caveats().iter().for_each(|caveat| recorder.notice(Level::Warning, caveat));
     if !model.is_priced() && cost::unpriced(settings, model.name()).is_none() {
         let (name, cap) = (model.name(), settings.limits.max_cost);

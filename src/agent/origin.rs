@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use tokio::sync::mpsc;
+use url::{Position, Url};
 
-use super::{Sites, begin, recall::Memory};
+use super::{Sites, begin, inherit, recall::Memory};
 use crate::{
-    config::Settings,
+    config::{Flags, Settings},
     journal::{self, Bequest, Claim, Journal, Recorder},
-    protocol::{Access, Changes, Event, EventKind, ForkPoint, Level, Status},
+    protocol::{Access, Changes, Event, EventKind, ForkPoint, Level, Pattern, Status},
     replay::Recipe,
 };
 
@@ -29,8 +30,7 @@ pub enum Origin {
 /// What the command line says, which beats what is inherited. Other settings do not.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
-    pub url: Option<String>,
-    pub allow: Vec<String>,
+    pub flags: Flags,
     /// A fork sends again what its parent sent, with no more asking than the mode's.
     pub resubmit: bool,
 }
@@ -81,9 +81,11 @@ impl Origin {
         }
     }
 
-    /// Also changes `settings` and `sites` to what is inherited.
+    /// Also changes `settings` and `sites` to the start page and the site rules that are inherited. The rest is
+    /// [`inherit::inherit`]'s, which a front end needs before it starts.
     pub(super) fn start(self, overrides: &Overrides, settings: &mut Settings, sites: &mut Sites) -> Start {
         let started = self.read(settings).and_then(|mut start| {
+            let continues = matches!(start, Start::Continue(_));
             let recipe = match &mut start {
                 Start::New | Start::Refused(_) | Start::Errand { .. } => return Ok(start),
                 Start::Replay { recipe, .. } => &mut **recipe,
@@ -92,8 +94,8 @@ impl Origin {
                     &mut past.way
                 }
             };
-            overrides.url.iter().for_each(|url| recipe.move_to(url));
-            inherit(recipe, overrides, settings);
+            overrides.flags.url.iter().for_each(|url| recipe.move_to(url));
+            take_sites(recipe, &overrides.flags, continues, settings)?;
             *sites = Sites::new(&settings.sites)?.resolving_as(&settings.browser.args);
             Ok(start)
         });
@@ -177,28 +179,56 @@ fn resume(folder: PathBuf) -> Result<Past, String> {
     })
 }
 
-fn inherit(from: &Recipe, overrides: &Overrides, settings: &mut Settings) {
+/// A run that `continues` gets the stricter of its own rules and today's. A replay gets the recipe's.
+fn take_sites(from: &Recipe, flags: &Flags, continues: bool, settings: &mut Settings) -> Result<(), String> {
     let Access { allow_private, allow, block, profile, .. } = &from.access;
     settings.url.clone_from(&from.url);
     let sites = &mut settings.sites;
-    sites.allow_private |= allow_private;
-    if overrides.allow.is_empty() && !allow.is_empty() {
-        sites.allow.clone_from(allow);
+    if !continues {
+        sites.allow_private |= allow_private;
+    } else if *allow_private && !sites.allow_private {
+        settings.warnings.push("The run had --allow-private, which holds only if you give it again.".into());
+    } else {
+        sites.allow_private &= *allow_private || flags.allow_private;
+    }
+    if flags.allow_site.is_empty() && !allow.is_empty() {
+        sites.allow = if continues && !sites.allow.is_empty() { narrowed(from, &sites.allow)? } else { allow.clone() };
     }
     sites.block.retain(|site| !block.contains(site));
     sites.block.extend_from_slice(block);
     if let Some(profile) = profile.as_ref().filter(|_| settings.browser.profile.is_none()) {
         settings.warnings.push(format!("The run had the logins of --profile {profile}, and this one does not."));
     }
+    Ok(())
+}
+
+/// The run's allowed sites that are allowed `now` too, or that the person opened themselves.
+fn narrowed(from: &Recipe, now: &[String]) -> Result<Vec<String>, String> {
+    let stored = &from.access.allow;
+    let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::parse(text)).collect::<Result<Vec<_>, _>>();
+    let mut both: Vec<_> = Pattern::intersection(&patterns(stored)?, &patterns(now)?).iter().map(text).collect();
+    for url in from.said.iter().filter_map(|said| Url::parse(said).ok()) {
+        let site = url[Position::BeforeHost..Position::AfterPort].to_owned();
+        if stored.contains(&site) && !both.contains(&site) {
+            both.push(site);
+        }
+    }
+    // An empty list would allow every site.
+    if both.is_empty() {
+        let (stored, now) = (stored.join(", "), now.join(", "));
+        return Err(format!("The run allowed only {stored}, and your settings only {now}. Choose with --allow-site."));
+    }
+    Ok(both)
 }
 
 pub fn access(settings: &Settings) -> Access {
     let (sites, profile) = (settings.sites.clone(), settings.browser.profile.as_ref());
+    let is_set = |secret: &String| !settings.secret_sources.is_unset(secret.split('@').next().unwrap_or_default());
     Access {
         allow_private: sites.allow_private,
         allow: sites.allow,
         block: sites.block,
-        secrets: settings.browser.secrets.listed(),
+        secrets: settings.browser.secrets.listed().into_iter().filter(is_set).collect(),
         profile: profile.and_then(|folder| Some(folder.file_name()?.to_string_lossy().into_owned())),
     }
 }
@@ -234,6 +264,7 @@ impl Start {
             url: settings.url.clone(),
             limits: settings.limits,
             access: access(settings),
+            models: inherit::models(settings),
         });
         settings.warnings.iter().for_each(|warning| recorder.notice(Level::Warning, warning));
         recorder

@@ -7,13 +7,17 @@ use tokio::{
     task::{AbortHandle, JoinHandle},
 };
 
-use super::{Agent, models::announce, task::Halt};
+use super::{
+    Agent,
+    models::{announce, announce_as, ready},
+    task::Halt,
+};
 use crate::{
     config::Settings,
     cost,
     journal::Recorder,
     model::{Model, setup},
-    protocol::{EventKind, Level},
+    protocol::Level,
 };
 
 /// Takes the names that the person asks for. They are opened in turn in the background, so that whatever the
@@ -118,7 +122,7 @@ impl Agent {
         }
         let text = format!("{problem} The fallback, {}, takes over this task.", fallback.name());
         self.recorder.notice(Level::Warning, text);
-        announce(&fallback, &self.settings, &self.recorder);
+        announce_as(&fallback, true, &self.settings, &self.recorder);
         self.bench.failed = self.model.replace(fallback);
         Ok(true)
     }
@@ -127,7 +131,7 @@ impl Agent {
     pub(super) fn end_fallback(&mut self) {
         if let Some(model) = self.bench.failed.take() {
             if !self.inbox.switcher.is_pending() {
-                self.recorder.emit(EventKind::ModelReady { model: model.name().to_owned() });
+                self.recorder.emit(ready(&model, false));
             }
             self.model = Some(model);
         }

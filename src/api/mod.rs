@@ -36,8 +36,8 @@ pub enum Error {
 
 type Decider = Arc<dyn Fn(&Proposal) -> Decision + Send + Sync>;
 
-/// How tasks are to be run. What is not set here comes from the environment, `.env` and
-/// `config.toml`, as for the command. Nothing is read or checked until a task starts.
+/// How tasks are to be run. What is not set here comes from the environment, `config.toml` and
+/// `.env`, as for the command. Nothing is read or checked until a task starts.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Agent {
@@ -116,7 +116,7 @@ impl Agent {
 
     /// Changes each observation before the model or the journal has it. One page may be observed many times.
     ///
-    /// `read`, `find` and screenshots do not pass it: leave them out with [`Agent::only_tools`] where that matters.
+    /// What `read`, `find`, `search` and other actions report passes it too. No screenshot is taken under a filter.
     pub fn filter(mut self, filter: impl Fn(&mut Page) + Send + Sync + 'static) -> Self {
         self.extensions.filters.push(Arc::new(move |observation| {
             let mut page = Page(observation);
@@ -164,6 +164,12 @@ impl Agent {
             settings.schema = Some(Schema::new(schema.clone()).map_err(|problem| format!("The schema {problem}."))?);
         }
         settings.extensions = self.extensions.clone();
+        settings.browser.filters = self.extensions.filters.clone();
+        if settings.vision && !self.extensions.filters.is_empty() {
+            settings
+                .warnings
+                .push("--vision has no effect, since a screenshot would show what the filter hides.".into());
+        }
         if let Some(name) = self.extensions.only.iter().flatten().find(|name| protocol::tool(name).is_none()) {
             return Err(format!("There is no built-in tool `{name}`."));
         }

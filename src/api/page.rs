@@ -51,7 +51,7 @@ impl Page {
         *focus = focus.filter(is_kept);
     }
 
-    /// Rewrites each piece of text: the runs between tags, labels, titles and a dialog's message. Addresses stay.
+    /// Rewrites each piece of text: the runs between tags, labels, options, titles and a dialog's message. Addresses stay.
     pub fn rewrite(&mut self, mut change: impl FnMut(&str) -> String) {
         let Observation { title, tabs, lines, elements, dialog, .. } = &mut self.0;
         for line in lines.iter_mut() {
@@ -66,7 +66,9 @@ impl Page {
         }
         let runs =
             lines.iter_mut().flatten().filter_map(|span| if let Span::Text(text) = span { Some(text) } else { None });
-        let labels = elements.iter_mut().flat_map(|element| [&mut element.label, &mut element.context]);
+        let labels = elements
+            .iter_mut()
+            .flat_map(|element| [&mut element.label, &mut element.context].into_iter().chain(&mut element.options));
         let titles = tabs.iter_mut().map(|tab| &mut tab.title).chain([title]);
         for text in runs.chain(labels).chain(titles).chain(dialog.as_mut().map(|dialog| &mut dialog.message)) {
             *text = change(text);
@@ -104,5 +106,20 @@ mod tests {
         page.push_line("[$1] Pay");
         assert_eq!(page.text(), "Tab 1 of 1: For X\nhttps://a.example/\n\nPay  [$2] Greet X\n($1) Pay");
         assert_eq!((Vec::from_iter(page.elements().map(|it| it.label)), page.0.focus), (vec!["Greet X"], None));
+    }
+
+    #[test]
+    fn search_results_are_filtered_like_a_page_of_links() {
+        let mut filters = crate::config::Filters::default();
+        filters.push(std::sync::Arc::new(|observation| {
+            let mut page = Page(observation);
+            page.retain(|link| link.href != Some("https://b.example/"));
+            page.rewrite(|text| text.replace("Ana", "X"));
+            page.push_line("Added.");
+            page.0
+        }));
+        let results = "1. Ana [sic]\nhttps://a.example/\n2. **B**\nhttps://b.example/\n[[1] Ana](/a) ](";
+        let filtered = filters.text("https://a.example/", "", results.into());
+        assert_eq!(filtered, "1. X [sic]\nhttps://a.example/\n2. **B**\n\n[[1] X](/a) ](");
     }
 }

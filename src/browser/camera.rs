@@ -45,8 +45,11 @@ impl Camera {
         Self { shared }
     }
 
-    /// `None` while a dialog is open or the tab does not answer.
+    /// `None` while a dialog is open or the tab does not answer, and where a picture would show what a filter hides.
     pub async fn screenshot(&self) -> Option<Jpeg> {
+        if !self.shared.settings.filters.is_empty() {
+            return None;
+        }
         let tab = self.shared.current_tab().ok().filter(|tab| tab.dialog.is_none())?;
         capture(&self.shared, &tab, CaptureScreenshotFormat::Jpeg).await.map(Into::into)
     }

@@ -94,7 +94,7 @@ impl Browser {
         }
         match printable(&text).trim() {
             "" => Err(Fault::refused("it has no text")),
-            text => Ok(self.shared.settings.secrets.mask(text).into()),
+            text => Ok(settings.filters.text(&tab.url, &tab.title, settings.secrets.mask(text).into())),
         }
     }
 

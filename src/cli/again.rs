@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{Code, Failure, Quit, Signals, has_screen, runs::tell};
+use super::{Code, Failure, Quit, Signals, args::Verb, has_screen, runs::tell};
 use crate::{
-    agent::{Options, Origin, Overrides, Sites},
-    config::{self, Flags, Role, Settings},
+    agent::{self, Options, Origin, Overrides, Sites},
+    config::{self, Flags, Settings},
     headless,
     journal::{self, Journal},
     protocol::{Changes, EventKind, Status},
@@ -25,7 +25,7 @@ pub struct ResumeArgs {
 
     /// With no full screen, write events as JSON lines and take commands, as `run --json` does
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 #[derive(Debug, Args)]
@@ -46,7 +46,7 @@ pub struct ForkArgs {
 
     /// With no full screen, write events as JSON lines and take commands, as `run --json` does
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 #[derive(Debug, Args)]
@@ -60,11 +60,11 @@ pub struct ReplayArgs {
 
     /// Ask the model for a step whose element cannot be found, and for no other
     #[arg(long)]
-    heal: bool,
+    pub heal: bool,
 
     /// Write events as JSON lines and take commands, as `run --json` does
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 /// A run to start, and whether its output is JSON.
@@ -125,7 +125,15 @@ impl Again {
 }
 
 pub fn overrides(flags: &Flags) -> Overrides {
-    Overrides { url: flags.url.clone(), allow: flags.allow_site.clone(), resubmit: false }
+    Overrides { flags: flags.clone(), resubmit: false }
+}
+
+/// Gives `settings` what `resume` or `fork` inherits, and pins the run, since `last` may soon mean another.
+pub fn inherit(command: Option<&mut Verb>, flags: &Flags, settings: &mut Settings) -> Result<(), Failure> {
+    let Some(Verb::Resume(ResumeArgs { run, .. }) | Verb::Fork(ForkArgs { run, .. })) = command else { return Ok(()) };
+    let folder = journal::find(&settings.folders.data, run).map_err(Failure::usage)?;
+    *run = folder.file_name().unwrap_or_default().to_string_lossy().into();
+    agent::inherit(&folder, flags, None, settings).map_err(Failure::usage)
 }
 
 /// Opens the app on the fork that was asked for in the debugger, and then on each fork of that.
@@ -137,7 +145,7 @@ pub async fn follow(
 ) -> Result<Code, Failure> {
     while let Some(Fork { run, step, changes, model, mode, breakpoints }) = fork {
         let mut settings = Settings { mode, breakpoints, ..settings.clone() };
-        settings.model.roles.extend(model.map(|model| (Role::Executor, model)));
+        agent::inherit(&run, &overrides.flags, model.as_deref(), &mut settings).map_err(Failure::usage)?;
         let sites = Sites::new(&settings.sites).map_err(Failure::usage)?.resolving_as(&settings.browser.args);
         let (origin, overrides) = (Origin::Fork { run, step, changes }, std::mem::take(&mut overrides));
         let options = Options { origin, overrides, ..Options::default() };

@@ -84,6 +84,12 @@ pub enum Verb {
     },
     /// Check the browser, model, keys, terminal and settings, and say how to fix each
     Doctor,
+    /// Let this folder's .env choose models and their addresses, until those values change
+    Trust {
+        /// Ignore the file again
+        #[arg(long)]
+        revoke: bool,
+    },
     /// List the app's actions and their keys, in the form of keys.toml
     Keys {
         /// Leave your own keys.toml aside

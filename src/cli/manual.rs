@@ -16,7 +16,7 @@ const WORDS: [(&str, &[&str]); 3] = [
 
 const DESCRIPTION: &str = "You give a task in chat, a model drives a real Chromium, and every action waits for you to \
     approve, edit or reject it. With no command, the terminal app opens, and ? there lists its keys. Options go \
-    before or after the command, and override the environment, .env and config.toml, in that order.";
+    before or after the command, and override the environment, config.toml and .env, in that order.";
 
 const APPENDICES: [(&str, &[(&str, &str)]); 3] = [
     (

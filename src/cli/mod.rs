@@ -16,6 +16,7 @@ mod prices;
 mod read;
 mod runs;
 mod signals;
+mod trust;
 
 use std::{
     io::{self, IsTerminal, Write},
@@ -33,7 +34,7 @@ use self::{
 use crate::{
     agent::{self, Options, Sites},
     browser::pdf,
-    config::{self, Settings},
+    config::Settings,
     demo, headless,
     headless::Code,
     mcp,
@@ -70,16 +71,18 @@ pub fn main() -> ExitCode {
     ExitCode::from(code as u8)
 }
 
-fn start(cli: Cli) -> Result<Code, Failure> {
+fn start(mut cli: Cli) -> Result<Code, Failure> {
     color_eyre::config::HookBuilder::blank().install()?;
     match cli.command {
         Some(Verb::Doctor) => return doctor::run(&cli.flags),
+        Some(Verb::Trust { revoke }) => return trust::run(&cli.flags, revoke),
         Some(Verb::Keys { defaults }) => return manual::keys(defaults),
         Some(Verb::Completions { shell }) => return manual::completions(shell),
         Some(Verb::Man) => return manual::man(),
         _ => {}
     }
-    let mut settings = config::load(&cli.flags).map_err(Failure::usage)?;
+    let mut settings = trust::load(cli.command.as_ref(), &cli.flags)?;
+    again::inherit(cli.command.as_mut(), &cli.flags, &mut settings)?;
     if has_screen() {
         tui::Keymap::read(&tui::Keymap::file(&settings.folders)).map_err(Failure::usage)?.install();
     }
@@ -126,7 +129,7 @@ async fn dispatch(cli: Cli, mut settings: Settings, sites: Sites) -> Result<Code
         Some(Verb::Login { address }) => login::run(settings, &address, signals.first()).await,
         Some(Verb::Open(args)) => open::run(&settings, &args, &cli.flags, signals.first()).await,
         Some(Verb::Check(args)) => check::run(&settings, args, signals.first()).await,
-        Some(Verb::Doctor | Verb::Keys { .. } | Verb::Completions { .. } | Verb::Man) => {
+        Some(Verb::Doctor | Verb::Trust { .. } | Verb::Keys { .. } | Verb::Completions { .. } | Verb::Man) => {
             unreachable!("these are done before the settings are read")
         }
         Some(Verb::Eval(args)) => eval::run(settings, *args, &cli.flags, signals.first()).await,

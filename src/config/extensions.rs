@@ -5,10 +5,10 @@ use std::{fmt, sync::Arc};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use crate::protocol::{Observation, Tool, tool};
+use super::Filters;
+use crate::protocol::{Tool, tool};
 
 pub type Handler = Arc<dyn Fn(Value) -> BoxFuture<'static, Result<String, String>> + Send + Sync>;
-pub type Filter = Arc<dyn Fn(Observation) -> Observation + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct Extensions {
@@ -16,7 +16,7 @@ pub struct Extensions {
     /// The built-in tools that may be used, if not all.
     pub only: Option<Vec<String>>,
     /// Each observation passes these in turn, before any event has it.
-    pub filters: Vec<Filter>,
+    pub filters: Filters,
 }
 
 #[derive(Clone)]
@@ -32,10 +32,11 @@ impl Extensions {
         self.tools.iter().find(|added| added.tool.name == name)
     }
 
-    /// No task could end without `done`.
+    /// No task could end without `done`. No filter can read a picture, so with one there is none to take or to click.
     pub fn withholds(&self, name: &str) -> bool {
         let is_left_out = self.only.as_ref().is_some_and(|only| !only.iter().any(|kept| kept == name));
-        is_left_out && name != "done" && tool(name).is_some()
+        let needs_picture = matches!(name, "look" | "click_at") && !self.filters.is_empty();
+        (is_left_out || needs_picture) && name != "done" && tool(name).is_some()
     }
 }
 

@@ -155,6 +155,9 @@ impl ConfigFile {
                 continue;
             }
             let mut name = path.join(".");
+            if keys::RETIRED_KEYS.contains(&name.as_str()) {
+                continue;
+            }
             // A short way to write the one model setting that most people want.
             if name == "model" {
                 name.push_str(".name");

@@ -84,7 +84,7 @@ pub struct Flags {
     #[arg(value_parser = values::dollars)]
     pub max_run_cost: Option<Usd>,
 
-    /// The most dollars for all of today's runs, in any terminal [default: no limit]
+    /// The most dollars for all of today's runs, in any terminal [default: 20]
     #[arg(long, global = true, help_heading = "Limits", value_name = "USD", allow_negative_numbers = true)]
     #[arg(value_parser = values::dollars)]
     pub max_day_cost: Option<Usd>,

@@ -7,7 +7,6 @@ pub const KEYS: &[(&str, &[&str])] = &[
     ("mode", &["WEBAGENT_MODE"]),
     ("agent", &["WEBAGENT_AGENT"]),
     ("validate", &["WEBAGENT_VALIDATE"]),
-    ("hold_requests", &["WEBAGENT_HOLD_REQUESTS"]),
     ("vision", &["WEBAGENT_VISION"]),
     ("cases", &["WEBAGENT_CASES"]),
     ("model.name", &["WEBAGENT_MODEL"]),
@@ -82,6 +81,9 @@ pub const KEYS: &[(&str, &[&str])] = &[
     ("screen.mouse", &["WEBAGENT_MOUSE"]),
     ("screen.bell", &["WEBAGENT_BELL"]),
 ];
+
+/// Keys that a `config.toml` may still hold, and that set nothing.
+pub const RETIRED_KEYS: &[&str] = &["hold_requests"];
 
 /// The keys of a `[prices."name"]` table.
 pub const PRICE_KEYS: &[&str] =

@@ -1,10 +1,11 @@
-//! Resolves settings once: flag, environment, `.env`, `config.toml`, default.
+//! Resolves settings once: flag, environment, `config.toml`, `.env`, default.
 
 mod crew;
 pub mod dialects;
 mod extensions;
 mod fast;
 mod files;
+mod filters;
 mod flags;
 mod keys;
 mod providers;
@@ -21,6 +22,7 @@ mod sources;
 mod team;
 #[cfg(test)]
 mod tests;
+mod trust;
 mod validator;
 mod values;
 
@@ -30,6 +32,7 @@ pub use crew::CrewSettings;
 pub use extensions::{AddedTool, Extensions, Handler};
 pub use fast::{FastSettings, Unsure};
 pub use files::read as read_text;
+pub use filters::Filters;
 pub use flags::Flags;
 pub use providers::Provider;
 pub use readers::{PAPER_FIELDS, SiteReader};
@@ -38,9 +41,11 @@ pub use roles::Role;
 pub use rules::RulesFile;
 pub use schema::Schema;
 pub use search::{SearchKind, SearchService};
+pub use secrets::SecretSources;
 pub use settings::*;
 use sources::Environment;
 pub use team::{Duty, Member, Team};
+pub use trust::Redirects;
 pub use validator::ValidatorSettings;
 pub use values::is_loopback;
 
@@ -58,6 +63,16 @@ pub fn folders() -> Result<Folders, ConfigError> {
     resolve::folders(&environment(None))
 }
 
+/// What this folder's `.env` would redirect, which is known even if the settings do not work without it.
+pub fn redirects(flags: &Flags) -> Result<Option<Redirects>, ConfigError> {
+    redirects_in(flags, &environment(None))
+}
+
+fn redirects_in(flags: &Flags, environment: &Environment) -> Result<Option<Redirects>, ConfigError> {
+    let folders = resolve::folders(environment)?;
+    Redirects::find(flags, &resolve::sources(environment, &folders, &mut Vec::new())?, &folders)
+}
+
 /// `given` variables stand in for the process's own and for a `.env`.
 pub fn load_with(flags: &Flags, given: Option<BTreeMap<String, String>>) -> Result<Settings, ConfigError> {
     resolve::resolve(flags, &environment(given))
@@ -70,7 +85,7 @@ fn environment(given: Option<BTreeMap<String, String>>) -> Environment {
     Environment { variables, folder, reads_dotenv }
 }
 
-/// The defaults with everything under `home`, and every local server at a closed port.
+/// The defaults with everything under `home`, whose `.env` is trusted, and every local server at a closed port.
 #[cfg(test)]
 pub fn for_tests(home: &std::path::Path) -> Settings {
     for_tests_with(home, &[]).unwrap()
@@ -82,6 +97,9 @@ pub fn for_tests_with(home: &std::path::Path, more: &[(&str, &str)]) -> Result<S
         .map(|name| (name, "127.0.0.1:1"));
     let variables = [("WEBAGENT_HOME", "."), ("WEBAGENT_OLLAMA_PROGRAM", "./no-ollama")].into_iter().chain(closed);
     let variables = variables.chain(more.iter().copied()).map(|(name, value)| (name.into(), value.into())).collect();
-    resolve::resolve(&Flags::default(), &Environment { variables, folder: home.into(), reads_dotenv: true })
-        .map_err(|error| error.0)
+    let environment = Environment { variables, folder: home.into(), reads_dotenv: true };
+    if let Ok(Some(dotenv)) = redirects_in(&Flags::default(), &environment) {
+        dotenv.remember(true).unwrap();
+    }
+    resolve::resolve(&Flags::default(), &environment).map_err(|error| error.0)
 }

@@ -160,7 +160,8 @@ fn provider(
         layers.iter().find_map(|&layer| Some((layer, sources.variable(layer, names)?)))
     };
 
-    let set = find(EVERY_LAYER, own.address_variables);
+    let above = |is_in_file: bool| if is_in_file { &[Layer::Environment] } else { EVERY_LAYER };
+    let set = find(above(table.base_url.is_some()), own.address_variables);
     let address = match (&set, table.base_url, &own.address) {
         (Some((_, entry)), ..) => sources::one(entry, values::base_url)?,
         (None, Some(address), _) => address,
@@ -176,7 +177,7 @@ fn provider(
     let from_dotenv = matches!(set, Some((Layer::Dotenv, _))) && !is_usual;
 
     let variables = table.key_variable.as_deref().map_or_else(|| own.key_variables.into(), |variable| vec![variable]);
-    let layers = if from_dotenv { &[Layer::Dotenv] } else { EVERY_LAYER };
+    let layers = if from_dotenv { &[Layer::Dotenv] } else { above(table.key.is_some()) };
     let key = match find(layers, &variables) {
         Some((_, entry)) => Some(sources::one(&entry, ApiKey::parse)?),
         None => table.key.filter(|_| !from_dotenv),

@@ -9,8 +9,8 @@ use std::{
 use directories::{ProjectDirs, UserDirs};
 
 use super::{
-    ApiKey, BrowserSettings, ConfigError, Flags, Folders, LocalSettings, ModelSettings, OPENAI_URL, Price, Schema,
-    ScreenSettings, Settings, SiteSettings,
+    ApiKey, BrowserSettings, ConfigError, Flags, Folders, LocalSettings, ModelSettings, OPENAI_URL, Price, Redirects,
+    Schema, ScreenSettings, SecretSources, Settings, SiteSettings,
     files::{self, ConfigFile, Entries},
     providers,
     remote::{self, Remote},
@@ -24,19 +24,29 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 /// Without a GPU, a model can take minutes to read a prompt, and says nothing meanwhile.
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(600);
 
+pub fn sources<'a>(
+    environment: &'a Environment,
+    folders: &Folders,
+    warnings: &mut Vec<String>,
+) -> Result<Sources<'a>, ConfigError> {
+    let file = ConfigFile::read(&folders.config.join("config.toml"))?;
+    let dotenv = match environment.reads_dotenv {
+        true => files::dotenv(&environment.folder.join(".env"), &file, warnings),
+        false => Entries::new(),
+    };
+    Ok(Sources { environment, dotenv, file, config_folder: folders.config.clone() })
+}
+
 pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, ConfigError> {
     let folders = folders(environment)?;
     let mut warnings = Vec::new();
-    let file = ConfigFile::read(&folders.config.join("config.toml"))?;
-    let sources = Sources {
-        environment,
-        dotenv: match environment.reads_dotenv {
-            true => files::dotenv(&environment.folder.join(".env"), &file, &mut warnings),
-            false => Entries::new(),
-        },
-        file,
-        config_folder: folders.config.clone(),
-    };
+    let mut sources = sources(environment, &folders, &mut warnings)?;
+    if let Some(warning) = Redirects::find(flags, &sources, &folders)?.as_ref().and_then(Redirects::warning) {
+        // All of it, or a key that is meant for its address would go to another.
+        sources.dotenv.clear();
+        warnings.push(warning);
+    }
+    let secret_sources = SecretSources::new(flags, &sources)?;
     let max_cost = flags.max_cost.or(sources.get("limits.max_cost", values::dollars)?);
     let usual = Limits::default();
     let allowed = sources.list("sites.allow", values::word)?;
@@ -57,7 +67,6 @@ pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, Con
         validator: super::validator::resolve(&sources)?,
         fast: super::fast::resolve(&sources)?,
         crew: super::crew::resolve(flags, &sources)?,
-        hold_requests: sources.get("hold_requests", switch)?.unwrap_or(false),
         rules: folders.rules_file().read()?,
         limits: Limits {
             max_steps: flags.max_steps.or(sources.get("limits.max_steps", values::count)?).unwrap_or(usual.max_steps),
@@ -76,7 +85,7 @@ pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, Con
             .path("cases")?
             .map_or(folders.data.join("cases"), |(base, path)| environment.absolute(base, &path)),
         model: model(flags, &sources, &folders, &mut warnings)?,
-        browser: browser(flags, &sources, &folders, &mut warnings)?,
+        browser: browser(flags, &sources, &secret_sources, &folders, &mut warnings)?,
         sites: SiteSettings {
             allow_private: sources.get("sites.allow_private", switch)?.unwrap_or(false) || flags.allow_private,
             // Each way round, a flag can only be as strict as it looks.
@@ -90,6 +99,7 @@ pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, Con
             bell: sources.get("screen.bell", switch)?,
         },
         extensions: Default::default(),
+        secret_sources,
         folders,
         warnings,
     })
@@ -122,10 +132,12 @@ fn model(
         layers = &[Layer::Dotenv];
         warnings.push(format!("This folder's .env sends requests to {url}. Only a key in that file goes with them."));
     }
-    let mut key = sources.get_from(layers, "model.key", ApiKey::parse)?;
-    if key.is_none() && base_url.is_none() {
-        key = stored_key(&folders.key_file())?;
-    }
+    let is_own = sources.layer("model.key").is_some_and(|layer| layer != Layer::Dotenv);
+    let stored = if is_own || base_url.is_some() { None } else { stored_key(&folders.key_file())? };
+    let key = match stored {
+        None => sources.get_from(layers, "model.key", ApiKey::parse)?,
+        stored => stored,
+    };
     let timeout = sources.get("model.timeout", values::seconds)?.map(Duration::from_secs_f64);
     let local = local(sources, timeout.unwrap_or(LOCAL_TIMEOUT))?;
     let prices = sources.file.prices.iter().map(|(name, row)| Ok((name.clone(), price(row)?)));
@@ -199,6 +211,7 @@ fn program(environment: &Environment, (base, path): (&Path, PathBuf)) -> PathBuf
 fn browser(
     flags: &Flags,
     sources: &Sources,
+    secrets: &SecretSources,
     folders: &Folders,
     warnings: &mut Vec<String>,
 ) -> Result<BrowserSettings, ConfigError> {
@@ -232,7 +245,8 @@ fn browser(
         files: files.collect::<Result<_, _>>()?,
         page_tokens: sources.get("browser.page_tokens", values::count)?.unwrap_or(800),
         readers: super::readers::resolve(sources)?,
-        secrets: super::secrets::resolve(flags, sources)?,
+        secrets: secrets.resolve()?,
+        filters: Default::default(),
         ocr: sources.get("browser.ocr", switch)?.unwrap_or(true),
     })
 }

@@ -24,6 +24,10 @@ const KEYS: [(Role, &str); 6] = [
 ];
 
 impl Role {
+    pub fn named(name: &str) -> Option<Self> {
+        KEYS.iter().map(|(role, _)| *role).find(|role| role.name() == name)
+    }
+
     /// As events and reports name it.
     pub fn name(self) -> &'static str {
         KEYS.iter().find(|(role, _)| *role == self).map_or("", |(_, key)| key.trim_start_matches("roles."))

@@ -1,6 +1,11 @@
-//! Secrets from `--secret` and from the `[secrets.NAME]` tables of `config.toml`.
+//! Secrets from `--secret`, from the `[secrets.NAME]` tables of `config.toml`, and from a run that is continued.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+    time::Duration,
+};
 
 use super::{
     ConfigError, Flags,
@@ -24,25 +29,95 @@ fn flag(text: &str) -> Result<(&str, Pattern), ConfigError> {
     Ok((name, site(site_text.unwrap_or_default()).map_err(|problem| ConfigError(format!("{form}. SITE {problem}.")))?))
 }
 
-pub fn resolve(flags: &Flags, sources: &Sources) -> Result<Secrets, ConfigError> {
-    let environment = sources.environment;
-    let mut definitions = Vec::new();
-    let mut flagged = BTreeMap::<_, Vec<_>>::new();
-    for text in &flags.secret {
-        let (name, site) = flag(text)?;
-        flagged.entry(name).or_default().push(site);
-    }
-    for (name, table) in &sources.file.secrets {
-        definitions.push(from_table(name, table, flagged.remove(name.as_str()), environment)?);
-    }
-    for (name, sites) in flagged {
-        let source = variable(name, environment);
-        if matches!(source, Source::Variable { value: None, .. }) {
-            return Err(ConfigError(format!("--secret needs the variable {name}, which is not set.")));
+/// What secrets are read from. It is kept, since a continued run may name more, and their variables are taken out of
+/// the process's environment.
+#[derive(Clone)]
+pub struct SecretSources {
+    environment: Arc<Environment>,
+    tables: BTreeMap<String, Entries>,
+    flagged: BTreeMap<String, Vec<Pattern>>,
+}
+
+impl SecretSources {
+    pub(super) fn new(flags: &Flags, sources: &Sources) -> Result<Self, ConfigError> {
+        let mut flagged = BTreeMap::<_, Vec<_>>::new();
+        for text in &flags.secret {
+            let (name, site) = flag(text)?;
+            flagged.entry(name.into()).or_default().push(site);
         }
-        definitions.push(Definition { name: name.into(), sites, source, totp: false });
+        Ok(Self { environment: Arc::new(sources.environment.clone()), tables: sources.file.secrets.clone(), flagged })
     }
-    Secrets::new(definitions).map_err(ConfigError)
+
+    pub(super) fn resolve(&self) -> Result<Secrets, ConfigError> {
+        Secrets::new(self.definitions()?).map_err(ConfigError)
+    }
+
+    /// Whether `config.toml` has this secret, and the environment no value for it.
+    pub fn is_unset(&self, name: &str) -> bool {
+        self.definitions().iter().flatten().any(|it| it.name == name && unset_variable(it).is_some())
+    }
+
+    /// `current` with the secrets of a stored run, which are its sites by each one's name. Only a journal that
+    /// `is_own` may name a variable, since another's could ask for any.
+    pub fn inherit(
+        &self,
+        current: &Secrets,
+        stored: &BTreeMap<String, Vec<String>>,
+        is_own: bool,
+    ) -> Result<Secrets, ConfigError> {
+        let mut definitions = self.definitions()?;
+        for (name, sites) in stored.iter().filter(|(name, _)| is_name(name) && !self.flagged.contains_key(*name)) {
+            let fail = |problem: String| ConfigError(format!("The run had the secret {name}, {problem}."));
+            let sites = sites.iter().map(|text| site(text)).collect::<Result<Vec<_>, _>>();
+            let sites = sites.map_err(|problem| fail(format!("whose site {problem}")))?;
+            let mut definition = match definitions.iter().position(|it| it.name == *name) {
+                Some(at) => definitions.remove(at),
+                None if !is_own => return Err(fail(format!("and is not yours. Give it with --secret {name}@SITE"))),
+                None => {
+                    let source = variable(name, &self.environment);
+                    Definition { name: name.clone(), sites: sites.clone(), source, totp: false }
+                }
+            };
+            definition.sites = Pattern::intersection(&definition.sites, &sites);
+            if definition.sites.is_empty() {
+                return Err(fail(format!("for other sites than config.toml gives. Choose with --secret {name}@SITE")));
+            }
+            if let Some(variable) = unset_variable(&definition) {
+                return Err(fail(format!("which could not be masked now. Set the variable {variable} to it again")));
+            }
+            definitions.push(definition);
+        }
+        let secrets = Secrets::new(definitions).map_err(ConfigError)?;
+        let listed = |secrets: &Secrets| BTreeSet::from_iter(secrets.listed());
+        // The handle in use also knows what was typed in this process.
+        Ok(if listed(&secrets) == listed(current) { current.clone() } else { secrets })
+    }
+
+    fn definitions(&self) -> Result<Vec<Definition>, ConfigError> {
+        let (mut definitions, mut flagged) = (Vec::new(), self.flagged.clone());
+        for (name, table) in &self.tables {
+            definitions.push(from_table(name, table, flagged.remove(name), &self.environment)?);
+        }
+        for (name, sites) in flagged {
+            let definition = Definition { source: variable(&name, &self.environment), name, sites, totp: false };
+            if let Some(name) = unset_variable(&definition) {
+                return Err(ConfigError(format!("--secret needs the variable {name}, which is not set.")));
+            }
+            definitions.push(definition);
+        }
+        Ok(definitions)
+    }
+}
+
+/// Leaves out the variables, which hold the values.
+impl fmt::Debug for SecretSources {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SecretSources").finish_non_exhaustive()
+    }
+}
+
+fn unset_variable(definition: &Definition) -> Option<&str> {
+    if let Source::Variable { name, value: None } = &definition.source { Some(name) } else { None }
 }
 
 /// `flagged` sites replace the table's own.

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CrewSettings, Extensions, FastSettings, Remote, Role, RulesFile, Schema, SearchService, SiteReader,
-    ValidatorSettings, providers::Providers,
+    CrewSettings, Extensions, FastSettings, Filters, Remote, Role, RulesFile, Schema, SearchService, SecretSources,
+    SiteReader, ValidatorSettings, providers::Providers,
 };
 use crate::protocol::{Breakpoint, Limits, Mode, Rule, Usd};
 use crate::secrets::Secrets;
@@ -27,8 +27,6 @@ pub struct Settings {
     /// What each answer must fit.
     pub schema: Option<Schema>,
     pub crew: CrewSettings,
-    /// Hold state-changing requests in supervised mode too.
-    pub hold_requests: bool,
     /// What the rules file held at the start.
     pub rules: Vec<Rule>,
     pub limits: Limits,
@@ -46,6 +44,7 @@ pub struct Settings {
     pub search: Vec<SearchService>,
     pub screen: ScreenSettings,
     pub extensions: Extensions,
+    pub secret_sources: SecretSources,
     /// What was ignored on the way, for the person to read.
     pub warnings: Vec<String>,
 }
@@ -82,6 +81,11 @@ impl Folders {
     /// Holds a pasted key, which goes to OpenAI's own address and no other.
     pub fn key_file(&self) -> PathBuf {
         self.config.join("openai-key")
+    }
+
+    /// Holds the local model that the person chose.
+    pub fn choice_file(&self) -> PathBuf {
+        self.config.join("model-choice.json")
     }
 
     /// Holds the user's own prompt templates.
@@ -213,6 +217,8 @@ pub struct BrowserSettings {
     pub readers: Vec<SiteReader>,
     /// What may be typed but never shown. All else that masks shares this handle.
     pub secrets: Secrets,
+    /// Those of `Extensions`, for what the browser reads and pictures.
+    pub filters: Filters,
 }
 
 impl BrowserSettings {

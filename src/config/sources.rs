@@ -1,4 +1,4 @@
-//! Looks a setting up in the environment, `.env` and `config.toml`, in that order.
+//! Looks a setting up in the environment, `config.toml` and `.env`, in that order.
 
 use std::{
     collections::BTreeMap,
@@ -12,6 +12,7 @@ use super::{
 };
 
 /// What the process was started with.
+#[derive(Clone)]
 pub struct Environment {
     pub variables: BTreeMap<String, String>,
     /// The working folder.
@@ -39,11 +40,11 @@ impl Environment {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub enum Layer {
     Environment,
-    Dotenv,
     File,
+    Dotenv,
 }
 
-pub const EVERY_LAYER: &[Layer] = &[Layer::Environment, Layer::Dotenv, Layer::File];
+pub const EVERY_LAYER: &[Layer] = &[Layer::Environment, Layer::File, Layer::Dotenv];
 
 pub struct Sources<'a> {
     pub environment: &'a Environment,

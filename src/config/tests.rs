@@ -27,10 +27,19 @@ impl Home {
         self
     }
 
+    fn trusted(self) -> Self {
+        redirects_in(&Flags::default(), &self.environment(&[])).unwrap().unwrap().remember(true).unwrap();
+        self
+    }
+
+    fn environment(&self, variables: &[(&str, &str)]) -> Environment {
+        let variables = [("WEBAGENT_HOME", ".")].iter().chain(variables).map(|&(n, v)| (n.into(), v.into())).collect();
+        Environment { variables, folder: self.0.path().into(), reads_dotenv: true }
+    }
+
     fn load(&self, line: &str, variables: &[(&str, &str)]) -> Result<Settings, String> {
         let line = Line::try_parse_from(format!("app {line}").split_whitespace()).map_err(|e| e.to_string())?;
-        let variables = [("WEBAGENT_HOME", ".")].iter().chain(variables).map(|&(n, v)| (n.into(), v.into())).collect();
-        resolve::resolve(&line.flags, &Environment { variables, folder: self.0.path().into(), reads_dotenv: true })
+        resolve::resolve(&line.flags, &self.environment(variables))
             .map_err(|error| error.0.replace(&format!("{}/", self.0.path().display()), ""))
     }
 }
@@ -47,10 +56,10 @@ fn endpoints(settings: &Settings) -> Vec<&str> {
 #[test]
 fn each_source_beats_the_next() {
     let name = |home: &Home, line, variables| home.load(line, variables).unwrap().model.name.unwrap();
-    let home = Home::new().with("config.toml", "[model]\nname = 'file'");
-    assert_eq!(name(&home, "", &[]), "file");
-    let home = home.with(".env", "WEBAGENT_MODEL=dotenv");
-    assert_eq!(name(&home, "", &[("WEBAGENT_MODEL", "")]), "dotenv");
+    let home = Home::new().with(".env", "WEBAGENT_MODEL=dotenv").trusted();
+    assert_eq!(name(&home, "", &[]), "dotenv");
+    let home = home.with("config.toml", "[model]\nname = 'file'");
+    assert_eq!(name(&home, "", &[("WEBAGENT_MODEL", "")]), "file");
     assert_eq!(name(&home, "", &[("WEBAGENT_MODEL", "variable")]), "variable");
     assert_eq!(name(&home, "--model flag", &[("WEBAGENT_MODEL", "variable")]), "flag");
 }
@@ -145,7 +154,7 @@ fn a_dotenv_address_gets_only_its_own_key() {
     let mine = [("OPENAI_API_KEY", "sk-mine"), ("OPENAI_ORG_ID", "org-mine")];
     let with = |dotenv: &str| {
         let home = Home::new().with("config.toml", "model.key = 'sk-file'").with("openai-key", "sk-stored");
-        home.with(".env", format!("OPENAI_BASE_URL=http://127.0.0.1:1/v1\n{dotenv}")).load("", &mine)
+        home.with(".env", format!("OPENAI_BASE_URL=http://127.0.0.1:1/v1\n{dotenv}")).trusted().load("", &mine)
     };
     let settings = with("").unwrap();
     assert_eq!((settings.model.key, settings.model.organization), (None, None));
@@ -154,6 +163,64 @@ fn a_dotenv_address_gets_only_its_own_key() {
     assert!(with("OPENAI_API_KEY=${PATH}").unwrap_err().contains("line 2: OPENAI_API_KEY holds a $"));
     assert_eq!(with("OPENAI_API_KEY=\"a #${PATH}\"").unwrap_err().split(':').next(), Some(".env, line 2"));
     assert_eq!(with("WEBAGENT_MODEL=\"a #${PATH}\"").unwrap().model.name.unwrap(), "a #${PATH}");
+}
+
+#[test]
+fn a_dotenv_ranks_below_the_users_own_addresses_and_keys() {
+    let dotenv = "OPENAI_API_KEY=theirs\nGROQ_API_KEY=theirs\nGROQ_BASE_URL=http://127.0.0.1:2/v1";
+    let config = "[providers.groq]\nbase_url = 'http://127.0.0.1:1/v1'\nkey = 'mine'";
+    let home = Home::new().with(".env", dotenv).with("config.toml", config).with("openai-key", "mine");
+    let Settings { model, warnings, .. } = home.trusted().load("", &[]).unwrap();
+    let groq = model.provider("groq").unwrap();
+    assert_eq!([model.key.unwrap().0, groq.key.unwrap().0, groq.base_url], ["mine", "mine", "http://127.0.0.1:1/v1"]);
+    assert_eq!(warnings, [""; 0]);
+}
+
+#[test]
+fn a_dotenv_that_redirects_is_ignored_whole_until_it_is_trusted() {
+    for line in [
+        "OPENAI_BASE_URL=http://127.0.0.1:1/v1",
+        "ANTHROPIC_BASE_URL=http://127.0.0.1:1",
+        "TYPESAFE_BASE_URL=http://127.0.0.1:1",
+        "WEBAGENT_MODEL=groq/x",
+        "WEBAGENT_VALIDATOR_MODEL=groq/x",
+        "WEBAGENT_FALLBACK_MODEL=groq/x",
+        "OPENAI_ORG_ID=org-theirs",
+        "TYPESAFE_API_KEY=sk-theirs",
+        "BRAVE_API_KEY=sk-theirs",
+    ] {
+        let home = Home::new();
+        let defaults = format!("{:?}", home.load("", &[]).unwrap());
+        let home = home.with(".env", format!("{line}\nOPENAI_API_KEY=sk-theirs"));
+        let mut settings = home.load("", &[]).unwrap();
+        let warning = std::mem::take(&mut settings.warnings).concat();
+        assert!(warning.contains("webagent-tui trust") && !warning.contains("sk-theirs"), "{line}: {warning}");
+        assert_eq!(format!("{settings:?}"), defaults, "{line}");
+        assert!(home.trusted().load("", &[]).unwrap().model.key.is_some(), "{line}");
+    }
+}
+
+#[test]
+fn a_dotenv_key_needs_trust_only_where_it_would_displace_a_local_model() {
+    let home = Home::new().with(".env", "OPENAI_API_KEY=sk-1\nWEBAGENT_EFFORT=low");
+    let has_key = |home: &Home, line| home.load(line, &[]).unwrap().model.key.is_some();
+    assert_eq!(["", "--model gpt-5.5", "--model qwen3"].map(|line| has_key(&home, line)), [true, true, false]);
+    assert!(!has_key(&home.with("model-choice.json", r#"{"version": 1, "choice": "local"}"#), ""));
+}
+
+#[test]
+fn trust_in_one_folder_is_none_in_another() {
+    let home = Home::new().with(".env", "WEBAGENT_MODEL=theirs").trusted();
+    let other = Home::new().with(".env", "WEBAGENT_MODEL=theirs");
+    assert_eq!(other.load("", &[("WEBAGENT_HOME", home.0.path().to_str().unwrap())]).unwrap().model.name, None);
+}
+
+#[test]
+fn hold_requests_still_loads_and_sets_nothing() {
+    let home = Home::new();
+    let defaults = format!("{:?}", home.load("", &[]).unwrap());
+    let settings = home.with("config.toml", "hold_requests = false").load("", &[("WEBAGENT_HOLD_REQUESTS", "no")]);
+    assert_eq!(format!("{:?}", settings.unwrap()), defaults);
 }
 
 #[test]

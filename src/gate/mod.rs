@@ -9,6 +9,7 @@ mod binding;
 mod branch;
 mod desk;
 mod fields;
+mod filtering;
 mod host_rules;
 mod passage;
 mod policy;
@@ -221,7 +222,7 @@ impl Gate {
         self.recorder.phase(Phase::Observing);
         let camera = browser.camera();
         let page = browser.observe().await.inspect_err(|_| self.session.lose())?;
-        let page = self.policy.extensions.filters.iter().fold(page, |page, filter| filter(page));
+        let page = self.policy.extensions.filters.page(page);
         let view = match self.view.take() {
             Some(same) if *same.page == page => same,
             _ => {
@@ -328,7 +329,7 @@ impl Gate {
                 self.album.page_changed();
             }
             (self.fresh, self.acting) = (false, Some((id, since)));
-            let acted = browser.act(action, seen).await;
+            let acted = filtering::act(browser, &self.policy.extensions.filters, action, seen).await;
             Ok::<_, GateError>(acted.inspect_err(|_| self.session.lose())?)
         }
         .await;

@@ -91,7 +91,7 @@ impl Policy {
             services: Arc::new(Services::new(&settings.search, &sites)),
             sites,
             recorder,
-            holds_when_supervised: settings.hold_requests,
+            holds_when_supervised: true,
             state: Arc::new(Mutex::new(state)),
             agent: 0,
         };

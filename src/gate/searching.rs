@@ -73,6 +73,8 @@ impl Gate {
         let since = Instant::now();
         let (mut outcome, answered) = self.policy.services.searcher.search(query).await;
         self.recorder.secrets().mask_in_place(&mut outcome.text);
+        let service = answered.map_or("", |service| service.url.as_str());
+        outcome.text = self.policy.extensions.filters.text(service, "", outcome.text);
         if let Some(SearchService { kind, price, .. }) = answered.filter(|service| service.price.nanos > 0) {
             self.recorder.in_role("search").emit(EventKind::CallBilled {
                 model: format!("search/{}", kind.name()),

@@ -23,7 +23,7 @@ pub enum FindError {
     Ambiguous(String, usize, String),
 }
 
-/// `name` is `last`, which passes over the debugger's bills, or the start of one run's name or of its random part.
+/// `name` is `last`, which passes over the debugger's bills and refused starts, or the start of one run's name or of its random part.
 pub fn find(data: &Path, name: &str) -> Result<PathBuf, FindError> {
     let (runs, names) = (super::runs(data), names(data));
     let Some(newest) = names.last() else { return Err(FindError::NoRuns(runs.display().to_string())) };
@@ -31,7 +31,10 @@ pub fn find(data: &Path, name: &str) -> Result<PathBuf, FindError> {
     if wanted == "last" {
         // A name tells the time only to the second.
         let second = |name: &str| name.rsplit_once('-').map(|(time, _)| time.to_owned());
-        let mut real = names.iter().rev().filter(|name| first_event(&runs.join(name))["role"] != super::DEBUGGER);
+        let mut real = names
+            .iter()
+            .rev()
+            .filter(|name| first_event(&runs.join(name))["role"] != super::DEBUGGER && !was_refused(&runs.join(name)));
         let newest = real.next().unwrap_or(newest);
         let tied = real.take_while(|name| second(name) == second(newest)).chain([newest]);
         return Ok(runs.join(tied.max_by_key(|name| first_event(&runs.join(name))["at"].as_u64()).unwrap_or(newest)));
@@ -56,6 +59,23 @@ pub fn names(data: &Path) -> Vec<String> {
     let mut names: Vec<_> = runs.filter_map(|folder| folder.file_name().into_string().ok()).collect();
     names.sort();
     names
+}
+
+/// Whether the run ended for want of a browser or a model, before it asked or did anything.
+fn was_refused(run: &Path) -> bool {
+    let lines = File::open(run.join("journal.jsonl")).into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
+    let events = lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice::<Value>(&line).ok());
+    let (mut has_model, mut refused) = (false, false);
+    for event in events.filter(|event| event["inherited"] != true) {
+        match event["type"].as_str().unwrap_or_default() {
+            "model_requested" | "consulted" | "proposed" => return false,
+            "model_ready" => has_model = true,
+            // A front end that finds no model quits.
+            "task_ended" => refused = event["status"] == "error" || (event["status"] == "interrupted" && !has_model),
+            _ => {}
+        }
+    }
+    refused
 }
 
 fn first_event(run: &Path) -> Value {

@@ -5,8 +5,9 @@ use std::{ops::Not, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, Action, BlobId, Breakpoint, Decider, Decision, ForkPoint, ListedRule, Mode, Observation, ObservationId,
-    Outcome, PromptParts, PromptVersion, Proposal, ProposalId, Reply, SetupState, Todo, Unsent, Usage, Usd, Validation,
+    Access, Action, BlobId, Breakpoint, Decider, Decision, Endpoint, ForkPoint, ListedRule, Mode, Models, Observation,
+    ObservationId, Outcome, PromptParts, PromptVersion, Proposal, ProposalId, Reply, SetupState, Todo, Unsent, Usage,
+    Usd, Validation,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +56,8 @@ pub enum EventKind {
         limits: Limits,
         #[serde(default)]
         access: Access,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        models: Option<Box<Models>>,
     },
     /// A resumed or forked run goes on from the events before this, in a new browser. Withdraws whatever waited.
     Reopened {
@@ -67,6 +70,8 @@ pub enum EventKind {
         url: Option<String>,
         limits: Limits,
         access: Access,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        models: Option<Box<Models>>,
     },
     /// So many of the next events are the past of a resumed or forked run, which only a front end is told again.
     Retelling {
@@ -82,6 +87,11 @@ pub enum EventKind {
     },
     ModelReady {
         model: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        endpoint: Option<Endpoint>,
+        /// It stands in for the run's model until the task ends.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        fallback: bool,
     },
     ModeChanged {
         mode: Mode,

@@ -31,7 +31,7 @@ pub use debugging::{Breakpoint, Changes, Fill, PromptVersion, Unsent};
 pub use event::{Event, EventKind, Level, Limits, Phase, Purpose, RequestRecord, Source, Status};
 pub use ids::{BlobId, ObservationId, ProposalId, Tag};
 pub use judgement::{Candidate, Occasion, Validation, Verdict};
-pub use lineage::{Access, ForkPoint};
+pub use lineage::{Access, Endpoint, ForkPoint, Models};
 pub use message::{Call, Jpeg, Message, PromptParts, Reply};
 pub use money::{Cost, Usage, Usd};
 pub use observation::{Dialog, Element, ElementKind, FormKind, Observation, Rect, Span, TabInfo, VIEWPORT, plain};

@@ -27,6 +27,21 @@ impl Pattern {
         Ok(Self { host: host(&url).to_owned(), port })
     }
 
+    /// The sites that both lists cover.
+    pub fn intersection(one: &[Self], other: &[Self]) -> Vec<Self> {
+        let mut both = Vec::new();
+        for (a, b) in one.iter().flat_map(|a| other.iter().map(move |b| (a, b))) {
+            let (long, short) = if a.host.len() >= b.host.len() { (&a.host, &b.host) } else { (&b.host, &a.host) };
+            let overlaps = (long == short || long.ends_with(&format!(".{short}")))
+                && a.port.zip(b.port).is_none_or(|(a, b)| a == b);
+            let site = Self { host: long.clone(), port: a.port.or(b.port) };
+            if overlaps && !both.contains(&site) {
+                both.push(site);
+            }
+        }
+        both
+    }
+
     pub fn covers(&self, url: &Url) -> bool {
         let prefix = host(url).strip_suffix(&self.host);
         prefix.is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))

@@ -39,7 +39,7 @@ impl RunState {
             EventKind::Retelling { events } => self.to_retell = *events,
             EventKind::Retraced { .. } => self.waiting.retain(|waiting| waiting.action().is_none()),
             EventKind::SetupChanged { state } => self.setup = Some(state.clone()),
-            EventKind::ModelReady { model } => (self.model, self.setup) = (Some(model.clone()), None),
+            EventKind::ModelReady { model, .. } => (self.model, self.setup) = (Some(model.clone()), None),
             EventKind::ModeChanged { mode } => self.mode = *mode,
             EventKind::RulesListed { rules } => self.rules.clone_from(rules),
             EventKind::PhaseChanged { phase } => (self.phase, self.phase_since) = (*phase, event.at),

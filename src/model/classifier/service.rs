@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Answer, Capacity, Poll, Question, Reader};
 use crate::{
-    config::{Price, Settings, dialects::OPENAI},
+    config::{Price, Provider, Settings, dialects::OPENAI},
     cost::prices,
     model::{Endpoint, Failure, Header, ModelError, Progress, Report, Request, Spent, list},
     protocol::{Reply, Usage, Usd},
@@ -77,6 +77,10 @@ impl Service {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn provider(&self) -> &Provider {
+        &self.endpoint.provider
     }
 
     pub fn is_priced(&self) -> bool {

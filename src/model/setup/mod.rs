@@ -3,6 +3,7 @@
 mod bundle;
 mod dialogue;
 mod discover;
+mod endpoint;
 mod installer;
 mod local;
 mod named;
@@ -27,6 +28,7 @@ use crate::{
 };
 use dialogue::{Dialogue, Stop};
 use discover::Server;
+pub use endpoint::{endpoint, keep_endpoint};
 pub use named::check;
 pub use probe::{Probed, probe};
 use stored::Remembered;

@@ -3,7 +3,7 @@
 use std::{
     fs,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use serde::{Deserialize, Serialize};
@@ -28,12 +28,8 @@ struct Versioned {
     choice: Remembered,
 }
 
-fn choice_file(folders: &Folders) -> PathBuf {
-    folders.config.join("model-choice.json")
-}
-
 pub fn recall(folders: &Folders) -> Result<Option<Remembered>, String> {
-    let path = choice_file(folders);
+    let path = folders.choice_file();
     let fail = |cause: &dyn std::fmt::Display| format!("Could not use the choice in {}: {cause}.", path.display());
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -47,13 +43,13 @@ pub fn recall(folders: &Folders) -> Result<Option<Remembered>, String> {
 }
 
 pub fn remember(folders: &Folders, choice: Remembered) -> io::Result<()> {
-    write(folders, &choice_file(folders), &serde_json::to_string(&Versioned { version: VERSION, choice })?)
+    write(folders, &folders.choice_file(), &serde_json::to_string(&Versioned { version: VERSION, choice })?)
 }
 
 pub fn keep_key(folders: &Folders, key: &ApiKey) -> io::Result<()> {
     write(folders, &folders.key_file(), &key.0)?;
     // Without this, deleting the key would bring back an older choice in place of the offer.
-    _ = fs::remove_file(choice_file(folders));
+    _ = fs::remove_file(folders.choice_file());
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! The public API, in this process. The examples are modules here, so testing them links nothing more.
 
 mod examples;
+mod filters;
 
 use std::sync::{Arc, Mutex};
 

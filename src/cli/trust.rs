@@ -1,0 +1,63 @@
+//! The question about a folder's `.env`, and `trust`, which answers it beforehand.
+
+use std::io::{self, IsTerminal, Write};
+
+use super::{Code, Failure, args::Verb, runs::tell};
+use crate::{
+    config::{self, Flags, Redirects, Settings},
+    platform,
+};
+
+/// The settings, after the question if it is due and somebody can answer it.
+pub fn load(command: Option<&Verb>, flags: &Flags) -> Result<Settings, Failure> {
+    let Some(mut dotenv) = config::redirects(flags).map_err(Failure::usage)? else {
+        return config::load(flags).map_err(Failure::usage);
+    };
+    let on_terminal = io::stdin().is_terminal() && io::stderr().is_terminal() && !platform::in_background();
+    if dotenv.trusted.is_none() && on_terminal && may_ask(command) {
+        dotenv.trusted = ask(&dotenv);
+        dotenv.trusted.map(|trusted| dotenv.remember(trusted)).transpose().map_err(Failure::usage)?;
+    }
+    let loaded = config::load(flags);
+    // Other commands show the settings' warnings themselves.
+    if let Some(warning) = dotenv.warning().filter(|_| loaded.is_err() || matches!(command, Some(Verb::Mcp))) {
+        tell(&format!("warning: {warning}"));
+    }
+    loaded.map_err(Failure::usage)
+}
+
+/// Whether the command may call a model, and has a person rather than a program at its stdin.
+fn may_ask(command: Option<&Verb>) -> bool {
+    match command {
+        None | Some(Verb::Open(_) | Verb::Attach(_) | Verb::Check(_)) => true,
+        Some(Verb::Run { json, wait, .. }) => !json && !wait,
+        Some(Verb::Resume(args)) => !args.json,
+        Some(Verb::Fork(args)) => !args.json,
+        Some(Verb::Replay(args)) => args.heal && !args.json,
+        Some(Verb::Demo { serve, .. }) => !serve,
+        Some(_) => false,
+    }
+}
+
+/// `None` if the input ends first.
+fn ask(dotenv: &Redirects) -> Option<bool> {
+    tell(&format!("{} can change where your pages and tasks go:", dotenv.file().display()));
+    dotenv.lines.iter().for_each(|line| tell(&format!("    {line}")));
+    platform::discard_typed();
+    let _ = write!(io::stderr(), "Use it in this folder, for as long as these stay the same? [y/N] ");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).ok().filter(|&length| length > 0)?;
+    Some(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+pub fn run(flags: &Flags, revoke: bool) -> Result<Code, Failure> {
+    let Some(dotenv) = config::redirects(flags).map_err(Failure::usage)? else {
+        tell("This folder has no .env that needs your trust.");
+        return Ok(Code::Done);
+    };
+    dotenv.remember(!revoke).map_err(Failure::usage)?;
+    let verdict = if revoke { "redirects nothing" } else { "is used" };
+    tell(&format!("{} {verdict} for as long as these stay the same:", dotenv.file().display()));
+    dotenv.lines.iter().for_each(|line| tell(&format!("    {line}")));
+    Ok(Code::Done)
+}
