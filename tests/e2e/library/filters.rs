@@ -4,7 +4,7 @@ use serde_json::json;
 use webagent_tui::Mode;
 
 use super::{agent, block_on};
-use crate::support::{App, Model, Reply, Site, call, done, has, lacks};
+use crate::support::{App, Model, Reply, Site, Turn, call, done, has, lacks};
 
 const PAGE: &str = r#"<title>Account</title>
     <form action="/report"><input name="v" value="deleted" aria-label="Reason"><button>Delete</button></form>
@@ -28,7 +28,7 @@ fn filtered(site: &Site, calls: impl IntoIterator<Item = Reply>, options: &[&str
 /// The outcome of each call.
 fn outcomes(calls: impl IntoIterator<Item = Reply>) -> Vec<String> {
     let site = Site::with(&[("index.html", PAGE)]);
-    let outcomes = filtered(&site, calls, &[]).0.turns().last().unwrap().outcomes();
+    let outcomes = filtered(&site, calls, &[]).0.turns().iter().flat_map(Turn::outcomes).collect();
     assert_eq!(site.reports(), [""; 0]);
     outcomes
 }
