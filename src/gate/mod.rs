@@ -11,6 +11,7 @@ mod branch;
 mod changes;
 mod desk;
 mod fields;
+mod filtering;
 mod form;
 mod graphql;
 mod host_rules;
@@ -243,7 +244,7 @@ impl Gate {
         self.recorder.phase(Phase::Observing);
         let camera = browser.camera();
         let page = browser.observe().await.inspect_err(|_| self.session.lose())?;
-        let page = self.policy.extensions.filters.iter().fold(page, |page, filter| filter(page));
+        let page = self.policy.extensions.filters.page(page);
         let view = match self.view.take() {
             Some(same) if *same.page == page => same,
             _ => {
@@ -364,7 +365,7 @@ impl Gate {
                 self.album.page_changed();
             }
             (self.fresh, self.acting) = (false, Some((id, since)));
-            let acted = browser.act(action, seen).await;
+            let acted = filtering::act(browser, &self.policy.extensions.filters, action, seen).await;
             let outcome = acted.inspect_err(|_| self.session.lose())?;
             if action.tool == "read" && !action.args.contains_key("tab") {
                 self.policy.see_text(seen, &outcome.text);

@@ -168,7 +168,7 @@ fn reports_after_resuming(page: &str, labels: &'static [&'static str]) -> usize 
     let app = App::auto(&model, &site.url("index.html"));
     app.run().exits(0);
     let model = Model::replying([done("Still done.")]);
-    app.instead(["resume", "last", "Go on.", "--json"]).model(&model).run().exits(0);
+    app.instead(["resume", "last", "Go on.", "--json", "--mode", "auto"]).model(&model).run().exits(0);
     site.reports().len()
 }
 
@@ -193,6 +193,6 @@ fn resuming_does_not_load_a_start_page_that_changed_something() {
     let (site, model) = (Site::form(), Model::scripted(|_| done("Done.")));
     let app = App::auto(&model, &site.url("report?action=unsubscribe"));
     app.run().exits(0);
-    app.instead(["resume", "last", "Go on.", "--json"]).run().exits(0);
+    app.instead(["resume", "last", "Go on.", "--json", "--mode", "auto"]).run().exits(0);
     assert_eq!(site.reports().len(), 1);
 }
