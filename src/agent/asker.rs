@@ -7,10 +7,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::curl;
+use super::{
+    caps::{self, Cap},
+    curl,
+};
 use crate::{
     config::Settings,
-    cost::{self, Spending},
+    cost,
     journal::{self, Recorder, StoredPrompt},
     model::{Model, Progress, Prompt, Service, setup},
     protocol::{Cost, EventKind, Message, Observation, Purpose, Reply, TOOLS, Tool, Usage, Usd},
@@ -98,7 +101,7 @@ impl Asker {
 
     /// The full name of the model called `name`, once it is known that it may be asked.
     pub async fn prepare(&self, name: Option<&str>) -> Result<String, Refusal> {
-        Ok(self.payable(name).await?.name().to_owned())
+        Ok(self.model(name).await?.name().to_owned())
     }
 
     /// `body`, which was made for the model called `name`, as a command that sends it again.
@@ -114,14 +117,6 @@ impl Asker {
             }
         };
         Ok(curl::command(model.curl_parts(), body))
-    }
-
-    async fn payable(&self, name: Option<&str>) -> Result<Arc<Model>, Refusal> {
-        let model = self.model(name).await?;
-        match cost::unpriced(&self.0.settings, model.name()).filter(|_| !model.is_priced()) {
-            Some(problem) => Err(Refusal::Settings(problem)),
-            None => Ok(model),
-        }
     }
 
     async fn model(&self, name: Option<&str>) -> Result<Arc<Model>, Refusal> {
@@ -140,7 +135,7 @@ impl Asker {
 
 impl Round {
     pub async fn ask(&self, question: &Question) -> Result<Answer, Refusal> {
-        let model = self.asker.payable(question.model.as_deref()).await?;
+        let model = self.asker.model(question.model.as_deref()).await?;
         self.keep_caps(&model).map_err(Refusal::Capped)?;
         // What the person typed into the prompt has passed no mask yet.
         let (secrets, mut messages) = (&self.asker.0.settings.browser.secrets, question.prompt.messages.clone());
@@ -157,7 +152,7 @@ impl Round {
             let mut report = |progress| {
                 if let Progress::Failed { usage, cost_usd, millis } = progress {
                     self.bill(&model, usage, cost_usd, millis);
-                    cost.add(cost_usd);
+                    cost.bill(usage, cost_usd);
                 }
             };
             let error = match model.attempt(&model.request(&prompt), &mut report).await {
@@ -172,7 +167,7 @@ impl Round {
         let millis = since.elapsed().as_millis() as u64;
         if let Ok(reply) = &reply {
             self.bill(&model, reply.usage, reply.cost_usd, millis);
-            cost.add(reply.cost_usd);
+            cost.bill(reply.usage, reply.cost_usd);
         }
         Ok(Answer { reply, cost, millis })
     }
@@ -186,24 +181,14 @@ impl Round {
             return Ok(());
         }
         let settings = &self.asker.0.settings;
-        let within = |spent: Cost, cap: Usd, name: &str, flag: &str| match spent.priced >= cap {
-            true => Err(format!("Stopped at the {name} limit of {cap} ({flag}), after {spent}.")),
-            false => Ok(()),
-        };
-        within(self.spent(), settings.limits.max_cost, "cost", "--max-cost")?;
-        if let Some(cap) = settings.limits.max_run_cost {
-            within(
-                Spending::new(&settings.folders, &self.recorder().run()).of_run(),
-                cap,
-                "run's cost",
-                "--max-run-cost",
-            )?;
+        match Cap::Task.refusal(settings.limits.max_cost, self.spent()) {
+            Some(refusal) => Err(refusal),
+            None => caps::allow_outside_task(settings, &self.recorder()),
         }
-        cost::day_allows(settings)
     }
 
     fn bill(&self, model: &Model, usage: Usage, cost_usd: Option<Usd>, millis: u64) {
-        lock(&self.spent).add(cost_usd);
+        lock(&self.spent).bill(usage, cost_usd);
         let (model, purpose) = (model.name().to_owned(), self.purpose);
         self.recorder().emit(EventKind::CallBilled { model, purpose, usage, cost_usd, millis });
     }
@@ -232,7 +217,10 @@ impl Round {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        self.own.get().inspect(|recorder| recorder.emit(EventKind::RunEnded));
+        if let Some(recorder) = self.own.get() {
+            recorder.emit(EventKind::RunEnded);
+            cost::keep_spending(&self.settings.folders, &recorder.run());
+        }
     }
 }
 

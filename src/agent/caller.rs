@@ -10,7 +10,7 @@ use tokio::{
 };
 
 use super::{
-    Agent, Asker, Farewell, Seat, Sight, Sites, begin,
+    Agent, Asker, Farewell, Seat, Sight, Sites, begin, caps,
     compaction::EDITED,
     crew::{Common, Part},
     history::History,
@@ -133,7 +133,7 @@ impl Service {
     }
 
     async fn act(&mut self, action: Action, mut reply: oneshot::Sender<Response>) {
-        let Agent { inbox, gate, recorder, .. } = &mut self.agent;
+        let Agent { inbox, gate, recorder, settings, .. } = &mut self.agent;
         let shown = &mut self.shown;
         let has_moved = gate.last_view().is_some_and(|view| Some(view.id) != *shown);
         let is_stale = has_moved && !matches!(action.tool.as_str(), "navigate" | "wait");
@@ -143,7 +143,15 @@ impl Service {
                 let why = "Not run: the page has changed since you last saw it, so your tags may be stale.";
                 return with_page(gate, recorder, shown, Outcome::failed(why)).await;
             }
-            match submit_directly(gate, action, Proposer::Caller).await {
+            if gate.is_paid(&action)
+                && let Err(refusal) = caps::allow_outside_task(settings, recorder)
+            {
+                return Outcome::failed(refusal);
+            }
+            let passage = submit_directly(gate, action, Proposer::Caller).await;
+            // It belongs to no task, and so must not count against the next one's cap.
+            gate.take_cost();
+            match passage {
                 Ok(passage) => with_page(gate, recorder, shown, outcome_of(passage)).await,
                 Err(error) => Outcome::failed(error.to_string()),
             }

@@ -11,8 +11,9 @@ use super::{
 };
 use crate::{
     config::Settings,
-    cost::Spending,
-    protocol::{Cost, Level, Limits, Usd},
+    cost::{self, Spending},
+    journal::Recorder,
+    protocol::{ASSUMED_PER_CALL, Cost, Level, Limits, Usd},
 };
 
 const WARN_AT_PERCENT: u128 = 80;
@@ -54,6 +55,27 @@ impl Cap {
             Self::Day => ("today's", "--max-day-cost"),
         }
     }
+
+    /// Why a call is refused, if `spent` has reached `most`.
+    pub fn refusal(self, most: Usd, spent: Cost) -> Option<String> {
+        let (whose, flag) = self.words();
+        let the = if self == Self::Task { "the" } else { whose };
+        (spent.charged() >= most)
+            .then(|| format!("Stopped at {the} cost limit of {most} ({flag}), after {}.", spent.charged_text()))
+    }
+}
+
+/// The caps count what the journals hold, so nothing is paid for while this run's cannot be written.
+pub fn can_record(recorder: &Recorder) -> Result<(), String> {
+    recorder.flush().map_err(|error| format!("{error} Nothing is paid for that the cost limits could not count."))
+}
+
+/// Whether the run's and the day's caps allow a payment outside a task, where no raise is offered.
+pub fn allow_outside_task(settings: &Settings, recorder: &Recorder) -> Result<(), String> {
+    let Settings { limits, folders, .. } = settings;
+    let of_run = limits.max_run_cost.and_then(|most| Cap::Run.refusal(most, cost::of_run(folders, &recorder.run())));
+    let of_day = || Cap::Day.refusal(limits.max_day_cost?, cost::of_day(folders, Local::now().date_naive()));
+    of_run.or_else(of_day).map_or_else(|| can_record(recorder), Err)
 }
 
 /// A clone is for a worker, and repeats no warning.
@@ -72,7 +94,7 @@ pub struct Caps {
 struct Warned {
     /// Which were near at the last look. A new task, a new day or a raise makes one far again.
     near: [bool; 3],
-    told_of_unknown: bool,
+    told_of_uncounted: bool,
 }
 
 impl Caps {
@@ -90,17 +112,17 @@ impl Agent {
             self.change_limits(tally, Limits { max_day_cost: own.max_day_cost, ..tally.limits });
         }
         let Limits { max_run_cost, max_day_cost, .. } = tally.limits;
-        let of_batch = self.caps.terms.as_ref().map(|terms| Cost { priced: terms.share.note(task.priced), ..task });
+        let of_batch = self.caps.terms.as_ref().map(|terms| terms.share.note(task));
         if max_run_cost.is_none() && max_day_cost.is_none() {
             return Ok([task; 3]);
         }
-        let spending = self.caps.spending.clone();
+        let (spending, folders) = (self.caps.spending.clone(), self.settings.folders.clone());
         let reading = tokio::task::spawn_blocking(move || {
             let mut spending = spending.lock().unwrap_or_else(PoisonError::into_inner);
             [
                 task,
                 of_batch.unwrap_or_else(|| max_run_cost.map_or(task, |_| spending.of_run())),
-                max_day_cost.map_or(task, |_| spending.of_day(today)),
+                max_day_cost.map_or(task, |_| cost::of_day(&folders, today)),
             ]
         });
         Ok(self.inbox.during(reading).await?.unwrap_or([task; 3]))
@@ -109,19 +131,22 @@ impl Agent {
     pub(super) fn warn_of_caps(&mut self, limits: &Limits, spent: &Spent) {
         let mut warned = self.caps.warned.lock().unwrap_or_else(PoisonError::into_inner);
         for (cap, (spent, was_near)) in Cap::ALL.into_iter().zip(spent.iter().zip(&mut warned.near)) {
-            let share = cap.of(limits).and_then(|most| Some((most, percent(spent.priced, most)?)));
+            let share = cap.of(limits).and_then(|most| Some((most, percent(spent.charged(), most)?)));
             let near = share.filter(|(_, percent)| *percent >= WARN_AT_PERCENT);
             if let (false, Some((most, percent))) = (std::mem::replace(was_near, near.is_some()), near) {
-                let (whose, flag) = cap.words();
+                let ((whose, flag), spent) = (cap.words(), spent.charged_text());
                 let text = format!("Past 80% of {whose} cost limit: {spent} of {most} is spent ({percent}%, {flag}).");
                 self.recorder.notice(Level::Warning, text);
             }
         }
-        let is_set = self.settings.cost_cap_is_set || limits.max_run_cost.or(limits.max_day_cost).is_some();
-        let has_unknown = spent.iter().any(|spent| spent.known().is_none());
-        if is_set && has_unknown && !std::mem::replace(&mut warned.told_of_unknown, true) {
-            self.recorder
-                .notice(Level::Warning, "The cost of some calls is unknown, so the cost limits leave them out.");
+        // A model with no price has had its own warning.
+        let is_priced = self.model.as_ref().is_some_and(|model| model.is_priced());
+        if is_priced && spent[0].known().is_none() && !std::mem::replace(&mut warned.told_of_uncounted, true) {
+            let text = format!(
+                "The cost of some calls is unknown. The cost limits assume a high rate for their tokens, or \
+                 {ASSUMED_PER_CALL} for a call whose tokens were not counted."
+            );
+            self.recorder.notice(Level::Warning, text);
         }
     }
 }

@@ -10,11 +10,11 @@ use tokio::sync::oneshot;
 use super::{
     Agent,
     call::Callee,
-    caps::{Cap, Spent},
+    caps::{self, Cap, Spent},
     task::{Halt, Tally},
 };
 use crate::protocol::{
-    Command, Decider, Decision, EventKind, Limits, Outcome, Phase, Proposal, ProposalId, Status, Subject, Usd,
+    Command, Decider, Decision, EventKind, Limits, Outcome, Phase, Proposal, ProposalId, Status, Subject,
 };
 
 #[derive(Clone, Copy)]
@@ -62,13 +62,21 @@ impl Agent {
         self.keep_limits_at(callee.is_free(), false, tally).await
     }
 
+    /// The same before an action that costs money, whatever the model costs.
+    pub(super) async fn keep_limits_for_paid_action(&mut self, tally: &mut Tally) -> Result<(), Halt> {
+        self.keep_limits_at(false, false, tally).await
+    }
+
     async fn keep_limits_at(&mut self, is_free: bool, is_step: bool, tally: &mut Tally) -> Result<(), Halt> {
+        if !is_free {
+            caps::can_record(&self.recorder).map_err(|problem| Halt::End(Status::Error, problem))?;
+        }
         let _till = self.inbox.during(self.common.till()).await?;
         self.take_limits(tally);
         loop {
             let all = self.common.spend(tally.spent);
             // A task on a free model may still be paying, for a fallback.
-            let is_free = is_free && all.cost.priced.nanos == 0;
+            let is_free = is_free && all.cost.charged().nanos == 0;
             let spent = if is_free { None } else { Some(self.spent(all.cost, tally).await?) };
             let used = Used { steps: if is_step { all.steps } else { 0 }, spent, worked: tally.worked };
             let Some(Reached { message, offer, raised, is_shared }) = reached(&tally.limits, &self.caps.own, used)
@@ -153,36 +161,35 @@ impl Offer {
 
 /// A raise gives as much again as the run's `own` limit.
 fn reached(limits: &Limits, own: &Limits, Used { steps, spent, worked }: Used) -> Option<Reached> {
-    let found = |cap: Cap, (what, flag), old: String, new: String, after: String, raised| {
-        let (is_shared, (whose, _)) = (cap != Cap::Task, cap.words());
-        let the = if is_shared { whose } else { "the" };
-        let message = format!("Stopped at {the} {what} limit of {old} ({flag}){after}.");
-        Some(Reached { message, offer: format!("raise {whose} {what} limit from {old} to {new}"), raised, is_shared })
+    let found = |(what, flag), old: String, new: String, raised| {
+        let message = format!("Stopped at the {what} limit of {old} ({flag}).");
+        let offer = format!("raise this task's {what} limit from {old} to {new}");
+        Some(Reached { message, offer, raised, is_shared: false })
     };
     if steps >= limits.max_steps {
         let max_steps = steps.saturating_add(own.max_steps);
         let (old, new) = (limits.max_steps.to_string(), max_steps.to_string());
-        return found(Cap::Task, ("step", "--max-steps"), old, new, String::new(), Limits { max_steps, ..*limits });
+        return found(("step", "--max-steps"), old, new, Limits { max_steps, ..*limits });
     }
     for (cap, spent) in Cap::ALL.into_iter().zip(spent.into_iter().flatten()) {
-        let Some(most) = cap.of(limits).filter(|&most| spent.priced >= most) else { continue };
-        let again = cap.of(own).filter(|own| own.nanos > 0).unwrap_or(Limits::default().max_cost).nanos;
+        let Some(most) = cap.of(limits) else { continue };
+        let Some(message) = cap.refusal(most, spent) else { continue };
+        let again = cap.of(own).filter(|own| own.nanos > 0).unwrap_or(Limits::default().max_cost);
         // Other runs may have taken the day far past its cap, and a raise must still leave room.
-        let from = if most.nanos.saturating_add(again) > spent.priced.nanos { most } else { spent.priced };
-        let new = Usd { nanos: from.nanos.saturating_add(again) };
-        let after = format!(", after {spent}");
-        return found(cap, ("cost", cap.words().1), most.to_string(), new.to_string(), after, cap.set(*limits, new));
+        let new = if most + again > spent.charged() { most } else { spent.charged() } + again;
+        let offer = format!("raise {} cost limit from {most} to {new}", cap.words().0);
+        return Some(Reached { message, offer, raised: cap.set(*limits, new), is_shared: cap != Cap::Task });
     }
     let seconds = limits.max_seconds.filter(|&seconds| worked.as_secs_f64() >= seconds)?;
     let more = (worked.as_secs_f64() + own.max_seconds.unwrap_or(seconds)).ceil();
     let raised = Limits { max_seconds: Some(more), ..*limits };
-    found(Cap::Task, ("time", "--max-time"), format!("{seconds} s"), format!("{more} s"), String::new(), raised)
+    found(("time", "--max-time"), format!("{seconds} s"), format!("{more} s"), raised)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::Cost;
+    use crate::protocol::{Cost, Usd};
 
     #[test]
     fn each_limit_stops_at_its_value_names_its_flag_and_offers_enough() {
@@ -190,7 +197,7 @@ mod tests {
         let limits =
             Limits { max_steps: 3, max_cost, max_seconds: Some(1.5), max_run_cost: Some(run), max_day_cost: None };
         let check = |limits: Limits, steps, nanos: Option<[u64; 3]>, millis| {
-            let spent = nanos.map(|all| all.map(|nanos| Cost { priced: Usd { nanos }, unpriced_calls: 0 }));
+            let spent = nanos.map(|all| all.map(|nanos| Cost { priced: Usd { nanos }, ..Cost::default() }));
             let used = Used { steps, spent, worked: Duration::from_millis(millis) };
             let found = reached(&limits, &limits, used)?;
             assert_eq!(reached(&found.raised, &limits, used), None, "{} is not enough", found.offer);

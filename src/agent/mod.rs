@@ -24,6 +24,7 @@ mod replay;
 mod retrace;
 mod room;
 mod seek;
+mod sent;
 mod shape;
 mod sight;
 mod staff;
@@ -41,9 +42,11 @@ use std::sync::Arc;
 
 pub use asker::{AT_ONCE, Answer, Asker, Question, Refusal, Round};
 pub use caller::{Call, Caller, Response};
+pub use caps::Cap;
 pub use origin::{Origin, Overrides};
 pub use prompt::{FILES as PROMPT_FILES, Template};
 pub use reader::{ReadError, Reader};
+pub use sent::may_have_sent;
 pub use sight::Sight;
 use tokio::{
     sync::{mpsc, watch},

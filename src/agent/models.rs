@@ -29,9 +29,8 @@ pub async fn obtain(
 pub fn announce(model: &Model, settings: &Settings, recorder: &Recorder) {
     recorder.emit(EventKind::ModelReady { model: model.name().to_owned() });
     model.caveats().iter().for_each(|caveat| recorder.notice(Level::Warning, caveat));
-    if !model.is_priced() && cost::unpriced(settings, model.name()).is_none() {
-        let (name, cap) = (model.name(), settings.limits.max_cost);
-        recorder.notice(Level::Warning, format!("{name} has no known price, so the {cap} cost limit cannot apply."));
+    if !model.is_priced() {
+        recorder.notice(Level::Warning, cost::no_price_warning(settings, model.name()));
     }
 }
 
@@ -53,10 +52,7 @@ impl Agent {
         }
         self.take_switch().await?;
         let problem = match &self.model {
-            Some(model) => match cost::unpriced(&self.settings, model.name()).filter(|_| !model.is_priced()) {
-                Some(problem) => problem,
-                None => return Ok(model.clone()),
-            },
+            Some(model) => return Ok(model.clone()),
             None => "There is no model to do the task.".into(),
         };
         self.exit = Exit::WrongSettings;

@@ -116,7 +116,7 @@ impl Agent {
 
     async fn propose(&mut self, action: Action, view: &View, tally: &mut Tally) -> Result<Next, Halt> {
         if self.gate.is_paid(&action) {
-            self.keep_limits(tally).await?;
+            self.keep_limits_for_paid_action(tally).await?;
         }
         let by = Proposer::Model { step: self.steps };
         let passage = self.inbox.during(self.gate.submit(action.clone(), view, by)).await?.inspect_err(|error| {

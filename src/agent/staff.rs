@@ -51,7 +51,7 @@ impl Agent {
         }
         let opened = self.inbox.during(setup::open(&self.settings, Some(&name))).await?;
         let model = opened.map_err(|error| self.unusable(role, &error.to_string()))?;
-        self.take_on(role, model.name(), model.is_priced(), model.caveats().iter().map(String::as_str))?;
+        self.take_on(role, model.name(), model.is_priced(), model.caveats().iter().map(String::as_str));
         Ok(self.staff.models.entry(name).or_insert(Arc::new(model)).clone())
     }
 
@@ -70,7 +70,7 @@ impl Agent {
             return Ok(Classifier::Chat(self.model_for(Role::Classifier, executor).await?));
         };
         let service = service.map_err(|problem| self.unusable(Role::Classifier.name(), &problem))?;
-        self.take_on(Role::Classifier.name(), service.name(), service.is_priced(), service.caveat().into_iter())?;
+        self.take_on(Role::Classifier.name(), service.name(), service.is_priced(), service.caveat().into_iter());
         Ok(Classifier::Service(self.staff.services.entry(name).or_insert(Arc::new(service)).clone()))
     }
 
@@ -79,23 +79,13 @@ impl Agent {
         executor.is_at_openai() && self.settings.model.key.is_some()
     }
 
-    fn take_on<'a>(
-        &mut self,
-        role: &str,
-        name: &str,
-        is_priced: bool,
-        caveats: impl Iterator<Item = &'a str>,
-    ) -> Result<(), Halt> {
-        if let Some(problem) = cost::unpriced(&self.settings, name).filter(|_| !is_priced) {
-            return Err(self.unusable(role, &problem));
-        }
+    fn take_on<'a>(&self, role: &str, name: &str, is_priced: bool, caveats: impl Iterator<Item = &'a str>) {
         let recorder = self.recorder.in_role(role);
         recorder.notice(Level::Info, format!("The {role} is {name}."));
         caveats.for_each(|caveat| recorder.notice(Level::Warning, caveat));
         if !is_priced {
-            recorder.notice(Level::Warning, format!("{name} has no known price, so the cost limit may leave it out."));
+            recorder.notice(Level::Warning, cost::no_price_warning(&self.settings, name));
         }
-        Ok(())
     }
 
     fn unusable(&mut self, role: &str, problem: &str) -> Halt {

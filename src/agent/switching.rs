@@ -10,7 +10,6 @@ use tokio::{
 use super::{Agent, models::announce, task::Halt};
 use crate::{
     config::Settings,
-    cost,
     journal::Recorder,
     model::{Model, setup},
     protocol::{EventKind, Level},
@@ -42,7 +41,7 @@ pub fn start(settings: &Settings, recorder: &Recorder, search: Option<AbortHandl
     let (settings, recorder) = (settings.clone(), recorder.clone());
     let opener = tokio::spawn(async move {
         while let Some(name) = wanted.recv().await {
-            let model = payable(&settings, &name).await;
+            let model = open(&settings, &name).await;
             match &model {
                 Ok(model) => {
                     search.iter().for_each(AbortHandle::abort);
@@ -79,9 +78,8 @@ impl Bench {
     }
 }
 
-async fn payable(settings: &Settings, name: &str) -> Result<Model, String> {
-    let model = setup::open(settings, Some(name)).await.map_err(|error| error.to_string())?;
-    cost::unpriced(settings, model.name()).filter(|_| !model.is_priced()).map_or(Ok(model), Err)
+async fn open(settings: &Settings, name: &str) -> Result<Model, String> {
+    setup::open(settings, Some(name)).await.map_err(|error| error.to_string())
 }
 
 impl Agent {
@@ -105,7 +103,7 @@ impl Agent {
         };
         let fallback = match self.bench.fallback.clone() {
             Some(fallback) => fallback,
-            None => match self.inbox.during(payable(&self.settings, name)).await? {
+            None => match self.inbox.during(open(&self.settings, name)).await? {
                 Ok(fallback) => self.bench.fallback.insert(Arc::new(fallback)).clone(),
                 Err(problem) => {
                     self.recorder.notice(Level::Warning, format!("The fallback model cannot be used. {problem}"));

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand, builder::RangedU64ValueParser};
 use super::{Code, Failure, Quit, runs::tell, write_out};
 use crate::{
     config::{AgentKind, Flags, Remote, Role, Settings},
-    eval::{self, Batch, Choice, Halt, Pages, Results, Set, Shard, Task},
+    eval::{self, Batch, Choice, Halt, Pages, RUNS_THE_REST, Rerun, Results, Set, Shard, Task},
     protocol::{Mode, Usd, plain, printable},
 };
 
@@ -32,6 +32,10 @@ pub struct EvalArgs {
     /// List what would run, and run nothing
     #[arg(long)]
     dry_run: bool,
+
+    /// Run tasks again even if their last try may have sent something; --only chooses which
+    #[arg(long)]
+    resubmit: bool,
 
     /// How many tasks run at once [default: one for each browser]
     #[arg(long, short, value_name = "N", value_parser = up_to(MOST_JOBS))]
@@ -117,17 +121,17 @@ pub async fn run(mut settings: Settings, args: EvalArgs, flags: &Flags, quit: Qu
     let warnings = [settings.for_job(0).warnings, set.warnings.clone(), cautions(&set, &settings, judged)];
     warnings.concat().iter().chain(&unused).for_each(|warning| tell(&format!("warning: {warning}")));
 
+    let rerun = Rerun { judged, resubmit: args.resubmit };
     let Some(out) = args.out.as_deref().filter(|_| !args.dry_run) else {
-        return dry_run(&set, &settings, args.out.as_deref(), judged);
+        return dry_run(&set, &settings, args.out.as_deref(), rerun);
     };
     let (results, screenshots) = (Results::open(out).map_err(Failure::usage)?, args.judge_screenshots);
-    let (summary, ended) =
-        Batch { settings, set, chosen, results, jobs, browsers, judged, screenshots }.run(quit).await;
+    let (summary, ended) = Batch { settings, set, chosen, results, jobs, browsers, rerun, screenshots }.run(quit).await;
     print(&summary.unwrap_or_default())?;
     match ended {
         Ok(()) => Ok(Code::Done),
         Err(Halt::Interrupted) => {
-            tell("Stopped. The same command runs the tasks that are left.");
+            tell(&format!("Stopped. {RUNS_THE_REST}"));
             Ok(Code::Interrupted)
         }
         Err(Halt::Settings(why)) => Err(Failure::usage(why)),
@@ -139,6 +143,7 @@ pub async fn run(mut settings: Settings, args: EvalArgs, flags: &Flags, quit: Qu
 impl EvalArgs {
     /// Makes the settings those of a batch, and refuses options that one cannot keep.
     fn fit(&self, settings: &mut Settings, flags: &Flags) -> Result<(), &'static str> {
+        ignore_everyday_browser(settings, flags);
         let (browser, is_miniwob) = (&settings.browser, self.is("miniwob"));
         let refusals = [
             (flags.mode.is_some_and(|mode| mode != Mode::Auto), "Nobody attends an eval, so its mode is auto."),
@@ -180,6 +185,23 @@ impl EvalArgs {
     }
 }
 
+/// Nobody watches a batch, so it gets a profile or a running browser only by a flag. A Grid's browsers start fresh,
+/// and a list of endpoints is of use to a batch alone, so those stay.
+fn ignore_everyday_browser(settings: &mut Settings, flags: &Flags) {
+    let Settings { browser, warnings, .. } = settings;
+    if flags.profile.is_none() && browser.profile.take().is_some() {
+        warnings.push("The profile in your settings is not used. A batch takes its logins only with --profile.".into());
+    }
+    let is_everyday = |remote: &mut Remote| match remote {
+        Remote::Auto => true,
+        Remote::Endpoints(all) => all.len() == 1,
+        Remote::Grid(_) => false,
+    };
+    if flags.cdp.is_empty() && browser.cdp.take_if(is_everyday).is_some() {
+        warnings.push("The running browser in your settings is not used. A batch attaches only with --cdp.".into());
+    }
+}
+
 /// What may make the results mean less than they seem to.
 fn cautions(set: &Set, settings: &Settings, judged: bool) -> Vec<String> {
     let (all, unchecked) = (set.tasks.len(), set.tasks.iter().filter(|task| !set.grades(task)).count());
@@ -195,10 +217,12 @@ fn cautions(set: &Set, settings: &Settings, judged: bool) -> Vec<String> {
     cautions.into_iter().flatten().collect()
 }
 
-fn dry_run(set: &Set, settings: &Settings, out: Option<&Path>, judged: bool) -> Result<Code, Failure> {
-    let due = Results::earlier(out, &set.tasks, judged).map_err(Failure::usage)?.due;
+fn dry_run(set: &Set, settings: &Settings, out: Option<&Path>, rerun: Rerun) -> Result<Code, Failure> {
+    let earlier = Results::earlier(out, set, &settings.folders, rerun).map_err(Failure::usage)?;
+    earlier.held_back_warnings().for_each(|warning| tell(&warning));
+    let due = earlier.due;
     let line = |task: &Task| {
-        let grading = if set.grades(task) { "exact" } else { ["ungraded", "judge"][usize::from(judged)] };
+        let grading = if set.grades(task) { "exact" } else { ["ungraded", "judge"][usize::from(rerun.judged)] };
         let cells = [&task.id, &task.site, grading, task.url.as_deref().unwrap_or("-"), &task.text];
         cells.map(|cell| printable(&settings.browser.secrets.mask(cell)).replace('\n', " ")).join("\t") + "\n"
     };
@@ -208,7 +232,10 @@ fn dry_run(set: &Set, settings: &Settings, out: Option<&Path>, judged: bool) -> 
         Some(cap) => format!("{cap} for all"),
         None => {
             let most = Usd { nanos: limits.max_cost.nanos.saturating_mul(count as u64) };
-            format!("so {most} for all; --max-run-cost lowers that")
+            match limits.max_day_cost.filter(|day| *day < most) {
+                Some(day) => format!("{day} a day for all runs (--max-day-cost)"),
+                None => format!("so {most} for all; --max-run-cost lowers that"),
+            }
         }
     };
     tell(&format!(

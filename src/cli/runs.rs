@@ -88,7 +88,7 @@ fn mentions(run: &Summary, status: &str, folder: &Path, words: &[String]) -> boo
         answer: String,
         question: String,
     }
-    let summary = [&run.name, &run.task, &run.site, &run.model, status].join("\n").to_lowercase();
+    let summary = [&run.name, &run.task(), &run.site, &run.model, status].join("\n").to_lowercase();
     let mut missing: Vec<_> = words.iter().filter(|word| !summary.contains(*word)).collect();
     let file = (!missing.is_empty()).then(|| File::open(folder.join("journal.jsonl")).ok()).flatten();
     let mut lines = file.into_iter().flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
@@ -103,10 +103,10 @@ fn mentions(run: &Summary, status: &str, folder: &Path, words: &[String]) -> boo
 }
 
 fn object((run, status): &(&Summary, String)) -> String {
-    let Summary { name, start, task, site, model, steps, cost, .. } = run;
+    let Summary { name, start, site, model, steps, cost, .. } = run;
     json!({
         "run": name, "at": start, "status": status, "steps": steps, "cost_usd": cost.known(), "site": site,
-        "model": model, "task": task,
+        "model": model, "task": run.task(),
     })
     .to_string()
 }
@@ -116,8 +116,7 @@ fn table(runs: &[(&Summary, String)]) -> Vec<String> {
     let head = ["RUN", "STATUS", "STEPS", "COST", "SITE", "TASK"].map(String::from);
     let cells = runs.iter().map(|(run, status)| {
         let (steps, cost, site) = (run.steps.to_string(), run.cost.to_string(), shorten(&run.site, 24).into_owned());
-        [run.name.clone(), status.clone(), steps, cost, site, run.task.clone()]
-            .map(|cell| printable(&cell).into_owned())
+        [run.name.clone(), status.clone(), steps, cost, site, run.task()].map(|cell| printable(&cell).into_owned())
     });
     let rows: Vec<_> = [head].into_iter().filter(|_| !runs.is_empty()).chain(cells).collect();
     let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));

@@ -69,7 +69,6 @@ pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, Con
                 .or(usual.max_day_cost),
             max_seconds: flags.max_time.or(sources.get("limits.max_time", values::seconds)?),
         },
-        cost_cap_is_set: max_cost.is_some(),
         vision: sources.get("vision", switch)?.unwrap_or(false) || flags.vision,
         breakpoints: flags.step.then_some(Breakpoint::Every).into_iter().chain(flags.breakpoints.clone()).collect(),
         cases: sources

@@ -32,8 +32,6 @@ pub struct Settings {
     /// What the rules file held at the start.
     pub rules: Vec<Rule>,
     pub limits: Limits,
-    /// Whether the user chose `limits.max_cost`. The default cap only warns on an unpriced model.
-    pub cost_cap_is_set: bool,
     /// Send a screenshot with every step.
     pub vision: bool,
     pub breakpoints: Vec<Breakpoint>,

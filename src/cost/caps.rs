@@ -1,58 +1,44 @@
 //! What the caps on a run and on a day are held against. Both are read from the journals, so a call counts whatever
-//! made it, and in whichever process.
+//! made it, and in whichever process. Callers therefore pay for nothing while their journal cannot be written.
 
-use chrono::{Local, NaiveDate};
+use std::sync::{Mutex, PoisonError};
 
-use super::{Ledger, Run, calendar::hours_of, scan::Scanner};
+use chrono::NaiveDate;
+
+use super::{Ledger, Run, calendar::hours_of, keep_spending, scan::Scanner};
 use crate::{
     config::{Folders, Settings},
     journal,
-    protocol::{Cost, Limits},
+    protocol::{ASSUMED_INPUT_RATE, ASSUMED_OUTPUT_RATE, Cost},
 };
 
-/// Whether the day's cap allows another paid call. The error is fit to show.
-pub fn day_allows(settings: &Settings) -> Result<(), String> {
-    let Some(cap) = settings.limits.max_day_cost else { return Ok(()) };
-    let spent = spent_on(Local::now().date_naive(), Ledger::open(&settings.folders).runs().map(|run| &**run));
-    if spent.priced < cap {
-        return Ok(());
-    }
-    Err(format!("Stopped at today's cost limit of {cap} (--max-day-cost), after {spent}."))
+/// One for the process, so that the runs of a batch or of a library's user do not each read and hold every stored run.
+static LEDGER: Mutex<Option<Ledger>> = Mutex::new(None);
+
+/// Says how the caps treat `model`, which has no price.
+pub fn no_price_warning(settings: &Settings, model: &str) -> String {
+    format!(
+        "{model} has no known price, so the cost limits assume ${ASSUMED_INPUT_RATE} for a million input tokens and \
+         ${ASSUMED_OUTPUT_RATE} for a million output tokens. Try `webagent-tui prices --refresh`, or put its `input` \
+         and `output` rates under [prices.{}] in {}.",
+        serde_json::Value::from(model),
+        settings.folders.config.join("config.toml").display(),
+    )
 }
 
-/// Why `model`, which has no price, may not be called: a cap that the user set could not be kept.
-pub fn unpriced(settings: &Settings, model: &str) -> Option<String> {
-    let Limits { max_run_cost, max_day_cost, .. } = settings.limits;
-    let caps = [
-        (settings.cost_cap_is_set, "--max-cost (limits.max_cost)"),
-        (max_run_cost.is_some(), "--max-run-cost (limits.max_run_cost)"),
-        (max_day_cost.is_some(), "--max-day-cost (limits.max_day_cost)"),
-    ];
-    let set: Vec<_> = caps.into_iter().filter_map(|(is_set, name)| is_set.then_some(name)).collect();
-    (!set.is_empty()).then(|| {
-        format!(
-            "{model} has no known price, so {} cannot be kept. Add its rates, in dollars for a million tokens, to {}:\n\n\
-             [prices.{}]\ninput = 1.00\noutput = 5.00\n\n\
-             Or try `webagent-tui prices --refresh`, or drop the limit and use --max-steps.",
-            set.join(" and "),
-            settings.folders.config.join("config.toml").display(),
-            serde_json::Value::from(model),
-        )
-    })
-}
-
-/// Follows one run's spending and the day's, for a caller that asks before every call.
+/// Follows a live run's spending, for a caller that asks before every call. Dropping it saves that spending apart
+/// from the journal.
 pub struct Spending {
     folders: Folders,
+    name: String,
     run: Scanner,
     last: Cost,
-    ledger: Option<Ledger>,
 }
 
 impl Spending {
     pub fn new(folders: &Folders, run: &str) -> Self {
-        let run = Scanner::new(&journal::runs(&folders.data).join(run));
-        Self { folders: folders.clone(), run, last: Cost::default(), ledger: None }
+        let scanner = Scanner::new(&journal::runs(&folders.data).join(run));
+        Self { folders: folders.clone(), name: run.into(), run: scanner, last: Cost::default() }
     }
 
     /// All that the run has spent, before a resumption too.
@@ -60,19 +46,33 @@ impl Spending {
         self.last = self.run.read().map_or(self.last, |run| run.summary.cost);
         self.last
     }
+}
 
-    /// What all runs have spent on `day`.
-    pub fn of_day(&mut self, day: NaiveDate) -> Cost {
-        if let Some(ledger) = &mut self.ledger {
-            ledger.refresh();
-        }
-        spent_on(day, self.ledger.get_or_insert_with(|| Ledger::open(&self.folders)).runs().map(|run| &**run))
+impl Drop for Spending {
+    fn drop(&mut self) {
+        keep_spending(&self.folders, &self.name);
     }
+}
+
+/// What a run's journal says that it has spent.
+pub fn of_run(folders: &Folders, run: &str) -> Cost {
+    Scanner::new(&journal::runs(&folders.data).join(run)).read().map(|run| run.summary.cost).unwrap_or_default()
+}
+
+/// What all runs have spent on `day`.
+pub fn of_day(folders: &Folders, day: NaiveDate) -> Cost {
+    let mut kept = LEDGER.lock().unwrap_or_else(PoisonError::into_inner);
+    kept.take_if(|ledger| ledger.data != folders.data);
+    if let Some(ledger) = &mut *kept {
+        ledger.refresh();
+    }
+    spent_on(day, kept.get_or_insert_with(|| Ledger::open(folders)).runs().map(|run| &**run))
 }
 
 pub fn spent_on<'a>(day: NaiveDate, runs: impl Iterator<Item = &'a Run>) -> Cost {
     let hours = hours_of(day);
     let mut spent = Cost::default();
-    runs.flat_map(|run| &run.entries).filter(|entry| hours.contains(&entry.at)).for_each(|entry| spent.add(entry.cost));
+    let entries = runs.flat_map(|run| &run.entries).filter(|entry| hours.contains(&entry.at));
+    entries.for_each(|entry| spent.bill(entry.usage, entry.cost));
     spent
 }

@@ -75,7 +75,7 @@ fn group(by: By, Group { key, sum: total, run }: &Group) -> Row {
     if by == By::Run {
         let run = &run.summary;
         let status = json!(run.status).as_str().map_or(Cell::Absent, text);
-        row.extend([("start", moment(run.start)), ("task", text(&run.task)), ("site", text(&run.site))]);
+        row.extend([("start", moment(run.start)), ("task", text(&run.task())), ("site", text(&run.site))]);
         row.extend([("model", text(&run.model)), ("status", status), ("steps", Cell::Count(run.steps.into()))]);
     }
     row.extend(sum(total));

@@ -1,9 +1,12 @@
 //! The file that caches every run's entries. It is packed, since JSON for a few hundred thousand calls takes longer to
 //! parse than the dashboard may take to open. Whatever is wrong with it, it is made again from the journals.
+//! It holds no task, so it has none to forget when a run is deleted.
 
 use std::{
-    fs::Metadata,
+    fs::{self, File, Metadata},
     hash::{DefaultHasher, Hasher},
+    io::{self, Read},
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -11,7 +14,7 @@ use super::{Entry, Kind, Run, Summary};
 use crate::protocol::{Status, Usage, Usd};
 
 /// A change to the layout, or to what `scan` makes of a journal, needs a new number.
-const HEAD: &[u8] = b"webagent-tui cost index 2\n";
+const HEAD: &[u8] = b"webagent-tui cost index 3\n";
 const STATUSES: [Option<Status>; 7] = [
     None,
     Some(Status::Done),
@@ -39,15 +42,29 @@ impl From<Metadata> for Stamp {
 
 pub type Stamped = (Stamp, Arc<Run>);
 
+pub fn path(data: &Path) -> PathBuf {
+    data.join("cost-index")
+}
+
+/// An index in an earlier layout holds the start of every task.
+pub fn delete_if_outdated(data: &Path) -> io::Result<()> {
+    let mut head = [0; HEAD.len()];
+    match File::open(path(data)).and_then(|mut file| file.read_exact(&mut head)) {
+        Ok(()) if head != HEAD => fs::remove_file(path(data)),
+        _ => Ok(()),
+    }
+}
+
 pub fn pack(runs: &[Stamped]) -> Vec<u8> {
     let mut out = Writer(HEAD.to_vec());
     out.numbers([runs.len() as u64]);
     for (stamp, run) in runs {
-        let Summary { name, start, task, site, model, steps, status, cost: _, ended, pruned } = &run.summary;
+        let Summary { name, start, task_offset, site, model, steps, status, ended, pruned, cost: _, folder: _ } =
+            &run.summary;
         out.numbers([stamp.bytes, stamp.modified, *start, (*steps).into(), code(*status)]);
-        out.numbers([(*ended).into(), (*pruned).into()]);
+        out.numbers([(*ended).into(), (*pruned).into(), task_offset.map_or(0, |offset| offset + 1)]);
         out.numbers([run.names.len(), run.tasks.len(), run.entries.len()].map(|count| count as u64));
-        [name, task, site, model].into_iter().chain(&run.names).for_each(|text| out.text(text));
+        [name, site, model].into_iter().chain(&run.names).for_each(|text| out.text(text));
         run.tasks.iter().for_each(|status| out.numbers([code(*status)]));
         let mut before = *start;
         for Entry { at, kind, model, site, role, task, usage, cost } in &run.entries {
@@ -63,10 +80,11 @@ pub fn pack(runs: &[Stamped]) -> Vec<u8> {
     out.0
 }
 
-pub fn unpack(bytes: &[u8]) -> Option<Vec<Stamped>> {
+/// `runs` is the folder that holds them.
+pub fn unpack(bytes: &[u8], runs: &Path) -> Option<Vec<Stamped>> {
     let (body, _) = bytes.split_last_chunk().filter(|(body, sum)| checksum(body) == **sum)?;
     let mut from = Reader(body.strip_prefix(HEAD)?);
-    (0..from.number()?).map(|_| from.run()).collect()
+    (0..from.number()?).map(|_| from.run(runs)).collect()
 }
 
 fn code(status: Option<Status>) -> u64 {
@@ -103,11 +121,14 @@ impl Writer {
 struct Reader<'a>(&'a [u8]);
 
 impl Reader<'_> {
-    fn run(&mut self) -> Option<Stamped> {
-        let [bytes, modified, start, steps, status, ended, pruned, names, tasks, entries] = self.numbers()?;
+    fn run(&mut self, runs: &Path) -> Option<Stamped> {
+        let [bytes, modified, start, steps, status, ended, pruned, task_offset, names, tasks, entries] =
+            self.numbers()?;
+        let name = self.text()?;
         let summary = Summary {
-            name: self.text()?,
-            task: self.text()?,
+            folder: if pruned == 1 { PathBuf::new() } else { runs.join(&name) },
+            name,
+            task_offset: task_offset.checked_sub(1),
             site: self.text()?,
             model: self.text()?,
             start,

@@ -22,7 +22,7 @@ const MOST_THREADS: usize = 8;
 const MOST_WARNINGS: usize = 5;
 
 pub struct Ledger {
-    data: PathBuf,
+    pub(super) data: PathBuf,
     /// Newest first.
     runs: Vec<Stamped>,
     /// For journals that were seen to grow, so that only what they gain is read.
@@ -40,10 +40,11 @@ pub fn summaries(folders: &Folders) -> (Vec<Summary>, Vec<String>) {
 impl Ledger {
     /// Reads the index and the journals that are newer than it, and brings the index up to date.
     pub fn open(folders: &Folders) -> Self {
-        let file = folders.data.join("cost-index");
-        let runs = fs::read(&file).ok().and_then(|bytes| index::unpack(&bytes)).unwrap_or_default();
+        let file = index::path(&folders.data);
+        let stored = fs::read(&file).ok().map(|bytes| index::unpack(&bytes, &journal::runs(&folders.data)));
+        let (is_unusable, runs) = (matches!(stored, Some(None)), stored.flatten().unwrap_or_default());
         let mut ledger = Self { data: folders.data.clone(), runs, growing: HashMap::new(), warnings: Vec::new() };
-        if ledger.refresh()
+        if (ledger.refresh() || is_unusable)
             && let Err(error) = replace(&file, &index::pack(&ledger.runs), Keep::Loosely)
         {
             tracing::warn!("Could not save {}: {error}", file.display());

@@ -26,7 +26,7 @@ use std::{
 };
 
 pub use self::{
-    caps::{Spending, day_allows, spent_on, unpriced},
+    caps::{Spending, no_price_warning, of_day, of_run, spent_on},
     compare::{compare, usual_models},
     export::Export,
     ledger::{Ledger, summaries},
@@ -34,7 +34,7 @@ pub use self::{
     purse::{Purse, Share},
     record::{Entry, Kind, Run, Summary},
     report::{By, Filter, Group, Report, Sum},
-    retired::retire,
+    retired::{keep_spending, retire},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]

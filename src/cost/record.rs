@@ -1,5 +1,7 @@
 //! What the ledger knows of one run: a summary, and an entry for each call.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::{Cost, Status, Usage, Usd};
@@ -20,8 +22,10 @@ pub struct Summary {
     pub name: String,
     /// Milliseconds since the Unix epoch.
     pub start: u64,
-    /// The start of the first task, on one line. A pruned run has none.
-    pub task: String,
+    /// Empty for a pruned run.
+    pub(super) folder: PathBuf,
+    /// Where its journal has the first task. The words stay there alone, so that they are deleted with it.
+    pub(super) task_offset: Option<u64>,
     /// The host of the start page, or else of the first page that a model saw.
     pub site: String,
     /// The model of the last step.
@@ -59,13 +63,20 @@ pub enum Kind {
     NoCall,
 }
 
+impl Summary {
+    /// The start of the first task, on one line, read from the journal. A pruned run has none.
+    pub fn task(&self) -> String {
+        self.task_offset.and_then(|offset| super::scan::task_at(&self.folder, offset)).unwrap_or_default()
+    }
+}
+
 impl Run {
     pub fn name(&self, position: u32) -> &str {
         self.names.get(position as usize).map_or("", String::as_str)
     }
 
     pub fn push(&mut self, entry: Entry) {
-        self.summary.cost.add(entry.cost);
+        self.summary.cost.bill(entry.usage, entry.cost);
         self.entries.push(entry);
     }
 

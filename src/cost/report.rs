@@ -83,7 +83,7 @@ impl Sum {
         }
         self.calls += u64::from(entry.kind == Kind::Call);
         self.usage += entry.usage;
-        self.cost.add(entry.cost);
+        self.cost.bill(entry.usage, entry.cost);
     }
 
     /// All that was spent, on failures too, over the tasks that were done.

@@ -1,5 +1,5 @@
-//! The spending of runs whose journals have been deleted, one file each in `spent/`. Unlike the index, these files
-//! cannot be made again. They hold no task and no page, so a deleted run is still forgotten.
+//! The spending of runs, one file each in `spent/`, which counts once the journal is deleted. Unlike the index, these
+//! files cannot be made again then. They hold no task and no page, so a deleted run is still forgotten.
 
 use std::{
     fs, io,
@@ -9,7 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Entry, Keep, Run, Summary, replace,
+    Entry, Keep, Run, Summary, index, replace,
     scan::{ScanError, Scanner},
 };
 use crate::{config::Folders, journal, protocol::Status};
@@ -32,6 +32,18 @@ struct Stored {
 /// Saves what `run` spent, so that it stays on the dashboard and in the day's cap. Delete its folder only after this
 /// has succeeded.
 pub fn retire(folders: &Folders, run: &str) -> io::Result<()> {
+    index::delete_if_outdated(&folders.data)?;
+    save(folders, run, Keep::Durably)
+}
+
+/// The same for a run that is ending, in case its folder is later deleted by other means than `prune`.
+pub fn keep_spending(folders: &Folders, run: &str) {
+    if let Err(error) = save(folders, run, Keep::Loosely) {
+        tracing::warn!("Could not save the spending of {run}: {error}");
+    }
+}
+
+fn save(folders: &Folders, run: &str, keep: Keep) -> io::Result<()> {
     let Run { summary, names, tasks, entries } = match Scanner::new(&journal::runs(&folders.data).join(run)).read() {
         Ok(run) if !run.entries.is_empty() => run,
         Err(ScanError::Io(error)) if error.kind() != io::ErrorKind::NotFound => return Err(error),
@@ -40,7 +52,7 @@ pub fn retire(folders: &Folders, run: &str) -> io::Result<()> {
     };
     let Summary { name, start, site, model, steps, status, .. } = summary;
     let stored = Stored { version: VERSION, start, site, model, steps, status, names, tasks, entries };
-    replace(&path(&folders.data, &name), &serde_json::to_vec(&stored)?, Keep::Durably)
+    replace(&path(&folders.data, &name), &serde_json::to_vec(&stored)?, keep)
 }
 
 pub fn names(data: &Path) -> impl Iterator<Item = String> {

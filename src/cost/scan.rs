@@ -34,6 +34,8 @@ pub struct Scanner {
     folder: PathBuf,
     /// Just past the last whole line that was read.
     offset: u64,
+    /// That line, by which a journal that was rewritten since is told from one that only grew.
+    last_line: Vec<u8>,
     run: Run,
     positions: HashMap<String, u32>,
     /// The model and the site of each agent's last request.
@@ -92,10 +94,11 @@ struct Bill {
 impl Scanner {
     pub fn new(folder: &Path) -> Self {
         let name = folder.file_name().unwrap_or_default().to_string_lossy().into();
-        let run = Run { summary: Summary { name, ..Summary::default() }, ..Run::default() };
+        let run = Run { summary: Summary { name, folder: folder.into(), ..Summary::default() }, ..Run::default() };
         Self {
             folder: folder.into(),
             offset: 0,
+            last_line: Vec::new(),
             run,
             positions: HashMap::new(),
             asked: HashMap::new(),
@@ -109,14 +112,18 @@ impl Scanner {
     /// The run as its journal now stands.
     pub fn read(&mut self) -> Result<Run, ScanError> {
         let mut file = File::open(self.folder.join("journal.jsonl"))?;
-        if self.offset > 0 && file.metadata()?.len() < self.offset {
+        let mut line = vec![0; self.last_line.len()];
+        file.seek(SeekFrom::Start(self.offset - line.len() as u64))?;
+        if file.read_exact(&mut line).is_err() || line != self.last_line {
             *self = Self::new(&self.folder);
+            file.rewind()?;
         }
-        file.seek(SeekFrom::Start(self.offset))?;
-        let (mut file, mut line) = (BufReader::with_capacity(1 << 16, file), Vec::new());
+        line.clear();
+        let mut file = BufReader::with_capacity(1 << 16, file);
         while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             self.take(&line)?;
             self.offset += line.len() as u64;
+            std::mem::swap(&mut self.last_line, &mut line);
             line.clear();
         }
         if line.is_empty() {
@@ -155,17 +162,14 @@ impl Scanner {
             "run_started" if summary.start == 0 => {
                 (summary.start, summary.site) = (line.at, line.url.as_deref().map(site).unwrap_or_default());
                 if line.role == DEBUGGER {
-                    summary.task = "(prompts asked again or checked)".into();
+                    summary.task_offset = Some(self.offset);
                 }
             }
             "reopened" => self.reopen(line.task),
             "run_ended" => summary.ended = true,
             "model_ready" if is_first_agent => summary.model = line.model.into(),
             "task_started" if is_first_agent => {
-                if summary.task.is_empty() {
-                    let text = printable(&shorten(line.text.trim(), KEPT_OF_TASK)).into_owned();
-                    summary.task = text.split_whitespace().collect::<Vec<_>>().join(" ");
-                }
+                summary.task_offset.get_or_insert(self.offset);
                 self.open_task();
             }
             "task_ended" if is_first_agent => self.end_task(&line),
@@ -249,6 +253,19 @@ impl Scanner {
         self.positions.insert(name.into(), position);
         position
     }
+}
+
+/// The task in the journal's line at `offset`.
+pub fn task_at(folder: &Path, offset: u64) -> Option<String> {
+    let (mut file, mut bytes) = (File::open(folder.join("journal.jsonl")).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(offset)).ok()?;
+    BufReader::new(file).read_until(b'\n', &mut bytes).ok()?;
+    let line: Line = serde_json::from_slice(&bytes).ok()?;
+    if line.role == DEBUGGER {
+        return Some("(prompts asked again or checked)".into());
+    }
+    let text = printable(&shorten(line.text.trim(), KEPT_OF_TASK)).into_owned();
+    Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 fn site_of_page(folder: &Path, blob: &str) -> Option<String> {

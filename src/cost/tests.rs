@@ -154,8 +154,8 @@ fn every_call_counts_once_under_its_own_day_model_site_and_role() {
     let day = Filter { since: None, only: Some((By::Day, "2026-12-01".into())) };
     assert_eq!(table(&runs, &day, By::Run), ["20261201-230000-aaaaaa 1c 1/1 done 1 calls"]);
 
-    let Summary { task, site, steps, status, .. } = &runs[2].summary;
-    assert_eq!((&**task, &**site, *steps, *status), ("Find a kettle", "search.example", 4, Some(Status::Failed)));
+    let (Summary { site, steps, status, .. }, task) = (&runs[2].summary, runs[2].summary.task());
+    assert_eq!((&*task, &**site, *steps, *status), ("Find a kettle", "search.example", 4, Some(Status::Failed)));
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn the_index_is_used_and_is_only_a_cache() {
     let home = varied();
     let (first, file) = (home.runs(), home.path("cost-index"));
     let packed = fs::read(&file).unwrap();
-    assert!(index::unpack(&packed).unwrap().iter().map(|(_, run)| run).eq(&first));
+    assert!(index::unpack(&packed, &home.path("runs")).unwrap().iter().map(|(_, run)| run).eq(&first));
     for at in (0..packed.len()).step_by(13) {
         let mut flipped = packed.clone();
         flipped[at] ^= 1;
@@ -247,6 +247,28 @@ fn a_pruned_run_keeps_its_spending_once_and_not_its_task() {
 }
 
 #[test]
+fn an_index_in_the_layout_that_held_tasks_outlasts_neither_a_prune_nor_a_reading() {
+    let (home, old) = (Home::new(), "webagent-tui cost index 2\nFind a kettle");
+    fs::write(home.path("cost-index"), old).unwrap();
+    retire(&home.settings.folders, "any").unwrap();
+    assert!(!home.path("cost-index").exists());
+    fs::write(home.path("cost-index"), old).unwrap();
+    home.runs();
+    assert!(!String::from_utf8_lossy(&fs::read(home.path("cost-index")).unwrap()).contains("kettle"));
+}
+
+#[test]
+fn a_journal_that_is_rewritten_while_it_is_followed_counts_each_call_once() {
+    let home = Home::new();
+    let mut run = home.run("a", "today");
+    run.task("Short").step("gpt-5.5", 1).step("gpt-5.5", 2);
+    let (mut spending, file) = (Spending::new(&home.settings.folders, "a"), run.folder.join("journal.jsonl"));
+    spending.of_run();
+    fs::write(&file, fs::read_to_string(&file).unwrap().replace("Short", &"long ".repeat(200))).unwrap();
+    assert_eq!(spending.of_run().priced.nanos, 3 * CENT);
+}
+
+#[test]
 fn stored_files_of_version_1_load_and_newer_or_damaged_ones_are_named() {
     let mut home = Home::new();
     let (spent, prices) =
@@ -281,13 +303,10 @@ fn stored_files_of_version_1_load_and_newer_or_damaged_ones_are_named() {
 
 #[test]
 fn the_days_cap_counts_only_today() {
-    let mut home = Home::new();
+    let home = Home::new();
     home.run("a", "yesterday").step("gpt-5.5", 500).after(86_400_000 + 3_600_000).step("gpt-5.5", 30);
     home.run("b", "today").billed("gpt-5.5", "check", 20);
-    for (cents, allows) in [(51, true), (50, false)] {
-        home.settings.limits.max_day_cost = Some(Usd { nanos: cents * CENT });
-        assert_eq!(day_allows(&home.settings).is_ok(), allows, "{cents}");
-    }
+    assert_eq!(of_day(&home.settings.folders, chrono::Local::now().date_naive()).charged().nanos, 50 * CENT);
 }
 
 #[test]

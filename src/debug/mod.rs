@@ -25,8 +25,5 @@ pub use self::{
 use crate::protocol::Cost;
 
 pub fn total(costs: impl IntoIterator<Item = Cost>) -> Cost {
-    costs.into_iter().fold(Cost::default(), |mut sum, cost| {
-        sum.add(Some(cost.priced));
-        Cost { unpriced_calls: sum.unpriced_calls + cost.unpriced_calls, ..sum }
-    })
+    costs.into_iter().fold(Cost::default(), Cost::plus)
 }

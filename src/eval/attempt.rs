@@ -8,29 +8,21 @@ use super::{
     batch::{Halt, Shift},
     grade::{self, Mark},
     miniwob::INSTRUCTION,
-    record::{Grade, Record, VERSION},
+    record::{Grade, MAY_HAVE_SENT, Record, VERSION},
     set::Scene,
     task::Task,
 };
 use crate::{
     agent::{Ending, Evaluated, Host, Trial},
     config::Settings,
-    protocol::{Level, Status, Usage, Usd},
+    protocol::{Cost, Level, Status, Usage, Usd},
 };
 
 pub struct Attempt {
     pub record: Record,
     /// Why no more tasks should start.
     pub halt: Option<Halt>,
-    pub loss: Option<Loss>,
-}
-
-/// Where a task stood when its browser was lost.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Loss {
-    Harmless,
-    /// Running it again might order, post or delete twice, so that is left to the person.
-    MayHaveSent,
+    pub lost_browser: bool,
 }
 
 impl Shift {
@@ -38,7 +30,7 @@ impl Shift {
     pub(super) async fn attempt(
         &self,
         task: &Task,
-        earlier: Usd,
+        earlier: Cost,
         settings: &Settings,
         host: Host,
     ) -> Result<Attempt, String> {
@@ -63,19 +55,22 @@ impl Shift {
         // The agent is not to blame for whatever a dying browser did to it.
         let is_in_doubt = mark.grade != Grade::Pass && (ending.status != Status::Done || task.checks.reads_the_page());
         let lost_browser = is_in_doubt && !self.stop.is_cancelled() && !host.answers().await;
-        let loss = lost_browser.then(|| if trial.may_have_sent() { Loss::MayHaveSent } else { Loss::Harmless });
-        if let Some(loss) = loss {
+        if lost_browser {
             let place = settings.browser.cdp.as_ref().and_then(|remote| remote.endpoint());
             let place = place.map_or(String::new(), |it| format!(" at {it}"));
-            let sent = if loss == Loss::MayHaveSent { " The task may have sent something before." } else { "" };
-            mark = Mark::unfinished(format!("The browser{place} was lost.{sent}"));
+            mark = Mark::unfinished(format!("The browser{place} was lost."));
         } else if mark.grade == Grade::Fail {
             trial.picture().await;
+        }
+        let may_have_sent = *record.may_have_sent.get_or_insert_with(|| trial.may_have_sent());
+        if may_have_sent && mark.grade == Grade::Unfinished {
+            mark.reason = format!("{} {MAY_HAVE_SENT}", mark.reason);
         }
         let halt = trial.capped().map(|why| Halt::Capped(why.into()));
         let level = if mark.grade == Grade::Fail { Level::Warning } else { Level::Info };
         let totals = trial.end(level, &format!("Graded {} in the eval: {}", mark.grade, mark.reason)).await;
 
+        record.bill(totals.cost);
         let record = Record {
             grade: mark.grade,
             graded_by: mark.by,
@@ -86,8 +81,6 @@ impl Shift {
                 .filter(|_| mark.grade != Grade::Unfinished),
             steps: totals.steps,
             usage: totals.usage,
-            cost_usd: totals.cost.priced,
-            unpriced_calls: totals.cost.unpriced_calls,
             ..record
         };
         let record = self.masked(record);
@@ -95,7 +88,7 @@ impl Shift {
         if record.grade != Grade::Pass {
             batch.results.keep_steps(&settings.folders, &record.run)?;
         }
-        Ok(Attempt { record, halt, loss })
+        Ok(Attempt { record, halt, lost_browser })
     }
 
     async fn mark(&self, task: &Task, scene: &Scene, ending: &Ending, trial: &mut Trial) -> Mark {
@@ -110,7 +103,7 @@ impl Shift {
         }
     }
 
-    fn blank_record(&self, task: &Task, run: String, earlier: Usd) -> Record {
+    fn blank_record(&self, task: &Task, run: String, earlier: Cost) -> Record {
         self.masked(Record {
             version: VERSION,
             id: task.id.clone(),
@@ -128,7 +121,10 @@ impl Shift {
             usage: Usage::default(),
             cost_usd: Usd::default(),
             unpriced_calls: 0,
-            earlier_cost_usd: earlier,
+            earlier_cost_usd: earlier.priced,
+            assumed_usd: earlier.assumed,
+            // Each try on a served site gets a fresh one, so nothing can happen twice there.
+            may_have_sent: self.batch.set.is_served().then_some(false),
             run,
             started_at: chrono::Utc::now().timestamp_millis().try_into().unwrap_or_default(),
             setup: self.setup.clone(),

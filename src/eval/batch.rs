@@ -12,21 +12,23 @@ use tokio::{sync::mpsc, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    attempt::{Attempt, Loss},
-    progress::Progress,
+    attempt::Attempt,
+    progress::{self, Progress},
     record::{Grade, Record, Setup},
-    results::Results,
+    results::{Earlier, Rerun, Results},
     set::Set,
 };
 use crate::{
-    agent::{Cast, Stage},
+    agent::{Cap, Cast, Stage},
     config::{Remote, Settings},
     cost::Purse,
-    protocol::Usd,
+    protocol::Cost,
 };
 
 /// After so many errors in a row, as from a wrong key, the rest would only fail the same way.
 const MOST_ERRORS: usize = 5;
+pub const RUNS_THE_REST: &str =
+    "The same command runs the tasks that are left, except any that may have sent something.";
 const REDRAW: Duration = Duration::from_millis(500);
 
 pub struct Batch {
@@ -38,7 +40,7 @@ pub struct Batch {
     pub jobs: usize,
     /// How many are launched, where the browsers are not elsewhere.
     pub browsers: usize,
-    pub judged: bool,
+    pub rerun: Rerun,
     /// The most that the judge sees.
     pub screenshots: usize,
 }
@@ -60,7 +62,7 @@ pub(super) struct Shift {
     pub purse: Purse,
     pub stop: CancellationToken,
     /// The place of each task that is still to run, and what earlier tries spent on it.
-    due: Vec<(usize, Usd)>,
+    due: Vec<(usize, Cost)>,
     /// No more tasks will start.
     closed: CancellationToken,
     /// The errors in a row, and why the batch was closed early.
@@ -69,7 +71,7 @@ pub(super) struct Shift {
 
 /// One pass over some tasks. A second takes those that were lost together with a browser.
 struct Round {
-    due: Mutex<VecDeque<(usize, Usd)>>,
+    due: Mutex<VecDeque<(usize, Cost)>>,
     /// No more of its tasks will start.
     over: CancellationToken,
     /// A task that was lost beside others, and so most likely through no doing of its own, gets another try.
@@ -86,7 +88,7 @@ enum News {
 /// Where the jobs' news is shown, and kept for the next round.
 struct Desk {
     progress: Progress,
-    again: Vec<(usize, Usd)>,
+    again: Vec<(usize, Cost)>,
     /// Why browsers were left out, each reason once.
     no_browser: Vec<String>,
     browsers: usize,
@@ -112,7 +114,8 @@ impl Desk {
 }
 
 impl Batch {
-    /// Gives the summary, once there are results to sum up, and what kept any task from finishing.
+    /// Gives the summary, once there are results to sum up, and what kept any task from finishing. The tasks that are
+    /// held back are named on stderr.
     pub async fn run(self, signal: impl Future) -> (Option<String>, Result<(), Halt>) {
         let (batch, mut signal) = (Arc::new(self), std::pin::pin!(signal));
         let shift = tokio::select! {
@@ -125,18 +128,22 @@ impl Batch {
             Err(halt) => return (None, Err(halt)),
         };
         let Self { results, settings, set, .. } = &*batch;
-        match results.recover(&settings.folders).and_then(|()| results.finish(&set.tasks)) {
-            Ok(summary) => (Some(summary), ended),
-            Err(problem) => (None, Err(Halt::Failed(problem))),
-        }
+        let finished = results.recover(&settings.folders).and_then(|()| results.finish(&set.tasks));
+        let (summary, after) = match finished.and_then(|summary| Ok((summary, batch.earlier(false)?))) {
+            Ok(finished) => finished,
+            Err(problem) => return (None, Err(Halt::Failed(problem))),
+        };
+        after.held_back_warnings().for_each(|warning| progress::say(&warning));
+        let count = after.held_back.len();
+        let held_back = Halt::Failed(format!("{count} of {} tasks are held back.", set.tasks.len()));
+        (Some(summary), ended.and(if count == 0 { Ok(()) } else { Err(held_back) }))
     }
 
     /// `None` if no task is due. A report can then be written again with no model.
     async fn prepare(self: Arc<Self>) -> Result<Option<Shift>, Halt> {
         self.results.recover(&self.settings.folders).map_err(Halt::Settings)?;
-        let earlier =
-            Results::earlier(Some(self.results.folder()), &self.set.tasks, self.judged).map_err(Halt::Settings)?;
-        let cast = match Cast::open(&self.settings, self.judged).await {
+        let earlier = self.earlier(self.rerun.resubmit).map_err(Halt::Settings)?;
+        let cast = match Cast::open(&self.settings, self.rerun.judged).await {
             Ok(cast) => Arc::new(cast),
             Err(_) if earlier.due.is_empty() => return Ok(None),
             Err(problem) => return Err(Halt::Settings(problem)),
@@ -160,6 +167,15 @@ impl Batch {
         }))
     }
 
+    fn earlier(&self, resubmit: bool) -> Result<Earlier, String> {
+        Results::earlier(
+            Some(self.results.folder()),
+            &self.set,
+            &self.settings.folders,
+            Rerun { resubmit, ..self.rerun },
+        )
+    }
+
     fn stages(&self, jobs: usize) -> Vec<Arc<Stage>> {
         let count = match &self.settings.browser.cdp {
             None => self.browsers,
@@ -176,7 +192,7 @@ impl Shift {
         let (batch, due) = (&self.batch, self.due.len());
         let jobs = batch.jobs.min(due);
         let progress = Progress::begin(batch.set.tasks.len(), due, &self.setup, batch.settings.limits.max_run_cost);
-        self.cast.caveats().for_each(|caveat| progress.say(&format!("warning: {caveat}")));
+        self.cast.caveats(&batch.settings).iter().for_each(|caveat| progress.say(&format!("warning: {caveat}")));
         let (stages, mut running) = (batch.stages(jobs), JoinSet::new());
         let mut desk = Desk { progress, again: self.due.clone(), no_browser: Vec::new(), browsers: stages.len() };
         for is_first in [true, false] {
@@ -204,7 +220,7 @@ impl Shift {
         join_all(stages.iter().map(|stage| stage.close())).await;
 
         let left = due - (score.all() - score.unfinished);
-        let again = format!("{left} of {} tasks are left, and the same command runs them.", batch.set.tasks.len());
+        let again = format!("{left} of {} tasks are left. {RUNS_THE_REST}", batch.set.tasks.len());
         match lock(&self.trouble).1.take() {
             Some(Halt::Failed(why)) => Err(Halt::Failed(format!("{why}\n{again}"))),
             _ if left == 0 => Ok(()),
@@ -244,7 +260,7 @@ impl Shift {
                 Ok(attempt) => {
                     self.take_note(&attempt);
                     let record = Box::new(attempt.record);
-                    let again = round.forgives && attempt.loss == Some(Loss::Harmless);
+                    let again = round.forgives && attempt.lost_browser && record.may_have_sent == Some(false);
                     _ = tell.send(if again { News::Again(place, record) } else { News::Ended(record) });
                 }
                 Err(problem) => self.close(Halt::Failed(problem)),
@@ -252,12 +268,10 @@ impl Shift {
         }
     }
 
-    fn next(&self, round: &Round) -> Option<(usize, Usd)> {
+    fn next(&self, round: &Round) -> Option<(usize, Cost)> {
         let (cap, spent) = (self.batch.settings.limits.max_run_cost, self.purse.spent());
-        if let Some(cap) = cap.filter(|cap| spent >= *cap && !self.cast.is_free()) {
-            self.close(Halt::Capped(format!(
-                "Stopped at this run's cost limit of {cap} (--max-run-cost), after {spent}."
-            )));
+        if let Some(refusal) = cap.filter(|_| !self.cast.is_free()).and_then(|cap| Cap::Run.refusal(cap, spent)) {
+            self.close(Halt::Capped(refusal));
         }
         let mut due = lock(&round.due);
         let next = due.pop_front_if(|_| !round.over.is_cancelled());
@@ -267,10 +281,10 @@ impl Shift {
         next
     }
 
-    fn take_note(&self, Attempt { record, halt, loss }: &Attempt) {
+    fn take_note(&self, Attempt { record, halt, lost_browser }: &Attempt) {
         let errors = {
             let errors = &mut lock(&self.trouble).0;
-            *errors = if record.grade == Grade::Unfinished { *errors + usize::from(loss.is_none()) } else { 0 };
+            *errors = if record.grade == Grade::Unfinished { *errors + usize::from(!lost_browser) } else { 0 };
             *errors
         };
         if let Some(halt) = halt {

@@ -24,11 +24,11 @@ mod task;
 mod tests;
 
 pub use self::{
-    batch::{Batch, Halt},
+    batch::{Batch, Halt, RUNS_THE_REST},
     choice::{Choice, Shard},
     compare::compare,
     miniwob::Pages,
-    results::Results,
+    results::{Rerun, Results},
     set::Set,
     task::Task,
 };

@@ -23,11 +23,16 @@ pub struct Progress {
     has_bar: bool,
 }
 
+/// For a line that comes after the bar is gone.
+pub fn say(line: &str) {
+    _ = writeln!(io::stderr(), "{}", printable(line));
+}
+
 impl Progress {
     pub fn begin(all: usize, due: usize, setup: &Setup, cap: Option<Usd>) -> Self {
         let has_bar = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let progress = Self { all, skipped: all - due, cap, score: Score::default(), since: Instant::now(), has_bar };
-        let skipped = if due < all { format!(" The other {} are finished.", all - due) } else { String::new() };
+        let skipped = if due < all { format!(" The other {} are skipped.", all - due) } else { String::new() };
         progress.say(&format!("Running {due} of {all} tasks with {setup}.{skipped}"));
         progress
     }
@@ -44,14 +49,13 @@ impl Progress {
         _ = writeln!(io::stderr(), "{}{}", if self.has_bar { CLEAR } else { "" }, printable(line));
     }
 
-    pub fn draw(&self, spent: Usd) {
+    pub fn draw(&self, spent: Cost) {
         if !self.has_bar {
             return;
         }
         let (Score { pass, fail, .. }, ended) = (self.score, self.score.all());
         let (all, done) = (self.all, self.skipped + ended);
         let bar: String = (0..BAR).map(|cell| if cell < BAR * done / all { '█' } else { '░' }).collect();
-        let spent = Cost { priced: spent, ..self.score.spent };
         let cap = self.cap.map(|cap| format!(" of {cap}")).unwrap_or_default();
         let left = match (self.since.elapsed().as_secs() * (all - done) as u64).checked_div(ended as u64) {
             None => String::new(),

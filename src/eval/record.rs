@@ -10,6 +10,8 @@ use crate::{
 };
 
 pub const VERSION: u32 = 1;
+/// Ends the reason of an unfinished task that will not run again.
+pub const MAY_HAVE_SENT: &str = "The task may have sent something before.";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -35,6 +37,12 @@ pub struct Record {
     pub unpriced_calls: u32,
     /// What was spent on the tries that this one replaces.
     pub earlier_cost_usd: Usd,
+    /// What the caps charged for the calls that have no price, in those tries too. It is not a cost.
+    #[serde(default)]
+    pub assumed_usd: Usd,
+    /// Running the task again might order, post or delete twice. Where this is absent, the run's journal must tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub may_have_sent: Option<bool>,
     pub run: String,
     /// Milliseconds since the Unix epoch.
     pub started_at: u64,
@@ -58,7 +66,7 @@ pub struct Setup {
 #[serde(rename_all = "snake_case")]
 pub enum Grade {
     Fail,
-    /// Something other than the agent cut it short, and it runs again.
+    /// Something other than the agent cut it short, and it runs again unless it may have sent something.
     Unfinished,
     Ungraded,
     Pass,
@@ -90,12 +98,18 @@ impl Record {
     }
 
     pub fn cost(&self) -> Cost {
-        Cost { priced: self.cost_usd, unpriced_calls: self.unpriced_calls }
+        Cost { priced: self.cost_usd, unpriced_calls: self.unpriced_calls, ..Cost::default() }
     }
 
     /// With every earlier try.
-    pub fn spent(&self) -> Usd {
-        Usd { nanos: self.cost_usd.nanos.saturating_add(self.earlier_cost_usd.nanos) }
+    pub fn spent(&self) -> Cost {
+        self.cost().plus(Cost { priced: self.earlier_cost_usd, assumed: self.assumed_usd, unpriced_calls: 0 })
+    }
+
+    /// Takes in what its run spent.
+    pub fn bill(&mut self, cost: Cost) {
+        (self.cost_usd, self.unpriced_calls) = (cost.priced, cost.unpriced_calls);
+        self.assumed_usd = self.assumed_usd + cost.assumed;
     }
 }
 

@@ -9,17 +9,18 @@ use std::{
 };
 
 use super::{
-    record::{Grade, Record, Setup},
+    record::{Grade, MAY_HAVE_SENT, Record, Setup},
     report,
     score::Score,
+    set::Set,
     task::Task,
 };
 use crate::{
+    agent,
     config::Folders,
-    cost::Spending,
-    export,
+    cost, export,
     journal::{self, Journal},
-    protocol::{Usd, printable_json},
+    protocol::{Cost, printable_json},
 };
 
 const FILE: &str = "results.jsonl";
@@ -40,9 +41,31 @@ pub struct Results {
 #[derive(Default)]
 pub struct Earlier {
     pub setup: Option<Setup>,
-    pub spent: Usd,
+    pub spent: Cost,
     /// The place of each task that is still to run, and what earlier tries spent on it.
-    pub due: Vec<(usize, Usd)>,
+    pub due: Vec<(usize, Cost)>,
+    /// The last try of each task that would be due, but may have sent something.
+    pub held_back: Vec<Record>,
+}
+
+/// Which tasks that have a record run again.
+#[derive(Clone, Copy)]
+pub struct Rerun {
+    /// Those that only lacked a judge.
+    pub judged: bool,
+    /// Even those that may have sent something.
+    pub resubmit: bool,
+}
+
+impl Earlier {
+    pub fn held_back_warnings(&self) -> impl Iterator<Item = String> {
+        self.held_back.iter().map(|Record { id, run, .. }| {
+            format!(
+                "warning: {id} does not run again, since it may have sent something. `webagent-tui open {run}` shows \
+                 what it did, and --resubmit runs it again."
+            )
+        })
+    }
 }
 
 impl Results {
@@ -89,35 +112,32 @@ impl Results {
     }
 
     /// A task is due unless it has a finished record and has not changed since, or if it only lacked the judge that
-    /// there now is. This writes nothing.
-    pub fn earlier(folder: Option<&Path>, tasks: &[Task], judged: bool) -> Result<Earlier, String> {
-        let records = folder.map(stored).transpose()?.unwrap_or_default();
+    /// there now is. One whose last try may have sent something is held back. This writes nothing.
+    pub fn earlier(folder: Option<&Path>, set: &Set, folders: &Folders, rerun: Rerun) -> Result<Earlier, String> {
+        let records = folder.map(|folder| recovered(folder, folders)).transpose()?.unwrap_or_default();
         let by_id: HashMap<_, _> = records.iter().map(|record| (&record.id, record)).collect();
         let stands = |record: &Record, task: &Task| match record.grade {
             Grade::Unfinished => false,
-            Grade::Ungraded if judged && record.graded_by.is_none() => false,
+            Grade::Ungraded if rerun.judged && record.graded_by.is_none() => false,
             _ => record.fingerprint == task.fingerprint(),
         };
-        let due = tasks.iter().enumerate().filter_map(|(place, task)| match by_id.get(&task.id) {
-            Some(record) if stands(record, task) => None,
-            record => Some((place, record.map(|record| record.spent()).unwrap_or_default())),
-        });
         let setup = records.first().map(|record| record.setup.clone());
-        Ok(Earlier { setup, spent: Score::of(&records).spent.priced, due: due.collect() })
-    }
-
-    /// Records the tasks that were under way when a process died, with what their journals say they spent.
-    pub fn recover(&self, folders: &Folders) -> Result<(), String> {
-        let mut records = stored(&self.folder)?;
-        let notes: Vec<_> = fs::read_dir(self.folder.join(RUNNING)).into_iter().flatten().flatten().collect();
-        for mut cut in notes.iter().filter_map(|note| Record::parse(&fs::read(note.path()).ok()?).ok()) {
-            if records.iter().all(|record| record.run != cut.run) {
-                let cost = Spending::new(folders, &cut.run).of_run();
-                (cut.cost_usd, cut.unpriced_calls) = (cost.priced, cost.unpriced_calls);
-                records.retain(|record| record.id != cut.id);
-                records.push(cut);
+        let mut earlier = Earlier { setup, spent: Score::of(&records).spent, ..Earlier::default() };
+        for (place, task) in set.tasks.iter().enumerate() {
+            match by_id.get(&task.id).copied() {
+                Some(record) if stands(record, task) => {}
+                Some(record) if !rerun.resubmit && !set.is_served() && may_have_sent(record, folders) => {
+                    earlier.held_back.push(record.clone());
+                }
+                record => earlier.due.push((place, record.map(Record::spent).unwrap_or_default())),
             }
         }
+        Ok(earlier)
+    }
+
+    /// Records the tasks that were under way when a process died, with what their journals say they spent and sent.
+    pub fn recover(&self, folders: &Folders) -> Result<(), String> {
+        let records = recovered(&self.folder, folders)?;
         self.replace(FILE, |file| write_all(file, &records))?;
         _ = fs::remove_dir_all(self.folder.join(RUNNING));
         Ok(())
@@ -204,6 +224,32 @@ impl Results {
     fn unwritable(&self, name: &str, error: &io::Error) -> String {
         format!("Could not write {}: {error}.", self.folder.join(name).display())
     }
+}
+
+/// The stored records, with those of the tasks that were under way when a process died.
+fn recovered(folder: &Path, folders: &Folders) -> Result<Vec<Record>, String> {
+    let mut records = stored(folder)?;
+    let notes: Vec<_> = fs::read_dir(folder.join(RUNNING)).into_iter().flatten().flatten().collect();
+    for mut cut in notes.iter().filter_map(|note| Record::parse(&fs::read(note.path()).ok()?).ok()) {
+        if records.iter().all(|record| record.run != cut.run) {
+            cut.bill(cost::of_run(folders, &cut.run));
+            cut.may_have_sent = Some(may_have_sent(&cut, folders));
+            if cut.may_have_sent == Some(true) {
+                cut.reason = format!("{} {MAY_HAVE_SENT}", cut.reason);
+            }
+            records.retain(|record| record.id != cut.id);
+            records.push(cut);
+        }
+    }
+    Ok(records)
+}
+
+/// A journal that was pruned, or is on another machine, cannot rule it out.
+fn may_have_sent(record: &Record, folders: &Folders) -> bool {
+    record.may_have_sent.unwrap_or_else(|| {
+        let journal = Journal::open(&journal::runs(&folders.data).join(&record.run));
+        journal.map_or(true, |journal| agent::may_have_sent(journal.kinds()))
+    })
 }
 
 fn stored(folder: &Path) -> Result<Vec<Record>, String> {

@@ -34,13 +34,9 @@ impl Score {
             Grade::Ungraded => &mut self.ungraded,
             Grade::Unfinished => &mut self.unfinished,
         } += 1;
-        let bill = |cost: &mut Cost, priced| {
-            cost.add(Some(priced));
-            cost.unpriced_calls = cost.unpriced_calls.saturating_add(record.unpriced_calls);
-        };
-        bill(&mut self.spent, record.spent());
+        self.spent = self.spent.plus(record.spent());
         if record.grade != Grade::Unfinished {
-            bill(&mut self.cost, record.cost_usd);
+            self.cost = self.cost.plus(record.cost());
             self.steps += f64::from(record.steps);
             self.seconds += record.seconds;
         }

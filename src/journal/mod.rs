@@ -4,6 +4,7 @@
 mod claim;
 mod deeds;
 mod find;
+mod flush;
 mod lineage;
 pub mod prune;
 mod read;

@@ -33,7 +33,7 @@ pub use ids::{BlobId, ObservationId, ProposalId, Tag};
 pub use judgement::{Candidate, Occasion, Validation, Verdict};
 pub use lineage::{Access, ForkPoint};
 pub use message::{Call, Jpeg, Message, PromptParts, Reply};
-pub use money::{Cost, Usage, Usd};
+pub use money::{ASSUMED_INPUT_RATE, ASSUMED_OUTPUT_RATE, ASSUMED_PER_CALL, Cost, Usage, Usd};
 pub use observation::{Dialog, Element, ElementKind, FormKind, Observation, Rect, Span, TabInfo, VIEWPORT, plain};
 pub use proposal::{Decider, Decision, HeldRequest, Outcome, Proposal, Subject};
 pub use rule::{Effect, ListedRule, Risk, Rule, Scope};

@@ -1,6 +1,9 @@
 //! Tokens and dollars, in integers so that sums are exact.
 
-use std::{fmt, ops::AddAssign};
+use std::{
+    fmt,
+    ops::{Add, AddAssign},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -84,24 +87,77 @@ impl fmt::Display for Usd {
     }
 }
 
+impl Add for Usd {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { nanos: self.nanos.saturating_add(other.nanos) }
+    }
+}
+
+/// What the caps assume for a call with no known price, in dollars for a million tokens: the rates of the dearest
+/// built-in model, with no discount for the cache.
+pub const ASSUMED_INPUT_RATE: u64 = 10;
+pub const ASSUMED_OUTPUT_RATE: u64 = 50;
+/// What they assume where the provider did not count the tokens either.
+pub const ASSUMED_PER_CALL: Usd = Usd { nanos: 50_000_000 };
+
 /// A sum of calls, some of which may have had no known price.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cost {
     pub priced: Usd,
     pub unpriced_calls: u32,
+    /// What the caps charge for the unpriced calls. It is never reported as a cost.
+    pub assumed: Usd,
 }
 
 impl Cost {
+    /// Adds a call whose tokens are not known.
     pub fn add(&mut self, call: Option<Usd>) {
-        match call {
-            Some(amount) => self.priced.nanos = self.priced.nanos.saturating_add(amount.nanos),
-            None => self.unpriced_calls = self.unpriced_calls.saturating_add(1),
+        self.bill(Usage::default(), call);
+    }
+
+    pub fn bill(&mut self, usage: Usage, call: Option<Usd>) {
+        *self = self.plus(match call {
+            Some(priced) => Self { priced, ..Self::default() },
+            None => Self { unpriced_calls: 1, assumed: assumed(usage), ..Self::default() },
+        });
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            priced: self.priced + other.priced,
+            unpriced_calls: self.unpriced_calls.saturating_add(other.unpriced_calls),
+            assumed: self.assumed + other.assumed,
+        }
+    }
+
+    /// What counts against a cap.
+    pub fn charged(self) -> Usd {
+        self.priced + self.assumed
+    }
+
+    /// The same in words, which say how much of it is only assumed.
+    pub fn charged_text(self) -> String {
+        match (self.priced.nanos, self.assumed.nanos) {
+            (_, 0) => self.priced.to_string(),
+            (0, _) => format!("an assumed {} for calls with no known price", self.assumed),
+            _ => format!("{} and an assumed {} for calls with no known price", self.priced, self.assumed),
         }
     }
 
     /// The whole amount, if every call had a price.
     pub fn known(self) -> Option<Usd> {
         (self.unpriced_calls == 0).then_some(self.priced)
+    }
+}
+
+fn assumed(usage: Usage) -> Usd {
+    // A dollar for a million tokens is 1,000 billionths for one.
+    let at = |tokens: u64, rate: u64| Usd { nanos: tokens.saturating_mul(rate * 1000) };
+    match usage.total() {
+        0 => ASSUMED_PER_CALL,
+        _ => at(usage.input, ASSUMED_INPUT_RATE) + at(usage.output, ASSUMED_OUTPUT_RATE),
     }
 }
 
@@ -136,6 +192,16 @@ mod tests {
             assert_eq!(Usd { nanos }.to_string(), text);
         }
         assert_eq!(format!("{:#}", Usd::default()), "$0.0000");
+    }
+
+    #[test]
+    fn an_unpriced_call_is_charged_by_its_tokens_or_else_a_flat_amount() {
+        let mut cost = Cost::default();
+        cost.bill(Usage { input: 1000, cached: 800, output: 300, ..Usage::default() }, None);
+        assert_eq!(cost.charged().to_string(), "$0.0250");
+        cost.bill(Usage::default(), None);
+        cost.add(Some(Usd { nanos: 10_000_000 }));
+        assert_eq!(cost.charged_text(), "$0.01 and an assumed $0.0750 for calls with no known price");
     }
 
     #[test]

@@ -169,13 +169,13 @@ impl Totals {
 
     pub fn plus(mut self, other: Self) -> Self {
         self.steps = self.steps.saturating_add(other.steps);
-        self.bill(other.usage, Some(other.cost.priced));
-        self.cost.unpriced_calls = self.cost.unpriced_calls.saturating_add(other.cost.unpriced_calls);
+        self.usage += other.usage;
+        self.cost = self.cost.plus(other.cost);
         self
     }
 
     pub fn bill(&mut self, usage: Usage, cost: Option<Usd>) {
         self.usage += usage;
-        self.cost.add(cost);
+        self.cost.bill(usage, cost);
     }
 }

@@ -87,13 +87,9 @@ fn each_limit_stops_the_task_before_the_next_call() {
 }
 
 #[test]
-fn with_no_price_the_default_cap_warns_and_a_set_cap_is_refused() {
+fn a_model_with_no_price_runs_under_a_set_cap_with_a_warning() {
     let model = Model::replying([]);
-    let app = App::auto(&model, "about:blank").args(["--model", "home-made"]);
-    has(app.clone().args(["--max-cost", "5"]).run().exits(2).stderr, "no known price");
-    assert!(model.turns().is_empty());
-
-    let run = app.run().exits(0);
+    let run = App::auto(&model, "about:blank").args(["--model", "home-made", "--max-cost", "5"]).run().exits(0);
     has(run.events("notice")[0].to_string(), "no known price");
     assert!(run.result()["cost_usd"].is_null());
 }

@@ -101,21 +101,23 @@ fn the_days_cap_holds_across_processes_that_run_at_once_and_warns_once() {
 }
 
 #[test]
-fn a_cap_on_an_unpriced_model_is_refused_with_a_setting_that_works_as_shown() {
+fn an_unpriced_model_is_reported_as_unknown_until_its_rates_are_set_as_the_warning_shows() {
     let model = Model::replying([]);
     let app = App::auto(&model, "about:blank").args(["--model", "My.Model"]);
-    assert_eq!(app.run().exits(0).result()["cost_usd"], Value::Null);
+    let run = app.run().exits(0);
+    assert_eq!(run.result()["cost_usd"], Value::Null);
     let unknown = report(&app, []);
-    assert_eq!((&unknown["cost_usd"], &unknown["unpriced_calls"]), (&Value::Null, &json!(1)));
+    assert_eq!(
+        ["cost_usd", "known_cost_usd", "unpriced_calls"].map(|key| unknown[key].as_f64()),
+        [None, Some(0.0), Some(1.0)]
+    );
     has(beside(&app, ["cost"]).run().exits(0).stdout, "$unknown spent");
 
-    let capped = app.clone().args(["--max-run-cost", "5"]);
-    let refusal = capped.run().exits(2).result()["answer"].as_str().unwrap().to_owned();
-    has(&refusal, "--max-run-cost");
-    assert_eq!(model.turns().len(), 1);
-    fs::write(app.home().join("config.toml"), refusal.split("\n\n").nth(1).unwrap()).unwrap();
+    let table = "[prices.\"My.Model\"]";
+    has(run.events("notice")[0]["text"].as_str().unwrap(), table);
+    fs::write(app.home().join("config.toml"), format!("{table}\ninput = 1\noutput = 5")).unwrap();
     // 1,000 x 1 + 300 x 5.
-    assert_eq!(capped.run().exits(0).result()["cost_usd"], 0.0025);
+    assert_eq!(app.run().exits(0).result()["cost_usd"], 0.0025);
 }
 
 #[test]

@@ -82,6 +82,8 @@ fn a_decision_is_on_disk_before_its_action_reaches_the_page() {
 fn an_action_that_cannot_be_written_down_does_not_run() {
     let (site, model) = (Site::form(), Model::scripted(|turn| turn.click("Delete")));
     let app = App::auto(&model, &site.url("form.html"));
+    // A paid model would not even be asked.
+    fs::write(app.home().join("config.toml"), "[prices.\"gpt-5.5\"]\ninput = 0\noutput = 0").unwrap();
     fs::write(app.home().join("runs"), "in the way").unwrap();
     has(app.run().exits(4).stderr, "The action was not run. The journal in");
     assert!(site.reports().is_empty());

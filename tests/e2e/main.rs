@@ -6,6 +6,7 @@ mod agent;
 mod app;
 mod approvals;
 mod attach;
+mod caps;
 mod cli;
 mod conversation;
 mod cost;

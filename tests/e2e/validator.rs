@@ -141,11 +141,15 @@ fn its_calls_obey_the_caps() {
     let (site, model) = (Site::form(), scripted(vec![verdict("continue", 0, 8, "")], vec![done("At five.")]));
     let app = App::auto(&model, &site.url("form.html")).args(["--validate", "--max-cost", "0.02"]);
     has(app.run().exits(3).result()["answer"].as_str().unwrap(), "not checked:\n\nAt five.");
-    has(
-        app.env("WEBAGENT_VALIDATOR_MODEL", "mystery").run().exits(2).stderr,
-        "validator cannot be used. mystery has no known price",
-    );
     assert_eq!(model.turns().len(), 2);
+}
+
+#[test]
+fn one_with_no_price_is_charged_at_the_assumed_rate() {
+    let model = scripted(vec![verdict("continue", 0, 8, "")], vec![done("At five.")]);
+    let app = App::auto(&model, "about:blank").args(["--validate", "--max-cost", "0.02"]);
+    let run = app.env("WEBAGENT_VALIDATOR_MODEL", "mystery").run().exits(3);
+    has(run.result()["answer"].as_str().unwrap(), "an assumed $0.0250");
 }
 
 #[test]

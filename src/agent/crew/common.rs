@@ -9,6 +9,7 @@ use std::{
 
 use tokio::sync::{Mutex as Turnstile, OwnedMutexGuard};
 
+use super::resend::Unconfirmed;
 use crate::{protocol::Limits, run::Totals};
 
 /// One agent's handle. An agent that works alone never waits for any of its turns.
@@ -16,6 +17,7 @@ use crate::{protocol::Limits, run::Totals};
 pub struct Common {
     agent: u32,
     book: Arc<Mutex<Book>>,
+    unconfirmed: Arc<Mutex<Unconfirmed>>,
     floor: Arc<Turnstile<()>>,
     till: Arc<Turnstile<()>>,
     ear: Arc<Turnstile<()>>,
@@ -163,6 +165,10 @@ impl Common {
 
     pub fn may_offer_raise(&self) -> bool {
         !self.book().task.refused
+    }
+
+    pub(super) fn unconfirmed(&self) -> MutexGuard<'_, Unconfirmed> {
+        self.unconfirmed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn book(&self) -> MutexGuard<'_, Book> {

@@ -56,15 +56,17 @@ impl Roster {
 }
 
 impl Agent {
-    /// Gives a report for every job, in order, and no worker outlives it. The task must then end if there is a `Halt`.
+    /// Gives a report for every job by its agent, and so in order. No worker outlives it. The task must then end if
+    /// there is a `Halt`.
     pub(super) async fn hand_out(
         &mut self,
         jobs: Vec<Job>,
         tally: &mut Tally,
-    ) -> Result<(Vec<Report>, Option<Halt>), Halt> {
+    ) -> Result<(BTreeMap<u32, Report>, Option<Halt>), Halt> {
         let host = self.inbox.during(self.gate.host()).await??;
         let (since, mut shift) = (Instant::now(), Shift::default());
         self.common.rest(tally.spent, tally.worked);
+        self.note_unconfirmed();
         for job in jobs {
             let common = self.common.hire();
             let recorder = self.recorder.of_worker(common.agent(), &job.role);
@@ -97,9 +99,10 @@ impl Agent {
         tally.asking += since.elapsed();
         tally.worked = self.common.work(Duration::ZERO);
         self.take_limits(tally);
+        self.note_unconfirmed();
         self.evidence.extend(shift.reports.values().filter_map(|report| report.page.clone()));
         self.evidence.drain(..self.evidence.len().saturating_sub(PAGES_KEPT));
-        Ok((shift.reports.into_values().collect(), shift.ending))
+        Ok((shift.reports, shift.ending))
     }
 
     fn take_report(&mut self, shift: &mut Shift, joined: Result<(tokio::task::Id, Report), tokio::task::JoinError>) {

@@ -6,6 +6,7 @@ mod common;
 mod hiring;
 mod output;
 mod part;
+mod resend;
 mod team;
 mod worker;
 

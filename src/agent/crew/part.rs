@@ -92,6 +92,7 @@ impl Part {
 impl Agent {
     /// The call as it is to be carried out, or why it is refused.
     pub(in crate::agent) fn screen(&self, mut action: Action) -> Result<Action, String> {
+        self.refuse_resend(&action)?;
         let blank = ["goal", "task", "changes"].into_iter().find(|name| action.text(name).is_some_and(is_blank));
         match (action.tool.as_str(), blank) {
             (tool, Some(name)) if self.part.owns(&action) => return Err(format!("`{name}` of `{tool}` is empty.")),
@@ -176,10 +177,10 @@ impl Agent {
             }
         });
         let (reports, ending) = self.hand_out(jobs.collect(), tally).await?;
-        let outcomes = reports.iter().map(|report| {
+        let outcomes = reports.iter().map(|(agent, report)| {
             // A fast worker's answer is its page.
             let page = report.page.as_deref().filter(|page| !report.answer.contains(&fast::final_page(page)));
-            [Some(report.text()), page.map(prompt::final_page)]
+            [Some(report.text()), self.resend_warning(*agent).map(Into::into), page.map(prompt::final_page)]
         });
         Ok((outcomes.map(|parts| parts.into_iter().flatten().collect::<Vec<_>>().join("\n")).collect(), ending))
     }

@@ -110,9 +110,10 @@ impl Agent {
             members.push(member);
         }
         let (reports, ending) = self.hand_out(jobs, tally).await?;
+        let reports: Vec<_> = reports.iter().map(|(agent, report)| (report, self.resend_warning(*agent))).collect();
         let Part::Supervisor(board) = &mut self.part else { return Ok(Default::default()) };
-        let outcomes = members.into_iter().zip(&reports).map(|(member, report)| {
-            let outcome = board.take(member, report);
+        let outcomes = members.into_iter().zip(reports).map(|(member, (report, warning))| {
+            let outcome = board.take(member, report) + &warning.map(|it| format!("\n{it}")).unwrap_or_default();
             format!("{outcome}\n(Assignments left: {}.)", team.rounds.saturating_sub(board.rounds))
         });
         Ok((outcomes.collect(), ending))

@@ -9,7 +9,7 @@ use crate::{
     config::Role,
     journal::Journal,
     model::{Prompt, untagged},
-    protocol::{Jpeg, Limits, Message, Usd, plain, shorten},
+    protocol::{Jpeg, Limits, Message, plain, shorten},
     run::Totals,
 };
 
@@ -50,7 +50,7 @@ impl Trial {
 
         // An answer that came at the task's own limits is still graded. The batch's and the day's caps hold.
         let (own, spent) = (self.agent.settings.limits, Totals { steps: 0, ..self.totals });
-        let max_cost = Usd { nanos: own.max_cost.nanos.saturating_add(spent.cost.priced.nanos) };
+        let max_cost = own.max_cost + spent.cost.charged();
         let mut tally = Tally { spent, limits: Limits { max_cost, max_seconds: None, ..own }, ..Tally::default() };
         self.agent.common.begin_task(tally.limits);
         let replied = self.agent.consult(Role::Judge, &model, request, &mut tally).await;

@@ -16,14 +16,14 @@ pub use self::{judge::Judgement, stage::Stage};
 use super::{
     Agent, Asker, Farewell, Seat, Sites, begin,
     crew::{Common, Part},
-    models,
+    may_have_sent, models,
     origin::Start,
 };
 use crate::{
     browser::{Evaluated, Host},
     config::{Role, Settings},
     cost::{self, Purse, Share},
-    gate::{self, Gate},
+    gate::Gate,
     journal::{self, Journal},
     model::{Model, setup},
     protocol::{BlobId, Command, Event, EventKind, Level, ObservationId, Status},
@@ -70,10 +70,7 @@ pub struct Ending {
 impl Cast {
     /// The error says what is wrong with the settings.
     pub async fn open(settings: &Settings, judged: bool) -> Result<Self, String> {
-        let open = async |name| {
-            let model = setup::open(settings, name).await.map_err(|error| error.to_string())?;
-            cost::unpriced(settings, model.name()).filter(|_| !model.is_priced()).map_or(Ok(Arc::new(model)), Err)
-        };
+        let open = async |name| setup::open(settings, name).await.map(Arc::new).map_err(|error| error.to_string());
         let executor = open(None).await?;
         let judge = match settings.model.roles.get(&Role::Judge).filter(|_| judged) {
             Some(name) => Some(open(Some(name)).await.map_err(|why| format!("The judge cannot be used. {why}"))?),
@@ -90,10 +87,12 @@ impl Cast {
         self.judge.as_deref().map(Model::name)
     }
 
-    /// What the person should know before relying on the executor.
-    pub fn caveats(&self) -> impl Iterator<Item = String> {
-        let unpriced = format!("{} has no known price, so no cost limit can apply.", self.model());
-        self.executor.caveats().iter().cloned().chain((!self.executor.is_priced()).then_some(unpriced))
+    /// What the person should know before relying on these models.
+    pub fn caveats(&self, settings: &Settings) -> Vec<String> {
+        let judge = self.judge.iter().filter(|judge| judge.name() != self.model());
+        let unpriced = [&self.executor].into_iter().chain(judge).filter(|model| !model.is_priced());
+        let warnings = unpriced.map(|model| cost::no_price_warning(settings, model.name()));
+        self.executor.caveats().iter().cloned().chain(warnings).collect()
     }
 
     pub fn is_free(&self) -> bool {
@@ -158,17 +157,10 @@ impl Trial {
         self.terms.capped.get().map(String::as_str)
     }
 
-    /// Whether any action so far, a worker's included, looks as if it changed something beyond the browser.
+    /// Whether the run so far, its workers included, may have changed something beyond the browser.
     pub fn may_have_sent(&self) -> bool {
-        let sent = |journal: Journal| {
-            journal
-                .deeds()
-                .iter()
-                .filter(|deed| deed.was_let_through())
-                .any(|deed| journal.page_at(deed.before).map_or(true, |page| gate::may_send(deed.action(), &page)))
-        };
-        let folder = self.folder();
-        folder.exists() && Journal::open(&folder).map_or(true, sent)
+        // Actions follow steps, and the journal may have been deleted since.
+        Journal::open(&self.folder()).map_or(self.totals.steps > 0, |journal| may_have_sent(journal.kinds()))
     }
 
     /// The address of the current page.
@@ -214,6 +206,6 @@ impl Trial {
                 _ => {}
             }
         }
-        self.terms.share.note(self.totals.cost.priced);
+        self.terms.share.note(self.totals.cost);
     }
 }

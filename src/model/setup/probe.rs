@@ -13,7 +13,6 @@ use super::{
 };
 use crate::{
     config::{Settings, is_loopback},
-    cost,
     model::{
         DEFAULT_MODEL,
         failure::{Cause, Failure},
@@ -54,7 +53,7 @@ pub async fn probe(settings: &Settings, name: Option<&str>) -> Probed {
     match named::meaning(settings, name) {
         Ok(Meaning::Ollama(model)) => on_ollama(settings, model).await,
         Ok(Meaning::Found(model)) => found(settings, name, model).await,
-        Ok(Meaning::At(provider, model)) => hosted(settings, &Model::new(settings, provider, model)).await,
+        Ok(Meaning::At(provider, model)) => hosted(&Model::new(settings, provider, model)).await,
         Err(problem) => broken(problem),
     }
 }
@@ -98,12 +97,9 @@ async fn on_ollama(settings: &Settings, name: Option<&str>) -> Probed {
 }
 
 /// Listing the models is free everywhere, and most servers want the key for it.
-async fn hosted(settings: &Settings, model: &Model) -> Probed {
+async fn hosted(model: &Model) -> Probed {
     let (endpoint, name) = (&model.endpoint, model.name());
     let address = &endpoint.provider.base_url;
-    if let Some(text) = cost::unpriced(settings, name).filter(|_| !model.is_priced()) {
-        return Probed::Broken { text, fix: String::new() };
-    }
     let listing = async {
         let request = http::client(address).await?.get(format!("{address}/models")).headers(endpoint.header_map()?);
         let response = request.timeout(PATIENCE).send().await.map_err(|error| Failure::unreachable(&error))?;
@@ -122,7 +118,7 @@ async fn hosted(settings: &Settings, model: &Model) -> Probed {
             Probed::Doubtful { text: format!("{address} answers, and does not list {name}."), fix: only_a_task }
         }
         Ok(_) if !model.is_priced() => Probed::Doubtful {
-            text: format!("{address} lists {name}. It has no known price, so the cost limit cannot stop it."),
+            text: format!("{address} lists {name}. It has no known price, so the cost limits assume a high one."),
             fix: "Run `webagent-tui prices --refresh`, or add its rates to config.toml.".into(),
         },
         Ok(_) => Probed::Ready(format!("{address} lists {name}")),

@@ -195,14 +195,13 @@ impl RunView<'_> {
         caps.extend((snapshot.now > 0).then_some(("today   ", snapshot.today, day_cap)));
         let words = |spent: Cost, cap: Usd| format!("{} of {cap}", tables::money(spent));
         let widest = caps.iter().filter_map(|(_, spent, cap)| Some(words(*spent, (*cap)?).len())).max().unwrap_or(0);
+        let has_unknown = caps.iter().any(|(_, spent, _)| spent.known().is_none());
+        let note = if has_unknown { "unknown costs count at an assumed rate" } else { "" };
         let rows = caps.into_iter().map(|(name, spent, cap)| match cap {
-            Some(cap) if spent.known().is_some() || spent.priced.nanos > 0 => {
-                level(name, (spent.priced.nanos, cap.nanos), &words(spent, cap), widest, width)
-            }
-            Some(cap) => plain(name, &words(spent, cap), "cannot apply"),
+            Some(cap) => level(name, (spent.charged().nanos, cap.nanos), &words(spent, cap), widest, width),
             None => plain(name, &tables::money(spent), "no cap"),
         });
-        [heading("Caps", "", width)].into_iter().chain(rows).collect()
+        [heading("Caps", note, width)].into_iter().chain(rows).collect()
     }
 
     /// As many other models as fit, spread from the cheapest to the dearest.

@@ -143,10 +143,10 @@ fn group_line(report: &Report, Group { key, sum, .. }: &Group) -> Line {
 }
 
 fn run_line(Group { sum, run, .. }: &Group, snapshot: &Snapshot) -> Line {
-    let run = &run.summary;
+    let (run, task) = (&run.summary, run.summary.task());
     let (word, style) = match run.status {
         _ if snapshot.live.contains(&run.name) => ("● live", ACCENT.bold()),
-        None if run.steps == 0 && (run.task.is_empty() || run.ended) => ("no task", QUIET),
+        None if run.steps == 0 && (task.is_empty() || run.ended) => ("no task", QUIET),
         ended => status(ended),
     };
     let cells = vec![
@@ -154,7 +154,7 @@ fn run_line(Group { sum, run, .. }: &Group, snapshot: &Snapshot) -> Line {
         span(run.name.rsplit('-').next().unwrap_or_default(), QUIET),
         span(calendar::local(run.start).format("%b %e %R").to_string(), PLAIN),
         span(word, style),
-        if run.pruned { span("(pruned)", QUIET) } else { span(&run.task, PLAIN) },
+        if run.pruned { span("(pruned)", QUIET) } else { span(&task, PLAIN) },
         span(&run.site, PLAIN),
         span(&run.model, PLAIN),
         span(grouped(run.steps.into()), PLAIN),

@@ -46,7 +46,7 @@ impl Screen {
         };
         assert_eq!(times as usize, lines.len());
         for line in lines {
-            let cost = Cost { priced: Usd { nanos: 3_000_000 }, unpriced_calls: 0 };
+            let cost = Cost { priced: Usd { nanos: 3_000_000 }, ..Cost::default() };
             self.app.hear(News::Answer(Answer { reply: Ok(reply(line)), cost, millis: 1200 }));
         }
         self.app.hear(News::Finished(None));

@@ -2,6 +2,7 @@
 
 mod deep;
 mod guards;
+mod resending;
 mod steering;
 mod team;
 

@@ -2,6 +2,8 @@
 
 mod browsers;
 mod grading;
+mod profiles;
+mod resending;
 mod restarts;
 mod sets;
 

@@ -89,7 +89,7 @@ fn in_the_app_a_failed_call_pauses_and_goes_on_with_the_same_model_or_another() 
 
     pty.shows("Revoked").shows("The browser is yours");
     pty.press("/model groq/any\r").shows("GROQ_API_KEY");
-    pty.press("/model unpriced\r").shows("[prices.");
+    pty.press("/model unpriced\r").shows("no known price");
     pty.press("/model gpt-5.4\r").shows("· gpt-5.4 ·").press("/resume\r");
     let turn = model.turn();
     assert_eq!(turn.request["model"], "gpt-5.4");

@@ -1,0 +1,64 @@
+//! Whether a run may have changed something beyond the browser, so that running it again could do that twice.
+
+use std::collections::HashMap;
+
+use crate::{
+    gate,
+    protocol::{Action, Decision, EventKind, Observation, Reach, Subject},
+};
+
+/// `events` are those of a run, or of one of its workers. An action counts from its approval, which is written before
+/// it starts, since a run that was killed or lost its browser has no outcome for it.
+pub fn may_have_sent<'a>(events: impl IntoIterator<Item = &'a EventKind>) -> bool {
+    let mut sends = HashMap::new();
+    events.into_iter().any(|event| match event {
+        EventKind::Proposed { proposal, .. } => {
+            let is_request = matches!(proposal.subject, Subject::Requests { .. });
+            sends.insert(proposal.id, proposal.action().map_or(is_request, can_send));
+            false
+        }
+        EventKind::Decided { proposal, decision: Decision::Approve, .. } => sends.get(proposal) != Some(&false),
+        EventKind::Decided { decision: Decision::Edit { action }, .. } => can_send(action),
+        _ => false,
+    })
+}
+
+/// Any input counts, since a page's script can send something on any click or key.
+fn can_send(action: &Action) -> bool {
+    match action.tool.as_str() {
+        "navigate" => gate::may_send(action, &Observation::default()),
+        "back" | "close_tab" | "hover" => false,
+        _ => action.reach() == Reach::Page,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::{Decider, ObservationId, Proposal, ProposalId};
+
+    fn judge(line: &str, decision: Option<Decision>) -> bool {
+        let (id, action) = (ProposalId(1), Action::parse(line).unwrap());
+        let subject = Subject::Action { action, observation: ObservationId(1), element: None };
+        let proposal = Proposal::new(id, line.into(), String::new(), subject);
+        let mut events = vec![EventKind::Proposed { step: Some(1), proposal, waiting: true }];
+        events.extend(decision.map(|decision| EventKind::Decided { proposal: id, decision, by: Decider::Person }));
+        may_have_sent(&events)
+    }
+
+    #[test]
+    fn approved_input_counts_even_with_no_outcome_and_looking_around_does_not() {
+        for line in ["click 1", "type 1 a", "select 1 a", "press Enter", "click_at 5 5", "upload 1 a.pdf"] {
+            assert!(judge(line, Some(Decision::Approve)), "{line}");
+        }
+        for line in ["navigate a.example", "back", "hover 1", "scroll down", "read", "wait 1"] {
+            assert!(!judge(line, Some(Decision::Approve)), "{line}");
+        }
+    }
+
+    #[test]
+    fn only_what_was_let_through_counts() {
+        assert!(!judge("click 1", None) && !judge("click 1", Some(Decision::Reject { reason: None })));
+        assert!(judge("hover 1", Some(Decision::Edit { action: Action::parse("click 1").unwrap() })));
+    }
+}
