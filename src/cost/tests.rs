@@ -138,7 +138,8 @@ fn table(runs: &[Arc<Run>], filter: &Filter, by: By) -> Vec<String> {
 
 #[test]
 fn every_call_counts_once_under_its_own_day_model_site_and_role() {
-    let (runs, all) = (varied().runs(), Filter::default());
+    let home = varied();
+    let (runs, all) = (home.runs(), Filter::default());
     let total = Report::new(&runs, &all, By::Day).total;
     assert_eq!((total.cost.known(), total.runs, total.tasks, total.done), (Some(Usd { nanos: 127 * CENT }), 3, 4, 2));
     assert_eq!(total.per_done_task().unwrap().priced.nanos, 635_000_000);

@@ -196,7 +196,7 @@ impl RunView<'_> {
         let words = |spent: Cost, cap: Usd| format!("{} of {cap}", tables::money(spent));
         let widest = caps.iter().filter_map(|(_, spent, cap)| Some(words(*spent, (*cap)?).len())).max().unwrap_or(0);
         let has_unknown = caps.iter().any(|(_, spent, _)| spent.known().is_none());
-        let note = if has_unknown { "unknown costs count at an assumed rate" } else { "" };
+        let note = if has_unknown { "unknown at an assumed rate" } else { "" };
         let rows = caps.into_iter().map(|(name, spent, cap)| match cap {
             Some(cap) => level(name, (spent.charged().nanos, cap.nanos), &words(spent, cap), widest, width),
             None => plain(name, &tables::money(spent), "no cap"),

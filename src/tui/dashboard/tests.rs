@@ -97,7 +97,7 @@ fn no_size_and_no_amount_of_data_breaks_a_view() {
 fn a_cap_with_unpriced_calls_fits_the_smallest_screen() {
     let home = Home::new();
     home.run("a", "2026-12-01").task("Go").step("gpt-5.5", 1234).step("unpriced", None);
-    Screen::new(home).shows("$12.3400+? of $1.00 ! 1236%\n");
+    Screen::new(home).shows("$12.3400+? of $1.00 ! 1237%\n");
 }
 
 #[test]

@@ -21,8 +21,8 @@ fn a_second_worker_does_not_send_again_what_a_failed_one_did() {
     let model = retrying(&site, None);
     App::auto(&model, &site.url("next.html")).args(["--agent", "deep"]).run().exits(0);
     assert_eq!(site.reports().len(), 1);
-    has(&reports(&model)[0], "it may have sent something");
-    has(&reports(&model)[1], "An earlier worker did this");
+    has(model.turns().last().unwrap().whole(), "it may have sent something");
+    has(&reports(&model)[0], "An earlier worker did this");
 }
 
 #[test]
