@@ -51,8 +51,13 @@ impl Dashboard {
         let mut row = Row::from(Tab::ALL.into_iter().zip(names).zip(1..).flat_map(tab).collect::<Vec<_>>());
         let cap = self.snapshot.day_cap.map(|cap| format!(" of {cap}")).unwrap_or_default();
         let live = Some(self.snapshot.live.len()).filter(|&live| live > 0).map(|live| format!("● {live} live · "));
-        let today = span(format!("{}today {}{cap}", live.unwrap_or_default(), self.snapshot.today), QUIET);
-        if let Some(gap @ 2..) = width.checked_sub(row.width() + today.width()).filter(|_| self.snapshot.now > 0) {
+        let today = format!("{}today {}", live.unwrap_or_default(), self.snapshot.today);
+        // Where there is no room for the cap, the rest still shows.
+        let fitting = [today.clone() + &cap, today]
+            .into_iter()
+            .map(|text| span(text, QUIET))
+            .find_map(|today| Some((width.checked_sub(row.width() + today.width()).filter(|gap| *gap >= 2)?, today)));
+        if let Some((gap, today)) = fitting.filter(|_| self.snapshot.now > 0) {
             row.extend([" ".repeat(gap).into(), today]);
         }
         row
