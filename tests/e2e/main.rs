@@ -7,6 +7,7 @@ mod app;
 mod approvals;
 mod attach;
 mod autosave;
+mod caps;
 mod cli;
 mod conversation;
 mod cost;
