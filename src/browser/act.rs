@@ -15,6 +15,21 @@ use super::{
 use crate::protocol::{Action, Observation, Outcome, Tag, plain, shorten};
 
 const LONGEST_WAIT: f64 = 60.0;
+/// A model that reads only of a failure does the action again.
+pub(super) const MAY_HAVE_TAKEN_EFFECT: &str = "It may have taken effect: check before you repeat it.";
+/// What the error of a page has in it if its request cannot have left.
+const NEVER_SENT: [&str; 10] = [
+    "NOT_RESOLVED",
+    "REFUSED",
+    "UNREACHABLE",
+    "CONNECTION_FAILED",
+    "CONNECTION_TIMED_OUT",
+    "DISCONNECTED",
+    "ERR_CERT",
+    "ERR_SSL",
+    "ERR_UNSAFE_PORT",
+    "private address",
+];
 
 /// The tools of `protocol::TOOLS` that the browser carries out, with their arguments typed.
 #[derive(Deserialize)]
@@ -66,7 +81,10 @@ impl Browser {
         shared.change(|state| state.effects = Effects { acting: true, ..Effects::default() });
         let _acting = Acting(&shared);
         self.uses.clear();
-        let mut outcome = match self.attempt(action, seen, &before).await {
+        shared.connection.take_input_sent();
+        let attempted = self.attempt(action, seen, &before).await;
+        let input_sent = shared.connection.take_input_sent();
+        let mut outcome = match attempted {
             Ok(outcome) => outcome,
             Err(Fault::Gone) => return Err(BrowserError::GoneMidway),
             Err(fault) => {
@@ -74,8 +92,13 @@ impl Browser {
                     self.stop_script().await;
                 }
                 let target = action.target().map(|tag| format!(" {}", name(tag, seen))).unwrap_or_default();
-                let cause = fault.to_string();
-                Outcome::failed(format!("Could not {}{target}: {}.", action.tool, cause.trim_end_matches('.')))
+                let (what, cause) = (format!("{}{target}", action.tool), fault.to_string());
+                let cause = cause.trim_end_matches('.');
+                Outcome::failed(if input_sent {
+                    format!("Began to {what}, but {cause}. {MAY_HAVE_TAKEN_EFFECT}")
+                } else {
+                    format!("Could not {what}: {cause}.")
+                })
             }
         };
         let after = shared.current_tab().unwrap_or_default();
@@ -92,6 +115,11 @@ impl Browser {
             news.push(format!("A dialog is open ({}): \"{}\"", dialog.kind, plain(&shorten(&dialog.message, 200))));
         }
         let broken = after.broken.filter(|_| after.id == before.id && moved);
+        // A click may have sent other requests than the one that failed.
+        let reached = |why: &String| action.tool != "navigate" || !NEVER_SENT.iter().any(|code| why.contains(code));
+        if input_sent && outcome.ok && broken.as_ref().is_some_and(reached) {
+            news.insert(0, MAY_HAVE_TAKEN_EFFECT.into());
+        }
         outcome.ok &= !failed && broken.is_none();
         if outcome.navigated && outcome.ok && after.dialog.is_none() {
             news.push(format!("Now at {}", plain(&shorten(&after.url, 120))));

@@ -2,7 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -20,6 +23,10 @@ use super::{
 /// Every call has a limit, since a stuck page simply never answers.
 pub const CALL_TIME: Duration = Duration::from_secs(10);
 
+/// The commands that give a page input or begin a navigation, by how their names start.
+const INPUT: [&str; 5] =
+    ["Input.dispatch", "Input.insertText", "DOM.setFileInputFiles", "Page.navigate", "Page.handleJavaScriptDialog"];
+
 /// An event, with its parameters not yet parsed: most are of no interest.
 pub struct Notification<'a> {
     pub session: Option<&'a str>,
@@ -36,6 +43,7 @@ pub struct Connection {
     calls: Arc<Mutex<Calls>>,
     listeners: Mutex<Vec<Listener>>,
     pub closed: CancellationToken,
+    input_sent: AtomicBool,
 }
 
 #[derive(Default)]
@@ -92,6 +100,7 @@ impl Connection {
                 calls: Arc::default(),
                 listeners: Mutex::default(),
                 closed,
+                input_sent: AtomicBool::default(),
             }),
             to_send,
         )
@@ -106,6 +115,7 @@ impl Connection {
             calls: self.calls.clone(),
             listeners: Mutex::default(),
             closed: self.closed.child_token(),
+            input_sent: AtomicBool::default(),
         })
     }
 
@@ -158,10 +168,24 @@ impl Connection {
         let Ok(text) = serde_json::to_string(&Outgoing { id, method: &method, session_id: session, params }) else {
             return;
         };
+        if INPUT.iter().any(|start| method.starts_with(start)) {
+            self.input_sent.store(true, Relaxed);
+        }
         if let Some(reply) = reply {
             calls.waiting.insert(id, Waiting { session: session.map(str::to_owned), reply });
         }
         let _ = self.outgoing.send(text);
+    }
+
+    /// Whether any input was sent since the last time that this was asked.
+    pub fn take_input_sent(&self) -> bool {
+        self.input_sent.swap(false, Relaxed)
+    }
+
+    /// Passes on the reply of a page script that gives input, which it did unless it refused.
+    pub fn as_input<T>(&self, reply: Attempt<T>) -> Attempt<T> {
+        self.input_sent.fetch_or(!matches!(reply, Err(Fault::Refused(_))), Relaxed);
+        reply
     }
 
     pub fn receive(&self, text: &str) {

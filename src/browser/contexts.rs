@@ -11,14 +11,17 @@ use chromiumoxide_cdp::cdp::browser_protocol::{
     target::{CreateBrowserContextParams, DisposeBrowserContextParams},
 };
 use serde::Deserialize;
+use serde_json::json;
 
 use super::{
     Browser, BrowserError, RequestPolicy,
     connection::{Notification, lock},
     fault::{Attempt, Fault},
+    proxy::{self, Proxy},
     requests,
     state::Shared,
-    targets, window,
+    targets,
+    window::{self, Untyped},
 };
 use crate::config::BrowserSettings;
 
@@ -90,7 +93,19 @@ impl Host {
         policy: Option<Arc<dyn RequestPolicy>>,
     ) -> Result<Browser, BrowserError> {
         let host = self.shared.upgrade().ok_or(BrowserError::Gone)?;
-        open_in(&host, self.lends_cookies, settings, policy).await.map_err(|fault| match fault {
+        let proxy = match browser_args(&host).await {
+            Some(args) => Proxy::bind(&args, policy.as_deref()).await?,
+            None => None,
+        };
+        let opening = async {
+            let must_probe = proxy.is_some() && host.is_attached();
+            let browser = open_in(&host, self.lends_cookies, settings, policy.clone(), proxy).await?;
+            if must_probe && !proxy::is_reached(&browser.shared).await {
+                return open_in(&host, self.lends_cookies, settings, policy, None).await;
+            }
+            Ok(browser)
+        };
+        opening.await.map_err(|fault| match fault {
             Fault::Gone => BrowserError::Gone,
             fault => BrowserError::Context(fault.to_string()),
         })
@@ -108,16 +123,37 @@ impl Host {
     }
 }
 
+/// The flags that the browser was started with, unless it is too far away to use a proxy of ours.
+async fn browser_args(host: &Shared) -> Option<Vec<String>> {
+    if !host.is_attached() {
+        return Some(host.settings.args.clone());
+    }
+    if host.is_elsewhere() {
+        return None;
+    }
+    let info = host.connection.call(None, Untyped { method: "SystemInfo.getInfo", params: json!({}) }).await.ok()?;
+    // It is not quoted, and a flag's value may have spaces.
+    Some(info["commandLine"].as_str()?.split(" --").skip(1).map(|flag| format!("--{flag}")).collect())
+}
+
 async fn open_in(
     host: &Arc<Shared>,
     lends_cookies: bool,
     settings: &BrowserSettings,
     policy: Option<Arc<dyn RequestPolicy>>,
+    proxy: Option<Proxy>,
 ) -> Attempt<Browser> {
+    let (proxy_server, proxy_bypass_list) = proxy.as_ref().map(Proxy::settings).unzip();
     // In a browser that is not ours, a kill would otherwise leave it behind.
-    let create = CreateBrowserContextParams { dispose_on_detach: Some(true), ..Default::default() };
+    let create = CreateBrowserContextParams {
+        dispose_on_detach: Some(true),
+        proxy_server,
+        proxy_bypass_list,
+        ..Default::default()
+    };
     let context = host.connection.call(None, create).await?.browser_context_id.inner().clone();
     let shared = Shared::new(host.connection.branch(), settings.clone(), policy, Some(context.clone()));
+    proxy.into_iter().for_each(|proxy| proxy.serve(&shared));
     let keeper = shared.guests.keeper.get_or_init(|| host.guests.keeper.get().cloned().unwrap_or(Arc::downgrade(host)));
     keeper.upgrade().ok_or(Fault::Gone)?.guests.admit(context, &shared);
     let browser = Browser::over(shared, None);

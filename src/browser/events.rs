@@ -10,7 +10,7 @@ use super::{
     camera,
     connection::Notification,
     contexts::{self, Owner},
-    downloads, requests,
+    downloads, proxy, requests,
     state::{Load, Shared, State, Tab},
     targets,
 };
@@ -80,9 +80,12 @@ fn handle(shared: &Arc<Shared>, event: &Notification) -> serde_json::Result<()> 
         "Page.screencastFrame" => camera::framed(shared, session, serde_json::from_str(params)?),
         "Network.requestWillBeSent"
         | "Network.responseReceived"
-        | "Network.webSocketCreated"
         | "Network.loadingFinished"
         | "Network.loadingFailed" => {
+            in_tab(shared, event, fields()?, network);
+        }
+        "Network.webSocketCreated" => {
+            proxy::websocket_created(shared, &fields()?.url);
             in_tab(shared, event, fields()?, network);
         }
         "Inspector.targetCrashed" => {
@@ -106,6 +109,7 @@ fn in_tab(shared: &Shared, event: &Notification, fields: Fields, apply: fn(&mut 
 
 fn page(state: &mut State, index: usize, event: &Notification, fields: Fields) {
     super::workers::visited(state, &fields.frame.url);
+    let unreachable = fields.frame.unreachable_url.as_ref().and_then(|address| proxy::failure(state, address));
     let State { tabs, effects, current, .. } = state;
     let tab = &mut tabs[index];
     let own_session = event.session == Some(&tab.session);
@@ -124,6 +128,9 @@ fn page(state: &mut State, index: usize, event: &Notification, fields: Fields) {
             effects.loading.insert(fields.frame_id);
         }
         "frameNavigated" if fields.frame.id == tab.id => {
+            if let Some(cause) = unreachable.filter(|_| tab.error == "ERR_SOCKS_CONNECTION_FAILED") {
+                tab.error = cause.trim_end_matches('.').into();
+            }
             committed(tab, fields.frame);
             effects.loading.clear();
             if fields.r#type == "BackForwardCacheRestore" {

@@ -21,6 +21,8 @@ pub enum BrowserError {
     Grid { grid: String, cause: String },
     #[error("The browser could not open a context for a worker: {0}.")]
     Context(String),
+    #[error("Could not listen on 127.0.0.1 for the proxy that holds the browser to the site rules: {0}.")]
+    Proxy(String),
     #[error("The browser closed or crashed.")]
     Gone,
     #[error("The browser closed or crashed. The action may have taken effect.")]

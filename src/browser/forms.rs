@@ -32,7 +32,8 @@ impl Browser {
     /// Chooses in a `<select>`, and returns the option's label.
     pub(super) async fn select(&self, target: &Target, option: &str) -> Attempt<String> {
         aim(target, Aim::ToPoint).await?;
-        Ok(target.world.call::<Choice>("chooseOption", target.with(json!({"option": option}))).await?.chosen)
+        let choice = target.world.call::<Choice>("chooseOption", target.with(json!({"option": option}))).await;
+        Ok(self.shared.connection.as_input(choice)?.chosen)
     }
 
     /// Chooses in a scripted dropdown as a person would: opens it, then clicks the option.

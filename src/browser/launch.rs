@@ -31,6 +31,8 @@ const FLAGS: &[&str] = &[
     "--disable-sync",
     "--disable-breakpad",
     "--disable-hang-monitor",
+    // An error page would otherwise send its request again by itself.
+    "--disable-auto-reload",
     "--disable-search-engine-choice-screen",
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",

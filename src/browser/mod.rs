@@ -4,6 +4,7 @@
 //! The rest reads that state and calls the scripts in `assets/page` through `world`.
 
 mod act;
+pub mod addresses;
 mod blanks;
 mod camera;
 mod connection;
@@ -16,6 +17,7 @@ mod find;
 mod forms;
 mod grid;
 mod holds;
+mod host_rules;
 mod keys;
 mod launch;
 mod observe;
@@ -26,6 +28,7 @@ mod placing;
 mod pointer;
 mod probe;
 mod profile;
+mod proxy;
 mod read;
 mod remote;
 mod requests;
@@ -51,6 +54,7 @@ pub use self::{
     keys::Key,
     launch::visit,
     probe::Evaluated,
+    proxy::ConnectionPolicy,
     requests::{Purpose, Request, RequestPolicy},
     window::{Luggage, check_display, try_display},
 };
@@ -59,6 +63,7 @@ use self::{
     ocr::Ocr,
     page::Page,
     profile::Profile,
+    proxy::Proxy,
     state::Shared,
 };
 use crate::config::{BrowserSettings, Remote};
@@ -94,8 +99,14 @@ impl Browser {
         settings: &BrowserSettings,
         policy: Option<Arc<dyn RequestPolicy>>,
     ) -> Result<Self, BrowserError> {
+        let mut proxy = None;
         let (connection, process, session) = match &settings.cdp {
-            None => launch::launch(settings, profile).map(|(connection, process)| (connection, Some(process), None))?,
+            None => {
+                proxy = Proxy::bind(&settings.args, policy.as_deref()).await?;
+                let args = proxy.as_ref().map_or_else(|| settings.args.clone(), |proxy| proxy.in_args(&settings.args));
+                let (connection, process) = launch::launch(&BrowserSettings { args, ..settings.clone() }, profile)?;
+                (connection, Some(process), None)
+            }
             Some(Remote::Auto) => (remote::attach_to_any().await?, None, None),
             Some(Remote::Endpoints(all)) => (remote::attach(&all[0]).await?, None, None),
             Some(Remote::Grid(grid)) => {
@@ -105,6 +116,7 @@ impl Browser {
         };
         let shared = Shared::new(connection, settings.clone(), policy, None);
         events::listen(&shared);
+        proxy.into_iter().for_each(|proxy| proxy.serve(&shared));
         let mut browser = Self::over(shared, process);
         browser.session = session;
         let cause = match tokio::time::timeout(START_TIME, targets::begin(&browser.shared)).await {

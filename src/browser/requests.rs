@@ -22,6 +22,9 @@ use super::{connection::lock, fault::Attempt, state::Shared};
 
 /// Judges each request of our tabs before it leaves the browser.
 pub trait RequestPolicy: Send + Sync {
+    /// What judges the browser's connections, if any could be refused.
+    fn connections(&self) -> Option<Arc<dyn super::ConnectionPolicy>>;
+
     /// `Err` blocks the request, and its text goes into the action's outcome.
     fn judge<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<(), String>>;
 

@@ -13,6 +13,7 @@ use tokio::time::Instant;
 
 use super::{
     Browser,
+    act::MAY_HAVE_TAKEN_EFFECT,
     fault::{Attempt, Fault},
     placing,
     state::{Load, State, Tab},
@@ -123,7 +124,7 @@ impl Browser {
         self.shared.change(|state| {
             state.effects.failed = true;
             state.tell(format!(
-                "The server sent nothing for {} seconds, so loading was stopped.",
+                "The server sent nothing for {} seconds, so loading was stopped. {MAY_HAVE_TAKEN_EFFECT}",
                 ANSWER_TIME.as_secs()
             ));
         });
@@ -173,7 +174,10 @@ impl Browser {
         if waiting {
             self.shared.change(|state| state.tell("The page is still waiting for its server."));
         }
-        intercepted.map_or(Ok(()), |reason| Err(Fault::refused(reason)))
+        let Some(reason) = intercepted else { return Ok(()) };
+        // The page never got that press.
+        self.shared.connection.take_input_sent();
+        Err(Fault::refused(reason))
     }
 
     async fn follow_downloads(&self) -> Attempt<()> {

@@ -52,6 +52,8 @@ pub struct State {
     pub place: Place,
     /// Every origin that our frames have shown.
     pub origins: HashSet<url::Origin>,
+    /// Why the proxy last failed to connect, by host and port.
+    pub connection_failures: HashMap<String, String>,
     pub downloads: HashMap<String, Download>,
     /// What has happened since the last outcome, in sentences.
     pub news: Vec<String>,

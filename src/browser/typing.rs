@@ -62,7 +62,9 @@ impl Browser {
             Way::Slider => self.slide(target, text).await?,
             Way::Value => {
                 aim(target, Aim::ToPoint).await?;
-                target.world.call::<IgnoredAny>("setValue", with_text.clone()).await?;
+                self.shared
+                    .connection
+                    .as_input(target.world.call::<IgnoredAny>("setValue", with_text.clone()).await)?;
             }
         }
         // Enter also waits, since a list of suggestions decides what it means.

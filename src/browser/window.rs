@@ -33,10 +33,10 @@ pub struct Luggage {
 /// A command in plain JSON. The generated types would drop a cookie's newer fields, or refuse them.
 #[derive(Serialize)]
 #[serde(transparent)]
-struct Untyped {
+pub(super) struct Untyped {
     #[serde(skip)]
-    method: &'static str,
-    params: Value,
+    pub method: &'static str,
+    pub params: Value,
 }
 
 impl Method for Untyped {

@@ -80,6 +80,11 @@ impl Desk {
 }
 
 impl RequestPolicy for Desk {
+    fn connections(&self) -> Option<Arc<dyn crate::browser::ConnectionPolicy>> {
+        let sites = &self.clerk.policy.sites;
+        sites.can_refuse().then(|| sites.clone() as _)
+    }
+
     fn judge<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<(), String>> {
         Box::pin(async {
             self.clerk.policy.sites.judge(request).await?;

@@ -2,14 +2,12 @@
 //! the journal before it runs. The gate knows nothing of models or front ends.
 
 mod added;
-mod addresses;
 mod album;
 mod approvals;
 mod binding;
 mod branch;
 mod desk;
 mod fields;
-mod host_rules;
 mod passage;
 mod policy;
 mod probe;

@@ -203,7 +203,7 @@ impl Policy {
     /// An action is about to run.
     pub(super) fn begin(&self, by: Proposer, turn: Turn) {
         let mut state = self.state();
-        approve_sites(&mut state.trail, &turn.granted);
+        self.approve_sites(&mut state.trail, &turn.granted);
         state.logged.remove(&self.agent);
         state.turns.remove(&self.agent);
         state.turns.extend((by != Proposer::Person).then_some((self.agent, turn)));
@@ -237,6 +237,11 @@ impl Policy {
         let mut concerns = self.concerns(&state, request);
         if let Some(rule) = state.rules.find(Effect::Deny, &concerns) {
             return Ok(Verdict::Deny(rule.clone()));
+        }
+        if let Some((reason, refusal)) = self.sites.question(&request.url) {
+            let dropped = turn.and_then(|turn| turn.dropped.get(&key(request)).cloned());
+            let refusal = dropped.or((!self.approvals.is_attended()).then_some(refusal));
+            return refusal.map_or(Ok(Verdict::Ask { reasons: vec![reason], allows: Vec::new() }), Err);
         }
         let Some(turn) = turn else { return Ok(Verdict::Pass(Decider::Mode)) };
         if turn.repeats && fields::changes_state(request) {
@@ -277,7 +282,8 @@ impl Policy {
         let mut state = self.state();
         if *by == Decider::Person {
             let concerns = self.concerns(&state, request);
-            approve_sites(&mut state.trail, &concerns);
+            self.approve_sites(&mut state.trail, &concerns);
+            self.sites.approve(&request.url);
             // However long the person took, the page may go on from here.
             let ends = state.turns.get_mut(&self.agent).and_then(|turn| turn.ends.as_mut());
             ends.into_iter().for_each(|end| *end = Instant::now() + AFTERMATH);
@@ -329,6 +335,13 @@ impl Policy {
         Verdict::Ask { reasons: reasons(told), allows }
     }
 
+    fn approve_sites(&self, trail: &mut Trail, concerns: &[Concern]) {
+        for concern in concerns.iter().filter(|concern| concern.is(Risk::Visit) && concern.reason.is_some()) {
+            trail.approve(&concern.url);
+            self.sites.approve(&concern.url);
+        }
+    }
+
     fn is_known(&self, state: &State, url: &Url) -> bool {
         state.trail.is_approved(url) || self.sites.is_named(url)
     }
@@ -365,10 +378,6 @@ impl Turn {
 /// Whether it is something that a form's request does.
 fn is_sent(concern: &Concern) -> bool {
     [Risk::Submit, Risk::Pay, Risk::Send, Risk::Delete].into_iter().any(|risk| concern.is(risk))
-}
-
-fn approve_sites(trail: &mut Trail, concerns: &[Concern]) {
-    concerns.iter().filter(|concern| concern.is(Risk::Visit)).for_each(|concern| trail.approve(&concern.url));
 }
 
 fn decider(rules: &[String]) -> Decider {

@@ -47,6 +47,7 @@ pub fn may_send(action: &Action, page: &Observation) -> bool {
 impl Gate {
     /// Numbers go on from those of `past`. The model remembers its pages, so they count as seen.
     pub fn go_on_from(&mut self, past: &[Event]) {
+        self.sites.recall(past);
         for event in past {
             match &event.kind {
                 EventKind::Observed { id, page } => {

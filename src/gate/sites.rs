@@ -1,21 +1,25 @@
 //! Where the browser may go. The same rules judge an address that is proposed and every request
 //! that a page makes.
 
+mod recall;
 #[cfg(test)]
 mod tests;
 
 use std::{
     collections::{HashMap, HashSet},
+    net::SocketAddr,
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use futures_util::future::BoxFuture;
-use url::Url;
+use url::{Position, Url};
 
-use super::addresses::{Addresses, Resolver, is_plainly_private, system_resolver};
 use super::trail::site;
 use crate::{
-    browser::{Request, RequestPolicy},
+    browser::{
+        ConnectionPolicy, Purpose, Request,
+        addresses::{Addresses, is_plainly_private, is_private_ip},
+    },
     config::SiteSettings,
     protocol::{Pattern, parse_address, shorten},
 };
@@ -25,16 +29,23 @@ pub struct Sites {
     block: Vec<Pattern>,
     allow_private: bool,
     addresses: Addresses,
-    /// What the user gave, by [`name`].
+    /// What the user gave, by [`key`].
     given: Mutex<HashMap<String, Given>>,
-    /// The same, by [`site`].
-    named: Mutex<HashSet<String>>,
+    /// What the user opened, or approved before the run was continued, by [`site`].
+    known: Mutex<HashSet<String>>,
+    /// Those of `given` that led to a public address, so that their owners cannot point them at a private one later.
+    public: Mutex<HashSet<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Given {
-    /// It may be private. It gains nothing else, since the message may say to stay away from it.
+    /// It is in a message, which may say to stay away from it. If it is private, the user is asked
+    /// about it, where any other private address is refused.
     Mentioned,
+    /// A page wants it, and it is a private address that was mentioned, or a further local file.
+    Pending,
+    /// It may be private.
+    Approved,
     /// It may be private, and need not be on the allow list.
     Opened,
 }
@@ -42,27 +53,24 @@ enum Given {
 impl Sites {
     /// The error names a pattern that cannot be read.
     pub fn new(settings: &SiteSettings) -> Result<Self, String> {
-        Self::with_resolver(settings, system_resolver())
-    }
-
-    /// Looks names up as a browser that is launched with these arguments will.
-    pub fn resolving_as(self, browser_args: &[String]) -> Self {
-        Self { addresses: Addresses::new(super::host_rules::resolver(browser_args, system_resolver())), ..self }
-    }
-
-    fn with_resolver(settings: &SiteSettings, resolver: Resolver) -> Result<Self, String> {
         let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::parse(text)).collect::<Result<_, _>>();
         Ok(Self {
             allow: patterns(&settings.allow)?,
             block: patterns(&settings.block)?,
             allow_private: settings.allow_private,
-            addresses: Addresses::new(resolver),
+            addresses: Addresses::new(&[]),
             given: Mutex::default(),
-            named: Mutex::default(),
+            known: Mutex::default(),
+            public: Mutex::default(),
         })
     }
 
-    /// Notes the addresses in a message of the user's.
+    /// Looks names up as a browser that is launched with these arguments will.
+    pub fn resolving_as(self, browser_args: &[String]) -> Self {
+        Self { addresses: Addresses::new(browser_args), ..self }
+    }
+
+    /// Notes the addresses in a message of the user's. That makes none of them known.
     pub fn hear(&self, message: &str) {
         for word in message.split(|c: char| c.is_whitespace() || "\"'`<>(),;".contains(c)) {
             let word = word.trim_end_matches(['.', ':', '!', '?']).to_lowercase();
@@ -71,30 +79,50 @@ impl Sites {
             let spelt_out = url.host_str().is_some_and(|host| word.starts_with(host))
                 && (word.contains(['.', ':']) || url.host_str() == Some("localhost"));
             if is_web(&url) && (word.contains("://") || spelt_out) {
-                self.given().entry(name(&url)).or_insert(Given::Mentioned);
-                self.named().insert(site(&url));
+                self.given().entry(key(&url)).or_insert(Given::Mentioned);
             }
         }
     }
 
-    /// Whether the user named the site that `url` is on, in a message, an address or `--allow-site`.
+    /// Whether the user opened the site that `url` is on, or gave it with `--allow-site`.
     pub(super) fn is_named(&self, url: &Url) -> bool {
-        self.allow.iter().any(|pattern| pattern.covers(url)) || self.named().contains(&site(url))
+        self.allow.iter().any(|pattern| pattern.covers(url)) || self.known().contains(&site(url))
     }
 
-    fn named(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.named.lock().unwrap_or_else(PoisonError::into_inner)
+    /// For a request that [`Sites::judge`] let by: why it needs the user's yes in every mode, and
+    /// the refusal for when nobody is there.
+    pub(super) fn question(&self, url: &Url) -> Option<(String, String)> {
+        let refusal = if url.scheme() == "file" { file_refusal(url) } else { private_refusal(url) };
+        let reason = match url.scheme() {
+            _ if self.given().get(&key(url)) != Some(&Given::Pending) => return None,
+            "file" => "opens a local file that you did not open".into(),
+            _ => format!("{} is a private address", name(url)),
+        };
+        Some((reason, refusal))
+    }
+
+    /// The user said yes to going there. That opens no private address that they never mentioned.
+    pub(super) fn approve(&self, url: &Url) {
+        if let Some(given @ (Given::Mentioned | Given::Pending)) = self.given().get_mut(&key(url)) {
+            *given = Given::Approved;
+        }
     }
 
     pub(super) fn can_refuse(&self) -> bool {
         !(self.allow_private && self.allow.is_empty() && self.block.is_empty())
     }
 
-    /// Judges an address that the user opens, and trusts its origin from now on.
+    /// Trusts an address that the user opens, from now on.
+    pub(super) fn trust(&self, url: &Url) {
+        self.given().insert(key(url), Given::Opened);
+        self.known().insert(site(url));
+        self.public().remove(&key(url));
+    }
+
+    /// Judges an address that the user opens, and trusts it.
     pub(super) async fn admit_own(&self, url: &Url) -> Result<(), String> {
-        self.given().insert(name(url), Given::Opened);
-        self.named().insert(site(url));
-        self.admit(url).await
+        self.trust(url);
+        self.admit(url, true).await
     }
 
     /// Judges an address that a model or an MCP caller wrote.
@@ -103,26 +131,48 @@ impl Sites {
             let scheme = shorten(url.scheme(), 20);
             return Err(format!("Only http and https addresses may be opened, not `{scheme}:`."));
         }
-        self.admit(url).await
+        self.admit(url, true).await
     }
 
-    async fn admit(&self, url: &Url) -> Result<(), String> {
-        let site = name(url);
-        let given = self.given().get(&site).copied();
-        if url.scheme() == "file" && given.is_none() {
-            return Err("Local files are refused unless the user opened one.".into());
+    /// Judges a request. One that passes may still have a [`Sites::question`].
+    pub(super) async fn judge(&self, request: &Request) -> Result<(), String> {
+        self.admit(&request.url, request.purpose == Purpose::Page).await
+    }
+
+    async fn admit(&self, url: &Url, is_page: bool) -> Result<(), String> {
+        if url.scheme() == "file" {
+            if !self.known().contains(&site(url)) {
+                return Err(file_refusal(url));
+            }
+            self.given().entry(key(url)).or_insert(Given::Pending);
         }
         // Other schemes, such as `data:` and `blob:`, reach no network.
-        let Some(host) = url.host().filter(|_| is_web(url) || matches!(url.scheme(), "ws" | "wss")) else {
+        let reaches_network = is_web(url) || matches!(url.scheme(), "ws" | "wss");
+        if !reaches_network || self.may_lead_anywhere(url)? || self.may_lead_to(url, &self.addresses.of(url).await) {
             return Ok(());
-        };
-        let listed = self.check_lists(url, given)?;
-        // Listing `10.0.0.5` gives that address. Listing a public name does not give what it points at.
-        let trusted = self.allow_private || given.is_some() || (listed && is_plainly_private(&host));
-        if !trusted && self.addresses.is_private(&host).await {
-            return Err(format!("{site} is a private address that the user did not give (--allow-private)."));
+        }
+        match self.given().get_mut(&key(url)) {
+            Some(given @ (Given::Mentioned | Given::Pending)) if is_page => *given = Given::Pending,
+            _ => return Err(private_refusal(url)),
         }
         Ok(())
+    }
+
+    /// Checks the lists, and says whether the settings let `url` lead to any address.
+    fn may_lead_anywhere(&self, url: &Url) -> Result<bool, String> {
+        let given = self.given().get(&key(url)).copied();
+        // Listing `10.0.0.5` gives that address. Listing a public name does not give what it points at.
+        let is_listed = self.check_lists(url, given)? && url.host().is_some_and(|host| is_plainly_private(&host));
+        Ok(self.allow_private || is_listed)
+    }
+
+    fn may_lead_to(&self, url: &Url, found: &[SocketAddr]) -> bool {
+        let given = self.given().get(&key(url)).copied();
+        if url.host().is_some_and(|host| is_plainly_private(&host)) || found.iter().any(|it| is_private_ip(it.ip())) {
+            return matches!(given, Some(Given::Approved | Given::Opened)) && !self.public().contains(&key(url));
+        }
+        self.public().extend((given.is_some() && !found.is_empty()).then(|| key(url)));
+        true
     }
 
     /// Judges a search service. Its address is from the settings, so it may be private.
@@ -145,12 +195,39 @@ impl Sites {
     fn given(&self) -> MutexGuard<'_, HashMap<String, Given>> {
         self.given.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    fn public(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.public.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn known(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-impl RequestPolicy for Sites {
-    fn judge<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<(), String>> {
-        Box::pin(self.admit(&request.url))
+impl ConnectionPolicy for Sites {
+    fn admit_connection<'a>(&'a self, url: &'a Url) -> BoxFuture<'a, Result<Option<Vec<SocketAddr>>, String>> {
+        Box::pin(async {
+            if self.may_lead_anywhere(url)? {
+                return Ok(None);
+            }
+            let found = self.addresses.for_connection(url).await;
+            if self.may_lead_to(url, &found) { Ok(Some(found)) } else { Err(private_refusal(url)) }
+        })
     }
+}
+
+fn private_refusal(url: &Url) -> String {
+    format!("{} is a private address that the user did not open or approve (--allow-private).", name(url))
+}
+
+fn file_refusal(url: &Url) -> String {
+    format!("{} is a local file that the user did not open or approve.", shorten(url.path(), 200))
+}
+
+/// What the user gives at a time: one file, or one host and port.
+fn key(url: &Url) -> String {
+    if url.scheme() == "file" { url[..Position::AfterPath].into() } else { name(url) }
 }
 
 /// A site as people know it: the host with any unusual port, or else the scheme.

@@ -41,6 +41,30 @@ const SANDBOXED: [&str; 3] = [
     ".var/app/org.chromium.Chromium/config/chromium",
 ];
 
+/// Whether the desktop's own settings name a proxy, which a browser then uses in place of the proxy variables.
+pub async fn desktop_has_proxy() -> bool {
+    let output = async |program: &str, args: &[&str]| {
+        let mut command = tokio::process::Command::new(program);
+        let output = command.args(args).stdin(std::process::Stdio::null()).kill_on_drop(true).output().await;
+        output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+    };
+    if IS_MAC {
+        return output("scutil", &["--proxy"]).await.contains("Enable : 1");
+    }
+    match env::var("XDG_CURRENT_DESKTOP").or_else(|_| env::var("DESKTOP_SESSION")) {
+        Ok(desktop) if desktop.to_lowercase().contains("kde") => {
+            let file = directories::BaseDirs::new().map(|folders| folders.config_dir().join("kioslaverc"));
+            let settings = file.and_then(|file| fs::read_to_string(file).ok()).unwrap_or_default();
+            settings.lines().any(|line| line.strip_prefix("ProxyType=").is_some_and(|kind| kind != "0"))
+        }
+        Ok(_) => {
+            let mode = output("gsettings", &["get", "org.gnome.system.proxy", "mode"]).await;
+            matches!(mode.trim(), "'manual'" | "'auto'")
+        }
+        Err(_) => false,
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Package {
     Browser,

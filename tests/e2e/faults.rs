@@ -166,6 +166,7 @@ fn an_endless_script_is_stopped_and_the_click_that_began_it_is_not_repeated() {
     let running = app.spawn();
     let turn = model.step(model.turn().click("Spin"));
     has(&turn.outcomes()[0], "A script that kept the page from answering was stopped.");
+    has(&turn.outcomes()[0], "Began to click \"Spin\", but the page does not answer. It may have taken effect");
     model.step(turn.click("Work"));
     model.reply(done("It works."));
     running.finish().exits(0);

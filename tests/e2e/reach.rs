@@ -58,11 +58,19 @@ fn home(away: &Site) -> Site {
 fn reached(flags: &[&str]) -> BTreeSet<String> {
     let (away, model) = (Site::with(&[]), Model::new());
     let home = home(&away);
-    let task = format!("Use {}.", home.other(""));
-    let app = App::new(["run", &task, "--json", "--mode", "auto", "--url", &home.url("page.html")]);
+    let app = App::auto(&model, &home.other("report?v=opened"));
     let display = flags.contains(&"--cdp").then(Display::start);
     let _their_browser = display.as_ref().map(|display| Hands::own_browser(&app, display, "about:blank"));
-    let running = app.clone().model(&model).args(flags).spawn();
+    let mut running = app.clone().args(flags).spawn();
+    // The page has a frame under the other host name, so the user gives both.
+    model.turn();
+    running.send(json!({"type": "say", "text": format!("Use {}.", home.url(""))}));
+    running.event("message_queued");
+    model.reply(call("navigate", json!({"url": home.url("page.html")})));
+    if !flags.contains(&"--allow-private") {
+        let proposal = running.waiting();
+        running.decide("approve", &proposal);
+    }
     model.step(model.turn().click("Go"));
     for way in WAYS {
         eventually(&format!("the try by {way}"), || home.reports().into_iter().find(|tried| tried == way));
@@ -117,7 +125,11 @@ fn the_model_cannot_name_its_way_to_a_private_address_or_another_scheme() {
 
     running.send(json!({"type": "say", "text": format!("Use {}", at("inner.test"))}));
     running.event("message_queued");
-    has(open(&at("inner.test")).page(), "Members");
+    onward();
+    model.reply(call("navigate", json!({"url": at("inner.test")})));
+    let proposal = running.waiting();
+    running.decide("approve", &proposal);
+    has(model.turn().page(), "Members");
     model.reply(done("There."));
     running.finish().exits(0);
 }

@@ -24,9 +24,73 @@ fn a_private_address_is_refused_until_the_user_gives_it() {
 
     app.send(json!({"type": "say", "text": format!("You may use {}.", site.other(""))}));
     app.event("message_queued");
-    has(model.step(open(&site.other("next.html"))).page(), "Second page");
+    model.reply(open(&site.other("next.html")));
+    let proposal = app.waiting();
+    has(proposal["reasons"].to_string(), "private address");
+    assert!(!reached_other(&site));
+    app.decide("approve", &proposal);
+    has(model.turn().page(), "Second page");
     model.reply(done("There."));
     app.finish().exits(0);
+}
+
+/// A site with a link to `away`, and a picture from it.
+fn linking_to(away: &Site) -> Site {
+    Site::with(&[(
+        "page.html",
+        &format!("<a href='{}'>More</a><img src='{}'>", away.url("next.html"), away.url("a.png")),
+    )])
+}
+
+#[test]
+fn a_site_that_is_only_mentioned_asks_once_also_across_resume() {
+    let (away, model) = (Site::form(), Model::new());
+    let (home, task) = (linking_to(&away), format!("Compare with {}.", away.url("")));
+    let app = App::new(["run", &task, "--json", "--mode", "guarded", "--url", &home.url("page.html")]).model(&model);
+    let mut running = app.spawn();
+    model.reply(model.turn().click("More"));
+    let proposal = running.waiting();
+    assert!(away.requests().is_empty());
+    running.decide("approve", &proposal);
+    has(model.turn().page(), "Second page");
+    let open_form = || call("navigate", json!({"url": away.url("")}));
+    model.step(open_form());
+    model.reply(done("Compared."));
+    running.finish().exits(0);
+
+    let (before, running) =
+        (away.requests().len(), app.instead(["resume", "last", "Again.", "--json", "--mode", "guarded"]).spawn());
+    model.turn();
+    model.step(open_form());
+    model.reply(done("Compared."));
+    running.finish().exits(0);
+    assert!(away.requests().len() > before);
+}
+
+#[test]
+fn a_rejection_that_names_a_site_does_not_make_it_known() {
+    let (away, model) = (Site::form(), Model::new());
+    let home = linking_to(&away);
+    let mut running = App::guarded(&model, &home.url("page.html")).args(["--allow-private"]).spawn();
+    for _ in 0..2 {
+        model.reply(model.turn().click("More"));
+        let (proposal, reason) = (running.waiting(), format!("Not {}", away.url("")));
+        has(proposal["reasons"].to_string(), "is a new site");
+        running.send(json!({"type": "reject", "proposal": proposal["id"], "reason": reason}));
+    }
+}
+
+#[test]
+fn with_nobody_there_a_mention_opens_no_private_address() {
+    let (away, model) = (Site::form(), Model::new());
+    let (home, task) = (linking_to(&away), format!("Stay away from {}.", away.url("")));
+    let app = App::new(["run", &task, "--mode", "auto", "--url", &home.url("page.html")]).model(&model);
+    let mut running = app.spawn();
+    running.close_stdin();
+    has(&model.step(model.turn().click("More")).outcomes()[0], "private address");
+    model.reply(done("Stayed away."));
+    running.finish().exits(0);
+    assert!(away.requests().is_empty());
 }
 
 #[test]

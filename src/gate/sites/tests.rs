@@ -8,6 +8,7 @@ use std::sync::{
 use futures_util::FutureExt;
 
 use super::*;
+use crate::browser::addresses::Resolver;
 
 fn resolver(lookups: Arc<AtomicUsize>) -> Resolver {
     Box::new(move |name| {
@@ -20,7 +21,7 @@ fn resolver(lookups: Arc<AtomicUsize>) -> Resolver {
 fn sites(allow: &[&str], block: &[&str]) -> Sites {
     let owned = |texts: &[&str]| texts.iter().map(|&text| text.to_owned()).collect();
     let settings = SiteSettings { allow_private: false, allow: owned(allow), block: owned(block) };
-    Sites::with_resolver(&settings, resolver(Arc::default())).unwrap()
+    Sites { addresses: Addresses::with_resolver(resolver(Arc::default())), ..Sites::new(&settings).unwrap() }
 }
 
 fn open(sites: &Sites, address: &str) -> Result<(), String> {
@@ -60,14 +61,61 @@ fn only_web_addresses_may_be_proposed() {
     check(&sites, None, "about:blank");
 }
 
+/// What becomes of a request for a part of a page: `Ok(true)` if it asks.
+fn load(sites: &Sites, address: &str) -> Result<bool, String> {
+    let url = Url::parse(address).unwrap();
+    sites.admit(&url, false).now_or_never().unwrap().map(|()| sites.question(&url).is_some())
+}
+
 #[test]
-fn a_page_may_load_files_only_after_the_user_opened_one() {
+fn each_local_file_is_opened_or_approved_by_itself() {
     let sites = sites(&[], &[]);
-    let load = |address| sites.admit(&Url::parse(address).unwrap()).now_or_never().unwrap();
-    assert!(load("file:///style.css").is_err() && load("ws://127.0.0.1/").is_err());
-    assert_eq!(load("data:text/css,"), Ok(()));
+    assert!(load(&sites, "file:///style.css").is_err());
+    assert_eq!(load(&sites, "data:text/css,"), Ok(false));
     open(&sites, "file:///notes.html").unwrap();
-    assert_eq!(load("file:///style.css"), Ok(()));
+    assert_eq!((load(&sites, "file:///notes.html?a#b"), load(&sites, "file:///style.css")), (Ok(false), Ok(true)));
+    sites.approve(&"file:///style.css".parse().unwrap());
+    assert_eq!((load(&sites, "file:///style.css"), load(&sites, "file:///other.css")), (Ok(false), Ok(true)));
+}
+
+#[test]
+fn a_private_address_needs_both_a_mention_and_a_yes() {
+    let (sites, url) = (sites(&[], &[]), Url::parse("http://inner.example").unwrap());
+    let is_open = || load(&sites, url.as_str()).is_ok() || sites.admit_connection(&url).now_or_never().unwrap().is_ok();
+    sites.approve(&url);
+    sites.hear("Stay away from inner.example and a.example");
+    assert!(!is_open() && !sites.is_named(&"https://a.example".parse().unwrap()));
+    check(&sites, None, "inner.example");
+    assert!(!is_open() && sites.question(&url).is_some());
+    sites.approve(&url);
+    assert_eq!(load(&sites, url.as_str()), Ok(false));
+}
+
+#[test]
+fn a_connection_goes_only_to_an_address_that_was_checked() {
+    let lookups = AtomicUsize::new(0);
+    // Each name's second answer is private.
+    let changing: Resolver = Box::new(move |name| {
+        let ips = match (name.as_str(), lookups.fetch_add(1, Ordering::Relaxed)) {
+            ("a.example", 0) => vec![[203, 0, 113, 7].into()],
+            (_, 1) => vec![],
+            _ => vec![[10, 0, 0, 7].into()],
+        };
+        Box::pin(std::future::ready(ips))
+    });
+    let sites = Sites { addresses: Addresses::with_resolver(changing), ..sites(&[], &[]) };
+    let connect = |address: &str| sites.admit_connection(&address.parse().unwrap()).now_or_never().unwrap();
+    check(&sites, None, "a.example");
+    assert_eq!(connect("https://a.example"), Ok(Some(vec![([203, 0, 113, 7], 443).into()])));
+    assert_eq!(connect("https://b.example"), Ok(Some(vec![])));
+    assert!(connect("https://b.example").is_err());
+}
+
+#[test]
+fn a_public_site_that_the_user_opened_cannot_turn_private() {
+    let (sites, url) = (sites(&[], &[]), Url::parse("https://a.example").unwrap());
+    open(&sites, url.as_str()).unwrap();
+    assert!(!sites.may_lead_to(&url, &[([10, 0, 0, 7], 443).into()]));
 }
 
 #[test]
@@ -103,7 +151,8 @@ fn a_name_is_looked_up_once_and_only_if_it_matters() {
     for (allow_private, expected) in [(false, 1), (true, 0)] {
         let lookups = Arc::new(AtomicUsize::new(0));
         let settings = SiteSettings { allow_private, ..SiteSettings::default() };
-        let sites = Sites::with_resolver(&settings, resolver(lookups.clone())).unwrap();
+        let sites =
+            Sites { addresses: Addresses::with_resolver(resolver(lookups.clone())), ..Sites::new(&settings).unwrap() };
         check(&sites, None, "a.example/1 a.example/2");
         assert_eq!((lookups.load(Ordering::Relaxed), sites.can_refuse()), (expected, !allow_private));
     }

@@ -1,9 +1,9 @@
-//! Which hosts are private: this machine, its networks, and names that lead there.
+//! Where a host leads, and whether that is private: this machine or its networks.
 
 use std::{
     collections::HashMap,
-    net::{IpAddr, Ipv4Addr},
-    sync::{Mutex, PoisonError},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Mutex,
     time::{Duration, Instant},
 };
 
@@ -11,7 +11,9 @@ use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
-use url::Host;
+use url::{Host, Url};
+
+use super::{connection::lock, host_rules, proxy::flag};
 
 /// Names are looked up again after this long, and the cache is emptied at this size.
 const REMEMBERED_FOR: Duration = Duration::from_secs(60);
@@ -21,14 +23,15 @@ const MAX_REMEMBERED: usize = 1000;
 pub type Resolver = Box<dyn Fn(String) -> BoxFuture<'static, Vec<IpAddr>> + Send + Sync>;
 
 /// Shared, so that a page's many requests to one host wait for one look-up.
-type Lookup = Shared<BoxFuture<'static, bool>>;
+type Lookup = Shared<BoxFuture<'static, Vec<IpAddr>>>;
 
 pub struct Addresses {
+    host_rules: String,
     resolver: Resolver,
     known: Mutex<HashMap<String, (Instant, Lookup)>>,
 }
 
-pub fn system_resolver() -> Resolver {
+fn system_resolver() -> Resolver {
     Box::new(|name| {
         Box::pin(async move {
             let found = tokio::net::lookup_host((name, 0)).await;
@@ -38,26 +41,58 @@ pub fn system_resolver() -> Resolver {
 }
 
 impl Addresses {
-    pub fn new(resolver: Resolver) -> Self {
-        Self { resolver, known: Mutex::default() }
+    /// Looks names up as a browser with these arguments does.
+    pub fn new(browser_args: &[String]) -> Self {
+        let host_rules = flag(browser_args, host_rules::FLAG).unwrap_or_default().to_lowercase();
+        Self { host_rules, ..Self::with_resolver(system_resolver()) }
     }
 
-    pub async fn is_private(&self, host: &Host<&str>) -> bool {
-        match host {
-            Host::Domain(name) if !is_plainly_private(host) => self.look_up(name).await,
-            _ => is_plainly_private(host),
-        }
+    pub fn with_resolver(resolver: Resolver) -> Self {
+        Self { host_rules: String::new(), resolver, known: Mutex::default() }
+    }
+
+    /// Where the host and port of `url` lead.
+    pub async fn of(&self, url: &Url) -> Vec<SocketAddr> {
+        self.find(url, false).await
+    }
+
+    /// The same, but a name that was not found is looked up afresh next time, as the network may be back by then.
+    pub async fn for_connection(&self, url: &Url) -> Vec<SocketAddr> {
+        self.find(url, true).await
+    }
+
+    async fn find(&self, url: &Url, forgets_failure: bool) -> Vec<SocketAddr> {
+        // A URL leaves the host unparsed under a scheme such as `socks5:`.
+        let given = url.host_str().and_then(|host| Host::parse(host).ok()).zip(url.port_or_known_default());
+        let Some((host, port)) = given.and_then(|(host, port)| host_rules::apply(&self.host_rules, host, port)) else {
+            return Vec::new();
+        };
+        let ips = match host {
+            Host::Ipv4(ip) => vec![ip.into()],
+            Host::Ipv6(ip) => vec![ip.into()],
+            Host::Domain(name) if is_plainly_private(&Host::Domain(&name)) => {
+                vec![Ipv6Addr::LOCALHOST.into(), Ipv4Addr::LOCALHOST.into()]
+            }
+            Host::Domain(name) => {
+                let ips = self.look_up(&name).await;
+                if ips.is_empty() && forgets_failure {
+                    lock(&self.known).remove(&name);
+                }
+                ips
+            }
+        };
+        ips.into_iter().map(|ip| SocketAddr::new(ip, port)).collect()
     }
 
     fn look_up(&self, name: &str) -> Lookup {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.known);
         if let Some((_, lookup)) = known.get(name).filter(|(since, _)| since.elapsed() < REMEMBERED_FOR) {
             return lookup.clone();
         }
         if known.len() >= MAX_REMEMBERED {
             known.clear();
         }
-        let lookup = (self.resolver)(name.to_owned()).map(|ips| ips.into_iter().any(is_private_ip)).boxed().shared();
+        let lookup = (self.resolver)(name.to_owned()).shared();
         known.insert(name.to_owned(), (Instant::now(), lookup.clone()));
         lookup
     }
@@ -73,7 +108,7 @@ pub fn is_plainly_private(host: &Host<&str>) -> bool {
     }
 }
 
-fn is_private_ip(ip: IpAddr) -> bool {
+pub fn is_private_ip(ip: IpAddr) -> bool {
     match ip {
         IpAddr::V4(ip) => {
             // "This network", carrier-grade NAT, protocol assignments, multicast and reserved.

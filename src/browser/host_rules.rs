@@ -1,0 +1,58 @@
+//! The browser's `--host-resolver-rules`, which decide where a host leads before the system does.
+
+use url::Host;
+
+pub const FLAG: &str = "--host-resolver-rules";
+
+/// What the first `MAP` rule that fits puts in a host's place, unless an `EXCLUDE` rule fits.
+/// `None` if it leads nowhere. `rules` are in lower case.
+pub fn apply(rules: &str, host: Host, port: u16) -> Option<(Host, u16)> {
+    let name = host.to_string();
+    let (bare, with_port) = (name.trim_matches(['[', ']']), format!("{name}:{port}"));
+    let mut target = None;
+    for rule in rules.split(',') {
+        match rule.split_whitespace().collect::<Vec<_>>()[..] {
+            ["exclude", pattern] if fits(pattern, bare) => return Some((host, port)),
+            ["map", pattern, to] if fits(pattern, bare) || fits(pattern, &with_port) => target = target.or(Some(to)),
+            _ => {}
+        }
+    }
+    let Some(target) = target else { return Some((host, port)) };
+    let split = target.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
+    let (target, port) = split.unwrap_or((target, port));
+    Some((Host::parse(target).ok().filter(|_| !target.starts_with(['~', '^']))?, port))
+}
+
+/// Whether `name` matches a pattern with `*` and `?`.
+pub fn fits(pattern: &str, name: &str) -> bool {
+    fn fits(pattern: &[u8], name: &[u8]) -> bool {
+        match (pattern, name) {
+            ([b'*', rest @ ..], _) => (0..=name.len()).any(|skipped| fits(rest, &name[skipped..])),
+            ([wanted, rest @ ..], [byte, more @ ..]) => (wanted == byte || *wanted == b'?') && fits(rest, more),
+            _ => pattern.is_empty() && name.is_empty(),
+        }
+    }
+    fits(pattern.as_bytes(), name.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_leads_where_its_first_rule_says() {
+        let rules = "map *.a.test 10.0.0.7:81, map b.tes? [::1], map d.test:80 e.test, map * ~notfound, exclude c.test";
+        for (name, expected) in [
+            ("x.a.test", Some("10.0.0.7:81")),
+            ("b.test", Some("[::1]:80")),
+            ("c.test", Some("c.test:80")),
+            ("d.test", Some("e.test:80")),
+            ("a.test", None),
+            ("203.0.113.7", None),
+            ("[::1]", None),
+        ] {
+            let found = apply(rules, Host::parse(name).unwrap(), 80).map(|(host, port)| format!("{host}:{port}"));
+            assert_eq!(found.as_deref(), expected, "{name}");
+        }
+    }
+}
