@@ -87,7 +87,7 @@ impl RequestPolicy for Desk {
 
     fn judge<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<(), String>> {
         Box::pin(async {
-            self.clerk.policy.sites.judge(request).await?;
+            self.clerk.policy.sites.judge(request, self.clerk.policy.approvals.is_attended()).await?;
             // Unlike a refusal from `hold`, this fails no action, which a denied advert should not.
             if self.clerk.policy.denies(request) && !fields::changes_state(request) {
                 return self.clerk.dispose(request, self.clerk.policy.rule_request(request)).unwrap_or(Ok(()));

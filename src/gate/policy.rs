@@ -238,10 +238,9 @@ impl Policy {
         if let Some(rule) = state.rules.find(Effect::Deny, &concerns) {
             return Ok(Verdict::Deny(rule.clone()));
         }
-        if let Some((reason, refusal)) = self.sites.question(&request.url) {
+        if let Some(reason) = self.sites.question(&request.url) {
             let dropped = turn.and_then(|turn| turn.dropped.get(&key(request)).cloned());
-            let refusal = dropped.or((!self.approvals.is_attended()).then_some(refusal));
-            return refusal.map_or(Ok(Verdict::Ask { reasons: vec![reason], allows: Vec::new() }), Err);
+            return dropped.map_or(Ok(Verdict::Ask { reasons: vec![reason], allows: Vec::new() }), Err);
         }
         let Some(turn) = turn else { return Ok(Verdict::Pass(Decider::Mode)) };
         if turn.repeats && fields::changes_state(request) {

@@ -12,6 +12,7 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
+use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
 use super::trail::site;
@@ -89,16 +90,12 @@ impl Sites {
         self.allow.iter().any(|pattern| pattern.covers(url)) || self.known().contains(&site(url))
     }
 
-    /// For a request that [`Sites::judge`] let by: why it needs the user's yes in every mode, and
-    /// the refusal for when nobody is there.
-    pub(super) fn question(&self, url: &Url) -> Option<(String, String)> {
-        let refusal = if url.scheme() == "file" { file_refusal(url) } else { private_refusal(url) };
-        let reason = match url.scheme() {
-            _ if self.given().get(&key(url)) != Some(&Given::Pending) => return None,
+    /// For a request that [`Sites::judge`] let by, why it needs the user's yes in every mode.
+    pub(super) fn question(&self, url: &Url) -> Option<String> {
+        (self.given().get(&key(url)) == Some(&Given::Pending)).then(|| match url.scheme() {
             "file" => "opens a local file that you did not open".into(),
             _ => format!("{} is a private address", name(url)),
-        };
-        Some((reason, refusal))
+        })
     }
 
     /// The user said yes to going there. That opens no private address that they never mentioned.
@@ -134,15 +131,17 @@ impl Sites {
         self.admit(url, true).await
     }
 
-    /// Judges a request. One that passes may still have a [`Sites::question`].
-    pub(super) async fn judge(&self, request: &Request) -> Result<(), String> {
-        self.admit(&request.url, request.purpose == Purpose::Page).await
+    /// Judges a request. If the user `can_answer`, one that passes may still have a [`Sites::question`].
+    pub(super) async fn judge(&self, request: &Request, can_answer: bool) -> Result<(), String> {
+        let url = &request.url;
+        self.admit(url, request.purpose == Purpose::Page).await?;
+        if can_answer || self.question(url).is_none() { Ok(()) } else { Err(not_given(url)) }
     }
 
     async fn admit(&self, url: &Url, is_page: bool) -> Result<(), String> {
         if url.scheme() == "file" {
             if !self.known().contains(&site(url)) {
-                return Err(file_refusal(url));
+                return Err(not_given(url));
             }
             self.given().entry(key(url)).or_insert(Given::Pending);
         }
@@ -153,7 +152,7 @@ impl Sites {
         }
         match self.given().get_mut(&key(url)) {
             Some(given @ (Given::Mentioned | Given::Pending)) if is_page => *given = Given::Pending,
-            _ => return Err(private_refusal(url)),
+            _ => return Err(not_given(url)),
         }
         Ok(())
     }
@@ -212,22 +211,26 @@ impl ConnectionPolicy for Sites {
                 return Ok(None);
             }
             let found = self.addresses.for_connection(url).await;
-            if self.may_lead_to(url, &found) { Ok(Some(found)) } else { Err(private_refusal(url)) }
+            if self.may_lead_to(url, &found) { Ok(Some(found)) } else { Err(not_given(url)) }
         })
     }
 }
 
-fn private_refusal(url: &Url) -> String {
-    format!("{} is a private address that the user did not open or approve (--allow-private).", name(url))
-}
-
-fn file_refusal(url: &Url) -> String {
-    format!("{} is a local file that the user did not open or approve.", shorten(url.path(), 200))
+fn not_given(url: &Url) -> String {
+    match url.scheme() {
+        "file" => format!("{} is a local file that the user did not open or approve.", shorten(url.path(), 200)),
+        _ => format!("{} is a private address that the user did not open or approve (--allow-private).", name(url)),
+    }
 }
 
 /// What the user gives at a time: one file, or one host and port.
 fn key(url: &Url) -> String {
-    if url.scheme() == "file" { url[..Position::AfterPath].into() } else { name(url) }
+    if url.scheme() != "file" {
+        return name(url);
+    }
+    // The browser escapes other characters than our parser does, and adds a slash to a folder.
+    let path: Vec<_> = percent_decode_str(url[..Position::AfterPath].trim_end_matches('/')).collect();
+    path.escape_ascii().to_string()
 }
 
 /// A site as people know it: the host with any unusual port, or else the scheme.

@@ -37,7 +37,7 @@ fn a_form_whose_server_hangs_up_may_have_taken_effect() {
 #[test]
 fn an_action_that_fails_after_its_click_may_have_taken_effect() {
     let choose = |turn: &Turn| call("select", json!({"id": turn.tag("Order"), "option": "Large"}));
-    has(outcome("<button>Order</button>", &[], choose), IN_DOUBT);
+    has(outcome("<button role=combobox aria-label=Order aria-expanded=false>Order</button>", &[], choose), IN_DOUBT);
 }
 
 #[test]

@@ -20,16 +20,22 @@ fn saved(app: &App, page: &str) -> String {
 #[test]
 fn a_local_page_loads_no_other_file_unasked() {
     let app = App::new([]);
-    for part in [
-        "<iframe src=private.txt></iframe><object data=private.txt></object><embed src=private.txt>
-        <script src=private.js></script><img src=private.svg onload=\"document.body.append('plo' + 'ver')\">",
-        "<script>onload = () => location = 'private.txt'</script>",
-    ] {
-        let address = saved(&app, &format!("<p>A saved mail</p>{part}"));
-        let run = app.instead(["read", &address]).run();
-        has(&run.stdout, "A saved mail");
-        lacks(run.exits(0).stdout, "plover");
-    }
+    let page = "<p>A saved mail</p><iframe src=private.txt></iframe><object data=private.txt></object>
+        <embed src=private.txt><script src=private.js></script>
+        <img src=private.svg onload=\"document.body.append('plo' + 'ver')\">";
+    let text = app.instead(["read", &saved(&app, page)]).run().exits(0).stdout;
+    has(&text, "A saved mail");
+    lacks(text, "plover");
+}
+
+#[test]
+fn a_local_page_cannot_go_to_another_file_unasked() {
+    let app = App::new([]);
+    let address = saved(&app, "<script>onload = () => location = 'private.txt'</script>");
+    has(
+        app.instead(["read", &address]).run().exits(1).stderr,
+        "private.txt is a local file that the user did not open",
+    );
 }
 
 #[test]

@@ -5,14 +5,14 @@
 
 use std::net::IpAddr;
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv4Net};
 use url::Url;
 
 use super::flag;
 use crate::{browser::host_rules::fits, platform};
 
 /// What Chromium reaches with no proxy, unless the bypass list has `<-loopback>`.
-const IMPLICIT_BYPASS: [&str; 6] = ["localhost", "*.localhost", "127.0.0.0/8", "[::1]", "169.254.0.0/16", "fe80::/10"];
+const IMPLICIT_BYPASS: [&str; 5] = ["localhost", "*.localhost", "127.0.0.0/8", "[::1]", "169.254.0.0/16"];
 
 /// A script or the desktop chooses the proxy, so only the browser knows which it is.
 #[derive(Debug)]
@@ -91,12 +91,13 @@ impl UserProxy {
             let address = |url: &Url| format!("{}://{}", url.scheme(), super::authority(url));
             servers.iter().map(|it| it.as_ref().map_or("direct://".into(), address)).collect::<Vec<_>>().join(",")
         };
-        let rules = self.bypass.iter().filter_map(|rule| match rule.split_once("://") {
-            Some(("ws" | "wss", _)) => None,
-            // Chromium has no way to bind `<local>` to a scheme.
-            None if rule != "<local>" => Some(format!("http://{rule};https://{rule}")),
-            _ => Some(rule.clone()),
-        });
+        let rules =
+            self.bypass.iter().flat_map(|rule| as_patterns(rule)).filter_map(|rule| match rule.split_once("://") {
+                Some(("ws" | "wss", _)) => None,
+                // Chromium has no way to bind `<local>` to a scheme.
+                None if rule != "<local>" => Some(format!("http://{rule};https://{rule}")),
+                _ => Some(rule),
+            });
         let bypass = rules.fold("<-loopback>".into(), |list: String, rule| format!("{list};{rule}"));
         (format!("http={};https={};socks={ours}", list(&self.http), list(&self.https)), bypass)
     }
@@ -104,6 +105,22 @@ impl UserProxy {
     pub fn for_websocket(&self, url: &Url) -> &[Option<Url>] {
         if self.bypass.iter().any(|rule| covers(rule, url)) { &[None] } else { &self.websocket }
     }
+}
+
+/// Chromium forgets the scheme of a rule that is a range, so an IPv4 range is written as patterns.
+/// Each ends in a digit, as no name does. A range that would take too many stays as it is.
+fn as_patterns(rule: &str) -> Vec<String> {
+    let Ok(range) = rule.parse::<Ipv4Net>() else { return vec![rule.into()] };
+    let octets = range.prefix_len().div_ceil(8).max(1);
+    let (fixed, parts) = (usize::from(octets), range.subnets(octets * 8).into_iter().flatten());
+    if fixed == 4 {
+        return parts.map(|part| part.addr().to_string()).collect();
+    }
+    if parts.clone().count() > 16 {
+        return vec![rule.into()];
+    }
+    let starts = parts.map(|part| part.addr().octets().map(|octet| octet.to_string())[..fixed].join("."));
+    starts.flat_map(|start| (0..10).map(move |digit| format!("{start}{}{digit}", ".*".repeat(4 - fixed)))).collect()
 }
 
 fn rules(list: &str) -> Vec<String> {
@@ -188,6 +205,13 @@ mod tests {
         assert_eq!(hop(&proxy, "http://b.test"), "a.test:1");
         let proxy = read("--proxy-server=a.test:1 --proxy-bypass-list=<-loopback>", &[]).unwrap().unwrap();
         assert_eq!(hop(&proxy, "http://localhost"), "a.test:1");
+    }
+
+    #[test]
+    fn a_range_becomes_patterns_that_fit_only_its_addresses() {
+        let has = |range, host| as_patterns(range).iter().any(|pattern| fits(pattern, host));
+        assert!(has("172.16.0.0/12", "172.31.0.10") && has("10.0.0.4/30", "10.0.0.7"));
+        assert!(!has("172.16.0.0/12", "172.32.0.1") && !has("10.0.0.0/8", "10.a.shop.test"));
     }
 
     #[test]
