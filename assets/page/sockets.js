@@ -47,6 +47,16 @@ function installSocketHooks(binding, control) {
     }
   }
 
+  /** @type {(socket: WebSocket, report: object, answered: (allowed: boolean) => void) => void} */
+  function askAbout(socket, report, answered) {
+    const id = prefix + ++count;
+    waiting.set(id, allowed => {
+      answered(allowed);
+      flush(socket);
+    });
+    tell(socket, { ...report, id });
+  }
+
   /** @type {(socket: WebSocket, call: Call) => void} */
   function enqueue(socket, call) {
     queues.set(socket, [...queues.get(socket) ?? [], call]);
@@ -77,12 +87,7 @@ function installSocketHooks(binding, control) {
       if (text !== null && isHeartbeat(socket, text)) return call.run();
       const message = { text: (text ?? '').slice(0, LONGEST).toWellFormed(), whole: text !== null && text.length <= LONGEST };
       if (holding) {
-        const id = prefix + ++count;
-        waiting.set(id, allowed => {
-          call.allowed = allowed;
-          flush(socket);
-        });
-        tell(socket, { message, id });
+        askAbout(socket, { message }, allowed => { call.allowed = allowed; });
       } else {
         // At once, since a page may leave right after it has sent.
         call.allowed = true;
@@ -97,7 +102,14 @@ function installSocketHooks(binding, control) {
   WebSocket.prototype.constructor = globalThis.WebSocket = new Proxy(WebSocket, {
     construct(original, args, target) {
       const socket = construct(original, args, target);
-      tell(socket, {});
+      // Its messages queue behind this until the site rules have judged its address.
+      /** @type {Call} */
+      const opening = { run() {} };
+      enqueue(socket, opening);
+      askAbout(socket, {}, allowed => {
+        if (allowed) opening.allowed = true;
+        else apply(close, socket, []);
+      });
       return socket;
     },
   });

@@ -76,33 +76,35 @@ pub fn update(shared: &Shared) {
 pub fn reported(shared: &Arc<Shared>, session: Option<&str>, binding: BindingCall) -> serde_json::Result<()> {
     let Report { url, message, id } = serde_json::from_str(&binding.payload)?;
     let owner = (session.unwrap_or_default().to_owned(), binding.execution_context_id);
-    let (Some(message), Ok(url)) = (message, Url::parse(&url)) else {
+    let Ok(url) = Url::parse(&url) else { return Ok(()) };
+    let mut request = shared.read(|state| Request::new("WS", url, Purpose::Message).made_in(state.tab_of(session, "")));
+    let Some(policy) = shared.policy.clone() else {
+        answer(shared, &owner, id, true);
+        return Ok(());
+    };
+    let Some(message) = message else {
         update(shared);
-        let holding = shared.change(|state| {
-            state.sockets.owners.insert(owner.clone());
-            state.sockets.holding
-        });
-        call(shared, &owner, &format!("hold({holding})"));
+        shared.change(|state| state.sockets.owners.insert(owner.clone()));
+        call(shared, &owner, &format!("hold({})", policy.may_hold()));
+        // A browser that is not ours has no proxy of ours to refuse the connection.
+        let shared = shared.clone();
+        tokio::spawn(async move { answer(&shared, &owner, id, policy.judge(&request).await.is_ok()) });
         return Ok(());
     };
-    let request = Request {
-        body: message.text.into_bytes(),
-        body_is_whole: message.whole,
-        ..shared.read(|state| Request::new("WS", url, Purpose::Message).made_in(state.tab_of(session, "")))
-    };
-    let Some(id) = id else {
-        shared.policy.iter().for_each(|policy| policy.note_sent(&request));
-        return Ok(());
-    };
-    let decision = shared.policy.as_ref().and_then(|policy| policy.hold(&request));
-    let decision = decision.map(|decision| requests::await_decision(shared, decision));
-    let shared = shared.clone();
-    let answer = move |allowed: bool| call(&shared, &owner, &format!("answer({}, {allowed})", json!(id)));
-    match decision {
-        Some(decision) => drop(tokio::spawn(async move { answer(decision.await.is_ok()) })),
-        None => answer(true),
+    (request.body, request.body_is_whole) = (message.text.into_bytes(), message.whole);
+    if id.is_none() {
+        policy.note_sent(&request);
+    } else if let Some(decision) = policy.hold(&request) {
+        let (decision, shared) = (requests::await_decision(shared, decision), shared.clone());
+        tokio::spawn(async move { answer(&shared, &owner, id, decision.await.is_ok()) });
+    } else {
+        answer(shared, &owner, id, true);
     }
     Ok(())
+}
+
+fn answer(shared: &Shared, owner: &(String, i64), id: Option<String>, allowed: bool) {
+    call(shared, owner, &format!("answer({}, {allowed})", json!(id)));
 }
 
 fn call(shared: &Shared, (session, context): &(String, i64), function: &str) {

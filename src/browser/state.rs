@@ -55,6 +55,8 @@ pub struct State {
     pub place: Place,
     /// Every origin that our frames have shown.
     pub origins: HashSet<url::Origin>,
+    /// Why the proxy last failed to connect, by host and port.
+    pub connection_failures: HashMap<String, String>,
     pub downloads: HashMap<String, Download>,
     pub sockets: Sockets,
     /// What has happened since the last outcome, in sentences.

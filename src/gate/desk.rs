@@ -82,9 +82,14 @@ impl Desk {
 }
 
 impl RequestPolicy for Desk {
+    fn connections(&self) -> Option<Arc<dyn crate::browser::ConnectionPolicy>> {
+        let sites = &self.clerk.policy.sites;
+        sites.can_refuse().then(|| sites.clone() as _)
+    }
+
     fn judge<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<(), String>> {
         Box::pin(async {
-            self.clerk.policy.sites.judge(request).await?;
+            self.clerk.policy.sites.judge(request, self.clerk.policy.approvals.is_attended()).await?;
             // Unlike a refusal from `hold`, this fails no action, which a denied advert should not.
             if self.clerk.policy.denies(request) && !self.clerk.policy.changes(request) {
                 return self.clerk.dispose(request, self.clerk.policy.rule_request(request)).unwrap_or(Ok(()));

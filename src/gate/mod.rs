@@ -2,7 +2,6 @@
 //! the journal before it runs. The gate knows nothing of models or front ends.
 
 mod added;
-mod addresses;
 mod album;
 mod analytics;
 mod approvals;
@@ -14,7 +13,6 @@ mod fields;
 mod filtering;
 mod form;
 mod graphql;
-mod host_rules;
 mod operation;
 mod passage;
 mod phrases;

@@ -228,7 +228,7 @@ impl Policy {
     /// An action is about to run.
     pub(super) fn begin(&self, by: Proposer, turn: Turn) {
         let mut state = self.state();
-        approve_sites(&mut state.trail, &turn.granted);
+        self.approve_sites(&mut state.trail, &turn.granted);
         state.logged.remove(&self.agent);
         state.handed_over.remove(&self.agent);
         state.turns.remove(&self.agent);
@@ -260,6 +260,13 @@ impl Policy {
         Verdict::Ask { reasons: reasons(told), allows }
     }
 
+    fn approve_sites(&self, trail: &mut Trail, concerns: &[Concern]) {
+        for concern in concerns.iter().filter(|concern| concern.is(Risk::Visit) && concern.reason.is_some()) {
+            trail.approve(&concern.url);
+            self.sites.approve(&concern.url);
+        }
+    }
+
     fn is_known(&self, state: &State, url: &Url) -> bool {
         state.trail.is_approved(url) || self.sites.is_named(url)
     }
@@ -287,10 +294,6 @@ impl Turn {
     pub(super) fn after(step: Option<u32>) -> Self {
         Self { step, ..Self::default() }
     }
-}
-
-fn approve_sites(trail: &mut Trail, concerns: &[Concern]) {
-    concerns.iter().filter(|concern| concern.is(Risk::Visit)).for_each(|concern| trail.approve(&concern.url));
 }
 
 fn decider(rules: &[String]) -> Decider {

@@ -52,6 +52,7 @@ pub fn address_changes(address: &str) -> bool {
 impl Gate {
     /// Numbers go on from those of `past`. The model remembers its pages, so they count as seen.
     pub fn go_on_from(&mut self, past: &[Event]) {
+        self.sites.recall(past);
         for event in past {
             match &event.kind {
                 EventKind::Observed { id, page } => {

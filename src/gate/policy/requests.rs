@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{AFTERMATH, Policy, State, Turn, Verdict, approve_sites, asked_again, asked_by, decider};
+use super::{AFTERMATH, Policy, State, Turn, Verdict, asked_again, asked_by, decider};
 use crate::{
     browser::{Purpose, Request},
     gate::{
@@ -38,6 +38,9 @@ impl Policy {
         }
         let turn = state.turns.get(&self.agent).filter(|turn| turn.ends.is_none_or(|end| Instant::now() < end));
         let verdict = match (&request.purpose, turn) {
+            _ if let Some(reason) = self.sites.question(&request.url) => {
+                Verdict::Ask { reasons: vec![reason], allows: Vec::new() }
+            }
             (Purpose::Download(name), _) if !request.touched && !state.handed_over.contains(&self.agent) => {
                 self.rule_unprompted_download(&state, name, &concerns)?
             }
@@ -115,7 +118,8 @@ impl Policy {
         let mut state = self.state();
         if *by == Decider::Person {
             let concerns = self.concerns(&state, request);
-            approve_sites(&mut state.trail, &concerns);
+            self.approve_sites(&mut state.trail, &concerns);
+            self.sites.approve(&request.url);
         }
         if let Some(turn) = state.turns.get_mut(&self.agent).filter(|_| changes || *by != Decider::Mode) {
             if *by == Decider::Person {
