@@ -80,7 +80,6 @@ fn handle(shared: &Arc<Shared>, event: &Notification) -> serde_json::Result<()> 
             call if call.name == sockets::BINDING => sockets::reported(shared, session, call)?,
             _ => super::window::typed(shared, serde_json::from_str(params)?),
         },
-        "Network.webSocketCreated" => sockets::bind(shared, session),
         "Page.screencastFrame" => camera::framed(shared, session, serde_json::from_str(params)?),
         "Network.requestWillBeSent"
         | "Network.responseReceived"
@@ -89,8 +88,8 @@ fn handle(shared: &Arc<Shared>, event: &Notification) -> serde_json::Result<()> 
             in_tab(shared, event, fields()?, network);
         }
         "Network.webSocketCreated" => {
+            sockets::bind(shared, session);
             proxy::websocket_created(shared, &fields()?.url);
-            in_tab(shared, event, fields()?, network);
         }
         "Inspector.targetCrashed" => {
             in_tab(shared, event, Fields::default(), page);
