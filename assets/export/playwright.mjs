@@ -4,6 +4,7 @@
 //   node SCRIPT.mjs [--param NAME=VALUE]... [--url URL] [--browser PATH] [--browser-arg=ARG]... [--headed]
 //
 // It prints the last page's text, or stops with status 1. Nothing is asked before an action, and no site is blocked.
+/* global contextReader */
 import { existsSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -47,29 +48,68 @@ function param(name) {
   return options.param.findLast(given => given.startsWith(`${name}=`))?.slice(name.length + 1) ?? recorded.parameters[name];
 }
 
-/** The one element that fits, in any frame. It waits for that, and never picks among several. */
+/** The one element that fits, on the whole page with its frames. It waits for that, and never picks among several. */
 async function find(target) {
   const selector = SELECTORS[target.role] ?? (FIELD_ROLES.test(target.role) ? FIELD : 'body *');
   for (const deadline = Date.now() + PATIENCE; ; await new Promise(resolve => setTimeout(resolve, 100))) {
     if (problem) fail(problem);
-    const found = [];
-    for (const frame of page.frames().filter(frame => !target.frame || frame.url().includes(target.frame))) {
-      const all = frame.locator(selector);
-      // A frame may be replaced while it is asked.
-      const places = await all.evaluateAll(fitting, target).catch(() => []);
-      found.push(...places.map(place => all.nth(place)));
-    }
+    // A frame may be replaced while it is asked, and then all are asked again.
+    const twins = await twinsOf(target, selector).catch(() => []), found = fitting(twins, target);
     const [place, count] = target.nth ?? [1, 1];
-    if (found.length === count) return found[place - 1];
-    if (Date.now() > deadline) fail(`${found.length} elements fit ${JSON.stringify(target)} on ${page.url()}`);
+    const marks = twin => JSON.stringify([twin.row, twin.headings, twin.href, twin.form, Object.entries(twin.fields).filter(([name]) => name[0] !== '@')]);
+    if (found.length === count && (target.count ?? twins.length) === twins.length && new Set(found.map(marks)).size === 1) {
+      // A handle stays with its element, where a locator by place would go to whichever stands there by then.
+      const { all, index } = found[place - 1];
+      return all.evaluateHandle((elements, index) => elements[index], index);
+    }
+    if (Date.now() > deadline) fail(`${found.length} elements fit ${JSON.stringify(target)}, of ${twins.length} with its label, on ${page.url()}`);
   }
 }
 
-/** Runs in the page, and gives the places of the elements that fit. */
-function fitting(elements, { label, row, near, under, href }) {
+/** The elements with the target's role and label, each with its context. */
+async function twinsOf(target, selector) {
+  const describe = new Function('elements', `return elements.map((${contextReader})(element => element.shadowRoot))`);
+  const home = await page.evaluate(() => origin), twins = [];
+  // A frame that loads only when it is scrolled to has no address yet, and would never answer.
+  for (const frame of page.frames().filter(frame => frame.url())) {
+    const own = await frame.evaluate(() => origin);
+    if ((own === home ? undefined : URL.canParse(own) ? new URL(own).hostname : own) !== target.frame) continue;
+    const all = await frame.evaluateHandle(labelled, { ...target, selector });
+    twins.push(...(await all.evaluate(describe)).map((twin, index) => ({ ...twin, all, index })));
+  }
+  return twins;
+}
+
+/** The twins whose context is the target's. */
+function fitting(twins, { role, row, near, section, heading, under, href, form, fields = {}, nth }) {
+  // Prices, ages and counts in brackets may change while a row stays the same.
+  const lasting = text => text.replace(/(\S+\s+){0,2}ago\b|[$€£¥]\s?[\d.,]+|[\d.,]+\s?[$€£¥]|\(\d[\d.,]*\)?|(?<![\w.,:])(\d+[.,]\d\d|\d+:\d+:\d+)(?![\w.,:]*\w)/g, ' ');
+  const words = text => text.toLowerCase().split(/\s+/).map(word => word.replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, '')).filter(Boolean);
+  const holds = (text, part) => words(part).every(word => words(text).includes(word));
+  const fits = (wanted, text = '') => holds(text, wanted) && (wanted.split(' ').includes('*') || holds(wanted, lasting(text)));
+  const fitsEither = (wanted, first, second) => fits(wanted, first) || (!!wanted && fits(wanted, second));
+  const here = new URL(page.url()), start = here.href.replace(/#.*/, '');
+  const address = (full = '') => (!full.includes('://') || full.replace(/#$/, '') === start ? '' : full.startsWith(`${here.origin}/`) ? full.slice(here.origin.length) : full);
+  const isSole = twins.length === 1;
+  const isNear = text => (isSole ? FIELD_ROLES.test(role) || holds(text, near) || holds(near, lasting(text)) : fits(near, text));
+  const isUnder = text => (isSole && (!text || text.startsWith('# '))) || fits(heading, text);
+  const isIn = headings => (section ? section.split(' > ').reverse().every((part, at) => fits(part, headings.at(-1 - at))) : !headings.length);
+  const found = twins.filter(twin => (row === undefined || fitsEither(row, twin.row || twin.line, twin.line))
+    && (section === undefined || isIn(twin.headings))
+    && (under === undefined || fitsEither(under, twin.title, twin.headings.at(-1)))
+    && (form === undefined || address(twin.form) === form)
+    && Object.entries(fields).every(([name, value]) => (twin.fields[name] ?? '') === value)
+    && (address(twin.href) === href || (near || heading ? (!near || isNear(twin.row || twin.line)) && (!heading || isUnder(twin.headings.at(-1))) : href === undefined)));
+  const leadToOnePlace = found.every(twin => address(twin.href) && twin.href === found[0].href);
+  return leadToOnePlace && !nth ? found.slice(0, 1) : found;
+}
+
+/** Runs in a frame, and gives the elements that have the label. */
+function labelled({ selector, label, href }) {
+  const within = root => [...root.querySelectorAll('*')].flatMap(each => [each, ...each.shadowRoot ? within(each.shadowRoot) : []]);
+  const elements = within(document).filter(element => element.matches(selector) || (selector === 'body *' && element.getRootNode() !== document));
   const tidy = text => (text ?? '').toWellFormed().replace(/\s+/g, ' ').trim().toLowerCase();
   const words = text => tidy(text).split(' ').map(word => word.replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, '')).filter(Boolean);
-  const holds = (text, wanted) => (all => words(wanted).every(word => all.includes(word)))(words(text));
   const leadsThere = element => !!href && typeof element.href === 'string' && [href, location.origin + href].includes(element.href);
   const textOf = (label, isLeftOut) => [...label.childNodes].map(part => (isLeftOut(part) ? '' : part.textContent)).join(' ');
   const namesOf = element => [
@@ -89,31 +129,7 @@ function fitting(elements, { label, row, near, under, href }) {
   if (!alike.length && /^\(.*\)$/.test(wanted)) {
     alike = shown.filter(element => !tidy(element.innerText) && words(wanted).every(word => element.outerHTML.toLowerCase().includes(word)));
   }
-  alike = alike.filter(element => !alike.some(other => other !== element && element.contains(other)));
-
-  // An element's row is the most of the page that it has to itself, up to a table's row or a list's item.
-  const rowOf = element => {
-    let box = element;
-    while (box.parentElement && !box.matches('tr,li') && !alike.some(other => other !== element && box.parentElement.contains(other))) box = box.parentElement;
-    return box.innerText ?? '';
-  };
-  const textBefore = element => {
-    const range = element.ownerDocument.createRange(), before = alike[alike.indexOf(element) - 1];
-    range.selectNode(element.ownerDocument.body);
-    if (before) range.setStartAfter(before);
-    range.setEndBefore(element);
-    const walker = document.createTreeWalker(range.cloneContents(), NodeFilter.SHOW_TEXT), texts = [];
-    while (walker.nextNode()) texts.push(walker.currentNode.data);
-    return texts.join(' ');
-  };
-  let found = alike.filter(element => (!row || holds(rowOf(element), row)) && (!under || holds(textBefore(element), under)));
-  if (href && !near) found = found.filter(leadsThere);
-  if (near) found = found.filter(element => leadsThere(element) || holds(rowOf(element), near) || (found.length === 1 && !element.closest('tr,li')));
-  // "Classic" is in the row "Classic XL" too, which says more than was recorded.
-  const extra = element => words(rowOf(element)).filter(word => /\p{L}/u.test(word)).length;
-  if (row && !row.includes('*')) found = found.filter(element => found.every(other => extra(element) <= extra(other)));
-  if (found.length > 1 && found.every(element => element.href && !/#$|^javascript:/.test(element.href) && element.href === found[0].href)) found.length = 1;
-  return found.map(element => elements.indexOf(element));
+  return alike.filter(element => !alike.some(other => other !== element && element.contains(other)));
 }
 
 async function type(field, text, key) {
@@ -158,7 +174,10 @@ async function select(list, option) {
     return list.selectOption(spelt ?? option);
   }
   await list.click();
-  await page.getByRole('option', { name: option, exact: true }).or(page.getByText(option, { exact: true })).filter({ visible: true }).last().click();
+  const [declared, written] = [page.getByRole('option', { name: option, exact: true }), page.getByText(option, { exact: true })].map(all => all.filter({ visible: true }));
+  for (const deadline = Date.now() + PATIENCE; !await declared.or(written).count() && Date.now() < deadline;) await page.waitForTimeout(100);
+  // Playwright refuses to click where several fit.
+  await (await declared.count() ? declared : written).click();
 }
 
 async function press(chord) {
@@ -207,7 +226,7 @@ async function scroll(direction, element) {
 
 /** Only moves the view, so text that has gone is no failure. */
 async function show(text) {
-  await page.getByText(text).first().scrollIntoViewIfNeeded({ timeout: 1000 }).catch(() => {});
+  await page.getByText(text).evaluateAll(all => all[0]?.scrollIntoView({ block: 'center', behavior: 'instant' })).catch(() => {});
 }
 
 /** With `--url`, addresses on the recorded start page's origin move to the new one's. */

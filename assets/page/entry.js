@@ -9,6 +9,7 @@ function entry(prefix) {
   const functions = {
     observe, takeHosts, adoptRoot, elementOf, aim, dropPoint, throughFrame, releaseGuard, wayToType, focusField, focusedLength,
     shownInstead, setValue, sliderValue, chooseOption, isOpenList, searchableRevision, findOption, isFileInput, scrollOnce, search, showMatch,
+    findTwins, showTwin,
     tookPlainly, paste, readMarkdown, pdfBlob, begin, settle, linger, end, nextFrame, ownOrigin, typeSecret, watchTyping,
   };
   // One JSON string crosses much faster than a tree of values. Half a surrogate pair, which

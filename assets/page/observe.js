@@ -108,7 +108,7 @@ function observe({ view, budget, ceiling, pictures }) {
   if (!page || facts.pdf) return facts;
   const walk = new Walk(overlap(view ?? EVERYWHERE, viewport()));
   walk.start();
-  const walled = removeCovered(walk);
+  const walled = wasWalled = removeCovered(walk);
   if (!walled) walk.extend(budget);
   suspectedHosts = walk.hosts.slice(0, 200);
   const rootScope = walk.scopes.get(document.documentElement);

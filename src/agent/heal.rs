@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     gate::{self, Passage, Proposer, View},
-    protocol::{Action, Level, Reach, Reply, plain, shorten},
+    protocol::{Action, Level, Reach, Reply, TwinQuery, plain, shorten},
     replay::{Aim, Recipe, Step},
 };
 
@@ -43,19 +43,36 @@ impl Agent {
                     return Ok(Err(format!("{why}, and the model says \"{}\"", plain(&shorten(said, 300)))));
                 }
                 Ok(action) if action.tool == step.tool && !is_clearing(&action) => {
-                    return Ok(Ok((healed(step, action, &view), view)));
+                    return Ok(match self.doubtful_pick(step, &action, &view).await? {
+                        Some(pick) => Err(format!("{why}, and nothing shows that the model's pick, {pick}, is it")),
+                        None => Ok((healed(step, action, &view), view)),
+                    });
                 }
                 Ok(action) => self.clear_way(action, &view).await?,
                 Err(problem) => format!("Failed: {problem}"),
             };
             self.history.answer(outcome);
             self.history.skip_rest("only one call runs at a time");
-            let view = self.inbox.during(self.gate.look()).await??;
-            if let Ok(aim) = step.aim(&view.page) {
+            if let (Ok(aim), view) = self.locate(step).await? {
                 return Ok(Ok((aim, view)));
             }
         }
         Ok(Err(format!("{why}, and the model found nothing in {MOST_CALLS} calls")))
+    }
+
+    /// The name of an element that the model picked against the step's context, or from among twins.
+    /// A model can tell that "Remove" is the old "Delete", but knows no more than we do of which one.
+    async fn doubtful_pick(&mut self, step: &Step, picked: &Action, view: &View) -> Result<Option<String>, Halt> {
+        let page = &view.page;
+        let picks = [gate::target(picked, page), picked.tag("to_id").and_then(|tag| page.element(tag))];
+        for (target, pick) in [&step.target, &step.onto].into_iter().zip(picks) {
+            let (Some(target), Some(pick)) = (target, pick) else { continue };
+            let twins = self.inbox.during(self.gate.twins(&TwinQuery::like(pick, page), page)).await??;
+            if !twins.is_some_and(|twins| target.is_renamed_to(pick, page, &twins)) {
+                return Ok(Some(pick.name()));
+            }
+        }
+        Ok(None)
     }
 
     /// Gives the outcome for the model.

@@ -145,7 +145,7 @@ impl Agent {
                 return Ok(Next::Skip("the user rejected an earlier call"));
             }
         };
-        let Outcome { ok, text, navigated, image } = outcome;
+        let Outcome { ok, text, navigated, image, .. } = outcome;
         self.history.answer(format!("{preface}{}{text}", if ok { "" } else { "Failed: " }));
         self.picture = match (image, &self.picture) {
             (Some(image), _) => Picture::Taken(image),

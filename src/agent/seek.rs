@@ -27,12 +27,10 @@ impl Agent {
     pub(super) async fn seek(&mut self, step: &Step, by: Proposer) -> Result<Sought, Halt> {
         let (since, mut searched) = (Instant::now(), false);
         loop {
-            let view = self.inbox.during(self.gate.look()).await??;
-            let miss = match step.aim(&view.page) {
+            let (aimed, view) = self.locate(step).await?;
+            let miss = match aimed {
                 Ok(aim) => return Ok(Ok((aim, view))),
-                Err(Miss::Absent(why) | Miss::Unclear(why)) if step.is_optional() || since.elapsed() >= PATIENCE => {
-                    return Ok(Err(why));
-                }
+                Err(miss) if step.is_optional() || since.elapsed() >= PATIENCE => return Ok(Err(miss.why())),
                 Err(miss) => miss,
             };
             let may_be_out_of_view = matches!(miss, Miss::Absent(_)) && scrolls(&view.page);
@@ -45,6 +43,26 @@ impl Agent {
             }
             self.inbox.during(tokio::time::sleep(POLL)).await?;
             self.gate.expire();
+        }
+    }
+
+    /// Aims `step` at the whole page as it is now, and scrolls to its element if that is out of view.
+    pub(super) async fn locate(&mut self, step: &Step) -> Result<(Result<Aim, Miss>, View), Halt> {
+        // A key goes wherever the focus is, so scrolling is of no use to it.
+        let mut may_scroll = step.tool != "press";
+        loop {
+            let view = self.inbox.during(self.gate.look()).await??;
+            let mut twins = Vec::new();
+            for target in step.targets() {
+                twins.push(self.inbox.during(self.gate.twins(&target.query(&view.page), &view.page)).await??);
+            }
+            match step.aim(&view.page, &twins) {
+                Err(Miss::OutOfView { query, place, .. }) if may_scroll => {
+                    self.inbox.during(self.gate.show_twin(&query, &view.page, place)).await??;
+                    may_scroll = false;
+                }
+                aimed => return Ok((aimed, view)),
+            }
         }
     }
 
@@ -62,8 +80,7 @@ impl Agent {
     }
 
     async fn search(&mut self, step: &Step, mut view: View, by: Proposer) -> Result<Option<(Aim, View)>, Halt> {
-        // A place among twins counts those in view, and a key goes wherever the focus is.
-        let Some(target) = step.target.as_ref().filter(|target| target.nth.is_none() && step.tool != "press") else {
+        let Some(target) = step.target.as_ref().filter(|_| step.tool != "press") else {
             return Ok(None);
         };
         let finds = (1..=MOST_MATCHES).map(|nth| ("find", json!({"text": target.landmark(), "nth": nth}))).collect();
@@ -78,9 +95,12 @@ impl Agent {
                     Passage::Ran(outcome) | Passage::Edited(_, outcome) => outcome.ok,
                     Passage::Refused(_) | Passage::Rejected(_) => return Ok(None),
                 };
-                let before = std::mem::replace(&mut view, self.inbox.during(self.gate.look()).await??);
-                if let Ok(aim) = step.aim(&view.page) {
-                    return Ok(Some((aim, view)));
+                let (aimed, now) = self.locate(step).await?;
+                let before = std::mem::replace(&mut view, now);
+                match aimed {
+                    Ok(aim) => return Ok(Some((aim, view))),
+                    Err(Miss::Unclear(_)) => return Ok(None),
+                    Err(Miss::Absent(_) | Miss::OutOfView { .. }) => {}
                 }
                 if !moved || (tool == "scroll" && before.id == view.id) {
                     break;

@@ -35,6 +35,7 @@ mod state;
 mod tabs;
 mod targets;
 mod transport;
+mod twins;
 mod typing;
 mod window;
 mod workers;
@@ -44,6 +45,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use chromiumoxide_cdp::cdp::browser_protocol::{browser::CloseParams, target::CloseTargetParams};
 
+pub use self::twins::Effort;
 pub use self::{
     camera::Camera,
     contexts::Host,

@@ -34,7 +34,7 @@ macro_rules! page_scripts {
 }
 
 const SCRIPT: &str = page_scripts!(
-    "dom" "sight" "controls" "kinds" "names" "paint" "identity" "flow" "strays" "walk" "prune" "lines" "pictures"
+    "dom" "sight" "controls" "kinds" "names" "paint" "identity" "context" "twins" "flow" "strays" "walk" "prune" "lines" "pictures"
     "observe" "scroll" "aim" "fields" "find" "markdown" "facts" "settle" "secrets" "typed" "entry"
 );
 const GROUP: &str = "webagent";

@@ -10,6 +10,8 @@ use crate::{
 };
 
 const RUNTIME: &str = include_str!("../../assets/export/playwright.mjs");
+/// The script reads an element's context with the same code as the recording did.
+const CONTEXT: &str = include_str!("../../assets/page/context.js");
 /// The runtime is a whole script, so that it can be linted. A run's own part replaces what is between these.
 const MARKS: [&str; 2] = ["// The run begins here.\n", "// The run ends here."];
 
@@ -44,7 +46,7 @@ pub fn playwright(recipe: &Recipe, run: &str) -> String {
     }
     let (head, rest) = RUNTIME.split_once(MARKS[0]).unwrap_or_default();
     let (_, tail) = rest.split_once(MARKS[1]).unwrap_or_default();
-    format!("{head}{own}}}{tail}")
+    format!("{head}{own}}}{tail}\n{CONTEXT}")
 }
 
 fn statement(step: &Step, recipe: &Recipe) -> String {
@@ -96,7 +98,9 @@ fn statement(step: &Step, recipe: &Recipe) -> String {
 fn object(target: &Target) -> String {
     let target = json!(target);
     let fields = target.as_object().into_iter().flatten().map(|(name, value)| match (name.as_str(), value.as_str()) {
-        ("label" | "row" | "near" | "under", Some(text)) => format!("{name}: {}", template(text, false)),
+        ("label" | "row" | "near" | "section" | "heading" | "under", Some(text)) => {
+            format!("{name}: {}", template(text, false))
+        }
         _ => format!("{name}: {}", literal(value)),
     });
     format!("{{ {} }}", fields.collect::<Vec<_>>().join(", "))

@@ -21,6 +21,7 @@ mod searching;
 mod session;
 mod sites;
 mod trail;
+mod twins;
 mod window;
 mod wording;
 
@@ -320,6 +321,7 @@ impl Gate {
                 (self.fresh, self.acting) = (false, Some((id, since)));
                 return Ok(added::run(tool, action, &self.recorder.secrets()).await);
             }
+            let twins = self.twins_to_store(action, seen).await?;
             let browser = self.session.browser(&self.recorder).await?;
             self.recorder.phase(Phase::Acting);
             self.album.busy();
@@ -328,7 +330,7 @@ impl Gate {
                 self.album.page_changed();
             }
             (self.fresh, self.acting) = (false, Some((id, since)));
-            let acted = browser.act(action, seen).await;
+            let acted = browser.act(action, seen).await.map(|outcome| Outcome { twins, ..outcome });
             Ok::<_, GateError>(acted.inspect_err(|_| self.session.lose())?)
         }
         .await;

@@ -22,6 +22,7 @@ mod site;
 mod text;
 mod tool;
 mod tools;
+mod twins;
 
 pub use action::Action;
 pub use address::parse_address;
@@ -42,3 +43,4 @@ pub use site::Pattern;
 pub use text::{defuse, estimate_tokens, printable, printable_json, shorten};
 pub use tool::{Param, ParamKind, Reach, Tool};
 pub use tools::{TOOLS, tool};
+pub use twins::{Twin, TwinQuery, Twins};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Candidate, Element, Jpeg, Limits, ObservationId, ProposalId, Rule};
+use super::{Action, Candidate, Element, Jpeg, Limits, ObservationId, ProposalId, Rule, Twins};
 
 /// Something that waits for a decision. Several may wait at once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,6 +126,9 @@ pub struct Outcome {
     /// Another document, tab or dialog is now in front, so the rest of a plan must not run.
     #[serde(default)]
     pub navigated: bool,
+    /// For each element that it reached, what the whole page had like it just before. Replays need it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub twins: Vec<Twins>,
     /// The screenshot that `look` took.
     #[serde(skip)]
     pub image: Option<Jpeg>,

@@ -1,6 +1,6 @@
 //! A recipe as a TOML file that a person can read and change.
 
-use std::fmt::Write;
+use std::{collections::BTreeMap, fmt::Write};
 
 use serde_json::{Map, Value, json};
 
@@ -9,7 +9,8 @@ use crate::protocol::{Access, Action, ParamKind, Pattern, Reach, parse_address, 
 
 const VERSION: u32 = 1;
 const MAX_STEPS: usize = 10_000;
-const TARGET_KEYS: [&str; 8] = ["role", "label", "row", "near", "under", "href", "frame", "nth"];
+const TARGET_KEYS: [&str; 13] =
+    ["role", "label", "row", "near", "section", "heading", "under", "href", "form", "frame", "fields", "count", "nth"];
 
 type Table = Map<String, Value>;
 
@@ -128,10 +129,29 @@ fn step(value: Value) -> Result<Step, String> {
 fn target(mut fields: Table) -> Result<Target, String> {
     let nth = fields.shift_remove("nth").map(serde_json::from_value).transpose();
     let nth = nth.map_err(|_| "`nth` must be a place and a count, such as [2, 3].")?;
-    let [role, label, row, near, under, href, frame, _] = TARGET_KEYS.map(|key| take_text(&mut fields, key));
+    let count = fields.shift_remove("count").map(serde_json::from_value).transpose();
+    let count = count.map_err(|_| "`count` must be a number.")?;
+    let hidden = fields.shift_remove("fields").map_or_else(|| Ok(BTreeMap::new()), serde_json::from_value);
+    let hidden = hidden.map_err(|_| "`fields` must be a table of texts, such as { id = \"7\" }.")?;
+    let [role, label, row, near, section, heading, under, href, form, frame, ..] =
+        TARGET_KEYS.map(|key| take_text(&mut fields, key));
     refuse_rest(&fields, "an element")?;
     let label = label?.ok_or("an element needs its `label`.")?;
-    Ok(Target { role: role?, label, row: row?, near: near?, under: under?, href: href?, frame: frame?, nth })
+    Ok(Target {
+        role: role?,
+        label,
+        row: row?,
+        near: near?,
+        section: section?,
+        heading: heading?,
+        under: under?,
+        href: href?,
+        form: form?,
+        fields: hidden,
+        frame: frame?,
+        count,
+        nth,
+    })
 }
 
 /// A date that lacks its quotes is still the text to type.
@@ -190,7 +210,9 @@ fn written(value: &Value) -> String {
         Value::String(text) => quoted(text),
         Value::Array(items) => format!("[{}]", items.iter().map(written).collect::<Vec<_>>().join(", ")),
         Value::Object(fields) => {
-            let fields: Vec<_> = fields.iter().map(|(key, value)| format!("{key} = {}", written(value))).collect();
+            let key = |key: &String| if is_name(key) { key.clone() } else { quoted(key) };
+            let fields: Vec<_> =
+                fields.iter().map(|(name, value)| format!("{} = {}", key(name), written(value))).collect();
             format!("{{ {} }}", fields.join(", "))
         }
         value => value.to_string(),

@@ -2,6 +2,7 @@
 //! has changed. It is data and pure functions: the agent does the acting.
 
 mod file;
+mod identify;
 mod parameters;
 mod record;
 mod step;

@@ -2,7 +2,10 @@
 
 use url::form_urlencoded;
 
-use super::{Recipe, Step, Target};
+use super::{
+    Recipe, Step, Target,
+    surroundings::{within, words},
+};
 use crate::protocol::shorten;
 
 #[derive(Debug, PartialEq)]
@@ -52,10 +55,23 @@ impl Recipe {
                 }
             }
             for target in step.target.iter_mut().chain(&mut step.onto) {
+                // A heading such as "Results for kettle" follows a parameter, and tells nothing.
+                target.heading.take_if(|heading| {
+                    let repeats = |value: &str| !words(value).is_empty() && within(&words(value), &words(heading));
+                    self.parameters[named.len()..].iter().any(|(_, value)| repeats(value))
+                });
                 let varies = |text: &str| pieces(text).iter().any(|piece| matches!(piece, Piece::Parameter(_)));
-                if target.texts().any(|text| varies(text)) {
-                    target.href = None;
-                    // What else the row held belongs to the old value.
+                // A heading that only repeats a value does not pick the element.
+                let heading = target.heading.take();
+                let is_picked = target.texts().any(|text| varies(text));
+                target.heading = heading.filter(|heading| !is_picked || varies(heading));
+                if is_picked {
+                    // What else told it from its twins belongs to the old value.
+                    (target.href, target.form, target.count) = (None, None, None);
+                    target.fields.clear();
+                    target.under.take_if(|title| !varies(title));
+                    let row_varies = target.row.iter().chain(&target.near).any(|row| varies(row));
+                    target.section.take_if(|section| row_varies || !varies(section));
                     let row = target.row.take().or(target.near.take());
                     let names = row.iter().flat_map(|row| pieces(row)).filter_map(|piece| match piece {
                         Piece::Parameter(name) => Some(format!("${{{name}}} ")),
@@ -133,7 +149,8 @@ impl Step {
 
 impl Target {
     fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        [&mut self.label].into_iter().chain(&mut self.row).chain(&mut self.near).chain(&mut self.under)
+        let context = [&mut self.row, &mut self.near, &mut self.section, &mut self.heading, &mut self.under];
+        [&mut self.label].into_iter().chain(context.into_iter().flatten())
     }
 }
 

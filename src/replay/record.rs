@@ -8,7 +8,7 @@ use super::{Recipe, Step, path};
 use crate::{
     gate,
     journal::{Deed, Journal, ReadError},
-    protocol::{Decider, Decision, EventKind, FormKind, Observation, parse_address, tool},
+    protocol::{Action, Decider, Decision, EventKind, FormKind, Observation, parse_address, tool},
 };
 
 impl Recipe {
@@ -24,8 +24,9 @@ impl Recipe {
         let first = fork.unwrap_or(0);
         let own = deeds.iter().filter(|deed| deed.sitting == first || (deed.sitting > first && !deed.retraced));
         let (mut sitting, mut left_at, mut read) = (first, None::<String>, None);
-        for deed in own.filter(|deed| deed.worked()) {
+        for deed in own.filter(|deed| deed.worked() || may_have_opened(deed)) {
             let (before, after) = (journal.page_at(deed.before)?, journal.page_at(deed.after)?);
+            let Some(step) = step(deed, &before, &after) else { continue };
             // A resumed run may not have got back to the page that it left.
             if deed.sitting != sitting && left_at.as_ref().is_some_and(|address| *address != before.url) {
                 recipe.steps.push(Step::navigate(&before.url));
@@ -34,9 +35,9 @@ impl Recipe {
                 "look" | "search" => {}
                 // Only the program that added a tool can run it.
                 name if tool(name).is_none() => {}
-                "read" => read = Some(step(deed, &before, &after)),
+                "read" => read = Some(step),
                 _ => {
-                    recipe.steps.push(step(deed, &before, &after));
+                    recipe.steps.push(step);
                     read = None;
                 }
             }
@@ -73,15 +74,19 @@ impl Recipe {
             recipe.steps.push(Step::navigate(&last.url));
         }
         let moves = on_page.iter().rev().filter(|(deed, _)| {
-            deed.worked()
+            (deed.worked() || may_have_opened(deed))
                 && tool(&deed.action().tool).is_some()
                 && !matches!(
                     deed.action().tool.as_str(),
                     "look" | "read" | "search" | "wait" | "switch_tab" | "close_tab"
                 )
         });
-        let steps = moves.map(|(deed, before)| step(deed, before, before));
-        recipe.steps.extend(steps.take_while(|step| !step.recorded.sends));
+        for (deed, before) in moves {
+            match step(deed, before, &journal.page_at(deed.after)?) {
+                Some(step) if step.recorded.sends => break,
+                step => recipe.steps.extend(step),
+            }
+        }
         Ok(recipe)
     }
 
@@ -124,11 +129,36 @@ impl Recipe {
     }
 }
 
-fn step(deed: &Deed, before: &Observation, after: &Observation) -> Step {
-    let mut step = Step::of(deed.action(), before);
+/// Whether it may have clicked its element before it failed.
+fn may_have_opened(deed: &Deed) -> bool {
+    matches!(deed.action().tool.as_str(), "select" | "upload")
+        && deed.was_let_through()
+        && !deed.dropped
+        && deed.outcome.is_some()
+}
+
+/// Of an action that failed, only the click is kept with which it opened a list that later steps may use.
+fn step(deed: &Deed, before: &Observation, after: &Observation) -> Option<Step> {
+    let twins = &deed.outcome.as_ref()?.twins;
+    let mut step = if deed.worked() {
+        Step::of(deed.action(), before, twins)
+    } else {
+        let element =
+            gate::target(deed.action(), before).filter(|it| !matches!(it.role.as_str(), "select" | "file"))?;
+        let is_closed = |page: &Observation| {
+            let text = page.body();
+            let state = text.split_once(&element.marker()).and_then(|(_, rest)| rest.split(['\n', '[']).next());
+            !state.is_some_and(|state| state.contains("(open"))
+        };
+        let shows_more = after.elements.iter().any(|element| before.element(element.tag).is_none());
+        if before.document != after.document || !is_closed(before) || (is_closed(after) && !shows_more) {
+            return None;
+        }
+        Step::of(&Action::new("click", &serde_json::json!({"id": element.tag})).ok()?, before, twins)
+    };
     step.recorded.step = deed.step;
     step.recorded.opens_tab = after.tabs.len() > before.tabs.len() && step.tool != "navigate";
-    step
+    Some(step)
 }
 
 /// The sitting and the place of the last observation, passing over a way back that was never finished.

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::{Miss, Target, path};
 use crate::{
     gate,
-    protocol::{Action, Element, Observation, plain, shorten},
+    protocol::{Action, Element, Observation, Twins, plain, shorten},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,8 +39,10 @@ pub enum Aim {
 }
 
 impl Step {
-    pub fn of(action: &Action, page: &Observation) -> Self {
+    /// `twins` are those that its outcome holds.
+    pub fn of(action: &Action, page: &Observation, twins: &[Twins]) -> Self {
         let (element, sends) = (gate::target(action, page), gate::may_send(action, page));
+        let target = |element| Target::of(element, page, twins, sends);
         let mut args = action.args.clone();
         args.retain(|name, _| !matches!(name.as_str(), "id" | "to_id"));
         let tool = action.tool.as_str();
@@ -50,8 +52,8 @@ impl Step {
         let toggle = element.filter(|element| tool == "click" && args.is_empty() && element.role != "button");
         Self {
             tool: tool.into(),
-            target: element.map(|element| Target::of(element, page, sends)),
-            onto: action.tag("to_id").and_then(|tag| page.element(tag)).map(|onto| Target::of(onto, page, sends)),
+            target: element.map(target),
+            onto: action.tag("to_id").and_then(|tag| page.element(tag)).map(target),
             checked: toggle.and_then(|toggle| Some(!toggle.checked? || toggle.role.ends_with("radio"))),
             message: page.dialog.as_ref().filter(|_| tool == "dialog").map(|dialog| dialog.message.clone()),
             page: (element.is_none() && matches!(tool, "press" | "click_at")).then(|| path(&page.url)),
@@ -64,8 +66,12 @@ impl Step {
         Self { tool: "navigate".into(), args: Map::from_iter([("url".into(), address.into())]), ..Self::default() }
     }
 
-    /// The action that does this on `page`.
-    pub fn aim(&self, page: &Observation) -> Result<Aim, Miss> {
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.target.iter().chain(&self.onto)
+    }
+
+    /// The action that does this on `page`, given the `twins` of each of its [`Step::targets`].
+    pub fn aim(&self, page: &Observation, twins: &[Option<Twins>]) -> Result<Aim, Miss> {
         match (&page.dialog, &self.message) {
             (None, _) if self.tool == "dialog" => return Err(Miss::Absent("no dialog is open".into())),
             (Some(dialog), _)
@@ -79,7 +85,12 @@ impl Step {
             return Err(Miss::Absent(format!("the page is {}, not {wanted}", path(&page.url))));
         }
         let mut args = self.args.clone();
-        let element = self.target.as_ref().map(|target| target.find(page)).transpose()?;
+        let mut twins = twins.iter();
+        let mut find = |target: &Target| match twins.next() {
+            Some(Some(twins)) => target.find(page, twins),
+            _ => Err(Miss::Unclear(format!("the page could not be searched for the {}", target.name()))),
+        };
+        let element = self.target.as_ref().map(&mut find).transpose()?;
         match (self.tool.as_str(), element) {
             (_, Some(element)) if self.checked.is_some() && element.checked == self.checked => {
                 return Ok(Aim::AlreadySo);
@@ -89,7 +100,7 @@ impl Step {
             (_, None) => {}
         }
         if let Some(onto) = &self.onto {
-            args.insert("to_id".into(), onto.find(page)?.tag.0.into());
+            args.insert("to_id".into(), find(onto)?.tag.0.into());
         }
         let action = Action::new(&self.tool, &args.into()).map_err(Miss::Unclear)?;
         // A key or a point names no element, so what it would reach is checked here.

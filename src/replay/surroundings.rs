@@ -1,6 +1,6 @@
 //! The words around an element, which tell one "Delete" from another.
 
-use crate::protocol::{Element, ElementKind, Observation, Span, shorten};
+use crate::protocol::{Element, ElementKind, Observation, Span, Twin, TwinQuery, Twins, shorten};
 
 /// The longest text that is kept as what an element stands under.
 const LONGEST_TITLE: usize = 80;
@@ -8,6 +8,8 @@ const LONGEST_TITLE: usize = 80;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Word {
     pub text: String,
+    /// With the signs around it.
+    raw: String,
     /// Its lower case, which is what is compared.
     key: String,
     /// A price, a count in brackets or an age, which may change while the row stays the same.
@@ -20,7 +22,7 @@ pub fn words(text: &str) -> Vec<Word> {
     let each = raw.iter().enumerate().filter_map(|(at, raw)| {
         let text = raw.trim_matches(|c: char| !c.is_alphanumeric());
         let passing = is_age(at) || is_passing(raw, text);
-        (!text.is_empty()).then(|| Word { text: text.into(), key: text.to_lowercase(), passing })
+        (!text.is_empty()).then(|| Word { text: text.into(), raw: (*raw).into(), key: text.to_lowercase(), passing })
     });
     each.collect()
 }
@@ -71,10 +73,44 @@ pub fn is_section(element: &Element, page: &Observation) -> bool {
     page.elements.iter().any(|other| is_inside(&other.context))
 }
 
-/// The same as [`row`] for its line of the page text, where the page marks no rows.
-pub fn line(element: &Element, page: &Observation) -> Vec<Word> {
+/// The twins that the page text has, for a journal that knows of no others.
+pub fn twins(query: &TwinQuery, page: &Observation) -> Twins {
+    let list: Vec<_> = query.seen.iter().filter_map(|tag| Some(twin(page.element(*tag)?, page))).collect();
+    Twins { count: list.len(), list, partial: false }
+}
+
+/// An element's context as far as the page text shows it.
+pub fn twin(element: &Element, page: &Observation) -> Twin {
+    let up_to = &page.lines[..line_number(element, page).map_or(0, |number| number + 1)];
+    let title = up_to.iter().rev().find_map(|line| match &line[..] {
+        [Span::Text(text)] if !words(text).is_empty() => Some(shorten(&join(&words(text)), LONGEST_TITLE).into_owned()),
+        _ => None,
+    });
+    let (mut headings, mut inner) = (Vec::new(), usize::MAX);
+    for spans in up_to.iter().rev() {
+        let Some(Span::Text(start)) = spans.first() else { continue };
+        let level = start.bytes().take_while(|byte| *byte == b'#').count();
+        if (1..inner).contains(&level) && start[level..].starts_with(' ') {
+            headings.insert(0, format!("{}{}", if level == 1 { "# " } else { "" }, line(spans, element, page)));
+            inner = level;
+        }
+    }
+    Twin {
+        tag: Some(element.tag),
+        row: row(element, page).iter().map(|word| word.raw.as_str()).collect::<Vec<_>>().join(" "),
+        line: up_to.last().map(|spans| line(spans, element, page)).unwrap_or_default(),
+        title: title.unwrap_or_default(),
+        headings,
+        href: element.href.clone(),
+        form: element.form.clone(),
+        ..Twin::default()
+    }
+}
+
+/// The same as [`row`] for a line of the page text.
+fn line(spans: &[Span], element: &Element, page: &Observation) -> String {
     let (mut text, mut labelling) = (String::new(), false);
-    for span in line_number(element, page).map_or(&[][..], |number| &page.lines[number]) {
+    for span in spans {
         match span {
             Span::Tag(tag) => labelling = *tag == element.tag || page.element(*tag).is_some_and(is_fixture),
             Span::Text(piece) => {
@@ -83,18 +119,7 @@ pub fn line(element: &Element, page: &Observation) -> Vec<Word> {
             }
         }
     }
-    words(&text)
-}
-
-/// The lines with no control that come before it, nearest first, back to one that holds any of `others`.
-pub fn titles(element: &Element, others: &[&Element], page: &Observation) -> Vec<String> {
-    let is_other = |span: &Span| others.iter().any(|other| other.tag != element.tag && *span == Span::Tag(other.tag));
-    let before = page.lines[..line_number(element, page).unwrap_or(0)].iter().rev();
-    let texts = before.take_while(|line| !line.iter().any(is_other)).filter_map(|line| match &line[..] {
-        [Span::Text(text)] => Some(shorten(&join(&words(text)), LONGEST_TITLE).into_owned()),
-        _ => None,
-    });
-    texts.filter(|text| !text.is_empty()).collect()
+    text.trim_start_matches([' ', '#']).trim_end().into()
 }
 
 /// A link, a box to tick or a scripted cell often bears the row's own name.

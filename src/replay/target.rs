@@ -1,13 +1,15 @@
-//! An element by what it is, and the search for it on another day's page. Where that is not
-//! certain, nothing is found.
+//! An element by what it is, and the search for it among its twins on another day's page. Where
+//! that is not certain, nothing is found.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use super::surroundings::{self, Word, fits, join, within, words};
-use crate::protocol::{Element, ElementKind, Observation, plain, shorten};
+use super::surroundings::{self, Word, fits, within, words};
+use crate::protocol::{Element, ElementKind, Observation, Twin, TwinQuery, Twins, plain, shorten};
 
-/// All that is given must fit, except `near`.
+/// All that is given must fit, except `near` and `heading`. An empty text means that there was none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Target {
@@ -17,19 +19,33 @@ pub struct Target {
     /// The words of its row, where the page had others like it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub row: Option<String>,
-    /// The words of its row, where it had none. They pick among others that have appeared, and rule
-    /// out one whose row is plainly another.
+    /// The words of its row, where they did not have to tell it from others. They pick among others
+    /// that have appeared, and rule out one whose row is plainly another.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub near: Option<String>,
-    /// A heading between it and the one like it before.
+    /// Its headings, outermost first and parted by `>`, where others like it had other ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub section: Option<String>,
+    /// Its nearest heading, which is to `section` as `near` is to `row`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heading: Option<String>,
+    /// The last text before it, or its nearest heading.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub under: Option<String>,
-    /// With `near`, it is enough that either fits.
+    /// With `near` or `heading`, it is enough that either this or they fit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub href: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form: Option<String>,
+    /// Some of [`Twin::fields`].
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, String>,
     /// The host of its frame, where that is not the page's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub frame: Option<String>,
+    /// How many the page had with its role and label, where an attribute tells it from them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<usize>,
     /// Its place, from 1, among so many that nothing tells apart.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nth: Option<(usize, usize)>,
@@ -37,66 +53,94 @@ pub struct Target {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Miss {
-    /// It may yet appear, or lie out of view.
+    /// It may yet appear, or load when the page is scrolled.
     Absent(String),
     Unclear(String),
+    /// It is the twin at `place`, which the observation does not reach.
+    OutOfView {
+        name: String,
+        query: TwinQuery,
+        place: usize,
+    },
+}
+
+impl Miss {
+    pub fn why(self) -> String {
+        match self {
+            Self::Absent(why) | Self::Unclear(why) => why,
+            Self::OutOfView { name, .. } => format!("the {name} is covered, or cannot be scrolled into view"),
+        }
+    }
 }
 
 impl Target {
-    /// The least that singles `element` out on `page`. A link's address is not trusted where it `sends`.
-    pub fn of(element: &Element, page: &Observation, sends: bool) -> Self {
-        let mut plain = Self {
-            role: Some(element.role.clone()),
-            label: element.label.clone(),
-            frame: frame(element),
-            ..Self::default()
+    /// What to ask the page for before [`Target::find`].
+    pub fn query(&self, page: &Observation) -> TwinQuery {
+        let mut query = TwinQuery::new(self.role.as_deref(), &self.label, self.frame.clone(), page);
+        let own = words(&self.label);
+        // "Basket (2)" is still the basket, and an icon is named after its class.
+        let is_renamed = |element: &&Element| {
+            let found = words(&element.label);
+            self.leads_to(element.href.as_deref(), page)
+                && ((is_hint(&self.label) && is_hint(&element.label)) || (within(&own, &found) && within(&found, &own)))
         };
-        let lasting = |row: &[Word]| Some(join(row.iter().filter(|word| !word.passing))).filter(|row| !row.is_empty());
-        let (alike, row, href) = (plain.alike(page), surroundings::row(element, page), href(element, page));
-        if alike.len() == 1 || (lead_to_one_place(&alike, page) && !sends) {
-            plain.near = lasting(&row).filter(|_| !surroundings::is_section(element, page));
-            let is_unsteady = is_hint(&element.label) || words(&element.label).iter().any(|word| word.passing);
-            plain.href = href.filter(|_| !sends && (plain.near.is_some() || is_unsteady));
-            return plain;
+        let others = page.elements.iter().filter(|it| query.is_of_kind(it) && !query.seen.contains(&it.tag));
+        query.seen.extend(others.filter(is_renamed).map(|element| element.tag).collect::<Vec<_>>());
+        query
+    }
+
+    pub fn find<'a>(&self, page: &'a Observation, twins: &Twins) -> Result<&'a Element, Miss> {
+        let name = self.name();
+        let mut found = self.fitting(twins, page);
+        if found.is_empty() {
+            found = twins.list.iter().filter(|twin| self.fits(twin, page, true)).collect();
         }
-        let line = surroundings::line(element, page);
-        let rows = [lasting(&row), lasting(&line), Some(join(&row)), Some(join(&line))];
-        let rows = rows.into_iter().flatten().filter(|row| !row.is_empty());
-        let titles = surroundings::titles(element, &alike, page);
-        let mut tries = (rows.map(|row| Self { row: Some(row), ..plain.clone() }))
-            .chain(titles.into_iter().map(|title| Self { under: Some(title), ..plain.clone() }))
-            .chain(href.map(|href| Self { href: Some(href), ..plain.clone() }));
-        tries.find(|target| target.find(page).is_ok_and(|found| found.tag == element.tag)).unwrap_or_else(|| {
-            let target = Self { row: lasting(&row), ..plain.clone() };
-            let twins = target.fitting(page);
-            let place = twins.iter().position(|twin| twin.tag == element.tag).unwrap_or(0);
-            Self { nth: Some((place + 1, twins.len())), ..target }
+        let is_sole = twins.list.len() == 1;
+        found.retain(|twin| self.leads_to(twin.href.as_deref(), page) || self.is_near(twin, page, is_sole));
+        let unclear = |why: String| Err(Miss::Unclear(why));
+        let twin = match (&found[..], self.nth, self.count) {
+            ([], ..) => return Err(Miss::Absent(format!("there is no {name}"))),
+            _ if twins.partial => return unclear(format!("not all of the page could be searched for another {name}")),
+            (_, _, Some(count)) if count != twins.count => {
+                return unclear(format!("{count} elements were like the {name}, and now {} are", twins.count));
+            }
+            (_, Some((place, count)), _) if count != found.len() || !(1..=count).contains(&place) => {
+                return unclear(format!("{count} elements were a {name}, and now {} are", found.len()));
+            }
+            ([first, ..], Some((place, _)), _) if found.iter().all(|twin| are_alike(first, twin)) => found[place - 1],
+            (_, Some(_), _) => return unclear(format!("only its place tells the {name} from others that differ")),
+            ([only], None, _) => only,
+            ([first, ..], None, _) if lead_to_one_place(found.iter().copied(), page) => {
+                found.iter().find(|twin| twin.tag.is_some()).unwrap_or(first)
+            }
+            _ => return unclear(format!("{} elements could be the {name}", found.len())),
+        };
+        element(twin, page).ok_or_else(|| {
+            let place = twins.list.iter().position(|other| std::ptr::eq(other, twin)).unwrap_or_default();
+            Miss::OutOfView { name, query: self.query(page), place }
         })
     }
 
-    pub fn find<'a>(&self, page: &'a Observation) -> Result<&'a Element, Miss> {
-        let mut found = self.fitting(page);
-        if let Some(near) = &self.near {
-            let is_sole = found.len() == 1;
-            found.retain(|element| self.is_near(near, element, page, is_sole));
-        }
-        match (&found[..], self.nth) {
-            ([], _) => Err(Miss::Absent(format!("there is no {}", self.name()))),
-            (_, Some((place, count))) if count == found.len() && (1..=count).contains(&place) => Ok(found[place - 1]),
-            (_, Some((_, count))) => {
-                Err(Miss::Unclear(format!("{count} elements were a {}, and now {} are", self.name(), found.len())))
-            }
-            ([only], None) => Ok(only),
-            ([first, ..], None) if lead_to_one_place(&found, page) => Ok(first),
-            _ => Err(Miss::Unclear(format!("{} elements could be the {}", found.len(), self.name()))),
-        }
+    /// Whether `picked` is this element under another name: it has the same context, and none of its
+    /// `twins` has. Only where it has none may its heading have been reworded too.
+    pub fn is_renamed_to(&self, picked: &Element, page: &Observation, twins: &Twins) -> bool {
+        let renamed = Self { heading: self.heading.clone().filter(|_| twins.count > 1), ..self.clone() };
+        renamed.find(page, twins).is_ok_and(|found| found.tag == picked.tag)
     }
 
     /// Such as `button "Delete" in the row "Ana"`.
     pub fn name(&self) -> String {
-        let places = [("in the row", &self.row), ("near", &self.near), ("under", &self.under)];
+        let places = [
+            ("in the row", &self.row),
+            ("near", &self.near),
+            ("under", &self.section),
+            ("under", &self.heading),
+            ("under", &self.under),
+        ];
         let quoted = |text: &str| format!("\"{}\"", plain(&shorten(text, 80)));
-        let places = places.into_iter().filter_map(|(how, text)| Some(format!(" {how} {}", quoted(text.as_ref()?))));
+        let places = places.into_iter().filter_map(|(how, text)| {
+            Some(format!(" {how} {}", quoted(text.as_ref().filter(|text| !text.is_empty())?)))
+        });
         format!(
             "{} {}{}",
             plain(self.role.as_deref().unwrap_or("element")),
@@ -112,79 +156,108 @@ impl Target {
         longest.map(|word| word.text).or_else(|| self.under.clone()).unwrap_or_else(|| self.label.clone())
     }
 
-    fn fitting<'a>(&self, page: &'a Observation) -> Vec<&'a Element> {
-        let alike = self.alike(page);
-        let in_row = |element: &Element, row: &str| {
-            fits(row, &surroundings::row(element, page)) || fits(row, &surroundings::line(element, page))
-        };
-        let is_under = |element: &Element, title: &str| {
-            surroundings::titles(element, &alike, page).iter().any(|found| fits(title, &words(found)))
-        };
-        let fitting = alike.iter().filter(|element| {
-            self.row.as_ref().is_none_or(|row| in_row(element, row))
-                && self.under.as_ref().is_none_or(|title| is_under(element, title))
-                && (self.href.is_none() || self.near.is_some() || self.has_href(element, page))
-        });
-        fitting.copied().collect()
+    pub(super) fn fitting<'a>(&self, twins: &'a Twins, page: &Observation) -> Vec<&'a Twin> {
+        twins.list.iter().filter(|twin| self.fits(twin, page, false)).collect()
     }
 
-    fn alike<'a>(&self, page: &'a Observation) -> Vec<&'a Element> {
-        let tidy = |label: &str| label.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-        let (label, own) = (tidy(&self.label), words(&self.label));
-        // "Basket (2)" is still the basket, and an icon is named after its class.
-        let is_renamed = |element: &Element| {
-            let found = words(&element.label);
-            self.has_href(element, page)
-                && ((is_hint(&self.label) && is_hint(&element.label)) || (within(&own, &found) && within(&found, &own)))
+    /// With `as_shown`, rows and titles are read from the page text, which is where people and older
+    /// journals take them from. A twin that is not in that text counts if it has the words at all.
+    fn fits(&self, twin: &Twin, page: &Observation, as_shown: bool) -> bool {
+        let shown = element(twin, page).filter(|_| as_shown).map(|element| surroundings::twin(element, page));
+        let has = |wanted: &str, texts: fn(&Twin) -> [&str; 2]| match words(wanted).as_mut_slice() {
+            [] if !wanted.contains('*') => words(texts(twin)[0]).is_empty(),
+            wanted if as_shown && twin.tag.is_none() => {
+                // The last word of a long text may be cut.
+                let whole = &wanted[..wanted.len() - usize::from(wanted.len() > 8)];
+                within(whole, &words(&texts(twin).join(" ")))
+            }
+            _ => [twin].into_iter().chain(&shown).flat_map(texts).any(|text| fits(wanted, &words(text))),
         };
-        let alike = page.elements.iter().filter(|element| {
-            self.role.as_ref().is_none_or(|role| family(&role.to_lowercase()) == family(&element.role))
-                && frame(element) == self.frame
-                && (tidy(&element.label) == label || is_renamed(element))
-        });
-        alike.collect()
+        let is_address =
+            |wanted: &str, found: &Option<String>| address(found.as_deref(), page).unwrap_or_default() == wanted;
+        let href = self.href.as_ref().filter(|_| self.near.is_none() && self.heading.is_none());
+        self.row.as_ref().is_none_or(|row| has(row, |twin| [row_or_line(twin), &twin.line]))
+            && self.section.as_ref().is_none_or(|section| is_in_section(section, twin))
+            && self
+                .under
+                .as_ref()
+                .is_none_or(|title| has(title, |twin| [&twin.title, heading(twin).unwrap_or_default()]))
+            && href.is_none_or(|href| is_address(href, &twin.href))
+            && self.form.as_ref().is_none_or(|form| is_address(form, &twin.form))
+            && self.fields.iter().all(|(name, value)| twin.fields.get(name).map_or("", String::as_str) == value)
     }
 
-    fn is_near(&self, near: &str, element: &Element, page: &Observation, is_sole: bool) -> bool {
-        let (then, now) = (words(near), surroundings::row(element, page));
-        let has_only_moved = element.kind == ElementKind::Field || within(&then, &now) || within(&now, &then);
-        self.has_href(element, page) || if is_sole { has_only_moved } else { fits(near, &now) }
+    /// Whether `near` and `heading` allow it. One that has no twin need only not be plainly another.
+    fn is_near(&self, twin: &Twin, page: &Observation, is_sole: bool) -> bool {
+        let element = element(twin, page);
+        let allows = |then: &str, now: &[Word]| match is_sole {
+            true => within(&words(then), now) || within(now, &words(then)),
+            false => fits(then, now),
+        };
+        let in_row = |near: &str| {
+            let shown = element.map(|element| surroundings::row(element, page)).filter(|row| !row.is_empty());
+            // The words around a field are mostly hints and errors. Whether it is one shows only in view.
+            (is_sole && element.is_none_or(|element| element.kind == ElementKind::Field))
+                || allows(near, &words(row_or_line(twin)))
+                || shown.is_some_and(|row| fits(near, &row))
+        };
+        let is_under = |then: &str| match heading(twin) {
+            Some(now) if is_sole && now.starts_with("# ") => true,
+            now => now.map_or(is_sole, |now| fits(then, &words(now))),
+        };
+        self.near.as_deref().is_none_or(in_row) && self.heading.as_deref().is_none_or(is_under)
     }
 
-    fn has_href(&self, element: &Element, page: &Observation) -> bool {
-        self.href.is_some() && self.href == href(element, page)
+    fn leads_to(&self, link: Option<&str>, page: &Observation) -> bool {
+        self.href.is_some() && self.href == address(link, page)
     }
 }
 
-/// Roles that a redesign swaps freely. A password field is in no family, so a secret stays hidden.
-fn family(role: &str) -> &str {
-    match role {
-        "submit" | "image" | "clickable" => "button",
-        "text" | "search" | "searchbox" | "email" | "tel" | "url" | "number" => "textbox",
-        "switch" => "checkbox",
-        role => role,
+fn element<'a>(twin: &Twin, page: &'a Observation) -> Option<&'a Element> {
+    page.element(twin.tag?)
+}
+
+pub(super) fn heading(twin: &Twin) -> Option<&str> {
+    twin.headings.last().map(String::as_str)
+}
+
+pub(super) fn row_or_line(twin: &Twin) -> &str {
+    if twin.row.is_empty() { &twin.line } else { &twin.row }
+}
+
+/// Whether its innermost headings are those of `section`. A subsection is another section.
+fn is_in_section(section: &str, twin: &Twin) -> bool {
+    let mut found = twin.headings.iter().rev();
+    match section.trim() {
+        "" => found.next().is_none(),
+        _ => section.rsplit(" > ").all(|wanted| found.next().is_some_and(|found| fits(wanted, &words(found)))),
     }
 }
 
-fn is_hint(label: &str) -> bool {
+/// Whether nothing that a person sees or that a click sends tells them apart.
+fn are_alike(one: &Twin, other: &Twin) -> bool {
+    let sent = |twin: &Twin| twin.fields.clone().into_iter().filter(|(name, _)| !name.starts_with('@'));
+    let (row, other_row) = (words(&one.row), words(&other.row));
+    (within(&row, &other_row) && within(&other_row, &row))
+        && (&one.headings, &one.href, &one.form) == (&other.headings, &other.href, &other.form)
+        && sent(one).eq(sent(other))
+}
+
+pub(super) fn is_hint(label: &str) -> bool {
     label.starts_with('(') && label.ends_with(')')
 }
 
-fn frame(element: &Element) -> Option<String> {
-    let origin = element.frame.as_deref()?;
-    Some(Url::parse(origin).ok().and_then(|url| url.host_str().map(str::to_owned)).unwrap_or_else(|| origin.into()))
-}
-
-/// Where a link leads, without the page's own origin. `None` where a script must be doing the work.
-fn href(element: &Element, page: &Observation) -> Option<String> {
-    let (link, here) = (Url::parse(element.href.as_deref()?).ok()?, Url::parse(&page.url).ok()?);
+/// Where a link or a form leads, without the page's own origin. `None` where a script must be doing the work.
+pub(super) fn address(full: Option<&str>, page: &Observation) -> Option<String> {
+    let (link, here) = (Url::parse(full?).ok()?, Url::parse(&page.url).ok()?);
     let stays =
         link[..Position::AfterQuery] == here[..Position::AfterQuery] && link.fragment().is_none_or(str::is_empty);
     let start = if link.origin() == here.origin() { Position::BeforePath } else { Position::BeforeScheme };
     (link.has_host() && !stays).then(|| link[start..].to_owned())
 }
 
-fn lead_to_one_place(links: &[&Element], page: &Observation) -> bool {
-    let first = links.first().and_then(|link| href(link, page));
-    first.is_some() && links.iter().all(|link| href(link, page) == first)
+pub(super) fn lead_to_one_place<'a>(links: impl IntoIterator<Item = &'a Twin>, page: &Observation) -> bool {
+    let mut addresses = links.into_iter().map(|link| address(link.href.as_deref(), page));
+    let first = addresses.next().flatten();
+    first.is_some() && addresses.all(|other| other == first)
 }

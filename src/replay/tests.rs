@@ -67,14 +67,27 @@ fn an_element_is_found_by_what_it_is_or_not_at_all() {
         ("[!Help>help]/[Help>help]", &["[!Help>help]", "[Help>a]/[Help>b]"]),
         ("[More>a][!More>b]", &["[!More>b][More>a]", "[More>a]"]),
         ("# Billing/[Edit]/# Shipping/[!Edit]", &["# Shipping/Note/[!Edit]/# Billing/[Edit]", "# Billing/[Edit]"]),
-        ("[+][!+][+]", &["Intro/[+][!+][+]", "[+][+]"]),
+        ("## Keys/[!Edit]/## Returns/[Edit]", &["## Keys/## Returns/[Edit]", "## Keys/### Spare/[Edit]"]),
+        ("## Returns/[!Edit]", &["## Keys/[Edit]", "## Keys/[Edit]/## Returns/[!Edit]", "[!Edit]"]),
+        ("Keys/[!Edit]/Returns/[Edit]", &["Returns/[Edit]/Keys/[!Edit]", "Keys/Returns/[Edit]"]),
+        ("## Staff/-Ben [!Delete]/## Guests/-Ben [Delete]", &["## Staff/-Cy [Delete]/## Guests/-Ben [Delete]"]),
+        ("## Staff/-Ben [!Delete]/## Guests/-Ana [Delete]", &["## Staff/-Ana [Delete]/## Guests/-Ben [Delete]"]),
+        (
+            "## Ana/### Home/[Edit]/## Ben/### Home/[!Edit]",
+            &["## Ben/### Home/[!Edit]/## Ana/### Home/[Edit]", "## Ana/### Home/[Edit]"],
+        ),
+        ("[+][!+][+]", &["Intro/[+][!+][+]", "[+][+]", "-Ana [+]/-Ben [+]/-Cy [+]"]),
     ];
     for (then, laters) in cases {
         let (recorded, meant) = page(then);
-        let target = Target::of(recorded.element(meant.unwrap()).unwrap(), &recorded, false);
+        let target = Target::of(recorded.element(meant.unwrap()).unwrap(), &recorded, &[], false);
         for later in laters.iter().chain([then]) {
             let (now, meant) = page(later);
-            assert_eq!(target.find(&now).ok().map(|element| element.tag), meant, "{target:?} on {later}");
+            assert_eq!(
+                target.find(&now, &surroundings::twins(&target.query(&now), &now)).ok().map(|element| element.tag),
+                meant,
+                "{target:?} on {later}"
+            );
         }
     }
 }
@@ -86,10 +99,14 @@ fn a_key_or_a_point_must_reach_what_it_reached() {
     (then.elements[1].rect.x, then.elements[1].rect.width, then.elements[1].rect.height) = (100, 50, 50);
     let mut now = then.clone();
     (now.focus, now.elements[1].rect.x) = (Some(Tag(2)), 300);
-    let again = |line| match Step::of(&Action::parse(line).unwrap(), &then).aim(&now) {
+    let aim = |step: Step| {
+        let twins = step.targets().map(|target| Some(surroundings::twins(&target.query(&now), &now)));
+        step.aim(&now, &twins.collect::<Vec<_>>())
+    };
+    let again = |line| match aim(Step::of(&Action::parse(line).unwrap(), &then, &[])) {
         Ok(Aim::At(action)) => action.line(),
         Ok(Aim::AlreadySo) => String::new(),
-        Err(Miss::Absent(why) | Miss::Unclear(why)) => why,
+        Err(miss) => miss.why(),
     };
     assert_eq!(again("press Enter"), "it would now go to [$2] \"Map\"");
     assert_eq!(again("click_at 110 20"), "click_at 310 20");
@@ -128,6 +145,7 @@ fn a_bad_recipe_is_refused_with_its_cause() {
         ("text = \"{{PASSWORD}}\"", "", "needs `text`"),
         ("text = \"{{PASSWORD}}\"", "text = 1.50", "`text` must be text in quotes"),
         ("[2, 3]", "2", "`nth` must be"),
+        ("nth = [2, 3]", "fields = { id = 7 }", "`fields` must be a table of texts"),
         ("ads.example", "ads.example/a", "is not a site"),
         ("${product}", "${produce}", "no parameter `produce`"),
     ] {

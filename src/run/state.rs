@@ -149,7 +149,7 @@ impl ActionRecord {
 
     pub(super) fn set_outcome(&mut self, outcome: &Outcome) {
         let text = shorten(&outcome.text, KEPT_OF_OUTCOME).into_owned();
-        self.outcome = Some(Outcome { text, image: None, ..*outcome });
+        self.outcome = Some(Outcome { text, image: None, twins: Vec::new(), ..*outcome });
     }
 }
 
