@@ -91,7 +91,7 @@ function fitting(twins, { role, row, near, section, heading, under, href, form, 
   const here = new URL(page.url()), start = here.href.replace(/#.*/, '');
   const address = (full = '') => (!full.includes('://') || full.replace(/#$/, '') === start ? '' : full.startsWith(`${here.origin}/`) ? full.slice(here.origin.length) : full);
   const isSole = twins.length === 1;
-  const isNear = text => (isSole ? FIELD_ROLES.test(role) || holds(text, near) || holds(near, lasting(text)) : fits(near, text));
+  const isNear = text => (isSole ? holds(text, near) || holds(near, lasting(text)) : fits(near, text));
   const isUnder = text => (isSole && (!text || text.startsWith('# '))) || fits(heading, text);
   const isIn = headings => (section ? section.split(' > ').reverse().every((part, at) => fits(part, headings.at(-1 - at))) : !headings.length);
   const found = twins.filter(twin => (row === undefined || fitsEither(row, twin.row || twin.line, twin.line))
@@ -99,7 +99,7 @@ function fitting(twins, { role, row, near, section, heading, under, href, form, 
     && (under === undefined || fitsEither(under, twin.title, twin.headings.at(-1)))
     && (form === undefined || address(twin.form) === form)
     && Object.entries(fields).every(([name, value]) => (twin.fields[name] ?? '') === value)
-    && (address(twin.href) === href || (near || heading ? (!near || isNear(twin.row || twin.line)) && (!heading || isUnder(twin.headings.at(-1))) : href === undefined)));
+    && (address(twin.href) === href || (near || heading ? (!near || isNear(twin.row || (FIELD_ROLES.test(role) ? '' : twin.line))) && (!heading || isUnder(twin.headings.at(-1))) : href === undefined)));
   const leadToOnePlace = found.every(twin => address(twin.href) && twin.href === found[0].href);
   return leadToOnePlace && !nth ? found.slice(0, 1) : found;
 }

@@ -7,15 +7,20 @@ let wasWalled = false;
 /** @param {string | null | undefined} text */
 const squeezed = text => (text ?? '').slice(0, 2000).replace(/\s+/g, '').toLowerCase();
 
+/** Matches a label in any letter case and spacing, and fails early on other text. @param {string} label */
+function labelPattern(label) {
+  const letters = [...label.replace(/\s+|…$/g, '')].map(letter => letter.replace(/[\\^$.*+?()[\]{}|]/, '\\$&'));
+  return new RegExp(`^\\s*${letters.join('\\s*')}${label.endsWith('…') ? '' : '\\s*$'}`, 'i');
+}
+
 /**
  * Tests whether the page text would give an element this label. It errs towards yes.
  * @param {string} label
  * @returns {(element: Element) => boolean}
  */
 function labelTest(label) {
-  const wanted = squeezed(label).replace(/…$/, ''), isCut = label.endsWith('…');
-  /** @param {string | null | undefined} name */
-  const is = name => (isCut ? squeezed(name).startsWith(wanted) : squeezed(name) === wanted);
+  const wanted = squeezed(label).replace(/…$/, ''), pattern = labelPattern(label);
+  const is = (/** @type {string | null | undefined} */ name) => pattern.test(name ?? '');
   /** @type {(element: Element, own?: Element) => string} */
   const readable = (element, own) => {
     /** @type {Text[]} */
@@ -26,16 +31,16 @@ function labelTest(label) {
   };
   /** @type {(element: Element, own?: Element) => boolean} */
   const reads = (element, own) => is(element.textContent)
-    || (!!element.firstElementChild && squeezed(element.textContent).includes(wanted.slice(0, 4)) && is(readable(element, own)));
+    || (!!element.firstElementChild && squeezed(element.textContent).includes(wanted.slice(0, own ? 4 : Infinity)) && is(readable(element, own)));
   return element => {
-    if (element.matches('input,select,textarea')) {
+    if (/^(input|select|textarea)$/.test(element.localName)) {
       const beside = element.parentElement?.querySelector('label');
       return is(nameOf(element)) || [...labelsOf(element), ...beside && fieldBeside(beside) === element ? [beside] : []].some(each => reads(each, element));
     }
     if (reads(element)) return true;
-    const slots = element.getRootNode() === document ? [] : [...element.querySelectorAll('slot')];
+    const slots = !element.firstElementChild || element.getRootNode() === document ? [] : [...element.querySelectorAll('slot')];
     if (slots.length) return is(slots.flatMap(slot => slot.assignedNodes({ flatten: true })).map(node => node.textContent).join(''));
-    if (/[\p{L}\p{N}]/u.test(element.textContent ?? '') && !element.matches('[role],[contenteditable]')) return false;
+    if (/[\p{L}\p{N}]/u.test(element.textContent ?? '') && !element.role && !element.hasAttribute('contenteditable')) return false;
     // The name of an icon is dear to work out, and must stand in its markup unless it is drawn or referred to.
     return is(accessibleName(element)) || ((label.startsWith('(') || label.length < 3 || squeezed(element.innerHTML).includes(wanted)) && is(nameOf(element)));
   };
@@ -64,7 +69,7 @@ function reachTest() {
  */
 function findTwins({ label, roles, seen, most, foreign }) {
   const known = new Set(seen.map(elementOf).filter(element => !!element)), kinds = new Set([...known].map(element => element.localName));
-  const hasLabel = labelTest(label), isReachable = reachTest(), whole = squeezed(label);
+  const hasLabel = labelTest(label), isReachable = reachTest(), pattern = labelPattern(label);
   const hasRole = (/** @type {Nature | null} */ nature) => !!nature && (!roles.length || roles.includes(nature.role));
   const mayBeScripted = !roles.length || roles.some(role => /^(clickable|draggable|dropzone|cell)$/.test(role));
   /** @type {Element[]} */
@@ -87,7 +92,7 @@ function findTwins({ label, roles, seen, most, foreign }) {
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
     for (let element; (element = /** @type {Element | null} */ (walker.nextNode()));) {
       const kind = kindOf(element), nature = declared.has(element) ? declaredNature(element, kind.name) : null;
-      const mayBe = () => kinds.has(kind.name) || (element.childElementCount < 2 && !element.firstElementChild?.firstElementChild && !kind.undrawn && squeezed(element.textContent) === whole);
+      const mayBe = () => kinds.has(kind.name) || (element.childElementCount < 2 && !element.firstElementChild?.firstElementChild && !kind.undrawn && pattern.test(element.textContent ?? ''));
       if (known.has(element) || (nature ? hasRole(nature) && hasLabel(element) : mayBeScripted && mayBe() && element.childElementCount < 20 && hasLabel(element) && isScripted(element))) named.push(element);
       if (kind.name === 'iframe' || kind.name === 'frame') frames.push(/** @type {HTMLIFrameElement} */ (element));
       const shadow = kind.mayHaveRoot ? shadowOf(element) : null;

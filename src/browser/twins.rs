@@ -29,7 +29,7 @@ pub struct Effort {
 
 impl Effort {
     /// An action waits for it.
-    pub const RECORDING: Self = Self { most: 200, time: Duration::from_secs(1) };
+    pub const RECORDING: Self = Self { most: 200, time: Duration::from_secs(3) };
     pub const REPLAYING: Self = Self { most: 20_000, time: Duration::from_secs(10) };
 }
 

@@ -196,9 +196,11 @@ impl Target {
         };
         let in_row = |near: &str| {
             let shown = element.map(|element| surroundings::row(element, page)).filter(|row| !row.is_empty());
-            // The words around a field are mostly hints and errors. Whether it is one shows only in view.
-            (is_sole && element.is_none_or(|element| element.kind == ElementKind::Field))
-                || allows(near, &words(row_or_line(twin)))
+            // Outside a row, the words beside a field are those of whatever follows it.
+            let is_field = element.is_some_and(|element| element.kind == ElementKind::Field);
+            // One that is out of view is judged once it has been scrolled to.
+            (is_sole && element.is_none())
+                || allows(near, &words(if is_field { &twin.row } else { row_or_line(twin) }))
                 || shown.is_some_and(|row| fits(near, &row))
         };
         let is_under = |then: &str| match heading(twin) {

@@ -122,6 +122,12 @@ fn an_element_that_had_no_twin_is_not_taken_from_another_section() {
 }
 
 #[test]
+fn a_field_that_had_no_twin_is_not_taken_from_another_row() {
+    let row = "<table><tr title=%><td>%<td>Rules apply.<td><input aria-label=Edit></table>";
+    stops(&record(&spread(row, &["Returns"]), "Rules apply", 1), &spread(row, &["Keys"]), "there is no");
+}
+
+#[test]
 fn a_row_is_found_wherever_it_has_moved_in_a_long_table() {
     let table = |rows: &mut dyn Iterator<Item = u32>| {
         let row = |number| format!("<tr title={number}><td>Order {number}<td><button>Edit</button>");
