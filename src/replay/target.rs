@@ -59,7 +59,7 @@ pub enum Miss {
     /// It is the twin at `place`, which the observation does not reach.
     OutOfView {
         name: String,
-        query: TwinQuery,
+        query: Box<TwinQuery>,
         place: usize,
     },
 }
@@ -117,7 +117,7 @@ impl Target {
         };
         element(twin, page).ok_or_else(|| {
             let place = twins.list.iter().position(|other| std::ptr::eq(other, twin)).unwrap_or_default();
-            Miss::OutOfView { name, query: self.query(page), place }
+            Miss::OutOfView { name, query: self.query(page).into(), place }
         })
     }
 
