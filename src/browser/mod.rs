@@ -39,6 +39,7 @@ mod state;
 mod tabs;
 mod targets;
 mod transport;
+mod twins;
 mod typing;
 mod unsent;
 mod window;
@@ -49,6 +50,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use chromiumoxide_cdp::cdp::browser_protocol::{browser::CloseParams, target::CloseTargetParams};
 
+pub use self::twins::Effort;
 pub use self::{
     camera::Camera,
     contexts::Host,

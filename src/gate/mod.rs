@@ -26,6 +26,7 @@ mod searching;
 mod session;
 mod sites;
 mod trail;
+mod twins;
 mod window;
 mod wording;
 
@@ -355,6 +356,7 @@ impl Gate {
                 (self.fresh, self.acting) = (false, Some((id, since)));
                 return Ok(added::run(tool, action, &self.recorder.secrets()).await);
             }
+            let twins = self.twins_to_store(action, seen).await?;
             let browser = self.session.browser(&self.recorder).await?;
             self.recorder.phase(Phase::Acting);
             self.album.busy();
@@ -368,7 +370,7 @@ impl Gate {
             if action.tool == "read" && !action.args.contains_key("tab") {
                 self.policy.see_text(seen, &outcome.text);
             }
-            Ok::<_, GateError>(outcome)
+            Ok::<_, GateError>(Outcome { twins, ..outcome })
         }
         .await;
         self.acting = None;

@@ -55,6 +55,7 @@ mod socket_messages;
 mod supervision;
 mod support;
 mod takeover;
+mod twins;
 mod unseen_changes;
 mod untrusted_servers;
 mod validator;
