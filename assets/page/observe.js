@@ -66,7 +66,7 @@ function describeControl({ element, nature, box, label, texts }, textOfRow, rows
     form_kind: formKind(element),
     submits: submits(element) || undefined,
     download: (element.localName === 'a' && element.hasAttribute('download')) || undefined,
-    secret: (element instanceof HTMLInputElement && nature.kind === 'field' && (isSecret(element) || asksForCode(element))) || undefined,
+    secret: (element instanceof HTMLInputElement && nature.kind === 'field' && takesSecret(element)) || undefined,
     options: element instanceof HTMLSelectElement ? optionLabels(element) : undefined,
     context: row ? textOfRow(row) : undefined,
     revision: revisionOf(element, row, rows) || undefined, rect: rectOf(box),

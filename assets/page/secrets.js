@@ -6,6 +6,20 @@ const TEXT_SECURITY = '-webkit-text-security';
 
 const ownOrigin = () => origin;
 
+const CARD_NAME = /(^|[^a-z])((cc|card)[^a-z]?(number|num|no)|credit[^a-z]?card$|cv[cv]2?|csc)([^a-z]|$)/i;
+const SECRET_LABEL = /\b(card (number|no)|cv[cv]2?|otp|passcode|(one.time|verification|security|authentication|2fa|sms) (code|password))\b|^\W*(password|pin)\W*$/i;
+
+/**
+ * Whether a field is for a password, a one-time code, or a card's number or security code.
+ * @param {HTMLInputElement} field
+ */
+function takesSecret(field) {
+  if (isSecret(field) || asksForCode(field) || /cc-number/.test(field.autocomplete)) return true;
+  const labels = [field.ariaLabel, field.placeholder, ...[...field.labels ?? []].map(label => label.textContent)];
+  return /^(text|tel|number)$/.test(field.type)
+    && ([field.name, field.id].some(name => CARD_NAME.test(name)) || labels.some(label => SECRET_LABEL.test(label ?? '')));
+}
+
 /**
  * Draws a field's content as dots, which is also all that can be copied from it, until it is emptied.
  * @param {HTMLElement} field

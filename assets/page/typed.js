@@ -1,4 +1,4 @@
-// Notices what a person types into a password or code field in the browser's window, so that it
+// Notices what a person types into a password, code or card field in the browser's window, so that it
 // can be masked before a page shows it again.
 
 /**
@@ -15,7 +15,7 @@ function watchTyping(binding) {
   // A page can cause a trusted `input` event, but not a trusted `beforeinput`.
   addEventListener('beforeinput', event => {
     const field = event.composedPath()[0];
-    if (event.isTrusted && field instanceof HTMLInputElement && (isSecret(field) || asksForCode(field))) {
+    if (event.isTrusted && field instanceof HTMLInputElement && takesSecret(field)) {
       passwords.add(field);
       edited.add(field);
     }

@@ -43,6 +43,7 @@ impl Agent {
     pub(super) async fn call(&mut self, model: &Model, request: &Request, tally: &mut Tally) -> Result<Reply, Halt> {
         match self.persist(Callee::Own(model), request, tally).await? {
             Ok((reply, millis)) => {
+                self.capture_secrets(&reply);
                 self.recorder.emit(EventKind::ModelReplied { step: self.steps, reply: reply.clone(), millis });
                 tally.spent.add(&reply);
                 Ok(reply)

@@ -1,5 +1,5 @@
-//! The conversation with the model. Between compactions it only grows, so that caches hit, and
-//! every call in it gets an outcome, so that it stays valid whatever ends a step.
+//! The conversation with the model. Until a compaction or a new secret it only grows, so that caches
+//! hit, and every call in it gets an outcome, so that it stays valid whatever ends a step.
 
 use std::collections::VecDeque;
 
@@ -28,11 +28,13 @@ pub struct History {
     settled: u64,
     pub fit: Fit,
     secrets: Secrets,
+    /// The revision of `secrets` that all of the above is masked with.
+    masked: usize,
 }
 
 impl History {
     pub fn masking(secrets: Secrets) -> Self {
-        Self { secrets, ..Self::default() }
+        Self { masked: secrets.revision(), secrets, ..Self::default() }
     }
 
     /// Carries on from a stored prompt's messages, less its page.
@@ -101,8 +103,25 @@ impl History {
         if reply.calls.is_empty() && reply.text.trim().is_empty() {
             return;
         }
+        self.mask_again();
         self.open.extend(reply.calls.iter().map(|call| call.id.clone()));
-        self.messages.push(Message::Assistant(reply));
+        self.messages.push(Message::Assistant(self.secrets.mask_all(reply)));
+    }
+
+    /// Takes out the secrets that were learned after they were said.
+    fn mask_again(&mut self) {
+        let secrets = &self.secrets;
+        if std::mem::replace(&mut self.masked, secrets.revision()) == self.masked {
+            return;
+        }
+        for message in &mut self.messages {
+            match message {
+                Message::User { text, .. } | Message::Outcome { text, .. } => secrets.mask_in_place(text),
+                Message::Assistant(reply) => *reply = secrets.mask_all(std::mem::take(reply)),
+            }
+        }
+        let texts = [&mut self.task, &mut self.earlier].into_iter().chain(&mut self.added);
+        texts.for_each(|text| secrets.mask_in_place(text));
     }
 
     /// Gives the next open call its outcome.
@@ -123,6 +142,7 @@ impl History {
 
     /// Lends the messages with the current page after them. The page and its picture are not kept.
     pub fn with_page<T>(&mut self, text: String, image: Option<Jpeg>, read: impl FnOnce(&[Message]) -> T) -> T {
+        self.mask_again();
         self.messages.push(Message::User { text, image });
         let result = read(&self.messages);
         self.messages.pop();

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     gate::{GateError, Passage, Proposer, View},
     protocol::{Action, EventKind, Outcome, Reach, Reply, Status, shorten},
+    secrets::Secrets,
 };
 
 /// A reply's calls past this many are not run.
@@ -29,6 +30,8 @@ enum Next {
 
 impl Agent {
     pub(super) async fn carry_out(&mut self, reply: Reply, view: &View, tally: &mut Tally) -> Result<(), Halt> {
+        // A typist's text and an adopted reply come by other ways than `call`.
+        self.capture_secrets(&reply);
         self.history.reply(reply.clone());
         if reply.calls.is_empty() {
             return self.take_text(&reply, tally).await;
@@ -83,6 +86,14 @@ impl Agent {
         Ok(())
     }
 
+    /// Learns the secrets that `reply` would type, so that no event shows them.
+    pub(super) fn capture_secrets(&self, reply: &Reply) {
+        let Some(view) = self.gate.last_view() else { return };
+        for mut action in reply.calls.iter().filter_map(|call| self.tools.parse(call).ok()) {
+            self.recorder.secrets().capture(&mut action, &view.page, false);
+        }
+    }
+
     /// Text with no call is the answer, unless it is unfinished or the person has written since.
     async fn take_text(&mut self, reply: &Reply, tally: &mut Tally) -> Result<(), Halt> {
         let answer = self.final_answer(reply.text.trim());
@@ -114,7 +125,11 @@ impl Agent {
         }
     }
 
-    async fn propose(&mut self, action: Action, view: &View, tally: &mut Tally) -> Result<Next, Halt> {
+    async fn propose(&mut self, mut action: Action, view: &View, tally: &mut Tally) -> Result<Next, Halt> {
+        let captured = self.recorder.secrets().capture(&mut action, &view.page, false);
+        let masked = action.text("text").filter(|_| captured);
+        let masked =
+            masked.map(|name| format!("\nThat text now shows as {name}. Type {name} to enter it.")).unwrap_or_default();
         if self.gate.is_paid(&action) {
             self.keep_limits(tally).await?;
         }
@@ -141,12 +156,12 @@ impl Agent {
             }
             Passage::Rejected(reason) => {
                 let reason = reason.map_or_else(|| ".".into(), |reason| format!(", saying: {reason}"));
-                self.history.answer(format!("{REJECTED}{reason}"));
+                self.history.answer(format!("{REJECTED}{reason}{masked}"));
                 return Ok(Next::Skip("the user rejected an earlier call"));
             }
         };
         let Outcome { ok, text, navigated, image } = outcome;
-        self.history.answer(format!("{preface}{}{text}", if ok { "" } else { "Failed: " }));
+        self.history.answer(format!("{preface}{}{text}{masked}", if ok { "" } else { "Failed: " }));
         self.picture = match (image, &self.picture) {
             (Some(image), _) => Picture::Taken(image),
             (None, Picture::None) => Picture::None,
@@ -171,7 +186,23 @@ impl Agent {
                 Ok(Next::Go)
             }
             "ask_user" => {
-                match self.ask(text("question"), tally).await? {
+                let page = self.gate.last_view().map(|view| view.page).unwrap_or_default();
+                let origin = (action.flag("secret") == Some(true)).then(|| Secrets::origin_to_ask_for(&page));
+                let origin = match origin.transpose() {
+                    Ok(origin) => origin,
+                    Err(reason) => {
+                        self.history.answer(format!("Failed: {reason}"));
+                        self.recorder.emit(EventKind::CallRefused { call: action.line(), reason });
+                        return Ok(Next::Skip(EARLIER_FAILURE));
+                    }
+                };
+                match self.ask_for(text("question"), origin.clone(), tally).await? {
+                    Some(answer)
+                        if let Some(origin) = origin.filter(|_| self.recorder.secrets().stands_in(&answer)) =>
+                    {
+                        self.history.answer(format!("The user answers: {answer}\nType that on {origin} to enter it."));
+                        tally.stall.forget();
+                    }
                     Some(answer) => {
                         self.history.answer(format!("The user answers: {answer}"));
                         tally.stall.forget();

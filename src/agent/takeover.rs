@@ -49,12 +49,26 @@ impl Agent {
 
     /// Asks the person, who may use the browser meanwhile, as for a login. `None` if nobody is there.
     pub(super) async fn ask(&mut self, question: String, tally: &mut Tally) -> Result<Option<String>, Halt> {
+        self.ask_for(question, None, tally).await
+    }
+
+    /// With `secret_for`, an origin, the answer is the placeholder of what the person entered.
+    pub(super) async fn ask_for(
+        &mut self,
+        question: String,
+        secret_for: Option<String>,
+        tally: &mut Tally,
+    ) -> Result<Option<String>, Halt> {
         let (since, mut answer) = (Instant::now(), None);
         let asking = self.inbox.during(self.common.ear()).await?;
-        self.recorder.emit(EventKind::QuestionAsked { question: question.clone() });
+        self.recorder.emit(EventKind::QuestionAsked { question: question.clone(), secret_for: secret_for.clone() });
         self.inbox.trail.clear();
         while answer.is_none() && self.inbox.attended {
             match self.inbox.watch(&mut self.gate).await? {
+                Heard::Say(text) if let Some(origin) = &secret_for => {
+                    let page = self.gate.last_view().map(|view| view.page).unwrap_or_default();
+                    answer = Some(self.recorder.secrets().keep_answer(&text, origin, &page));
+                }
                 Heard::Say(text) => answer = Some(text),
                 Heard::Resume => answer = Some("(Go on.)".into()),
                 Heard::Act(action) => self.act_for_person(action).await?,
@@ -87,7 +101,7 @@ impl Agent {
     pub(super) async fn act_for_person(&mut self, mut action: Action) -> Result<(), Stop> {
         // The gate would do this too, but the model is told the line as it is here.
         if let Some(view) = self.gate.last_view() {
-            self.recorder.secrets().capture(&mut action, &view.page);
+            self.recorder.secrets().capture(&mut action, &view.page, true);
         }
         let line = action.line();
         let done = self.inbox.after(submit_directly(&mut self.gate, action, Proposer::Person)).await;

@@ -90,6 +90,12 @@ impl Run {
         Ok(())
     }
 
+    /// The origin that the waiting [`Event::Question`] wants a password, code or card number for. What you then
+    /// [`say`](Self::say) is never stored, and the model gets only a placeholder that it can type there.
+    pub fn secret_for(&self) -> Option<&str> {
+        self.state.secret_for()
+    }
+
     /// Stops the task at once. Its answer follows, as interrupted.
     pub fn stop(&self) {
         self.send(Command::Interrupt);
@@ -112,6 +118,7 @@ impl Run {
             match event {
                 Event::Question(_) if self.decider.is_none() => {}
                 Event::Question(_) if std::mem::replace(&mut was_asked, true) => self.send(Command::Leave),
+                Event::Question(_) if self.secret_for().is_some() => self.send(Command::Resume),
                 Event::Question(_) => self.send(Command::Say { text: NOBODY.into() }),
                 _ => {}
             }
@@ -153,7 +160,7 @@ impl Run {
                 let summary = self.summaries.remove(proposal).unwrap_or_default();
                 Event::Acted { summary, ok: outcome.ok, outcome: outcome.text.clone() }
             }
-            EventKind::QuestionAsked { question } => Event::Question(question.clone()),
+            EventKind::QuestionAsked { question, .. } => Event::Question(question.clone()),
             EventKind::Notice { text, .. } => Event::Notice(text.clone()),
             EventKind::SetupChanged { state: SetupState::Choosing { problem, .. } } => {
                 self.give_up(problem.clone().unwrap_or_else(|| NO_MODEL.into()))

@@ -9,7 +9,7 @@ use std::{
 
 use tracing::Level;
 
-use crate::{platform, secrets::Secrets};
+use crate::{journal::side_files, platform, secrets::Secrets};
 
 /// A log that has grown past this is set aside at the next start, in place of the one before.
 const MAX_BYTES: u64 = 5_000_000;
@@ -38,9 +38,9 @@ impl io::Write for Masked {
 
 fn open(data: &Path) -> io::Result<File> {
     platform::private_folder(data)?;
-    let path = data.join("webagent-tui.log");
+    let path = data.join(side_files::LOG);
     if fs::metadata(&path).is_ok_and(|log| log.len() > MAX_BYTES) {
-        fs::rename(&path, path.with_extension("old.log"))?;
+        fs::rename(&path, data.join(side_files::OLD_LOG))?;
     }
     platform::private_file().create(true).append(true).open(path)
 }

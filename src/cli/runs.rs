@@ -136,7 +136,11 @@ pub fn prune(folders: &Folders, args: &PruneArgs) -> Result<Code, Failure> {
     let (mut count, mut freed, mut code) = (0, 0, Code::Done);
     for run in prune::due(&runs, args.older_than, args.max_size) {
         let folder = journal::runs(&folders.data).join(&run.name);
-        match if args.dry_run { Ok(true) } else { prune::delete(&folder, || cost::retire(folders, &run.name)) } {
+        match if args.dry_run {
+            Ok(true)
+        } else {
+            prune::delete(&folders.data, &folder, || cost::retire(folders, &run.name))
+        } {
             Ok(true) => {
                 (count, freed) = (count + 1, freed + run.bytes);
                 super::write_out(format!("{}\n", printable(&run.name)).as_bytes())?;

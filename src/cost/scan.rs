@@ -34,6 +34,8 @@ pub struct Scanner {
     folder: PathBuf,
     /// Just past the last whole line that was read.
     offset: u64,
+    /// Removing a secret makes a new file, in which `offset` means nothing.
+    file: Option<crate::platform::FileId>,
     run: Run,
     positions: HashMap<String, u32>,
     /// The model and the site of each agent's last request.
@@ -96,6 +98,7 @@ impl Scanner {
         Self {
             folder: folder.into(),
             offset: 0,
+            file: None,
             run,
             positions: HashMap::new(),
             asked: HashMap::new(),
@@ -109,8 +112,9 @@ impl Scanner {
     /// The run as its journal now stands.
     pub fn read(&mut self) -> Result<Run, ScanError> {
         let mut file = File::open(self.folder.join("journal.jsonl"))?;
-        if self.offset > 0 && file.metadata()?.len() < self.offset {
-            *self = Self::new(&self.folder);
+        let id = Some(crate::platform::FileId::of(&file.metadata()?));
+        if self.file != id || file.metadata()?.len() < self.offset {
+            *self = Self { file: id, ..Self::new(&self.folder) };
         }
         file.seek(SeekFrom::Start(self.offset))?;
         let (mut file, mut line) = (BufReader::with_capacity(1 << 16, file), Vec::new());

@@ -122,7 +122,7 @@ impl Story {
                     parts.push(said(&format!("From {worker}: {}", word(status)), answer));
                 }
                 (EventKind::Noted { text }, _) => parts.push(said("Note", text)),
-                (EventKind::QuestionAsked { question }, _) => parts.push(said("Question", question)),
+                (EventKind::QuestionAsked { question, .. }, _) => parts.push(said("Question", question)),
                 (EventKind::Notice { level: Level::Warning | Level::Error, text }, _) => {
                     parts.push(said("Warning", text))
                 }

@@ -30,9 +30,7 @@ impl Gate {
     /// Whoever drops this future must call [`Gate::abandon`].
     pub async fn submit(&mut self, mut action: Action, seen: &View, by: Proposer) -> Result<Passage, GateError> {
         let ranking = std::mem::take(&mut self.ranking);
-        if by == Proposer::Person {
-            self.recorder.secrets().capture(&mut action, &seen.page);
-        }
+        self.recorder.secrets().capture(&mut action, &seen.page, by == Proposer::Person);
         if let Err(reason) = self.admit(&action, &seen.page, by).await {
             return Ok(self.refuse(&action, by, reason));
         }
@@ -87,7 +85,7 @@ impl Gate {
             }
         };
         if let Decision::Edit { action } = &mut decision {
-            self.recorder.secrets().capture(action, &shown.page);
+            self.recorder.secrets().capture(action, &shown.page, true);
         }
         let written = self.recorder.commit(EventKind::Decided { proposal: id, decision: decision.clone(), by });
         let mut basis = basis;
@@ -140,7 +138,7 @@ impl Gate {
         let has_socket = self.session.browser(&self.recorder).await?.has_socket();
         let returned = case.changed.is_some() || case.ranking.doubt.is_some();
         let circumstances = Circumstances { page: &basis.page, by, returned, has_socket };
-        Ok(self.policy.rule(&case.action, &circumstances))
+        Ok(self.policy.rule(&self.recorder.secrets().as_written(&case.action), &circumstances))
     }
 
     async fn ask(&mut self, proposal: Proposal, step: Option<u32>, shown: &View) -> Result<Decision, GateError> {

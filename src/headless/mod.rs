@@ -21,6 +21,7 @@ use crate::{
     agent::{self, Exit, Options, Sites},
     attach::{Door, Host, Presence},
     config::Settings,
+    platform::EchoOff,
     protocol::{Command, Event, EventKind, Level, Mode, ModelChoice, ProposalId, SetupState, Status, printable},
     run::{RunState, Sources},
 };
@@ -64,6 +65,8 @@ struct Front {
     state: RunState,
     progress: Progress,
     prompt: Option<Prompt>,
+    /// Present while the prompt is for a secret.
+    echo_off: Option<EchoOff>,
     /// The proposal that was last shown in full.
     shown: Option<ProposalId>,
     rules_wanted: bool,
@@ -98,6 +101,7 @@ pub async fn run(
         state: RunState::default(),
         progress: Progress::default(),
         prompt: None,
+        echo_off: None,
         shown: None,
         rules_wanted: false,
         download_agreed: false,
@@ -127,8 +131,10 @@ pub async fn run(
             line = front.input.next() => front.on_line(line),
             Ok(()) = front.visitors.changed() => {}
         }
+        front.echo_off.take_if(|_| !matches!(front.prompt, Some(Prompt::Secret(_))));
         front.mind_presence();
     }
+    front.echo_off = None;
     if let Some(door) = door {
         door.close().await;
     }
@@ -249,6 +255,11 @@ impl Front {
             progress::show_proposal(proposal, &self.state);
         }
         self.shown = prompt.proposal().map(|proposal| proposal.id);
+        self.echo_off = None;
+        if let Prompt::Secret(_) = prompt {
+            self.echo_off =
+                EchoOff::new().inspect_err(|cause| tell(&format!("warning: The secret will show: {cause}."))).ok();
+        }
         self.input.read_fresh_line();
         let _ = write!(io::stderr(), "{}", printable(&prompt.text(&self.state)));
         self.prompt = Some(prompt);

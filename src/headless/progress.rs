@@ -88,7 +88,7 @@ impl Progress {
             }
             EventKind::Validated { validation } => tell(&one_line(&validation.to_string())),
             EventKind::Noted { text } => tell(&format!("  note: {}", brief(text))),
-            EventKind::QuestionAsked { question } => {
+            EventKind::QuestionAsked { question, .. } => {
                 tell(&format!("  question: {}", question.trim().replace('\n', "\n  | ")));
             }
             // It is the browser failing to start, which the task is about to report as its result.

@@ -10,6 +10,8 @@ pub enum Prompt {
     Decision(Box<Proposal>),
     Edit(Box<Proposal>),
     Answer,
+    /// An answer that is a secret for this origin.
+    Secret(String),
     /// The task is at a breakpoint in this step.
     Stopped(u32),
     Download {
@@ -34,6 +36,7 @@ impl Prompt {
             .cloned()
             .map(Box::new)
             .map(Self::Decision)
+            .or(state.secret_for().map(|origin| Self::Secret(origin.into())))
             .or(state.question.as_ref().map(|_| Self::Answer))
             .or(state.stopped.as_ref().map(|stopped| Self::Stopped(stopped.step)))
     }
@@ -66,13 +69,15 @@ impl Prompt {
             }
             Self::Stopped(_) => "    c continue, s stop again before the next call, q end the task: ".into(),
             Self::Answer => "    Your answer: ".into(),
+            Self::Secret(origin) => format!("    Secret for {origin} (hidden; Enter alone skips): "),
             Self::Download { question } => format!("{question} y or n: "),
         }
     }
 
     /// A word agrees only when it stands alone. Whatever is not understood asks again.
     pub fn respond(self, line: &str) -> Response {
-        let line = line.trim();
+        // A password may begin or end with a space.
+        let (whole, line) = (line, line.trim());
         let (word, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
         let word = word.trim_end_matches(',').to_lowercase();
         Response::Send(match (self, word.as_str(), rest) {
@@ -106,6 +111,8 @@ impl Prompt {
                 Command::Continue { step, changes: Default::default(), once: word.starts_with('s') }
             }
             (Self::Stopped(_), "q" | "quit", "") => Command::Interrupt,
+            (Self::Secret(_), ..) if line.is_empty() => Command::Resume,
+            (Self::Secret(_), ..) => Command::Say { text: whole.into() },
             (Self::Answer, ..) if !line.is_empty() => Command::Say { text: line.into() },
             (Self::Download { .. }, "y" | "yes", "") => Command::ChooseModel { model: ModelChoice::Download },
             (Self::Download { .. }, "n" | "no", _) => Command::ChooseModel { model: ModelChoice::Cancel },

@@ -9,6 +9,8 @@ use std::{
 
 use serde_json::Value;
 
+use crate::platform::FileId;
+
 /// The sole right to change a stored run.
 pub struct Claim {
     pub(super) folder: PathBuf,
@@ -24,10 +26,13 @@ pub fn in_progress(run: &Path) -> bool {
 impl Claim {
     /// `None` if the run is in progress.
     pub fn take(run: &Path) -> io::Result<Option<Self>> {
-        let file = OpenOptions::new().read(true).append(true).open(run.join("journal.jsonl"))?;
+        let path = run.join("journal.jsonl");
         // Another process that only asks whether it is in progress holds it for a moment.
         for _ in 0..5 {
+            let file = OpenOptions::new().read(true).append(true).open(&path)?;
             match file.try_lock() {
+                // It was rewritten without a secret just now, and the lock that counts is the new file's.
+                Ok(()) if FileId::of(&file.metadata()?) != FileId::of(&path.metadata()?) => {}
                 Ok(()) => return Ok(Some(Self { folder: run.into(), file })),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
                 Err(TryLockError::Error(error)) => return Err(error),

@@ -67,6 +67,9 @@ impl Recorder {
 
     /// Hands the front end events that the journal already has.
     pub fn retell(&self, past: Vec<Event>) {
+        let secrets = self.secrets();
+        past.iter().filter_map(|event| event.kind.users_words()).for_each(|words| secrets.hear(words));
+        past.iter().for_each(|event| secrets.reserve_names(&String::from_utf8_lossy(&json(event))));
         self.emit(EventKind::Retelling { events: past.len() });
         if let Some(listener) = &self.lock().listener {
             past.into_iter().for_each(|event| drop(listener.send(event)));

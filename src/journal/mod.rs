@@ -7,6 +7,8 @@ mod find;
 mod lineage;
 pub mod prune;
 mod read;
+mod scrub;
+pub mod side_files;
 mod store;
 mod tap;
 #[cfg(test)]
@@ -63,6 +65,9 @@ struct Inner {
     run: String,
     store: Store,
     secrets: Secrets,
+    /// The revisions of `secrets` that the run began with, and that nothing stored holds any more.
+    first_revision: usize,
+    scrubbed: usize,
     /// Nothing is written until a task, an action or a bill shows that the run is worth keeping.
     worth_keeping: bool,
     failing: bool,
@@ -115,6 +120,8 @@ impl Recorder {
             store: Store::new(runs(data).join(&run)),
             run,
             secrets: Secrets::default(),
+            first_revision: 0,
+            scrubbed: 0,
             worth_keeping: false,
             failing: false,
             ended: false,
@@ -140,9 +147,12 @@ impl Recorder {
         self.source.agent
     }
 
-    /// Masks `secrets` in every event from now on.
+    /// Masks `secrets` in every event from now on. One that is learned later is also removed from what is stored.
     pub fn masking(self, secrets: Secrets) -> Self {
-        self.lock().secrets = secrets;
+        let mut inner = self.lock();
+        (inner.first_revision, inner.scrubbed) = (secrets.revision(), secrets.revision());
+        inner.secrets = secrets;
+        drop(inner);
         self
     }
 
@@ -190,23 +200,24 @@ impl Recorder {
     /// Stores a model request, leaving out the messages that it shares with the one before.
     pub fn request(&self, head: &Value, messages: &[impl Serialize]) -> RequestRecord {
         let mut inner = self.lock();
-        let head = inner.store.add_blob(&json(head));
-        let all: Vec<_> = messages.iter().map(|message| inner.store.add_blob(&json(message))).collect();
+        let head = inner.add_json(head);
+        let all: Vec<_> = messages.iter().map(|message| inner.add_json(message)).collect();
         difference(head, all, &mut inner.last.entry(self.source.clone()).or_default().request)
     }
 
     /// Like `request`, for the prompt that the request was made from.
     pub fn prompt(&self, instructions: &str, messages: &[Message]) -> RequestRecord {
-        let Inner { store, last, .. } = &mut *self.lock();
-        let head = store.add_blob(&json(&StoredHead { instructions: instructions.into() }));
+        let mut inner = self.lock();
+        let head = inner.add_json(&StoredHead { instructions: instructions.into() });
         let all = messages.iter().map(|message| {
             let image = match message {
-                Message::User { image: Some(image), .. } => Some(store.add_blob(image)),
+                Message::User { image: Some(image), .. } => Some(inner.store.add_blob(image)),
                 _ => None,
             };
-            store.add_blob(&json(&StoredMessage { message, image }))
+            inner.add_json(&StoredMessage { message, image })
         });
-        difference(head, all.collect(), &mut last.entry(self.source.clone()).or_default().prompt)
+        let all = all.collect();
+        difference(head, all, &mut inner.last.entry(self.source.clone()).or_default().prompt)
     }
 
     /// Lets `store` record a request that may never be sent, which the next one therefore does not build on.
@@ -232,6 +243,8 @@ impl Inner {
         if self.ended {
             return Ok(());
         }
+        kind.users_words().inspect(|words| self.secrets.hear(words));
+        self.scrub(source);
         self.ended = kind == EventKind::RunEnded;
         self.worth_keeping |=
             matches!(kind, EventKind::TaskStarted { .. } | EventKind::Proposed { .. } | EventKind::CallBilled { .. });
@@ -251,10 +264,38 @@ impl Inner {
         written
     }
 
+    /// Removes the secrets that were learned since the last event from this run, and from whatever else holds them.
+    fn scrub(&mut self, source: &Source) {
+        let revision = self.secrets.revision();
+        if revision == self.scrubbed || !self.worth_keeping || self.store.flush().is_err() {
+            return;
+        }
+        self.scrubbed = revision;
+        let failed = self.store.scrub(&self.secrets).err();
+        let mut problems =
+            Vec::from_iter(failed.map(|cause| format!("A secret could not be removed from this run: {cause}.")));
+        if let Some(data) =
+            self.store.folder().ancestors().nth(2).filter(|data| self.store.folder().starts_with(runs(data)))
+        {
+            problems.extend(scrub::others(data, &self.run, &self.secrets));
+        }
+        for text in problems {
+            let _ = self.record(source, EventKind::Notice { level: Level::Warning, text });
+        }
+    }
+
+    /// Until a secret is learned, all that is sent to a model was masked on its way in.
+    fn add_json(&mut self, value: &impl Serialize) -> BlobId {
+        if self.secrets.revision() == self.first_revision {
+            return self.store.add_blob(&json(value));
+        }
+        self.store.add_masked(&json(value), &self.secrets)
+    }
+
     fn write(&mut self, event: &Event) -> Result<(), JournalError> {
         let line = match &event.kind {
             EventKind::Observed { id, page } => {
-                let page = self.store.add_blob(&json(page));
+                let page = self.add_json(page);
                 json(&StoredObservation { at: event.at, source: &event.source, r#type: "observed", id: *id, page })
             }
             _ => json(event),

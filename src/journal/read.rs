@@ -12,7 +12,10 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{FORMAT, StoredHead, StoredMessage};
-use crate::protocol::{BlobId, Event, EventKind, Message, ObservationId, RequestRecord, Source};
+use crate::{
+    platform::FileId,
+    protocol::{BlobId, Event, EventKind, Message, ObservationId, RequestRecord, Source},
+};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ReadError {
@@ -29,6 +32,9 @@ pub struct Journal {
     pub entries: Vec<Entry>,
     /// How many bytes `entries` stands for.
     taken: u64,
+    /// How many entries that was, with those that the caller has taken away, and of which file.
+    count: usize,
+    file: Option<FileId>,
 }
 
 pub struct Entry {
@@ -60,19 +66,20 @@ impl Journal {
     pub fn open(folder: &Path) -> Result<Self, ReadError> {
         let path = folder.join("journal.jsonl");
         let name = path.display().to_string();
+        let file = path.metadata().ok().map(|file| FileId::of(&file));
         let bytes = fs::read(&path).map_err(|error| ReadError::Unreadable(name.clone(), error.to_string()))?;
         let first: Option<Value> =
             bytes.split(|&byte| byte == b'\n').next().and_then(|line| serde_json::from_slice(line).ok());
         if let Some(format) = first.and_then(|first| first["format"].as_u64()).filter(|&n| n > FORMAT.into()) {
             return Err(ReadError::Newer(name, format));
         }
-        let mut journal = Self::unread(folder);
+        let mut journal = Self { file, ..Self::unread(folder) };
         journal.take(&bytes);
         Ok(journal)
     }
 
     pub fn unread(folder: &Path) -> Self {
-        Self { folder: folder.into(), entries: Vec::new(), taken: 0 }
+        Self { folder: folder.into(), entries: Vec::new(), taken: 0, count: 0, file: None }
     }
 
     /// Adds the events that have been written since.
@@ -82,13 +89,25 @@ impl Journal {
 
     /// Like `read_on`, within the file's first `length` bytes.
     pub fn read_up_to(&mut self, length: u64) {
+        let Ok(mut file) = File::open(self.folder.join("journal.jsonl")) else { return };
+        let id = file.metadata().ok().map(|file| FileId::of(&file));
+        // Removing a secret makes a new file with the same events, at other offsets and with other blobs.
+        let is_rewritten = self.file.is_some() && self.file != id;
+        let (from, length) = if is_rewritten { (0, u64::MAX) } else { (self.taken, length) };
         let mut bytes = Vec::new();
-        if let Ok(mut file) = File::open(self.folder.join("journal.jsonl"))
-            && file.seek(SeekFrom::Start(self.taken)).is_ok()
-            && file.take(length.saturating_sub(self.taken)).read_to_end(&mut bytes).is_ok()
+        if file.seek(SeekFrom::Start(from)).is_err()
+            || file.take(length.saturating_sub(from)).read_to_end(&mut bytes).is_err()
         {
-            self.take(&bytes);
+            return;
         }
+        let mut gone = 0;
+        if is_rewritten {
+            gone = self.count.saturating_sub(self.entries.len());
+            *self = Self::unread(&self.folder);
+        }
+        self.file = id;
+        self.take(&bytes);
+        self.entries.drain(..gone.min(self.entries.len()));
     }
 
     fn take(&mut self, bytes: &[u8]) {
@@ -98,6 +117,7 @@ impl Journal {
             if entry.is_some() || line.ends_with(b"\n") {
                 self.taken += line.len() as u64;
             }
+            self.count += usize::from(entry.is_some());
             self.entries.extend(entry);
         }
     }

@@ -11,10 +11,11 @@ use std::{
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
-use super::Claim;
-use crate::protocol::BlobId;
+use super::{Claim, scrub};
+use crate::{protocol::BlobId, secrets::Secrets};
 
 /// What is added waits in memory until a `flush` succeeds, so a full disk leaves no gap.
+#[derive(Default)]
 pub struct Store {
     folder: PathBuf,
     file: Option<File>,
@@ -24,11 +25,13 @@ pub struct Store {
     /// Blobs of another run, by their paths.
     adopted: Vec<(BlobId, PathBuf)>,
     lines: Vec<u8>,
+    /// An event that was on its way while a secret was removed still has the old names.
+    renamed: scrub::Renamed,
 }
 
 impl Store {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, file: None, known: HashSet::new(), blobs: Vec::new(), adopted: Vec::new(), lines: Vec::new() }
+        Self { folder, ..Self::default() }
     }
 
     pub fn reopened(Claim { folder, file }: Claim) -> Self {
@@ -52,11 +55,37 @@ impl Store {
     }
 
     pub fn add_blob(&mut self, content: &[u8]) -> BlobId {
-        let id = BlobId(HEXLOWER.encode(&Sha256::digest(content)));
+        let id = name_of(content);
         if self.is_new(&id) {
             self.blobs.push((id.clone(), content.to_vec()));
         }
         id
+    }
+
+    /// Like `add_blob`, for JSON that may have been put together before one of `secrets` was learned.
+    pub fn add_masked(&mut self, content: &[u8], secrets: &Secrets) -> BlobId {
+        let id = name_of(content);
+        if self.is_new(&id) {
+            match scrub::masked_blob(content, secrets, &mut Vec::new()) {
+                Some(masked) => {
+                    let new = self.add_blob(&masked);
+                    self.renamed.insert(id.0.clone(), new.0);
+                }
+                None => self.blobs.push((id.clone(), content.to_vec())),
+            }
+        }
+        self.renamed.get(&id.0).cloned().map_or(id, BlobId)
+    }
+
+    /// Removes `secrets` from all that has been flushed.
+    pub fn scrub(&mut self, secrets: &Secrets) -> io::Result<()> {
+        // A rewrite that fails leaves the old names in force.
+        let mut renamed = self.renamed.clone();
+        if let Some(file) = scrub::run(&self.folder, secrets, &mut renamed)? {
+            self.file = Some(file);
+        }
+        self.renamed = renamed;
+        Ok(())
     }
 
     fn is_new(&mut self, id: &BlobId) -> bool {
@@ -65,7 +94,7 @@ impl Store {
     }
 
     pub fn add_line(&mut self, line: &[u8]) {
-        self.lines.extend_from_slice(line);
+        self.lines.extend(scrub::with_new_names(line, &self.renamed));
         self.lines.push(b'\n');
     }
 
@@ -109,6 +138,10 @@ impl Store {
         }
         Ok(())
     }
+}
+
+pub fn name_of(content: &[u8]) -> BlobId {
+    BlobId(HEXLOWER.encode(&Sha256::digest(content)))
 }
 
 fn private() -> OpenOptions {

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::{
-    protocol::{Decision, Observation, Status},
+    protocol::{Call, Decision, Observation, Reply, Status},
     run::RunState,
 };
 
@@ -84,4 +84,89 @@ fn a_disk_that_recovers_leaves_no_gap() {
     recorder.commit(EventKind::RunEnded).unwrap();
     let kinds: Vec<_> = read(&runs.join(recorder.run())).iter().map(|event| json!(event)["type"].clone()).collect();
     assert_eq!(kinds, ["task_started", "notice", "messages_read", "run_ended"]);
+}
+
+/// A run in which the user says `message`, and the model answers with a call that types `typed`.
+fn run_saying(data: &Path, message: &str, typed: &str) -> Recorder {
+    let recorder = Recorder::new(data, None).masking(Secrets::default());
+    recorder.emit(EventKind::TaskStarted { text: message.into() });
+    let request = recorder.prompt("Browse.", &[Message::User { text: message.into(), image: None }]);
+    let (model, prompt, parts) = ("m".into(), Some(request.clone()), Default::default());
+    recorder.emit(EventKind::ModelRequested { step: 1, model, request, prompt, parts, template: None });
+    let call = Call { id: "c".into(), name: "type".into(), arguments: json!({"id": 123, "text": typed}).to_string() };
+    recorder.emit(EventKind::ModelReplied {
+        step: 1,
+        reply: Reply { calls: vec![call], ..Reply::default() },
+        millis: 123,
+    });
+    recorder
+}
+
+fn learn(recorder: &Recorder, value: &str) {
+    recorder.secrets().overhear(value);
+    recorder.emit(EventKind::MessagesRead);
+}
+
+fn first_message(data: &Path, recorder: &Recorder) -> String {
+    let prompt = Journal::open(&runs(data).join(recorder.run())).unwrap().prompt(1).unwrap();
+    json!(prompt.messages[0])["text"].as_str().unwrap().into()
+}
+
+#[test]
+fn a_secret_that_looks_like_syntax_or_one_of_our_words_leaves_the_journal_whole() {
+    for value in ["123", "\":\"", "{\"id\":", "type", "text", "user", "true", "executor", "task_started", "a\\\"b"] {
+        let data = TempDir::new().unwrap();
+        let recorder = run_saying(data.path(), &format!("Use {value} there"), value);
+        learn(&recorder, value);
+        assert_eq!(first_message(data.path(), &recorder), "Use {{TYPED-1}} there", "{value}");
+        let events = read(&runs(data.path()).join(recorder.run()));
+        let EventKind::ModelReplied { reply, millis: 123, .. } = &events[2].kind else { panic!("{value}") };
+        assert_eq!((&*reply.calls[0].name, &*reply.calls[0].arguments), ("type", r#"{"id":123,"text":"{{TYPED-1}}"}"#));
+        assert!(events.len() == 4 && events.iter().all(|event| event.source == Source::default()), "{value}");
+    }
+}
+
+#[test]
+fn a_short_number_is_removed_only_where_it_was_given() {
+    let (data, task) = (TempDir::new().unwrap(), "Pay $123.00 for 123 Main Street, CVC 123.");
+    let (unrelated, same) =
+        (run_saying(data.path(), "Find 123 Main Street", "123"), run_saying(data.path(), task, "x"));
+    [&unrelated, &same].iter().for_each(|run| run.emit(EventKind::RunEnded));
+    let before = read(&runs(data.path()).join(unrelated.run()));
+    let recorder = run_saying(data.path(), task, "123");
+    learn(&recorder, "123");
+    for run in [&recorder, &same] {
+        assert_eq!(first_message(data.path(), run), "Pay $123.00 for 123 Main Street, CVC {{TYPED-1}}.");
+    }
+    assert_eq!(read(&runs(data.path()).join(unrelated.run())), before);
+}
+
+#[test]
+fn a_rewritten_run_stays_locked_and_its_followers_miss_and_repeat_nothing() {
+    let data = TempDir::new().unwrap();
+    let recorder = run_saying(data.path(), "My password is plover-9-curlew-and-more", "x");
+    let folder = runs(data.path()).join(recorder.run());
+    let (mut keeping, mut taking) = (Journal::open(&folder).unwrap(), Journal::open(&folder).unwrap());
+    taking.entries.clear();
+    learn(&recorder, "plover-9-curlew-and-more");
+    keeping.read_on();
+    taking.read_on();
+    assert_eq!((keeping.entries.len(), taking.entries.len(), in_progress(&folder)), (4, 1, true));
+    assert!(keeping.prompt(1).is_ok());
+}
+
+#[test]
+fn a_run_in_progress_that_holds_a_secret_is_named_in_a_warning() {
+    let data = TempDir::new().unwrap();
+    let (busy, recorder) = (run_saying(data.path(), "Use hunter22", "x"), run_saying(data.path(), "Go", "x"));
+    learn(&recorder, "hunter22");
+    assert!(json!(read(&runs(data.path()).join(recorder.run()))).to_string().contains(&busy.run()));
+}
+
+#[test]
+fn signed_reasoning_that_holds_a_secret_is_left_out() {
+    let secrets = Secrets::default();
+    secrets.overhear("hunter22");
+    let raw = json!([{"thinking": "hunter22", "signature": "a"}, {"thinking": "b", "signature": "b"}, "hunter22"]);
+    assert_eq!(secrets.mask_all(raw), json!([{"thinking": "b", "signature": "b"}, "{{TYPED-1}}"]));
 }

@@ -1,11 +1,22 @@
 //! Files and folders that only their owner can read.
 
 use std::{
-    fs::{DirBuilder, OpenOptions, Permissions},
+    fs::{DirBuilder, Metadata, OpenOptions, Permissions},
     io,
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
     path::Path,
+    time::SystemTime,
 };
+
+/// Tells a file from one that has taken its name. Its number alone may be used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileId(u64, Option<SystemTime>);
+
+impl FileId {
+    pub fn of(file: &Metadata) -> Self {
+        Self(file.ino(), file.created().ok())
+    }
+}
 
 /// Makes the folder and any that are missing above it. One that exists is left as it is.
 pub fn private_folder(path: impl AsRef<Path>) -> io::Result<()> {

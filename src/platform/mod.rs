@@ -16,8 +16,8 @@ mod terminal;
 
 pub use self::{
     desktop::{Package, SELECT_ALL, browser_folders, find_browser, has_display, how_to_install, name, snap_folder},
-    files::{is_shared, owner_only, private_file, private_folder},
+    files::{FileId, is_shared, owner_only, private_file, private_folder},
     process::{SHELL, hand_over, in_own_group, interrupt, is_root, kill_group, limit_self, pipe},
     signals::{endings, refuse_suspension, resizes},
-    terminal::{RawInput, discard_typed, in_background},
+    terminal::{EchoOff, RawInput, discard_typed, in_background},
 };

@@ -36,6 +36,34 @@ impl RawInput {
     }
 }
 
+/// Keeps the terminal from showing what is typed, apart from the line's end, until it is dropped.
+pub struct EchoOff(libc::termios);
+
+impl EchoOff {
+    pub fn new() -> io::Result<Self> {
+        // SAFETY: all zeros is a valid `termios`, and both calls get a pointer to one.
+        unsafe {
+            let mut before: libc::termios = std::mem::zeroed();
+            if libc::tcgetattr(libc::STDIN_FILENO, &raw mut before) != 0 {
+                return Err(io::Error::last_os_error());
+            }
+            let hidden = libc::termios { c_lflag: before.c_lflag & !libc::ECHO | libc::ECHONL, ..before };
+            match libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, &raw const hidden) {
+                0 => Ok(Self(before)),
+                _ => Err(io::Error::last_os_error()),
+            }
+        }
+    }
+}
+
+impl Drop for EchoOff {
+    /// Half a secret is discarded, or the shell would read it.
+    fn drop(&mut self) {
+        // SAFETY: the pointer is to a valid `termios`.
+        unsafe { libc::tcsetattr(libc::STDIN_FILENO, libc::TCSAFLUSH, &raw const self.0) };
+    }
+}
+
 /// Drops what was typed and has not been read.
 pub fn discard_typed() {
     // SAFETY: it takes no pointers, and fails harmlessly if stdin is no terminal.

@@ -122,12 +122,11 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// The mode that Shift+Tab changes to.
+    /// The mode that Shift+Tab changes to. Auto is never on the way to another: it must be named.
     pub(crate) fn next(self) -> Self {
         match self {
             Self::Supervised => Self::Guarded,
-            Self::Guarded => Self::Auto,
-            Self::Auto => Self::Supervised,
+            Self::Guarded | Self::Auto => Self::Supervised,
         }
     }
 }

@@ -235,6 +235,9 @@ pub enum EventKind {
     },
     QuestionAsked {
         question: String,
+        /// The answer is a secret for this origin. It is to be typed unseen, and the model gets a placeholder.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        secret_for: Option<String>,
     },
     QuestionAnswered {
         answer: String,
@@ -260,6 +263,18 @@ pub enum EventKind {
 }
 
 impl EventKind {
+    /// What the user wrote, if the event is such a message.
+    pub fn users_words(&self) -> Option<&str> {
+        match self {
+            Self::TaskStarted { text }
+            | Self::TaskReworded { text }
+            | Self::MessageQueued { text }
+            | Self::QuestionAnswered { answer: text }
+            | Self::Decided { decision: Decision::Reject { reason: Some(text) }, .. } => Some(text),
+            _ => None,
+        }
+    }
+
     /// Whether it only keeps a live screen lively, and so stays out of the journal.
     pub fn is_transient(&self) -> bool {
         matches!(

@@ -99,8 +99,8 @@ pub static TOOLS: &[Tool] = &[
     Tool { name: "note", about: "Keep a fact for later steps.", params: &[need("text", Text)], reach: Chat },
     Tool {
         name: "ask_user",
-        about: "Ask the user and wait for the answer.",
-        params: &[need("question", Text)],
+        about: "Ask the user and wait for the answer. Set secret for a password, code or card number.",
+        params: &[need("question", Text), may("secret", Flag)],
         reach: Chat,
     },
     Tool {

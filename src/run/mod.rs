@@ -151,8 +151,8 @@ impl RunState {
                 }
             }
             EventKind::Noted { text } => self.chat.push(ChatEntry::Note(text.clone())),
-            EventKind::QuestionAsked { question } => {
-                self.question = Some(question.clone());
+            EventKind::QuestionAsked { question, secret_for } => {
+                (self.question, self.secret_origin) = (Some(question.clone()), secret_for.clone());
                 self.chat.push(ChatEntry::Question(question.clone()));
             }
             EventKind::QuestionAnswered { answer } => {

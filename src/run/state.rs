@@ -34,6 +34,8 @@ pub struct RunState {
     /// Proposals that wait for the person, oldest first.
     pub waiting: Vec<Proposal>,
     pub question: Option<String>,
+    /// That of the last question. See [`RunState::secret_for`].
+    pub(crate) secret_origin: Option<String>,
     /// The person has taken over the browser from the running task.
     pub paused: bool,
     pub breakpoints: Vec<Breakpoint>,
@@ -68,6 +70,11 @@ impl std::fmt::Display for Stopped {
 }
 
 impl RunState {
+    /// The origin that the waiting question wants a secret for.
+    pub fn secret_for(&self) -> Option<&str> {
+        self.question.as_ref().and(self.secret_origin.as_deref())
+    }
+
     pub fn running_task(&self) -> Option<&Task> {
         self.tasks.last().filter(|task| task.status.is_none())
     }

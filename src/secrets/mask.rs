@@ -10,6 +10,20 @@ use crate::protocol::{Observation, Span};
 
 /// Fields that hold our own names and hashes, in which a short secret could occur by chance.
 const OUR_OWN: [&str; 5] = ["tool", "run", "head", "added", "image"];
+/// The same where they hold one word, in our data or in a provider's.
+const NAMES: [&str; 11] = [
+    "type",
+    "role",
+    "name",
+    "model",
+    "page",
+    "id",
+    "call",
+    "call_id",
+    "tool_call_id",
+    "signature",
+    "encrypted_content",
+];
 
 impl Secrets {
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -31,6 +45,11 @@ impl Secrets {
     /// How far from a place in a text a secret that covers it can reach: none if there are no secrets.
     pub fn reach(&self) -> usize {
         read(&self.0.index).longest().map_or(0, |longest| 300 + longest * 3)
+    }
+
+    /// Much faster than `places`, for sifting stored text. It misses a value that is cut short.
+    pub fn may_be_in(&self, text: &str) -> bool {
+        read(&self.0.index).may_be_in(text)
     }
 
     /// The bytes of `text` that show a secret.
@@ -87,46 +106,79 @@ impl Secrets {
     /// Masks every text in `data`, apart from the names that give it its shape.
     pub fn mask_all<T: Serialize + DeserializeOwned>(&self, data: T) -> T {
         let Some(Ok(mut tree)) = (!self.is_empty()).then(|| serde_json::to_value(&data)) else { return data };
-        let mut changes = Vec::new();
-        self.changes(&tree, &mut String::new(), &mut changes);
-        let (mut masked, mut all) = (data, tree.clone());
-        for (pointer, text) in &changes {
-            all.pointer_mut(pointer).into_iter().for_each(|value| *value = text.as_str().into());
-        }
-        if let Some(Ok(whole)) = (!changes.is_empty()).then(|| T::deserialize(&all)) {
-            return whole;
-        }
-        // A secret is spelt like the name of a variant, so each change is tried by itself.
-        for (pointer, text) in changes {
-            let mut trial = tree.clone();
-            trial.pointer_mut(&pointer).into_iter().for_each(|value| *value = text.as_str().into());
-            if let Ok(fitting) = T::deserialize(&trial) {
-                (masked, tree) = (fitting, trial);
-            }
-        }
-        masked
+        let changed = self.mask_json(&mut tree, |tree| T::deserialize(tree).is_ok());
+        changed.then(|| T::deserialize(&tree).ok()).flatten().unwrap_or(data)
     }
 
-    /// Gathers the masked form of each text that has one, under its JSON pointer.
-    fn changes(&self, value: &Value, pointer: &mut String, found: &mut Vec<(String, String)>) {
-        let mut descend = |key: &str, inner| {
+    /// Masks the texts of `tree` so that it still `fits`, if it did. Says whether any changed.
+    pub fn mask_json(&self, tree: &mut Value, fits: impl Fn(&Value) -> bool) -> bool {
+        let mut changes = Vec::new();
+        self.changes(tree, &mut String::new(), &mut changes);
+        if changes.is_empty() {
+            return false;
+        }
+        let with = |mut tree: Value, (pointer, masked): &(String, Value)| {
+            tree.pointer_mut(pointer).into_iter().for_each(|value| value.clone_from(masked));
+            tree
+        };
+        let mut masked = changes.iter().fold(tree.clone(), with);
+        if !fits(&masked) && fits(tree) {
+            // A secret is spelt like the name of a variant, so each change is tried by itself.
+            masked = changes
+                .iter()
+                .fold(tree.clone(), |tree, it| Some(with(tree.clone(), it)).filter(&fits).unwrap_or(tree));
+        }
+        std::mem::replace(tree, masked) != *tree
+    }
+
+    /// Gathers the masked form of each value that has one, under its JSON pointer.
+    fn changes(&self, value: &Value, pointer: &mut String, found: &mut Vec<(String, Value)>) {
+        let mut descend = |key: &str, inner, found: &mut _| {
             let length = pointer.len();
             pointer.extend(["/", &key.replace('~', "~0").replace('/', "~1")]);
             self.changes(inner, pointer, found);
             pointer.truncate(length);
         };
         match value {
-            Value::Array(items) => items.iter().enumerate().for_each(|(index, item)| descend(&index.to_string(), item)),
-            Value::Object(fields) => {
-                let theirs = fields.iter().filter(|(key, _)| !OUR_OWN.contains(&key.as_str()));
-                theirs.for_each(|(key, inner)| descend(key, inner));
+            Value::Array(items) => {
+                // A provider refuses signed reasoning that was changed, and does without what is left out.
+                let is_spoilt =
+                    |item: &&Value| item.get("signature").is_some() && self.mask_json(&mut (*item).clone(), |_| true);
+                if items.iter().any(|item| is_spoilt(&item)) {
+                    let mut rest = items.iter().filter(|item| !is_spoilt(item)).cloned().collect();
+                    self.mask_json(&mut rest, |_| true);
+                    return found.push((pointer.clone(), rest));
+                }
+                items.iter().enumerate().for_each(|(index, item)| descend(&index.to_string(), item, found));
             }
-            Value::String(text) => {
-                if let Cow::Owned(masked) = self.mask(text) {
-                    found.push((pointer.clone(), masked));
+            Value::Object(fields) => {
+                let theirs = fields.iter().filter(|(key, inner)| !is_ours(key, inner));
+                theirs.for_each(|(key, inner)| descend(key, inner, found));
+            }
+            // A call's arguments are JSON in a text, and must stay so.
+            Value::String(text)
+                if pointer.ends_with("/arguments")
+                    && let Ok(mut arguments @ Value::Object(_)) = serde_json::from_str(text) =>
+            {
+                if self.mask_json(&mut arguments, |_| true) {
+                    found.push((pointer.clone(), arguments.to_string().into()));
                 }
             }
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+            Value::String(text) if !text.starts_with("data:image/") && !text.starts_with("/9j/") => {
+                if let Cow::Owned(masked) = self.mask(text) {
+                    found.push((pointer.clone(), masked.into()));
+                }
+            }
+            // A model may write a code without quotes.
+            Value::Number(number) if pointer.ends_with("/text") => {
+                self.changes(&number.to_string().into(), pointer, found);
+            }
+            _ => {}
         }
     }
+}
+
+fn is_ours(key: &str, value: &Value) -> bool {
+    let is_word = value.as_str().is_some_and(|text| !text.contains(' '));
+    OUR_OWN.contains(&key) || (is_word && NAMES.contains(&key))
 }

@@ -7,6 +7,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod totp;
+mod typed;
 
 use std::{
     fmt,
@@ -21,7 +22,7 @@ use tokio::sync::OnceCell;
 use url::{Host, Url};
 
 pub use self::source::Source;
-use self::{search::Index, totp::Totp};
+use self::{search::Index, totp::Totp, typed::Typed};
 use crate::protocol::{Action, Observation, Pattern, printable};
 
 /// A shorter value cannot be told from ordinary text, and a longer one is no password or key.
@@ -42,9 +43,10 @@ pub struct Secrets(Arc<Inner>);
 
 #[derive(Default)]
 struct Inner {
-    given: Vec<(Definition, OnceCell<Content>)>,
-    /// What the person typed into password and code fields, by name. Only they may use it.
-    typed: RwLock<Vec<(String, String)>>,
+    given: Arc<[(Definition, OnceCell<Content>)]>,
+    typed: RwLock<Typed>,
+    /// Those of the batch that this run is a task of, which mask its results.
+    batch: Option<Secrets>,
     index: RwLock<Index>,
     spent: AtomicBool,
 }
@@ -59,7 +61,7 @@ impl Secrets {
     pub fn new(definitions: Vec<Definition>) -> Result<Self, String> {
         let given = definitions.into_iter().map(|definition| (definition, OnceCell::new())).collect();
         let secrets = Self(Arc::new(Inner { given, ..Inner::default() }));
-        for (definition, content) in &secrets.0.given {
+        for (definition, content) in secrets.0.given.iter() {
             let mut index = write(&secrets.0.index);
             index.spare(placeholder(&definition.name));
             definition.sites.iter().for_each(|site| index.spare(site.host.clone()));
@@ -71,9 +73,20 @@ impl Secrets {
         Ok(secrets)
     }
 
+    /// For one task of a batch: the same configured secrets, and none that another task has typed.
+    pub fn for_task(&self) -> Self {
+        let index = RwLock::new(read(&self.0.index).without(typed::PREFIX));
+        Self(Arc::new(Inner { given: self.0.given.clone(), index, batch: Some(self.clone()), ..Inner::default() }))
+    }
+
+    /// Goes up whenever there is more to mask.
+    pub fn revision(&self) -> usize {
+        read(&self.0.index).len()
+    }
+
     /// Whether there is nothing to mask.
     pub fn is_empty(&self) -> bool {
-        read(&self.0.index).is_empty()
+        self.revision() == 0
     }
 
     /// The variables that hold secrets, which no child process should inherit.
@@ -100,17 +113,17 @@ impl Secrets {
         if lines.is_empty() { lines } else { lines + "\nPages show that placeholder wherever the value is." }
     }
 
-    /// The names of the configured secrets that an action would spend.
+    /// The names of the secrets that the user gave for a site, and that an action would spend.
     pub fn used_by(&self, action: &Action) -> Vec<String> {
-        let names = self.definitions().map(|definition| &definition.name);
-        names.filter(|name| mentions(action, name)).cloned().collect()
+        self.names(true).filter(|name| mentions(action, name)).collect()
     }
 
     /// Refuses an action that would put a secret where it may not go, before anyone is asked about
     /// it. `own` says that the action is the person's.
     pub fn check(&self, action: &Action, page: &Observation, own: bool) -> Result<(), String> {
-        if let Some((name, _)) = read(&self.0.typed).iter().find(|(name, _)| !own && mentions(action, name)) {
-            return Err(format!("{} is what the user typed, and only they can enter it.", placeholder(name)));
+        let address = action.target().and_then(|tag| page.element(tag)?.frame.as_deref()).unwrap_or(&page.url);
+        if !own {
+            self.check_typed(action, address)?;
         }
         if !own && is_paste(action) && self.0.spent.load(Ordering::Relaxed) {
             return Err("Pasting is refused once a secret has been typed, since it could carry it elsewhere.".into());
@@ -119,50 +132,14 @@ impl Secrets {
             if action.tool != "type" {
                 return Err(format!("{} is a secret, which only `type` can enter.", placeholder(&definition.name)));
             }
-            let frame = action.target().and_then(|tag| page.element(tag)?.frame.as_deref());
-            definition.admit(frame.unwrap_or(&page.url))?;
+            definition.admit(address)?;
         }
         Ok(())
     }
 
-    /// Makes a secret of what the person types into a password or code field, and leaves its
-    /// placeholder in the action.
-    pub fn capture(&self, action: &mut Action, page: &Observation) {
-        let into_secret = action.target().and_then(|tag| page.element(tag)).is_some_and(|element| element.secret);
-        let text = action.text("text").unwrap_or_default();
-        if action.tool != "type" || !into_secret || text.is_empty() || self.stands_in(text) {
-            return;
-        }
-        let name = self.name_typed(text);
-        action.args.insert("text".into(), placeholder(&name).into());
-    }
-
-    /// The same, for what they type in the browser's window.
-    pub fn overhear(&self, text: &str) {
-        if LENGTHS.contains(&text.chars().count()) {
-            self.name_typed(text);
-        }
-    }
-
-    fn name_typed(&self, text: &str) -> String {
-        let mut typed = write(&self.0.typed);
-        let name = typed.iter().find(|(_, value)| value == text).map(|(name, _)| name.clone());
-        name.unwrap_or_else(|| {
-            // No configured name has a hyphen.
-            let name = format!("TYPED-{}", typed.len() + 1);
-            let mut index = write(&self.0.index);
-            index.spare(placeholder(&name));
-            index.add(&placeholder(&name), text);
-            typed.push((name.clone(), text.to_owned()));
-            name
-        })
-    }
-
     /// Whether `text` holds a secret's placeholder.
     pub fn stands_in(&self, text: &str) -> bool {
-        let typed = read(&self.0.typed);
-        let mut names = self.definitions().map(|definition| &definition.name).chain(typed.iter().map(|(name, _)| name));
-        names.any(|name| text.contains(&placeholder(name)))
+        self.names(false).any(|name| text.contains(&placeholder(&name)))
     }
 
     /// `text` with values in place of its placeholders, if they may go to a document of `origin`.
@@ -185,21 +162,20 @@ impl Secrets {
 
     async fn value(&self, name: &str, origin: &str) -> Result<Option<String>, String> {
         let Some((definition, content)) = self.0.given.iter().find(|(definition, _)| definition.name == name) else {
-            return Ok(read(&self.0.typed).iter().find(|(typed, _)| typed == name).map(|(_, value)| value.clone()));
+            return self.typed_value(name, origin);
         };
         definition.admit(origin)?;
         let load = || async {
             let value = definition.source.read().await;
             self.learn(definition, &value.map_err(|cause| format!("{} has no value: {cause}.", placeholder(name)))?)
         };
-        Ok(Some(match content.get_or_try_init(load).await? {
+        let value = match content.get_or_try_init(load).await? {
             Content::Text(text) => text.clone(),
-            Content::Codes(totp) => {
-                let code = totp.code(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
-                write(&self.0.index).add(&placeholder(name), &code);
-                code
-            }
-        }))
+            Content::Codes(totp) => totp.code(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()),
+        };
+        // A code is new, and another task of the batch may be the one that ran the command.
+        self.mask_from_now(name, &value);
+        Ok(Some(value))
     }
 
     /// Checks a value, and masks it from now on. An error never repeats it.
@@ -210,8 +186,17 @@ impl Secrets {
         }
         let totp = (definition.totp || Totp::is_address(value)).then(|| Totp::parse(value)).transpose();
         let totp = totp.map_err(|problem| unfit(&format!("cannot make one-time codes: {problem}")))?;
-        write(&self.0.index).add(&placeholder(&definition.name), totp.as_ref().map_or(value, |totp| &totp.seed));
+        self.mask_from_now(&definition.name, totp.as_ref().map_or(value, |totp| &totp.seed));
         Ok(totp.map_or_else(|| Content::Text(value.to_owned()), Content::Codes))
+    }
+
+    fn mask_from_now(&self, name: &str, value: &str) {
+        [self].into_iter().chain(&self.0.batch).for_each(|it| write(&it.0.index).add(&placeholder(name), value));
+    }
+
+    /// With `given`, only those that the user gave for a site.
+    fn names(&self, given: bool) -> impl Iterator<Item = String> {
+        self.definitions().map(|definition| definition.name.clone()).chain(self.typed_names(given))
     }
 
     fn definitions(&self) -> impl Iterator<Item = &Definition> {

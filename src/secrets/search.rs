@@ -17,29 +17,38 @@ const LAYERS: usize = 3;
 const LEAST_AT_CUT: usize = 4;
 const LEAST_AT_EDGE: usize = 10;
 
+/// Words after which an ordinary value is taken for a secret.
+const LABELS: [&str; 10] = ["password", "passcode", "pass", "pwd", "pin", "cvc", "cvv", "csc", "code", "otp"];
+/// How many characters on each side of an ordinary value tell where the user gave it.
+const CONTEXT: usize = 30;
+
 /// A place in a text, and the placeholder of the secret there.
 pub type Hit = (Range<usize>, Arc<str>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Index {
     needles: Vec<Needle>,
     /// Placeholders and site names, which the model knows and which may hold a plain value.
     spared: Vec<String>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Needle {
     placeholder: Arc<str>,
     key: String,
     form: Form,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 enum Form {
     /// The key is its letters and digits, and these are the signs around them.
     Loose { before: String, after: String },
     /// The key is all but its white space.
     Strict,
+    /// The key is the value as it is, right after one of `LABELS`.
+    Labelled,
+    /// The key is the value as it is, between these. If both are empty, it is the whole text.
+    Between { before: String, after: String },
 }
 
 /// A character, and the bytes of the original text that it stands for.
@@ -57,8 +66,24 @@ struct Folded {
 }
 
 impl Index {
-    pub fn is_empty(&self) -> bool {
-        self.needles.is_empty()
+    pub fn len(&self) -> usize {
+        self.needles.len()
+    }
+
+    /// A copy without the secrets whose placeholders begin with `prefix`.
+    pub fn without(&self, prefix: &str) -> Self {
+        let mut copy = self.clone();
+        copy.needles.retain(|needle| !needle.placeholder.starts_with(prefix));
+        copy
+    }
+
+    /// A quick test for much text. It misses a value that is cut short or whose letters are escaped.
+    pub fn may_be_in(&self, text: &str) -> bool {
+        let letters = |text: &str| {
+            text.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| char::from(byte.to_ascii_lowercase())).collect()
+        };
+        let text: String = letters(text);
+        self.needles.iter().any(|needle| text.contains(&letters(&needle.key)))
     }
 
     pub fn longest(&self) -> Option<usize> {
@@ -66,7 +91,9 @@ impl Index {
     }
 
     pub fn spare(&mut self, text: String) {
-        self.spared.push(text);
+        if !self.spared.contains(&text) {
+            self.spared.push(text);
+        }
     }
 
     pub fn add(&mut self, placeholder: &str, value: &str) {
@@ -85,18 +112,63 @@ impl Index {
             } else {
                 (fold(&glyphs, is_ink).text, Form::Strict)
             };
-            let needle = Needle { placeholder: placeholder.into(), key, form };
-            if needle.key.chars().count() >= *super::LENGTHS.start() && !self.needles.contains(&needle) {
-                self.needles.push(needle);
+            self.push(placeholder, key, form);
+        }
+    }
+
+    /// For a value that is also ordinary text: finds it after a label, and as it stands in the user's `messages`.
+    pub fn add_in_context(&mut self, placeholder: &str, value: &str, messages: &[String]) {
+        self.push(placeholder, value.into(), Form::Labelled);
+        for message in messages.iter().map(|message| message.trim()) {
+            // "123 Main Street, CVC 123" gives it once.
+            if exact(message, value).any(|place| is_labelled(&message[..place.start])) {
+                continue;
             }
+            for place in exact(message, value) {
+                let (before, after) = (&message[..place.start], &message[place.end..]);
+                let before = &before[before.char_indices().nth_back(CONTEXT).map_or(0, |(at, _)| at)..];
+                let after = after.chars().take(CONTEXT).collect();
+                self.push(placeholder, value.into(), Form::Between { before: before.into(), after });
+            }
+            if message == value {
+                // This is how a model is told an answer.
+                self.push(
+                    placeholder,
+                    value.into(),
+                    Form::Between { before: "answers: ".into(), after: String::new() },
+                );
+            }
+        }
+    }
+
+    /// Finds a value that is all of a text, as in an action's argument or a request's field.
+    pub fn add_alone(&mut self, placeholder: &str, value: &str) {
+        self.push(placeholder, value.into(), Form::Between { before: String::new(), after: String::new() });
+    }
+
+    fn push(&mut self, placeholder: &str, key: String, form: Form) {
+        let needle = Needle { placeholder: placeholder.into(), key, form };
+        if needle.key.chars().count() >= *super::LENGTHS.start() && !self.needles.contains(&needle) {
+            self.needles.push(needle);
         }
     }
 
     /// In order and apart. Where two overlap they are joined, under the name of the first and longest.
     pub fn find(&self, text: &str) -> Vec<Hit> {
         let mut hits = Vec::new();
-        if self.is_empty() {
+        if self.needles.is_empty() {
             return hits;
+        }
+        for needle in &self.needles {
+            let fits = |place: &Range<usize>| match &needle.form {
+                Form::Labelled => is_labelled(&text[..place.start]),
+                Form::Between { before, after } if before.is_empty() && after.is_empty() => text.trim() == needle.key,
+                Form::Between { before, after } => {
+                    text[..place.start].ends_with(before) && text[place.end..].starts_with(after)
+                }
+                Form::Loose { .. } | Form::Strict => false,
+            };
+            hits.extend(exact(text, &needle.key).filter(fits).map(|place| (place, needle.placeholder.clone())));
         }
         for layer in layers(text) {
             let letters = fold(&layer, char::is_alphanumeric);
@@ -111,7 +183,7 @@ impl Index {
                     (Form::Strict, Some(ink)) => {
                         ink.places(&needle.key).filter(|at| stands_alone(&layer, at)).collect()
                     }
-                    (Form::Strict, None) => Vec::new(),
+                    _ => Vec::new(),
                 };
                 let bytes = places.into_iter().map(|place| layer[place.start].from..layer[place.end - 1].to);
                 hits.extend(bytes.map(|bytes| (bytes, needle.placeholder.clone())));
@@ -158,6 +230,22 @@ impl Folded {
     fn span(&self, bytes: Range<usize>) -> Range<usize> {
         self.glyphs[bytes.start] as usize..self.glyphs[bytes.end - 1] as usize + 1
     }
+}
+
+/// Where `value` stands as it is, and not within a longer word or number.
+fn exact<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    text.match_indices(value).map(|(at, _)| at..at + value.len()).filter(|place| {
+        !text[..place.start].ends_with(char::is_alphanumeric) && !text[place.end..].starts_with(char::is_alphanumeric)
+    })
+}
+
+/// Whether `before` ends like `PIN: `, `cvc=` or `password is "`.
+fn is_labelled(before: &str) -> bool {
+    const BETWEEN: [char; 7] = [' ', ':', '=', '"', '\'', '`', '\\'];
+    let before = before.trim_end_matches(BETWEEN);
+    let before = before.strip_suffix(" is").unwrap_or(before);
+    let word = before.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    LABELS.iter().any(|label| label.eq_ignore_ascii_case(word))
 }
 
 /// Where in `letters` the text may have been cut, each with how much of a value counts there.

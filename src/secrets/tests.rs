@@ -137,9 +137,9 @@ fn only_type_spends_a_secret_and_only_on_its_site() {
 fn what_the_person_types_into_a_secret_field_is_theirs_alone() {
     let (secrets, page) = (Secrets::default(), page("http://shop.example/"));
     let (mut name, mut password) = (act("type 1 Grace"), act("type 3 hunter2"));
-    secrets.capture(&mut name, &page);
+    secrets.capture(&mut name, &page, true);
     assert!(secrets.is_empty());
-    secrets.capture(&mut password, &page);
+    secrets.capture(&mut password, &page, true);
     assert_eq!((name.line().as_str(), password.line().as_str()), ("type 1 Grace", "type 3 {{TYPED-1}}"));
     assert_eq!(secrets.mask("hunter2"), "{{TYPED-1}}");
     assert_eq!(

@@ -154,7 +154,7 @@ pub static BINDINGS: &[Binding] = {
         Binding::new(Anywhere, "take_over", &[ctrl('t')], TakeOver, "take over", "Pause the task and take over the browser, or resume"),
         Binding::new(Anywhere, "pick", &[ctrl('o')], Pick, "pick", "Pick an element to click or fill, while the browser is yours"),
         Binding::new(Anywhere, "", &[bare(Tab)], NextPane, "panes", "Move between the message box and the panes"),
-        Binding::new(Anywhere, "next_mode", &[bare(BackTab)], NextMode, "mode", "Change mode"),
+        Binding::new(Anywhere, "next_mode", &[bare(BackTab)], NextMode, "mode", "Supervised or guarded"),
         Binding::new(Anywhere, "page_up", &[bare(PageUp)], Scroll(Move::Pages(-1)), "up", "Scroll a page up"),
         Binding::new(Anywhere, "page_down", &[bare(PageDown)], Scroll(Move::Pages(1)), "more", "Scroll a page down"),
         Binding::new(Anywhere, "", &[bare(Esc)], Escape, "stop", "Close what is open, or else stop the task"),

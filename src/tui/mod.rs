@@ -42,6 +42,7 @@ use crate::{
     agent::{Asker, Link},
     attach::Visit,
     config::Settings,
+    journal::side_files,
     protocol::Command,
     run::RunState,
 };
@@ -112,7 +113,8 @@ pub async fn attach(settings: &Settings, visit: Visit, quit: impl Future) -> col
 }
 
 fn app(settings: &Settings) -> App {
-    let history = History::load(settings.folders.data.join("history.jsonl")).masking(settings.browser.secrets.clone());
+    let history =
+        History::load(settings.folders.data.join(side_files::HISTORY)).masking(settings.browser.secrets.clone());
     let mut app = App::new(settings.screen.clone(), history);
     (app.run.mode, app.places) = (settings.mode, Places::new(settings));
     app.colour = variable("NO_COLOR").is_none();

@@ -44,5 +44,6 @@ mod sites;
 mod supervision;
 mod support;
 mod takeover;
+mod typed_secrets;
 mod untrusted_servers;
 mod validator;

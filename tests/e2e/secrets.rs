@@ -45,14 +45,14 @@ fn typing(turn: &Turn, label: &str, text: &str) -> Reply {
     call("type", json!({"id": turn.tag(label), "text": text}))
 }
 
-fn files(folder: &Path) -> Vec<PathBuf> {
+pub fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     paths.flat_map(|path| if path.is_dir() { [files(&path), vec![path]].concat() } else { vec![path] }).collect()
 }
 
 /// No request to the model, output or stored file holds a trace, and only the owner can read the files.
 #[track_caller]
-fn leaves_no_trace(app: &App, model: &Model, finished: &Finished, traces: &[&str]) {
+pub fn leaves_no_trace(app: &App, model: &Model, finished: &Finished, traces: &[&str]) {
     let mut texts = vec![finished.stdout.clone(), finished.stderr.clone()];
     texts.extend(model.turns().iter().map(Turn::whole));
     let stored = files(&app.home());
@@ -116,15 +116,16 @@ fn a_secret_reaches_its_site_and_nothing_else() {
     let pictured = model.step(call("look", json!({})));
     has(pictured.fresh(), "It is {{PW}}");
     assert_eq!(red_pixels(&pictured), 0);
-    let innocent = model.step(typing(&page, "Pass", "harmless").and(page.click("Enter")));
-    has(innocent.page(), "Loud HARMLESS");
+    // Too short to be a secret.
+    let innocent = model.step(typing(&page, "Pass", "mw").and(page.click("Enter")));
+    has(innocent.page(), "Loud MW");
     assert!(red_pixels(&model.step(call("look", json!({})))) > 100);
 
     let page = model.step(call("navigate", json!({"url": site.url("fickle.html")})));
     has(&model.step(typing(&page, "Word", "{{PW}}")).outcomes()[0], "the focus left the field");
     model.reply(done("In."));
     leaves_no_trace(&app, &model, &running.finish().exits(0), &TRACES);
-    assert_eq!(site.reports(), [PASSWORD, "harmless"]);
+    assert_eq!(site.reports(), [PASSWORD, "mw"]);
 }
 
 #[test]
@@ -161,16 +162,16 @@ fn what_the_person_types_into_a_password_field_is_a_secret() {
     model.reply(typing(&page, "Pass", "guess"));
     let proposal = running.proposal();
     running.send(json!({"type": "edit", "proposal": proposal, "action": format!("type {field} Mistaken-one")}));
-    has(&model.turn().outcomes()[0], "{{TYPED-1}}");
+    has(&model.turn().outcomes()[0], "{{TYPED-2}}");
 
     model.reply(call("ask_user", json!({"question": "Log in, please."})));
     running.event("question_asked");
     running.send(json!({"type": "act", "action": format!("type {field} {PASSWORD}")}));
     running.send(json!({"type": "act", "action": format!("click {}", page.tag("Enter"))}));
     running.send(json!({"type": "say", "text": "Done."}));
-    has(model.turn().page(), "Loud {{TYPED-2}}");
+    has(model.turn().page(), "Loud {{TYPED-3}}");
     assert_eq!(site.await_reports(1), [PASSWORD]);
-    has(&model.step(typing(&page, "Word", "{{TYPED-2}}")).outcomes()[0], "only they can enter it");
+    has(&model.step(typing(&page, "Word", "{{TYPED-3}}")).outcomes()[0], "only they can enter it");
     model.reply(done("In."));
     leaves_no_trace(&app, &model, &running.finish().exits(0), &[&TRACES[..], &["mistaken"]].concat());
 }

@@ -111,6 +111,7 @@ impl Trial {
         whistle: Whistle,
         stop: CancellationToken,
     ) -> Result<Self, String> {
+        settings.browser.secrets = settings.browser.secrets.for_task();
         let sites = Sites::new(&settings.sites)?.resolving_as(&settings.browser.args);
         let ((listener, events), (commands, heard)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         let part = Part::first(&mut settings, &Start::New);

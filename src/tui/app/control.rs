@@ -77,7 +77,10 @@ impl App {
         let scopes: &[_] = match self.focus {
             Focus::Pane(_) => &[Scope::Pane, Scope::Empty, Scope::Anywhere],
             _ if self.is_armed(now) && matches!(key.code, KeyCode::Up | KeyCode::Down) => &[Scope::Pane],
-            _ if self.draft.field.is_empty() => &[Scope::Empty, Scope::Message, Scope::Anywhere],
+            // A secret may begin with `?` or `/`.
+            _ if self.draft.field.is_empty() && self.secret_for().is_none() => {
+                &[Scope::Empty, Scope::Message, Scope::Anywhere]
+            }
             _ => &[Scope::Message, Scope::Anywhere],
         };
         match keys::intent(scopes, key) {
@@ -249,6 +252,10 @@ impl App {
     }
 
     fn submit(&mut self) {
+        if self.secret_for().is_some() {
+            let text = std::mem::take(&mut self.draft).text().trim_end_matches('\n').to_owned();
+            return self.send(if text.trim().is_empty() { Command::Resume } else { Command::Say { text } });
+        }
         if !self.complete() {
             return;
         }

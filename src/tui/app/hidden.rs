@@ -1,4 +1,4 @@
-//! Keeps what the person types into a password or code field off the screen.
+//! Keeps what the person types into a password, code or card field off the screen.
 
 use crate::protocol::{Action, Observation};
 
@@ -22,7 +22,7 @@ pub fn starts_at(line: &str, page: Option<&Observation>) -> Option<usize> {
 pub fn hides(action: &Action, page: Option<&Observation>) -> bool {
     let is_name = |text: &str| {
         let name = text.strip_prefix("{{").and_then(|text| text.strip_suffix("}}"));
-        name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+        name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-')))
     };
     action.tool == "type"
         && !action.text("text").is_some_and(is_name)

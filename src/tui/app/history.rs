@@ -25,6 +25,8 @@ struct Entry {
 pub struct History {
     path: Option<PathBuf>,
     secrets: Secrets,
+    /// The revision of `secrets` that the entries are masked with.
+    masked: usize,
     /// Oldest first.
     pub entries: Vec<String>,
 }
@@ -43,12 +45,22 @@ impl History {
         Self {
             entries: entries.filter(|entry| entry.format == FORMAT).map(|entry| entry.text).collect(),
             path: Some(path),
-            secrets: Secrets::default(),
+            ..Self::default()
         }
     }
 
     pub fn masking(self, secrets: Secrets) -> Self {
-        Self { secrets, ..self }
+        Self { masked: secrets.revision(), secrets, ..self }
+    }
+
+    /// Takes newly learned secrets out of the entries, and out of this run's texts that are `shown`. The run takes
+    /// them out of the file.
+    pub fn mask_again<'a>(&mut self, shown: impl Iterator<Item = &'a mut String>) {
+        if std::mem::replace(&mut self.masked, self.secrets.revision()) != self.masked {
+            let elsewhere = self.secrets.elsewhere();
+            self.entries.iter_mut().for_each(|entry| elsewhere.mask_in_place(entry));
+            shown.for_each(|text| self.secrets.mask_in_place(text));
+        }
     }
 
     pub fn add(&mut self, text: &str) {

@@ -33,7 +33,7 @@ use crate::{
     config::ScreenSettings,
     cost::Meter,
     protocol::{Action, Command, Decision, Event, EventKind, Level, Phase, Proposal, ProposalId, Status, Tag},
-    run::{ActionRecord, RunState},
+    run::{ActionRecord, ChatEntry, RunState},
 };
 
 #[derive(Debug, PartialEq)]
@@ -75,6 +75,8 @@ pub struct App {
     pub colour: bool,
     pub effects: Vec<Effect>,
     pub draft: Draft,
+    /// What was being written when a question asked for a secret.
+    set_aside: Draft,
     pub history: History,
     pub focus: Focus,
     /// The focused pane fills the screen.
@@ -120,6 +122,7 @@ impl App {
             colour: true,
             effects: Vec::new(),
             draft: Draft::default(),
+            set_aside: Draft::default(),
             history,
             focus: Focus::Message,
             zoomed: false,
@@ -146,10 +149,21 @@ impl App {
 
     pub fn apply(&mut self, event: &Event, now: Instant) {
         let (proposal, page) = (self.proposal_id(), self.run.page.clone());
-        let holds_secret = self.draft_secret().is_some();
+        let was_asked = self.run.secret_for().is_some();
+        let holds_secret = !was_asked && self.draft_secret().is_some();
         self.meter.apply(event, &self.run);
         let is_past = self.run.to_retell > 0;
         self.run.apply(event);
+        // A message must not be taken for a secret, nor half a secret be left to show.
+        match (was_asked, self.run.secret_for().is_some()) {
+            (false, true) => self.set_aside = std::mem::take(&mut self.draft),
+            (true, false) => self.draft = std::mem::take(&mut self.set_aside),
+            _ => {}
+        }
+        self.history.mask_again(self.run.chat.iter_mut().filter_map(|entry| match entry {
+            ChatEntry::Person { text, .. } | ChatEntry::Remark(text) | ChatEntry::Note(text) => Some(text),
+            _ => None,
+        }));
         // It rings no bell and opens nothing.
         if is_past {
             return;
@@ -301,8 +315,16 @@ impl App {
         matches!(self.overlays.last(), Some(Overlay::Edit(_) | Overlay::Pick(_)))
     }
 
-    /// Where the secret text of the command in the message box starts, if it has any.
+    /// The origin that the message box holds a secret for. While the person has taken over, it takes commands too.
+    pub fn secret_for(&self) -> Option<&str> {
+        self.run.secret_for().filter(|_| !(self.run.paused && self.draft.field.text().starts_with('/')))
+    }
+
+    /// Where the secret text in the message box starts, if it has any.
     pub fn draft_secret(&self) -> Option<usize> {
+        if self.secret_for().is_some() {
+            return Some(0);
+        }
         let text = self.draft.field.text();
         commands::line(text.trim_start())?;
         hidden::starts_at(&text, self.run.page.as_deref())
@@ -311,7 +333,7 @@ impl App {
     /// The commands to list above the message box.
     pub fn completions(&self) -> Vec<commands::Entry> {
         let open = self.overlays.is_empty() && self.pane().is_none() && !self.draft.is_recalled(&self.history);
-        if open { commands::completions(&self.draft.field.text()) } else { Vec::new() }
+        if open && self.secret_for().is_none() { commands::completions(&self.draft.field.text()) } else { Vec::new() }
     }
 
     /// The pane that has the focus.

@@ -127,7 +127,7 @@ async fn sample(asker: Asker, run: String, question: Question, times: u32, news:
 
 /// No terminal says whether it took the text, so a file gets it too.
 fn copy(text: &str, app: &mut App, terminal: &mut Terminal) {
-    let path = app.places.data.join("copied.txt");
+    let path = app.places.data.join(crate::journal::side_files::COPIED);
     let (size, clipped) = (counted(text.len() as u64, "byte"), text.len() <= MOST_CLIPPED);
     if clipped {
         terminal.write(&format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text)));

@@ -63,12 +63,21 @@ fn snapshots() {
 }
 
 #[test]
-fn shift_tab_goes_round_three_modes() {
+fn shift_tab_never_reaches_auto() {
     let mut screen = Screen::new();
-    for mode in [Mode::Guarded, Mode::Auto, Mode::Supervised] {
+    for mode in [Mode::Guarded, Mode::Supervised, Mode::Guarded] {
         screen.press("\x1b[Z").sent([Command::SetMode { mode }]).event(json!({"type": "mode_changed", "mode": mode}));
         screen.shows(&format!(" {mode} · "));
     }
+    screen.press("/mode\r").sent([Command::SetMode { mode: Mode::Supervised }]);
+}
+
+#[test]
+fn auto_is_reached_by_name_and_shift_tab_leaves_it_for_supervised() {
+    let mut screen = Screen::new();
+    screen.press("/mode auto\r").sent([Command::SetMode { mode: Mode::Auto }]);
+    screen.event(json!({"type": "mode_changed", "mode": "auto"}));
+    screen.press("\x1b[Z").sent([Command::SetMode { mode: Mode::Supervised }]);
 }
 
 #[test]

@@ -67,6 +67,10 @@ pub fn message(app: &App, width: usize, now: Instant) -> Prompt {
         _ if !app.overlays.is_empty() => Vec::new(),
         Some(_) => hints(&[Intent::Search, Intent::Zoom, Intent::NextPane, Intent::Help]),
         None if !listed.is_empty() => spell(&[("Tab", "complete"), (&key_for(Intent::Send), "run")]),
+        None if app.secret_for().is_some() && app.draft.field.is_empty() => {
+            spell(&[(&key_for(Intent::Send), "skip"), (&key_for(Intent::TakeOver), "take over")])
+        }
+        None if app.secret_for().is_some() => hints(&[Intent::Send]),
         None if !app.draft.field.is_empty() => hints(&[Intent::Send, Intent::NewLine]),
         None if app.run.paused || app.run.question.is_some() => hints(&[Intent::Commands, Intent::Pick, Intent::Help]),
         None if app.is_busy() => hints(&[Intent::Escape, Intent::TakeOver, Intent::NextMode, Intent::Help]),
@@ -75,10 +79,12 @@ pub fn message(app: &App, width: usize, now: Instant) -> Prompt {
     };
     let dotted = app.draft_secret().map(|from| app.draft.field.hiding(Some(from)));
     let field = dotted.as_ref().unwrap_or(&app.draft.field);
-    let mut prompt = Prompt::new("", field, width, keys).or_placeholder(match app.pane() {
+    let label = if app.secret_for().is_some() { "Secret" } else { "" };
+    let mut prompt = Prompt::new(label, field, width, keys).or_placeholder(match app.pane() {
         Some(_) if app.enter_picks() => "Enter to pick an element, or click one",
         Some(_) => "Enter to write a message",
         None if armed => "Tab to write a message",
+        None if app.secret_for().is_some() => "Type or paste it",
         None if app.run.question.is_some() => "Type your answer",
         None if app.run.paused => "Type an action, such as /click 12, or a message for the agent",
         None if app.waits_for_caller() => "Type a message for the MCP client, or an action",
@@ -94,6 +100,10 @@ pub fn message(app: &App, width: usize, now: Instant) -> Prompt {
     prompt.above = match &app.flash {
         Some((level, text)) => notice(*level, text, width),
         None if !listed.is_empty() => list(&listed, app.draft.selected, width),
+        None if let Some(origin) = app.secret_for() => {
+            let text = format!("Only for {origin}. The model never sees it, and it is not stored.");
+            paragraph(span("→ ", ACCENT), &text, PLAIN, width)
+        }
         None => explain(app, width),
     };
     prompt

@@ -42,6 +42,7 @@ pub fn draw_activity(app: &App, frame: &mut Frame, now: Instant) {
             span(stopped.to_string(), DUE.bold()),
             span(format!(" · {} inspects · /continue", key_for(Intent::Debug)), PLAIN),
         ],
+        (Some(_), _) if app.secret_for().is_some() => vec![span("The agent waits for a secret", DUE.bold())],
         (Some(_), _) => {
             vec![span("The agent waits for your answer", DUE.bold()), span(" · you may use the browser first", QUIET)]
         }

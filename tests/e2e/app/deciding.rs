@@ -47,7 +47,7 @@ fn stray_keys_approve_nothing() {
     pty.asks("Pay").press("yyyyyyyy").shows("decided nothing");
     pty.asks("Pay").press("y\r").hides("y approve");
     pty.asks("Pay").press("you picked the wrong one\r").shows("(pending)");
-    pty.asks("Pay").press("\x1b[Z").shows(" guarded · ").press("\x1b[Z").shows(" auto · ");
+    pty.asks("Pay").press("\x1b[Z").shows(" guarded · ").press("/mode auto\r").shows(" auto · ");
     pty.asks("Pay").press("n\r");
 
     let turn = model.turn();

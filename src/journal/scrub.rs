@@ -1,0 +1,145 @@
+//! Removes a secret from what was stored before it was known to be one.
+//!
+//! A run is rewritten so that it is whole at every moment: new blobs first, then the journal by a rename,
+//! and only then are the old blobs deleted. It keeps its lines, so a follower can find its place again.
+
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    io::{self, Write},
+    path::Path,
+};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Claim, json, names, side_files, store};
+use crate::{
+    protocol::{Event, Observation},
+    secrets::Secrets,
+};
+
+/// The new name of each blob that was rewritten.
+pub type Renamed = HashMap<String, String>;
+
+/// Rewrites a run whose lock the caller holds. Gives the new journal, locked, if anything changed.
+pub fn run(folder: &Path, secrets: &Secrets, renamed: &mut Renamed) -> io::Result<Option<File>> {
+    let (blobs, path) = (folder.join("blobs"), folder.join("journal.jsonl"));
+    let mut outdated = Vec::new();
+    let listed: Vec<_> = fs::read_dir(&blobs).into_iter().flatten().collect::<Result<_, _>>()?;
+    for blob in listed {
+        let Some(masked) = masked_blob(&fs::read(blob.path())?, secrets, &mut outdated) else { continue };
+        let (old, new) = (blob.file_name().to_string_lossy().into_owned(), store::name_of(&masked).0);
+        replace(&blobs.join(&new), &masked)?;
+        renamed.values_mut().filter(|name| **name == old).for_each(|name| name.clone_from(&new));
+        renamed.insert(old.clone(), new);
+        outdated.push(old);
+    }
+
+    let (before, modified) = (fs::read(&path)?, path.metadata()?.modified()?);
+    let (mut after, mut is_changed) = (Vec::with_capacity(before.len()), HashMap::new());
+    for line in before.split_inclusive(|&byte| byte == b'\n') {
+        let Ok(mut event) = serde_json::from_slice::<Value>(line) else {
+            after.extend(secrets.mask(&String::from_utf8_lossy(line)).as_bytes());
+            continue;
+        };
+        // A picture of a page that showed the secret shows it too.
+        if let Some(page) = event["page"].as_str() {
+            is_changed.insert(event["id"].to_string(), renamed.contains_key(page));
+        } else if is_changed.get(&event["observation"].to_string()) == Some(&true) {
+            outdated.extend(event["image"].as_str().map(str::to_owned));
+        }
+        if secrets.mask_json(&mut event, |event| Event::deserialize(event).is_ok()) {
+            after.extend(with_new_names(&json(&event), renamed).into_iter().chain([b'\n']));
+        } else {
+            after.extend(with_new_names(line, renamed));
+        }
+    }
+
+    let file = (after != before).then(|| replace(&path, &after)).transpose()?;
+    // `prune` goes by a run's age.
+    file.iter().try_for_each(|file| file.set_modified(modified))?;
+    // A journal may come from someone else, and must not name a file outside its folder.
+    let outdated = outdated.iter().filter(|name| name.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    outdated.for_each(|name| drop(fs::remove_file(blobs.join(name))));
+    Ok(file)
+}
+
+/// Scrubs the files that all runs share, and each run but `own` that holds a learned secret. Gives what could
+/// not be done, in sentences.
+pub fn others(data: &Path, own: &str, secrets: &Secrets) -> Vec<String> {
+    let elsewhere = secrets.elsewhere();
+    if elsewhere.is_empty() {
+        return Vec::new();
+    }
+    let scrub = |name: &String| {
+        let folder = super::runs(data).join(name);
+        if !holds(&folder, &elsewhere) {
+            return Ok(());
+        }
+        let _claim = Claim::take(&folder)?.ok_or_else(|| io::Error::other("it is in progress"))?;
+        run(&folder, secrets, &mut Renamed::new()).map(drop)
+    };
+    let runs = names(data).into_iter().filter(|name| name != own);
+    let mut failures: Vec<_> = runs.filter_map(|name| Some((scrub(&name).err()?, format!("the run {name}")))).collect();
+    failures.extend(side_files::mask(data, &elsewhere).err().map(|cause| (cause, data.display().to_string())));
+    failures.iter().map(|(cause, place)| format!("A secret could not be removed from {place}: {cause}.")).collect()
+}
+
+/// `line` with the blobs that it names under their new names.
+pub fn with_new_names(line: &[u8], renamed: &Renamed) -> Vec<u8> {
+    let parts = line.split(|&byte| byte == b'"').map(|part| {
+        let name = str::from_utf8(part).ok().and_then(|name| renamed.get(name));
+        name.map_or(part, String::as_bytes)
+    });
+    parts.collect::<Vec<_>>().join(&b'"')
+}
+
+/// `None` if it holds no secret, or is a picture. Adds the pictures that it no longer names to `outdated`.
+pub fn masked_blob(content: &[u8], secrets: &Secrets, outdated: &mut Vec<String>) -> Option<Vec<u8>> {
+    let mut value: Value = serde_json::from_slice(content).ok()?;
+    if let Some(Ok(page)) = value.get("url").and(value.get("lines")).map(|_| Observation::deserialize(&value)) {
+        let masked = secrets.mask_page(page.clone());
+        return (masked != page).then(|| json(&masked));
+    }
+    if !secrets.mask_json(&mut value, |_| true) {
+        return None;
+    }
+    let picture = value.as_object_mut().and_then(|message| message.shift_remove("image"));
+    outdated.extend(picture.and_then(|name| name.as_str().map(str::to_owned)));
+    drop_pictures(&mut value);
+    Some(json(&value))
+}
+
+/// A request holds a JPEG as a data address, or as bare base64.
+fn drop_pictures(value: &mut Value) {
+    match value {
+        Value::String(text) if text.starts_with("data:image/") || text.starts_with("/9j/") => text.clear(),
+        Value::Array(items) => items.iter_mut().for_each(drop_pictures),
+        Value::Object(fields) => fields.values_mut().for_each(drop_pictures),
+        _ => {}
+    }
+}
+
+/// An answer or a typed text that merely equals a short secret does not count, unless the user said it.
+fn holds(folder: &Path, secrets: &Secrets) -> bool {
+    let bytes = fs::read(folder.join("journal.jsonl")).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    text.lines().filter(|line| secrets.may_be_in(line)).any(|line| {
+        let said = serde_json::from_str::<Event>(line).ok();
+        let said = said.as_ref().and_then(|event| event.kind.users_words());
+        !secrets.places(said.unwrap_or(line)).is_empty()
+    })
+}
+
+/// Puts `content` at `path` in one step that survives a power cut. The file is locked before anyone can find it.
+pub(super) fn replace(path: &Path, content: &[u8]) -> io::Result<File> {
+    let folder = path.parent().unwrap_or(path);
+    let mut file = tempfile::Builder::new().append(true).tempfile_in(folder)?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    drop(file.as_file().lock());
+    let file = file.persist(path)?;
+    drop(File::open(folder).and_then(|folder| folder.sync_all()));
+    Ok(file)
+}

@@ -1,0 +1,238 @@
+//! Secrets that a run learns: what is typed into a password, code or card field, and what the user
+//! enters when asked for one. They are named `TYPED-1` and so on, since no configured name has a hyphen.
+
+use std::collections::VecDeque;
+
+use url::Url;
+
+use super::{LENGTHS, Secrets, mentions, placeholder, read, search::Index, write};
+use crate::protocol::{Action, Observation};
+
+pub(super) const PREFIX: &str = "{{TYPED-";
+/// How many of the user's messages are kept, to find where they gave a value.
+const KEPT_MESSAGES: usize = 100;
+
+#[derive(Default)]
+pub(super) struct Typed {
+    secrets: Vec<Learned>,
+    /// The highest number in use, also by the past of a resumed run.
+    last_number: usize,
+    messages: VecDeque<String>,
+    /// The forms that tell that a text from outside this run holds one of the secrets.
+    pub elsewhere: Index,
+}
+
+#[derive(Default)]
+struct Learned {
+    name: String,
+    value: String,
+    /// Where a model may type it. With none, and not `unbound`, only the person may.
+    origins: Vec<String>,
+    /// The model was given the value itself, for no stated site. It is bound to the next one that it is typed on.
+    unbound: bool,
+    /// The user entered it for its origins, when asked.
+    asked: bool,
+    /// The person has just typed the value themselves, which they may do on any site.
+    by_hand: bool,
+}
+
+impl Secrets {
+    /// Makes a secret of what an action types into a password, code or card field, and leaves the
+    /// placeholder in the action. `own` says that the action is the person's. Says whether it did.
+    pub fn capture(&self, action: &mut Action, page: &Observation, own: bool) -> bool {
+        let into_secret = action.target().and_then(|tag| page.element(tag)).is_some_and(|element| element.secret);
+        let text = action.text("text").unwrap_or_default();
+        let names_one = self.stands_in(text) || (text.starts_with("{{") && text.ends_with("}}"));
+        // A digit for one box of a code cannot be masked, and a model must see which it has typed.
+        let fits = if own { !text.is_empty() } else { LENGTHS.contains(&text.chars().count()) };
+        if action.tool != "type" || !into_secret || names_one || !fits {
+            return false;
+        }
+        let name = self.learn_typed(text, Some(page), |secret| {
+            secret.by_hand = own;
+            if !own {
+                (secret.unbound, secret.asked) = (true, false);
+            }
+        });
+        action.args.insert("text".into(), name.into());
+        true
+    }
+
+    /// The same, for what the person types in the browser's window.
+    pub fn overhear(&self, text: &str) {
+        if LENGTHS.contains(&text.chars().count()) {
+            self.learn_typed(text, None, |_| {});
+        }
+    }
+
+    /// The origin that a secret asked for on `page` is bound to: the page's, unless only a frame has a field for one.
+    pub fn origin_to_ask_for(page: &Observation) -> Result<String, String> {
+        let frames: Vec<_> = page.elements.iter().filter(|it| it.secret).map(|it| it.frame.as_deref()).collect();
+        let frame = frames.first().copied().flatten().filter(|_| !frames.contains(&None));
+        let url = Url::parse(frame.unwrap_or(&page.url)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        match url {
+            None => Err("A secret is for one site, and no site is open. Open the page that needs it first.".into()),
+            Some(url) if url.scheme() == "http" && !super::is_nearby(&url) => {
+                Err("A secret is not asked for on a page that came over plain http. Use https.".into())
+            }
+            Some(url) => Ok(origin(url.as_str())),
+        }
+    }
+
+    /// Keeps what the user entered when asked for a secret, and gives its placeholder.
+    pub fn keep_answer(&self, value: &str, origin: &str, page: &Observation) -> String {
+        self.learn_typed(value, Some(page), |secret| {
+            secret.origins.push(origin.into());
+            (secret.unbound, secret.asked) = (false, true);
+        })
+    }
+
+    /// Notes a message of the user's. One that repeats a secret gives it again, perhaps for another site.
+    pub fn hear(&self, message: &str) {
+        let hits = read(&self.0.index).find(message);
+        let mut typed = write(&self.0.typed);
+        for secret in &mut typed.secrets {
+            // Masking also finds a few letters of a value, which could be guessed.
+            if message.contains(&secret.value) && hits.iter().any(|(_, hit)| **hit == placeholder(&secret.name)) {
+                (secret.unbound, secret.asked) = (true, false);
+            }
+        }
+        if typed.messages.len() == KEPT_MESSAGES {
+            typed.messages.pop_front();
+        }
+        typed.messages.push_back(message.into());
+    }
+
+    /// Keeps the names in `past` from being given to other values.
+    pub fn reserve_names(&self, past: &str) {
+        let numbers = past.split(PREFIX).skip(1).filter_map(|rest| rest.split_once("}}")?.0.parse::<u16>().ok());
+        let mut typed = write(&self.0.typed);
+        typed.last_number = numbers.map(usize::from).fold(typed.last_number, usize::max);
+    }
+
+    /// `action` with the values that its proposer wrote or was told, so that masking them hides no risk.
+    pub fn as_written(&self, action: &Action) -> Action {
+        let mut action = action.clone();
+        for secret in read(&self.0.typed).secrets.iter().filter(|secret| !secret.asked) {
+            if let Some(serde_json::Value::String(text)) = action.args.get_mut("text") {
+                *text = text.replace(&placeholder(&secret.name), &secret.value);
+            }
+        }
+        action
+    }
+
+    /// Finds the learned secrets in text from outside this run, where an ordinary word or a short number
+    /// counts only if it stands as the user gave it.
+    pub fn elsewhere(&self) -> Self {
+        let elsewhere = Self::default();
+        *write(&elsewhere.0.index) = read(&self.0.typed).elsewhere.clone();
+        elsewhere
+    }
+
+    /// Masks `value` from now on, and gives its placeholder.
+    fn learn_typed(&self, value: &str, page: Option<&Observation>, bind: impl FnOnce(&mut Learned)) -> String {
+        let mut typed = write(&self.0.typed);
+        let known = typed.secrets.iter().position(|secret| secret.value == value);
+        let Typed { secrets, last_number, messages, elsewhere } = &mut *typed;
+        let at = known.unwrap_or_else(|| {
+            *last_number += 1;
+            secrets.push(Learned { name: format!("TYPED-{last_number}"), value: value.into(), ..Learned::default() });
+            secrets.len() - 1
+        });
+        bind(&mut secrets[at]);
+        let name = placeholder(&secrets[at].name);
+
+        // What is stored of a message may have an earlier secret masked, right beside this one.
+        let given = messages.iter().filter(|message| message.contains(value));
+        let given: Vec<_> = given.flat_map(|message| [message.clone(), self.mask(message).into_owned()]).collect();
+        let (distinctive, mut index) = (is_distinctive(value), write(&self.0.index));
+        let add = |index: &mut Index, everywhere: bool| {
+            index.spare(name.clone());
+            if everywhere {
+                index.add(&name, value);
+            }
+            if !distinctive {
+                index.add_in_context(&name, value, &given);
+            }
+        };
+        let is_shown = |page: &Observation| page.text().to_lowercase().contains(&value.to_lowercase());
+        let is_common = value.chars().count() <= *LENGTHS.start() || page.is_some_and(is_shown);
+        add(&mut index, distinctive || !is_common);
+        index.add_alone(&name, value);
+        add(elsewhere, distinctive);
+        if let Some(batch) = &self.0.batch {
+            add(&mut write(&batch.0.index), distinctive);
+        }
+        name
+    }
+
+    pub(super) fn typed_names(&self, only_asked: bool) -> Vec<String> {
+        let typed = read(&self.0.typed);
+        typed.secrets.iter().filter(|secret| secret.asked || !only_asked).map(|secret| secret.name.clone()).collect()
+    }
+
+    /// `address` is that of the field's frame.
+    pub(super) fn check_typed(&self, action: &Action, address: &str) -> Result<(), String> {
+        const ASK: &str = "Ask for it with `ask_user` and secret.";
+        let mut rest = action.text("text").filter(|_| action.tool == "type").unwrap_or_default().to_owned();
+        for secret in read(&self.0.typed).secrets.iter().filter(|secret| mentions(action, &secret.name)) {
+            let name = placeholder(&secret.name);
+            if !secret.unbound && secret.origins.is_empty() {
+                return Err(format!("{name} is what the user typed, and only they can enter it."));
+            }
+            if action.tool != "type" {
+                return Err(format!("{name} is a secret, which only `type` can enter."));
+            }
+            secret.admit(address).map_err(|problem| format!("{problem} {ASK}"))?;
+            rest = rest.replace(&name, "");
+        }
+        if rest.contains(PREFIX) {
+            return Err(format!("That secret was never stored, and this run does not have it. {ASK}"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn typed_value(&self, name: &str, address: &str) -> Result<Option<String>, String> {
+        let mut typed = write(&self.0.typed);
+        let Some(secret) = typed.secrets.iter_mut().find(|secret| secret.name == name) else { return Ok(None) };
+        match (std::mem::take(&mut secret.by_hand), secret.unbound) {
+            (true, _) => {}
+            (false, true) => {
+                secret.origins.push(origin(address));
+                secret.unbound = false;
+            }
+            (false, false) if secret.origins.is_empty() => {}
+            (false, false) => secret.admit(address)?,
+        }
+        Ok(Some(secret.value.clone()))
+    }
+}
+
+impl Learned {
+    fn admit(&self, address: &str) -> Result<(), String> {
+        let here = origin(address);
+        if self.unbound || self.origins.contains(&here) {
+            return Ok(());
+        }
+        let mut places = self.origins.clone();
+        places.dedup();
+        Err(format!("{} is for {} only, and this field is on {here}.", placeholder(&self.name), places.join(" or ")))
+    }
+}
+
+fn origin(address: &str) -> String {
+    Url::parse(address).map_or_else(|_| "null".into(), |url| url.origin().ascii_serialization())
+}
+
+/// Whether a value is too unusual to be a word, a name or an amount in unrelated text.
+fn is_distinctive(value: &str) -> bool {
+    let count = |counts: fn(char) -> bool| value.chars().filter(|c| counts(*c)).count();
+    let (letters, digits) = (count(char::is_alphabetic), count(char::is_numeric));
+    let signs = count(|c| !c.is_alphanumeric() && !c.is_whitespace());
+    match letters + digits {
+        ..6 => false,
+        6..8 => letters > 0 && digits > 0,
+        8..12 => digits + signs > 0,
+        _ => true,
+    }
+}
