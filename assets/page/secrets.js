@@ -2,6 +2,8 @@
 
 /** Fields that were given a secret, with the placeholder that stands for their value. @type {WeakMap<Element, string>} */
 const sealed = new WeakMap();
+/** Those of them that are ordinary fields, though they now draw dots. @type {WeakSet<Element>} */
+const ordinary = new WeakSet();
 const TEXT_SECURITY = '-webkit-text-security';
 
 const ownOrigin = () => origin;
@@ -14,7 +16,7 @@ const SECRET_LABEL = /\b(card (number|no)|cv[cv]2?|otp|passcode|(one.time|verifi
  * @param {HTMLInputElement} field
  */
 function takesSecret(field) {
-  if (isSecret(field) || asksForCode(field) || /cc-number/.test(field.autocomplete)) return true;
+  if ((isSecret(field) && !ordinary.has(field)) || asksForCode(field) || /cc-number/.test(field.autocomplete)) return true;
   const labels = [field.ariaLabel, field.placeholder, ...[...field.labels ?? []].map(label => label.textContent)];
   return /^(text|tel|number)$/.test(field.type)
     && ([field.name, field.id].some(name => CARD_NAME.test(name)) || labels.some(label => SECRET_LABEL.test(label ?? '')));
@@ -30,6 +32,7 @@ function seal(field, placeholder) {
   sealed.set(field, placeholder);
   if (known) return;
   const wasSecret = (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) && isSecret(field);
+  if (!wasSecret) ordinary.add(field);
   const before = field.style.getPropertyValue(TEXT_SECURITY);
   field.style.setProperty(TEXT_SECURITY, 'disc', 'important');
   field.addEventListener('input', function unseal() {
@@ -37,7 +40,7 @@ function seal(field, placeholder) {
     field.removeEventListener('input', unseal);
     field.style.setProperty(TEXT_SECURITY, before);
     sealed.delete(field);
-    if (!wasSecret) passwords.delete(field);
+    if (ordinary.delete(field)) passwords.delete(field);
   });
 }
 

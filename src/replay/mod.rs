@@ -65,12 +65,10 @@ impl Recipe {
     /// Why `step` cannot be typed, if it holds a secret that is not among those `given` as `NAME@SITE`.
     pub fn lacking_secret(&self, step: &Step, given: &[String]) -> Option<String> {
         let text = step.args.get("text")?.as_str()?;
-        if text.contains("{{TYPED-") {
-            return Some(
-                "it types a password or code that was entered by hand, and never stored. Put a --secret's {{NAME}} \
-                 in its place in a recipe"
-                    .into(),
-            );
+        let mut typed =
+            text.split("{{TYPED-").skip(1).filter_map(|rest| Some(format!("TYPED_{}", rest.split_once("}}")?.0)));
+        if let Some(name) = typed.find(|name| !given.iter().any(|other| secret_name(other) == name)) {
+            return Some(format!("it types a password or code that was never stored. Add --secret {name}@SITE"));
         }
         let lacking = self.access.secrets.iter().find(|secret| {
             text.contains(&format!("{{{{{}}}}}", secret_name(secret)))

@@ -66,6 +66,7 @@ impl Secrets {
             index.spare(placeholder(&definition.name));
             definition.sites.iter().for_each(|site| index.spare(site.host.clone()));
             drop(index);
+            secrets.reserve_names(&placeholder(&definition.name.replace('_', "-")));
             if let Source::Variable { value: Some(value), .. } = &definition.source {
                 let _ = content.set(secrets.learn(definition, value)?);
             }
@@ -76,7 +77,14 @@ impl Secrets {
     /// For one task of a batch: the same configured secrets, and none that another task has typed.
     pub fn for_task(&self) -> Self {
         let index = RwLock::new(read(&self.0.index).without(typed::PREFIX));
-        Self(Arc::new(Inner { given: self.0.given.clone(), index, batch: Some(self.clone()), ..Inner::default() }))
+        let typed = RwLock::new(read(&self.0.typed).clone());
+        Self(Arc::new(Inner {
+            given: self.0.given.clone(),
+            typed,
+            index,
+            batch: Some(self.clone()),
+            ..Inner::default()
+        }))
     }
 
     /// Goes up whenever there is more to mask.

@@ -12,17 +12,17 @@ pub(super) const PREFIX: &str = "{{TYPED-";
 /// How many of the user's messages are kept, to find where they gave a value.
 const KEPT_MESSAGES: usize = 100;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Typed {
     secrets: Vec<Learned>,
     /// The highest number in use, also by the past of a resumed run.
     last_number: usize,
     messages: VecDeque<String>,
     /// The forms that tell that a text from outside this run holds one of the secrets.
-    pub elsewhere: Index,
+    elsewhere: Index,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Learned {
     name: String,
     value: String,
@@ -40,6 +40,12 @@ impl Secrets {
     /// Makes a secret of what an action types into a password, code or card field, and leaves the
     /// placeholder in the action. `own` says that the action is the person's. Says whether it did.
     pub fn capture(&self, action: &mut Action, page: &Observation, own: bool) -> bool {
+        // A stored run names a secret that it learned, and `--secret TYPED_1@SITE` gives it back.
+        for name in self.definitions().map(|definition| &definition.name).filter(|name| name.starts_with("TYPED_")) {
+            if let Some(serde_json::Value::String(text)) = action.args.get_mut("text") {
+                *text = text.replace(&placeholder(&name.replace('_', "-")), &placeholder(name));
+            }
+        }
         let into_secret = action.target().and_then(|tag| page.element(tag)).is_some_and(|element| element.secret);
         let text = action.text("text").unwrap_or_default();
         let names_one = self.stands_in(text) || (text.starts_with("{{") && text.ends_with("}}"));

@@ -103,7 +103,7 @@ fn a_fork_removes_a_password_from_the_run_that_it_came_from() {
     model.turn();
     model.reply(done("Not yet."));
     let parent = first.finish().exits(0).events("run_started")[0]["run"].as_str().unwrap().to_owned();
-    let _fork = app.instead(["fork", &parent, "--step", "1", "--json", "--mode", "auto"]).spawn();
+    let _fork = app.instead(["fork", &parent, "1", "--json", "--mode", "auto"]).spawn();
     model.step(typing(&model.turn(), "Pass", PASSWORD));
     stores_no(&app, "plover");
     has(app.instead(["export", &parent, "--format", "markdown"]).run().exits(0).stdout, "Not yet.");
@@ -120,6 +120,20 @@ fn a_resumed_run_neither_types_nor_reuses_the_name_of_a_secret_that_it_lost() {
     let page = model.turn();
     has(model.step(typing(&page, "Pass", "another-1")).page(), "Echo {{TYPED-2}}");
     has(&model.step(typing(&page, "Pass", "{{TYPED-1}}")).outcomes()[0], "this run does not have it");
+}
+
+#[test]
+fn a_replay_takes_the_password_that_was_not_stored_from_a_secret() {
+    let (site, model) = (site(), Model::new());
+    let app = running(&model, &site, TASK, "auto");
+    let run = app.spawn();
+    model.step(typing(&model.turn(), "Pass", PASSWORD));
+    model.reply(done("In."));
+    run.finish().exits(0);
+    let replay = app.instead(["replay", "last", "--mode", "auto"]);
+    has(replay.run().exits(2).stderr, "--secret TYPED_1@");
+    replay.args(["--secret", "TYPED_1@127.0.0.1"]).env("TYPED_1", PASSWORD).run().exits(0);
+    assert_eq!(site.await_reports(2), [PASSWORD, PASSWORD]);
 }
 
 #[test]
