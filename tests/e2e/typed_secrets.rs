@@ -127,7 +127,7 @@ fn a_replay_takes_the_password_that_was_not_stored_from_a_secret() {
     let (site, model) = (site(), Model::new());
     let app = running(&model, &site, TASK, "auto");
     let run = app.spawn();
-    model.step(typing(&model.turn(), "Pass", PASSWORD));
+    model.step(call("type", json!({"id": model.turn().tag("Pass"), "text": PASSWORD, "submit": true})));
     model.reply(done("In."));
     run.finish().exits(0);
     let replay = app.instead(["replay", "last", "--mode", "auto"]);
