@@ -160,9 +160,8 @@ impl Secrets {
                 if pointer.ends_with("/arguments")
                     && let Ok(mut arguments @ Value::Object(_)) = serde_json::from_str(text) =>
             {
-                if self.mask_json(&mut arguments, |_| true) {
-                    found.push((pointer.clone(), arguments.to_string().into()));
-                }
+                let changed = self.mask_json(&mut arguments, |_| true);
+                found.extend(changed.then(|| (pointer.clone(), arguments.to_string().into())));
             }
             Value::String(text) if !text.starts_with("data:image/") && !text.starts_with("/9j/") => {
                 if let Cow::Owned(masked) = self.mask(text) {
