@@ -33,9 +33,7 @@ impl Gate {
         if by.step() == Some(self.plan.0) {
             self.plan.1.pop_front();
         }
-        if by == Proposer::Person {
-            self.recorder.secrets().capture(&mut action, &seen.page);
-        }
+        self.recorder.secrets().capture(&mut action, &seen.page, by == Proposer::Person);
         if let Err(reason) = self.admit(&action, &seen.page, by).await {
             return Ok(self.refuse(&action, by, reason));
         }
@@ -100,7 +98,7 @@ impl Gate {
             }
         };
         if let Decision::Edit { action } = &mut decision {
-            self.recorder.secrets().capture(action, &shown.page);
+            self.recorder.secrets().capture(action, &shown.page, true);
         }
         let written = self.recorder.commit(EventKind::Decided { proposal: id, decision: decision.clone(), by });
         let mut basis = basis;
@@ -151,7 +149,8 @@ impl Gate {
 
     fn rule(&self, case: &Case, basis: &View, by: Proposer) -> (Verdict, Turn) {
         let returned = case.changed.is_some() || case.ranking.doubt.is_some();
-        self.policy.rule(&case.action, &Circumstances { page: &basis.page, by, returned })
+        self.policy
+            .rule(&self.recorder.secrets().as_written(&case.action), &Circumstances { page: &basis.page, by, returned })
     }
 
     async fn ask(&mut self, proposal: Proposal, step: Option<u32>, shown: &View) -> Result<Decision, GateError> {

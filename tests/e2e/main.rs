@@ -56,6 +56,7 @@ mod supervision;
 mod support;
 mod takeover;
 mod twins;
+mod typed_secrets;
 mod unseen_changes;
 mod untrusted_servers;
 mod validator;
