@@ -29,7 +29,7 @@ function formRequest({ number, entries }) {
   if (!posts) url.search = '';
   /** @param {FormDataEntryValue} value */
   const asText = value => (typeof value === 'string' ? value : multipart ? `(the file "${value.name}")` : value.name);
-  const secret = controls.filter(each => each instanceof HTMLInputElement && takesKeys(each) && (isSecret(each) || asksForCode(each)));
+  const secret = controls.filter(each => each instanceof HTMLInputElement && takesKeys(each) && takesSecret(each));
   return {
     method: posts ? 'POST' : 'GET',
     url: url.href,

@@ -103,6 +103,12 @@ impl Agent {
         if let Some(view) = self.gate.last_view() {
             self.recorder.secrets().capture(&mut action, &view.page, true);
         }
+        if self.gate.is_paid(&action)
+            && let Err(refusal) = super::caps::allow_outside_task(&self.settings, &self.recorder)
+        {
+            self.recorder.notice(Level::Warning, refusal);
+            return Ok(());
+        }
         let line = action.line();
         let done = self.inbox.after(submit_directly(&mut self.gate, action, Proposer::Person)).await;
         let outcome = match done {

@@ -42,13 +42,6 @@ impl Secrets {
         }
     }
 
-    /// Whether `text` holds the value of a secret that the user gave for the site of `url`.
-    pub fn is_given_for(&self, text: &str, url: &url::Url) -> bool {
-        let found = read(&self.0.index).find(text);
-        let is_there = |name: &str| found.iter().any(|(_, placeholder)| **placeholder == super::placeholder(name));
-        self.definitions().any(|definition| is_there(&definition.name) && definition.admit(url.as_str()).is_ok())
-    }
-
     /// How far from a place in a text a secret that covers it can reach: none if there are no secrets.
     pub fn reach(&self) -> usize {
         read(&self.0.index).longest().map_or(0, |longest| 300 + longest * 3)

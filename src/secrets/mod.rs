@@ -126,6 +126,14 @@ impl Secrets {
         self.names(true).filter(|name| mentions(action, name)).collect()
     }
 
+    /// Whether `text` holds the value of a secret that the user gave for the site of `url`.
+    pub fn is_given_for(&self, text: &str, url: &Url) -> bool {
+        let found = read(&self.0.index).find(text);
+        let configured = self.definitions().filter(|it| it.admit(url.as_str()).is_ok()).map(|it| it.name.clone());
+        let mut names = configured.chain(self.asked_for(url));
+        names.any(|name| found.iter().any(|(_, found)| **found == placeholder(&name)))
+    }
+
     /// Refuses an action that would put a secret where it may not go, before anyone is asked about
     /// it. `own` says that the action is the person's.
     pub fn check(&self, action: &Action, page: &Observation, own: bool) -> Result<(), String> {

@@ -177,6 +177,13 @@ impl Secrets {
         typed.secrets.iter().filter(|secret| secret.asked || !only_asked).map(|secret| secret.name.clone()).collect()
     }
 
+    /// The names of those that the user entered when asked on the origin of `url`.
+    pub(super) fn asked_for(&self, url: &Url) -> Vec<String> {
+        let (typed, here) = (read(&self.0.typed), origin(url.as_str()));
+        let asked = typed.secrets.iter().filter(|secret| secret.asked && secret.origins.contains(&here));
+        asked.map(|secret| secret.name.clone()).collect()
+    }
+
     /// `address` is that of the field's frame.
     pub(super) fn check_typed(&self, action: &Action, address: &str) -> Result<(), String> {
         const ASK: &str = "Ask for it with `ask_user` and secret.";

@@ -21,6 +21,7 @@ mod export;
 mod fast;
 mod faults;
 mod forms;
+mod golden;
 mod guarded;
 mod in_doubt;
 mod inheritance;

@@ -29,7 +29,7 @@ impl Client {
         self.server.send(json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
     }
 
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(method, params);
         loop {
             let answer: Value = serde_json::from_str(&self.server.line()).unwrap();
