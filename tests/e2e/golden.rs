@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Fields that differ from one run to the next.
-const VARYING: [&str; 8] = ["at", "millis", "seconds", "run", "request", "prompt", "parts", "rect"];
+const VARYING: [&str; 9] = ["at", "date", "millis", "seconds", "run", "request", "prompt", "parts", "rect"];
 
 fn steady(value: &Value) -> Value {
     match value {

@@ -128,7 +128,7 @@ fn the_practice_purchase_asks_three_times_and_needs_its_yes() {
     let page = model.step(basket.click("Check out"));
     let sign_in =
         typing(page.tag("Email"), "demo@example.com", false).and(typing(page.tag("Password"), "boil-2468", true));
-    let page = asks(&mut app, &model, sign_in, "(hidden, 9 characters)", "approve");
+    let page = asks(&mut app, &model, sign_in, "{{TYPED-1}}", "approve");
     let order = typing(page.tag("Street"), "1 Test Street", false).and(typing(page.tag("Town"), "Springfield", false));
     model.reply(order.and(page.click("Place order")));
     let third = app.waiting();
