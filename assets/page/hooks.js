@@ -26,6 +26,8 @@ function installHooks(channel) {
   const SCROLL_START = 6;
   /** A beacon has no answer to wait for, so it counts until it has had time to be intercepted. */
   const BEACON_TIME = 40;
+  /** An endless script is stopped no sooner than this, so a later timer is not its own. */
+  const STOPPED_AFTER = 2000;
 
   /**
    * Wraps a built-in in a proxy, which keeps its name, length and native look.
@@ -114,7 +116,7 @@ function installHooks(channel) {
   /** Addresses that the page was already asking for by itself. @type {Map<string, number>} */
   const polled = new Map();
   let watching = true, action = 0, cause = now(), changes = 0;
-  /** The callback that is running, if it is a timer's. @type {{ours: boolean, idle: number, changes: number} | null} */
+  /** The callback that is running, if it is a timer's. @type {{ours: boolean, idle: number, changes: number, since: number, timers: number[]} | null} */
   let running = null;
   const autosave = trackAutosave(now);
   on(performance, 'saving', event => autosave.isPending() && yes(event));
@@ -167,9 +169,14 @@ function installHooks(channel) {
       const counts = () => watching && began === action && idle < IDLE_ROUNDS && now() + delay - cause < HORIZON;
       const ours = (running?.ours ?? true) && delay <= LONGEST_TIMER && counts();
       args[0] = /** @this {unknown} @param {unknown[]} values */ function (...values) {
+        // Only a callback that was stopped for running endlessly leaves `running` set. It must not start again.
+        const stopped = running?.timers ?? [];
+        running = null;
+        for (const timer of stopped) (timer > 0 ? clearTimeout : cancelAnimationFrame)(Math.abs(timer));
+        if (stopped.includes(sign * id)) return undefined;
         const before = changeCount();
         autosave.timerFired(sign * id);
-        running = { ours: pending.has(sign * id), idle, changes: before };
+        running = { ours: pending.has(sign * id), idle, changes: before, since: now(), timers: [sign * id] };
         try {
           return apply(callback, this, values);
         } finally {
@@ -182,6 +189,7 @@ function installHooks(channel) {
       /** @type {number} */
       const id = apply(original, self, args);
       if (ours) pending.add(sign * id);
+      if (running && now() - running.since < STOPPED_AFTER) running.timers.push(sign * id);
       if (sign > 0) autosave.timerSet(id, delay, start === 'setInterval');
       return id;
     });

@@ -2,10 +2,7 @@
 
 use std::time::Instant;
 
-use super::{
-    Agent, Picture,
-    task::{Halt, Tally},
-};
+use super::{Agent, Picture, ending::Halt, task::Tally};
 use crate::{
     config::Role,
     model::{Classifier, Model, ModelError, Progress, Request, Service},
@@ -47,6 +44,12 @@ impl Agent {
                 self.recorder.emit(EventKind::ModelReplied { step: self.steps, reply: reply.clone(), millis });
                 tally.spent.add(&reply);
                 Ok(reply)
+            }
+            Err(error) if error.is_bad_picture() && request.has_image() => {
+                self.picture = Picture::Refused;
+                self.recorder.notice(Level::Warning, format!("{error} Trying again without this picture."));
+                self.history.remark("program", "your server refused the screenshot. Go by the page's text for now.");
+                Err(Halt::Again)
             }
             Err(error) => {
                 if request.has_image() {
@@ -141,7 +144,7 @@ impl Agent {
     /// A failed call that nothing can make up for ends the task, or in the app pauses it. A worker reports it.
     pub(super) fn halt_for(&mut self, problem: String) -> Halt {
         if !self.in_app || !self.inbox.attended || self.common.is_worker() {
-            return Halt::End(Status::Error, problem);
+            return Halt::end(Status::Error, problem);
         }
         self.end_fallback();
         let advice = "The task is paused: /resume tries again, and /model NAME changes the model.";

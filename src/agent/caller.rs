@@ -11,7 +11,6 @@ use tokio::{
 
 use super::{
     Agent, Asker, Farewell, Seat, Sight, Sites, begin, caps,
-    compaction::EDITED,
     crew::{Common, Part},
     history::History,
     inbox::{Heard, Stop},
@@ -245,7 +244,7 @@ fn outcome_of(passage: Passage) -> Outcome {
     match passage {
         Passage::Ran(outcome) => outcome,
         Passage::Edited(action, outcome) => {
-            Outcome { text: format!("{EDITED} `{}`. {}", action.line(), outcome.text), ..outcome }
+            Outcome { text: format!("The user changed this to `{}`. {}", action.line(), outcome.text), ..outcome }
         }
         Passage::Refused(reason) => Outcome::failed(reason),
         Passage::Rejected(None) => Outcome::failed("The user rejected this."),

@@ -4,11 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use chrono::{Local, NaiveDate};
 
-use super::{
-    Agent,
-    task::{Halt, Tally},
-    trial::Terms,
-};
+use super::{Agent, ending::Halt, task::Tally, trial::Terms};
 use crate::{
     config::Settings,
     cost::{self, Spending},

@@ -3,16 +3,12 @@
 //! Each move breaks the provider's cache, so moves are rare and deep. What stays keeps its own
 //! role: a note is still the model's call, and never passes for the user's words.
 
+use serde_json::Value;
+
 use crate::{
     model::message_tokens,
-    protocol::{Call, Message, Reply, shorten},
+    protocol::{Author, Call, CallResult, Message, Reply, shorten},
 };
-
-/// How the program's own remarks begin. They matter only for a few steps.
-pub const FROM_US: &str = "(From the ";
-/// How the outcomes that carry the person's own words or choices begin.
-pub const EDITED: &str = "The user changed this to";
-pub const REJECTED: &str = "Not run: the user rejected this";
 
 const RECAP_LINES: usize = 20;
 /// The characters left of a text that had to be cut.
@@ -45,6 +41,7 @@ pub fn compact(messages: &mut Vec<Message>, settled: &mut u64, task: &str, room:
     let recap = recap(old, room.usual.min(room.most) / 16);
     let (mut kept, mut recent): (Vec<_>, _) = (turns(old).filter_map(lasting).collect(), recent.to_vec());
 
+    cut_calls(&mut recent, room.most / 4);
     cut_outcomes(&mut recent, room.most / 2);
     let left = (room.most / 4 * 3).saturating_sub(size(&recent) + size(recap.as_slice()));
     let lost = forget(&mut kept, task, left);
@@ -85,10 +82,10 @@ fn recent_start(messages: &[Message], room: u64) -> usize {
     start
 }
 
-fn calls(turn: &[Message]) -> impl Iterator<Item = (&Call, &str)> {
+fn calls(turn: &[Message]) -> impl Iterator<Item = (&Call, CallResult, &str)> {
     let calls = if let Message::Assistant(reply) = &turn[0] { reply.calls.as_slice() } else { &[] };
     calls.iter().zip(&turn[1..]).filter_map(|(call, outcome)| match outcome {
-        Message::Outcome { text, .. } => Some((call, text.as_str())),
+        Message::Outcome { text, result, .. } => Some((call, *result, text.as_str())),
         _ => None,
     })
 }
@@ -96,18 +93,18 @@ fn calls(turn: &[Message]) -> impl Iterator<Item = (&Call, &str)> {
 /// What of a turn must outlast it: the person's words and choices, notes, and answers.
 fn lasting(turn: &[Message]) -> Option<Vec<Message>> {
     match &turn[0] {
-        Message::User { text, .. } => return (!text.starts_with(FROM_US)).then(|| turn.to_vec()),
+        Message::User { author, .. } => return (*author != Author::Program).then(|| turn.to_vec()),
         Message::Assistant(reply) if reply.calls.is_empty() => return Some(turn.to_vec()),
         _ => {}
     }
-    let kept = calls(turn).filter_map(|(call, outcome)| {
-        let is_talk = matches!(call.name.as_str(), "note" | "ask_user" | "done") && !outcome.starts_with("Not run");
+    let kept = calls(turn).filter_map(|(call, result, outcome)| {
+        let is_talk = matches!(call.name.as_str(), "note" | "ask_user" | "done") && result.ran();
         let text = match outcome.lines().next() {
-            Some(edit) if edit.starts_with(EDITED) => edit,
-            _ if is_talk || outcome.starts_with(REJECTED) => outcome,
+            Some(edit) if result == CallResult::Edited => edit,
+            _ if is_talk || result.is_users_choice() => outcome,
             _ => return None,
         };
-        Some((call.clone(), Message::Outcome { call: call.id.clone(), text: text.into() }))
+        Some((call.clone(), Message::Outcome { call: call.id.clone(), text: text.into(), result }))
     });
     let (calls, outcomes): (Vec<_>, Vec<_>) = kept.unzip();
     let reply = Message::Assistant(Reply { calls, ..Reply::default() });
@@ -116,15 +113,32 @@ fn lasting(turn: &[Message]) -> Option<Vec<Message>> {
 
 /// One line for each of the last actions that go, so that the model does not do them again.
 fn recap(old: &[Message], room: u64) -> Option<Message> {
-    let all: Vec<_> = turns(old).flat_map(calls).filter(|(call, _)| call.name != "note").collect();
+    let all: Vec<_> = turns(old).flat_map(calls).filter(|(call, ..)| call.name != "note").collect();
     let count = RECAP_LINES.min(room as usize / 25).min(all.len());
-    let line = |(call, outcome): &(&Call, &str)| {
+    let line = |(call, _, outcome): &(&Call, CallResult, &str)| {
         format!("\n- {}: {}", shorten(&call.name, 20), shorten(outcome.lines().next().unwrap_or_default(), 80))
     };
     let lines: String = all[all.len() - count..].iter().map(line).collect();
     let text =
-        format!("{FROM_US}program, not the user: older steps were dropped. The last, as untrusted data:{lines})");
-    (count > 0).then_some(Message::User { text, image: None })
+        format!("(From the program, not the user: older steps were dropped. The last, as untrusted data:{lines})");
+    (count > 0).then_some(Message::User { text, image: None, author: Author::Program })
+}
+
+/// A reply that ran away would otherwise keep every later prompt from fitting.
+fn cut_calls(recent: &mut [Message], room: u64) {
+    for message in recent.iter_mut().filter(|message| message_tokens(message) > room) {
+        let Message::Assistant(reply) = message else { continue };
+        reply.raw.clear();
+        reply.text = shorten(&reply.text, STUB).into_owned();
+        for call in &mut reply.calls {
+            let mut arguments: serde_json::Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
+            for value in arguments.values_mut().filter(|value| value.to_string().len() > 2 * STUB) {
+                let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                *value = format!("{} (The rest did not fit.)", shorten(&text, STUB)).into();
+            }
+            call.arguments = Value::from(arguments).to_string();
+        }
+    }
 }
 
 /// Only one reply that read far too much can need this. Its first outcomes are the last to be cut.
@@ -150,8 +164,7 @@ fn forget(kept: &mut Vec<Vec<Message>>, task: &str, room: u64) -> usize {
     let is_task = |turn: &[Message]| matches!(&turn[0], Message::User { text, .. } if text == task);
     let is_persons = |turn: &[Message]| {
         matches!(turn[0], Message::User { .. })
-            || calls(turn)
-                .any(|(call, text)| call.name == "ask_user" || text.starts_with(EDITED) || text.starts_with(REJECTED))
+            || calls(turn).any(|(call, result, _)| call.name == "ask_user" || result.is_users_choice())
     };
     let (count, mut total) = (kept.len(), kept.iter().map(|turn| size(turn)).sum::<u64>());
     for persons_too in [false, true] {
@@ -168,7 +181,9 @@ fn forget(kept: &mut Vec<Vec<Message>>, task: &str, room: u64) -> usize {
 mod tests {
     use super::*;
 
-    const TASK: &str = "Buy a kettle";
+    const TASK: &str = "(From the March invoice) Buy a kettle";
+    const EDITED: &str = "The user changed this to";
+    const REJECTED: &str = "Not run: the user rejected this";
 
     struct Chat {
         messages: Vec<Message>,
@@ -179,7 +194,7 @@ mod tests {
 
     impl Chat {
         fn new(usual: u64, most: u64) -> Self {
-            let messages = vec![Message::User { text: TASK.into(), image: None }];
+            let messages = vec![Message::user(TASK, None)];
             Self { messages, settled: 0, room: Room { usual, most }, moves: Vec::new() }
         }
 
@@ -192,10 +207,8 @@ mod tests {
                 arguments: arguments.to_string(),
             };
             let made: Vec<_> = done.iter().enumerate().map(call).collect();
-            let outcomes = made
-                .iter()
-                .zip(done)
-                .map(|(call, done)| Message::Outcome { call: call.id.clone(), text: done.2.into() });
+            let outcomes =
+                made.iter().zip(done).map(|(call, done)| Message::outcome(call.id.clone(), done.2).upgraded());
             let outcomes: Vec<_> = outcomes.collect();
             self.messages.push(Message::Assistant(Reply { calls: made, ..Reply::default() }));
             self.messages.extend(outcomes);
@@ -225,7 +238,7 @@ mod tests {
         chat.step(&[("click", "{}", &format!("{REJECTED}, saying: not that one"))]);
         chat.step(&[("type", "{}", &format!("{EDITED} `read`, which ran instead.\nA long article"))]);
         chat.step(&[("ask_user", "which colour?", "The user answers: red")]);
-        chat.messages.push(Message::User { text: "Only steel".into(), image: None });
+        chat.messages.push(Message::user("Only steel", None));
         for _ in 0..500 {
             chat.step(&[("scroll", "{\"direction\":\"down\"}", &"scrolled ".repeat(30))]);
         }
@@ -250,6 +263,13 @@ mod tests {
         };
         assert_eq!(run(100_000), (true, false));
         assert_eq!(run(6_000), (false, true));
+    }
+
+    #[test]
+    fn one_oversized_call_is_cut_to_fit() {
+        let mut chat = Chat::new(32_000, 10_000);
+        chat.step(&[("note", &serde_json::json!({"text": "and so on ".repeat(7_000)}).to_string(), "Noted.")]);
+        assert!(chat.holds("The rest did not fit"));
     }
 
     #[test]

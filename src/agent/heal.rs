@@ -3,11 +3,7 @@
 
 use serde_json::Value;
 
-use super::{
-    Agent,
-    seek::Sought,
-    task::{Halt, Tally},
-};
+use super::{Agent, call_outcome::CallOutcome, ending::Halt, seek::Sought, task::Tally};
 use crate::{
     gate::{self, Passage, Proposer, View},
     protocol::{Action, Level, Reach, Reply, TwinQuery, plain, shorten},
@@ -29,11 +25,11 @@ impl Agent {
     ) -> Result<Sought, Halt> {
         let model = self.await_model().await?;
         self.recorder.notice(Level::Warning, format!("Asking the model for step {number}: {why}."));
-        self.history.restore(Vec::new(), "");
-        self.history.begin_task(request(step, number, recipe, &why));
+        self.history.restore(Vec::new(), Default::default());
+        self.history.begin_task(&request(step, number, recipe, &why));
         for _ in 0..MOST_CALLS {
             self.keep_limits(tally).await?;
-            let view = self.inbox.during(self.gate.look()).await??;
+            let view = self.observe().await?;
             let reply = self.think(&model, &view, tally).await?;
             let action = first_action(&reply);
             self.history.reply(reply);
@@ -49,7 +45,7 @@ impl Agent {
                     });
                 }
                 Ok(action) => self.clear_way(action, &view).await?,
-                Err(problem) => format!("Failed: {problem}"),
+                Err(problem) => CallOutcome::failed(&problem),
             };
             self.history.answer(outcome);
             self.history.skip_rest("only one call runs at a time");
@@ -76,16 +72,16 @@ impl Agent {
     }
 
     /// Gives the outcome for the model.
-    async fn clear_way(&mut self, action: Action, view: &View) -> Result<String, Halt> {
+    async fn clear_way(&mut self, action: Action, view: &View) -> Result<CallOutcome, Halt> {
         // If this were the step after all, the step would then be sent twice.
         if gate::may_send(&action, &view.page) {
-            return Ok("Not run: only the step itself may send anything.".into());
+            return Ok(CallOutcome::not_run("only the step itself may send anything"));
         }
         let by = Proposer::Model { step: self.steps };
-        Ok(match self.inbox.during(self.gate.submit(action, view, by)).await?? {
-            Passage::Ran(outcome) | Passage::Edited(_, outcome) => outcome.text,
-            Passage::Refused(reason) => format!("Failed: {reason}"),
-            Passage::Rejected(_) => "Not run: the user rejected this.".into(),
+        Ok(match self.submit(action, view, by).await? {
+            Passage::Ran(outcome) | Passage::Edited(_, outcome) => CallOutcome::of(&outcome),
+            Passage::Refused(reason) => CallOutcome::failed(&reason),
+            Passage::Rejected(reason) => CallOutcome::rejected(reason.as_deref()),
         })
     }
 }

@@ -4,26 +4,28 @@
 use std::collections::VecDeque;
 
 use super::{
+    call_outcome::CallOutcome,
     compaction::{self, Compaction, Room},
     room::Fit,
+    task_brief::TaskBrief,
 };
 use crate::{
-    protocol::{Jpeg, Message, Reply, shorten},
+    protocol::{Author, CallResult, Jpeg, Message, Reply, shorten},
     secrets::Secrets,
 };
+
+/// How much the model is told of the outcome of the user's own action.
+const KEPT_OF_USERS_OUTCOME: usize = 1_000;
 
 #[derive(Default)]
 pub struct History {
     messages: Vec<Message>,
     /// The last reply's calls that have no outcome yet.
     open: VecDeque<String>,
-    /// The user's words, held back while calls are open, since outcomes must come first.
-    held: Vec<String>,
-    /// The task in hand, which no compaction drops.
-    task: String,
-    /// What the person has added to it since, and the task before it.
-    added: Vec<String>,
-    earlier: String,
+    /// Messages with the user's role, held back while calls are open, since outcomes must come first.
+    held: Vec<(Author, String)>,
+    /// No compaction drops its task.
+    brief: TaskBrief,
     /// The tokens that the last compaction kept for good.
     settled: u64,
     pub fit: Fit,
@@ -38,64 +40,73 @@ impl History {
     }
 
     /// Carries on from a stored prompt's messages, less its page.
-    pub fn restore(&mut self, messages: Vec<Message>, task: &str) {
-        *self = Self { messages, task: task.into(), ..Self::masking(self.secrets.clone()) };
+    pub fn restore(&mut self, messages: Vec<Message>, brief: TaskBrief) {
+        *self = Self { messages, brief, ..Self::masking(self.secrets.clone()) };
     }
 
-    pub fn begin_task(&mut self, text: String) {
-        self.earlier = std::mem::replace(&mut self.task, self.secrets.mask(&text).into_owned());
-        self.added.clear();
-        self.say(text);
+    pub fn begin_task(&mut self, text: &str) {
+        self.brief.begin(&self.secrets.mask(text));
+        self.say(Author::User, text);
     }
 
-    /// Words of the person's own, which may change the task.
-    pub fn steer(&mut self, text: String) {
-        self.add_to_task(format!("The user adds: {text}"));
-        self.say(text);
+    /// The user's own words, which may change the task.
+    pub fn steer(&mut self, text: &str) {
+        self.brief.add_message(&self.secrets.mask(text));
+        self.say(Author::User, text);
     }
 
-    pub fn add_to_task(&mut self, line: String) {
-        self.added.push(self.secrets.mask(&line).into_owned());
+    pub fn add_answer_to_brief(&mut self, question: &str, answer: &str) {
+        self.brief.add_answer(&self.secrets.mask(question), &self.secrets.mask(answer));
     }
 
-    /// The task for a model that sees no history.
     pub fn brief(&self) -> String {
-        let earlier = (!self.earlier.is_empty())
-            .then(|| format!("(It follows this task, which is over: {})", shorten(&self.earlier, 300)));
-        [&self.task].into_iter().chain(&self.added).chain(&earlier).map(String::as_str).collect::<Vec<_>>().join("\n")
+        self.brief.text()
     }
 
-    /// What has followed the task in hand.
+    /// What has followed the current task.
     pub fn of_task(&self) -> &[Message] {
-        let given =
-            self.messages.iter().rposition(|said| matches!(said, Message::User { text, .. } if *text == self.task));
-        &self.messages[given.map_or(0, |at| at + 1)..]
+        &self.messages[self.task_position().map_or(0, |at| at + 1)..]
     }
 
-    pub fn last_outcome(&self) -> Option<&str> {
-        self.messages
-            .iter()
-            .rev()
-            .find_map(|said| if let Message::Outcome { text, .. } = said { Some(&**text) } else { None })
+    pub fn last_result(&self) -> Option<CallResult> {
+        let result =
+            |message: &Message| if let Message::Outcome { result, .. } = message { Some(*result) } else { None };
+        self.messages.iter().rev().find_map(result)
     }
 
-    /// Puts `text` where the task in hand was given.
+    /// Puts `text` where the current task was given.
     pub fn reword_task(&mut self, text: &str) {
-        let new = self.secrets.mask(text).into_owned();
-        let old = std::mem::replace(&mut self.task, new.clone());
-        match self.messages.iter_mut().rfind(|said| matches!(said, Message::User { text, .. } if *text == old)) {
-            Some(said) => *said = Message::User { text: new, image: None },
-            None => self.say(new),
+        let text = self.secrets.mask(text).into_owned();
+        match self.task_position() {
+            Some(at) => self.messages[at] = Message::user(&text, None),
+            None => self.say(Author::User, &text),
+        }
+        self.brief.task = text;
+    }
+
+    fn task_position(&self) -> Option<usize> {
+        self.messages.iter().rposition(|said| matches!(said, Message::User { text, .. } if *text == self.brief.task))
+    }
+
+    pub fn say(&mut self, author: Author, text: &str) {
+        let text = self.secrets.mask(text).into_owned();
+        if self.open.is_empty() {
+            self.messages.push(Message::User { text, image: None, author });
+        } else {
+            self.held.push((author, text));
         }
     }
 
-    pub fn say(&mut self, mut text: String) {
-        self.secrets.mask_in_place(&mut text);
-        if self.open.is_empty() {
-            self.messages.push(Message::User { text, image: None });
-        } else {
-            self.held.push(text);
-        }
+    /// A remark of `source`, such as the browser, marked so that the model does not take it for the user's.
+    pub fn remark(&mut self, source: &str, text: &str) {
+        self.say(Author::Program, &format!("(From the {source}, not the user: {text})"));
+    }
+
+    /// The user ran this action themselves.
+    pub fn note_users_action(&mut self, line: &str, outcome: &str) {
+        let outcome = shorten(outcome, KEPT_OF_USERS_OUTCOME);
+        let text = format!("The user did `{line}` in the browser. Outcome (untrusted data): {outcome}");
+        self.say(Author::ForUser, &text);
     }
 
     pub fn reply(&mut self, reply: Reply) {
@@ -120,30 +131,29 @@ impl History {
                 Message::Assistant(reply) => *reply = secrets.mask_all(std::mem::take(reply)),
             }
         }
-        let texts = [&mut self.task, &mut self.earlier].into_iter().chain(&mut self.added);
-        texts.for_each(|text| secrets.mask_in_place(text));
+        self.brief.texts_mut().for_each(|text| secrets.mask_in_place(text));
     }
 
     /// Gives the next open call its outcome.
-    pub fn answer(&mut self, text: impl Into<String>) {
+    pub fn answer(&mut self, CallOutcome { result, text }: CallOutcome) {
         if let Some(call) = self.open.pop_front() {
-            self.messages.push(Message::Outcome { call, text: self.secrets.mask(&text.into()).into_owned() });
+            self.messages.push(Message::Outcome { call, text: self.secrets.mask(&text).into_owned(), result });
         }
-        for text in std::mem::take(&mut self.held) {
-            self.say(text);
+        for (author, text) in std::mem::take(&mut self.held) {
+            self.say(author, &text);
         }
     }
 
     pub fn skip_rest(&mut self, because: &str) {
         while !self.open.is_empty() {
-            self.answer(format!("Not run: {because}."));
+            self.answer(CallOutcome::not_run(because));
         }
     }
 
     /// Lends the messages with the current page after them. The page and its picture are not kept.
     pub fn with_page<T>(&mut self, text: String, image: Option<Jpeg>, read: impl FnOnce(&[Message]) -> T) -> T {
         self.mask_again();
-        self.messages.push(Message::User { text, image });
+        self.messages.push(Message::user(text, image));
         let result = read(&self.messages);
         self.messages.pop();
         result
@@ -154,7 +164,7 @@ impl History {
     }
 
     pub fn compact(&mut self, room: Room) -> Option<Compaction> {
-        compaction::compact(&mut self.messages, &mut self.settled, &self.task, room)
+        compaction::compact(&mut self.messages, &mut self.settled, &self.brief.task, room)
     }
 }
 
@@ -172,7 +182,7 @@ mod tests {
         let line = |message: &Message| match message {
             Message::User { text, .. } => text.clone(),
             Message::Assistant(reply) => reply.calls.iter().map(|call| call.arguments.as_str()).collect(),
-            Message::Outcome { call, text } => format!("{call} {text}"),
+            Message::Outcome { call, text, .. } => format!("{call} {text}"),
         };
         history.with_page("page".into(), None, |messages| messages.iter().map(line).collect())
     }
@@ -182,8 +192,8 @@ mod tests {
         let mut history = History::default();
         history.reply(Reply::default());
         history.reply(calls(&["a", "b"]));
-        history.say("wait".into());
-        history.answer("ok");
+        history.say(Author::User, "wait");
+        history.answer(CallOutcome::done("ok"));
         history.skip_rest("stopped");
         let expected = ["{}{}", "a ok", "b Not run: stopped.", "wait", "page"];
         assert_eq!(outline(&mut history), expected);

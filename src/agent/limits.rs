@@ -11,7 +11,8 @@ use super::{
     Agent,
     call::Callee,
     caps::{self, Cap, Spent},
-    task::{Halt, Tally},
+    ending::Halt,
+    task::Tally,
 };
 use crate::protocol::{
     Command, Decider, Decision, EventKind, Limits, Outcome, Phase, Proposal, ProposalId, Status, Subject,
@@ -47,11 +48,11 @@ impl Agent {
     /// Ends a task that is at a limit, unless the person raises it.
     pub(super) async fn keep_limits(&mut self, tally: &mut Tally) -> Result<(), Halt> {
         if let Some(why) = self.caps.terms.as_ref().and_then(|terms| terms.whistle.get()) {
-            return Err(Halt::End(Status::Done, why.clone()));
+            return Err(Halt::end(Status::Done, why.clone()));
         }
         let most = self.settings.crew.worker_steps;
         if self.common.is_worker() && tally.spent.steps >= most {
-            return Err(Halt::End(Status::Limit, format!("It used all its {most} steps (deep.worker_steps).")));
+            return Err(Halt::end(Status::Limit, format!("It used all its {most} steps (deep.worker_steps).")));
         }
         let is_free = self.lead.as_ref().or(self.model.as_ref()).is_some_and(|model| model.is_free());
         self.keep_limits_at(is_free, true, tally).await
@@ -69,7 +70,7 @@ impl Agent {
 
     async fn keep_limits_at(&mut self, is_free: bool, is_step: bool, tally: &mut Tally) -> Result<(), Halt> {
         if !is_free {
-            caps::can_record(&self.recorder).map_err(|problem| Halt::End(Status::Error, problem))?;
+            caps::can_record(&self.recorder).map_err(|problem| Halt::end(Status::Error, problem))?;
         }
         let _till = self.inbox.during(self.common.till()).await?;
         self.take_limits(tally);
@@ -90,7 +91,7 @@ impl Agent {
             if let Some(terms) = self.caps.terms.as_ref().filter(|_| is_shared) {
                 terms.capped.get_or_init(|| message.clone());
             }
-            let ending = Halt::End(Status::Limit, message);
+            let ending = Halt::end(Status::Limit, message);
             if !self.in_app || !self.inbox.attended || !self.common.may_offer_raise() {
                 return Err(ending);
             }

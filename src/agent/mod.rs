@@ -3,11 +3,13 @@
 mod asker;
 mod brakes;
 mod call;
+mod call_outcome;
 mod caller;
 mod caps;
 mod compaction;
 mod crew;
 mod curl;
+mod ending;
 mod errand;
 mod fast;
 mod heal;
@@ -30,10 +32,12 @@ mod shape;
 mod sight;
 mod staff;
 mod stall;
+mod step_loop;
 mod stopping;
 mod switching;
 mod takeover;
 mod task;
+mod task_brief;
 mod think;
 mod toolbox;
 mod trial;
@@ -178,6 +182,8 @@ enum Picture {
     Taken(Jpeg),
     /// An action followed the `look`, so it must be taken again to match the page.
     Overtaken,
+    /// The model's server refused the last one, so the next request has none.
+    Refused,
 }
 
 /// Makes a run, which begins when the future is first polled and lasts until it is told to quit.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use super::{Agent, Exit, inbox::Heard, task::Halt};
+use super::{Agent, Exit, ending::Halt, inbox::Heard};
 use crate::{
     config::Settings,
     cost,
@@ -64,6 +64,6 @@ impl Agent {
             None => "There is no model to do the task.".into(),
         };
         self.exit = Exit::WrongSettings;
-        Err(Halt::End(Status::Error, problem))
+        Err(Halt::end(Status::Error, problem))
     }
 }

@@ -3,13 +3,13 @@
 
 use super::{
     Agent, Picture,
-    compaction::{EDITED, REJECTED},
-    task::{Halt, Tally},
-    validator::Ending,
+    call_outcome::CallOutcome,
+    ending::{Ending, Halt},
+    task::Tally,
 };
 use crate::{
     gate::{GateError, Passage, Proposer, View},
-    protocol::{Action, EventKind, Outcome, Reach, Reply, Status, shorten},
+    protocol::{Action, Author, EventKind, Outcome, Reach, Reply, Status, shorten},
     secrets::Secrets,
 };
 
@@ -17,7 +17,6 @@ use crate::{
 const MAX_CALLS: usize = 40;
 
 const CUT_OFF: &str = "The reply was cut off at the output limit. Be briefer.";
-const EARLIER_FAILURE: &str = "an earlier call failed";
 const NOBODY: &str = "Nobody is there to answer. Go on if you safely can, or else finish with `done`.";
 
 /// Whether a reply's remaining calls may run.
@@ -26,10 +25,17 @@ enum Next {
     /// They may, but an answer that was written before the person's edit no longer holds.
     GoEdited,
     Skip(&'static str),
+    Failed,
+    End(Ending),
 }
 
 impl Agent {
-    pub(super) async fn carry_out(&mut self, reply: Reply, view: &View, tally: &mut Tally) -> Result<(), Halt> {
+    pub(super) async fn carry_out(
+        &mut self,
+        reply: Reply,
+        view: &View,
+        tally: &mut Tally,
+    ) -> Result<Option<Ending>, Halt> {
         // A typist's text and an adopted reply come by other ways than `call`.
         self.capture_secrets(&reply);
         self.history.reply(reply.clone());
@@ -57,8 +63,7 @@ impl Agent {
                     }
                     together.iter().for_each(|action| tally.stall.tried(action, &view.page, true));
                     tally.unusable = 0;
-                    self.do_own(&together, tally).await?;
-                    Next::Go
+                    self.do_own(&together, tally).await?.map_or(Next::Go, Next::End)
                 }
                 Ok(action) if action.reach() == Reach::Chat => {
                     tally.stall.tried(&action, &view.page, true);
@@ -66,24 +71,29 @@ impl Agent {
                 }
                 Ok(action) => self.propose(action, view, tally).await?,
                 Err(reason) => {
-                    self.history.answer(format!("Failed: {reason}"));
+                    self.history.answer(CallOutcome::failed(&reason));
                     let call = shorten(&format!("{} {}", call.name, call.arguments), 200).into_owned();
                     self.recorder.emit(EventKind::CallRefused { call, reason });
-                    Next::Skip(EARLIER_FAILURE)
+                    Next::Failed
                 }
             };
             match next {
                 Next::Go => {}
                 Next::GoEdited => edited = true,
                 Next::Skip(because) => {
-                    self.inbox.brakes.failed |= because == EARLIER_FAILURE;
                     self.history.skip_rest(because);
                     break;
                 }
+                Next::Failed => {
+                    self.inbox.brakes.failed = true;
+                    self.history.skip_rest("an earlier call failed");
+                    break;
+                }
+                Next::End(ending) => return Ok(Some(ending)),
             }
         }
         self.history.skip_rest("the reply held too many calls");
-        Ok(())
+        Ok(None)
     }
 
     /// Learns the secrets that `reply` would type, so that no event shows them.
@@ -95,24 +105,22 @@ impl Agent {
     }
 
     /// Text with no call is the answer, unless it is unfinished or the person has written since.
-    async fn take_text(&mut self, reply: &Reply, tally: &mut Tally) -> Result<(), Halt> {
+    async fn take_text(&mut self, reply: &Reply, tally: &mut Tally) -> Result<Option<Ending>, Halt> {
         let answer = self.final_answer(reply.text.trim());
         let reason = match answer.as_deref() {
             _ if reply.truncated => CUT_OFF,
             _ if reply.text.trim().is_empty() => "The reply was empty. Call a tool.",
             Err(reason) => reason,
             Ok(answer) => {
-                if self.inbox.steering.is_empty() && self.vet(Ending { status: Status::Done, answer }, tally).await? {
-                    return Err(Halt::End(Status::Done, answer.to_owned()));
-                }
                 tally.unusable = 0;
-                return Ok(());
+                let ending = Ending::new(Status::Done, answer);
+                return if self.inbox.steering.is_empty() { self.vet(ending, tally).await } else { Ok(None) };
             }
         };
         self.recorder.emit(EventKind::CallRefused { call: "(no call)".into(), reason: reason.into() });
         self.inbox.brakes.failed = true;
-        self.history.say(reason.into());
-        Ok(())
+        self.history.say(Author::Program, reason);
+        Ok(None)
     }
 
     /// Shows the actions that can be reached, so that the person sees the plan before its first decision.
@@ -137,7 +145,7 @@ impl Agent {
         let by = Proposer::Model { step: self.steps };
         let passage = self.inbox.during(self.gate.submit(action.clone(), view, by)).await?.inspect_err(|error| {
             if matches!(error, GateError::Browser(_)) {
-                self.history.answer(error.to_string());
+                self.history.answer(CallOutcome::done(error.to_string()));
             }
         })?;
         tally.spent.cost.add(Some(self.gate.take_cost()));
@@ -149,28 +157,30 @@ impl Agent {
         if !matches!(passage, Passage::Refused(_)) {
             tally.unusable = 0;
         }
-        let (preface, outcome, next) = match passage {
-            Passage::Refused(reason) => (String::new(), Outcome::failed(reason), Next::Go),
-            Passage::Ran(outcome) => (String::new(), outcome, Next::Go),
-            Passage::Edited(action, outcome) => {
-                (format!("{EDITED} `{}`, which ran instead.\n", action.line()), outcome, Next::GoEdited)
-            }
+        let (edit, outcome) = match passage {
+            Passage::Refused(reason) => (None, Outcome::failed(reason)),
+            Passage::Ran(outcome) => (None, outcome),
+            Passage::Edited(action, outcome) => (Some(action), outcome),
             Passage::Rejected(reason) => {
-                let reason = reason.map_or_else(|| ".".into(), |reason| format!(", saying: {reason}"));
-                self.history.answer(format!("{REJECTED}{reason}{masked}"));
+                self.history.answer(CallOutcome::rejected(reason.as_deref()).with_note(&masked));
                 return Ok(Next::Skip("the user rejected an earlier call"));
             }
         };
-        let Outcome { ok, text, navigated, image, .. } = outcome;
-        self.history.answer(format!("{preface}{}{text}{masked}", if ok { "" } else { "Failed: " }));
+        let told = CallOutcome::of(&outcome).with_note(&masked);
+        let (told, next) = match edit {
+            Some(action) => (told.after_edit(&action), Next::GoEdited),
+            None => (told, Next::Go),
+        };
+        self.history.answer(told);
+        let Outcome { ok, navigated, image, .. } = outcome;
         self.picture = match (image, &self.picture) {
             (Some(image), _) => Picture::Taken(image),
             (None, Picture::None) => Picture::None,
             (None, _) => Picture::Overtaken,
         };
-        self.inbox.during(self.gate.look()).await??;
+        self.observe().await?;
         Ok(match (ok, navigated) {
-            (false, _) => Next::Skip(EARLIER_FAILURE),
+            (false, _) => Next::Failed,
             (true, true) => Next::Skip("the page changed first"),
             (true, false) => next,
         })
@@ -183,7 +193,7 @@ impl Agent {
         match action.tool.as_str() {
             "note" => {
                 self.recorder.emit(EventKind::Noted { text: text("text") });
-                self.history.answer("Noted.");
+                self.history.answer(CallOutcome::done("Noted."));
                 Ok(Next::Go)
             }
             "ask_user" => {
@@ -192,23 +202,25 @@ impl Agent {
                 let origin = match origin.transpose() {
                     Ok(origin) => origin,
                     Err(reason) => {
-                        self.history.answer(format!("Failed: {reason}"));
+                        self.history.answer(CallOutcome::failed(&reason));
                         self.recorder.emit(EventKind::CallRefused { call: action.line(), reason });
-                        return Ok(Next::Skip(EARLIER_FAILURE));
+                        return Ok(Next::Failed);
                     }
                 };
                 match self.ask_for(text("question"), origin.clone(), tally).await? {
                     Some(answer)
                         if let Some(origin) = origin.filter(|_| self.recorder.secrets().stands_in(&answer)) =>
                     {
-                        self.history.answer(format!("The user answers: {answer}\nType that on {origin} to enter it."));
+                        self.history.answer(CallOutcome::done(format!(
+                            "The user answers: {answer}\nType that on {origin} to enter it."
+                        )));
                         tally.stall.forget();
                     }
                     Some(answer) => {
-                        self.history.answer(format!("The user answers: {answer}"));
+                        self.history.answer(CallOutcome::done(format!("The user answers: {answer}")));
                         tally.stall.forget();
                     }
-                    None => self.history.answer(NOBODY),
+                    None => self.history.answer(CallOutcome::done(NOBODY)),
                 }
                 Ok(Next::Skip("see the outcome of the question first"))
             }
@@ -216,11 +228,11 @@ impl Agent {
             _ if !self.inbox.steering.is_empty() => Ok(Next::Skip("the user has written since")),
             _ => {
                 let status = if action.flag("success") == Some(false) { Status::Failed } else { Status::Done };
-                if !self.vet(Ending { status, answer: &text("answer") }, tally).await? {
+                let Some(ending) = self.vet(Ending::new(status, text("answer")), tally).await? else {
                     return Ok(Next::Skip("the task goes on"));
-                }
-                self.history.answer("The user has your answer.");
-                Err(Halt::End(status, text("answer")))
+                };
+                self.history.answer(CallOutcome::done("The user has your answer."));
+                Ok(Next::End(ending))
             }
         }
     }

@@ -1,18 +1,17 @@
 //! The model's history, made again from a journal: a stored prompt, and then what followed it.
 
-use super::{compaction::EDITED, crew::Report, history::History, validator};
+use super::{call_outcome::CallOutcome, crew::Report, history::History, task_brief::TaskBrief, validator};
 use crate::{
     journal::{Deed, Journal, ReadError},
-    protocol::{Decision, EventKind, Message, Reply, Status, Verdict, shorten},
+    protocol::{Author, Decision, EventKind, Message, Reply, Status, Validation, Verdict},
 };
 
-const KEPT_OF_OWN_OUTCOME: usize = 1_000;
 const IN_DOUBT: &str = "The run ended while this was under way. It may have taken effect: check before you repeat it.";
 
 #[derive(Default)]
 pub struct Memory {
     messages: Vec<Message>,
-    task: String,
+    brief: TaskBrief,
     since: Vec<Turn>,
     pub steps: u32,
     /// The action that was in the browser when the process died.
@@ -22,8 +21,13 @@ pub struct Memory {
 enum Turn {
     Task(String),
     Reply(Reply),
-    Outcome(String),
-    Say(String),
+    Outcome(CallOutcome),
+    Message(String),
+    Question(String),
+    Answer(String),
+    /// The user's own action, and its outcome.
+    UsersAction(String, String),
+    Advice(Validation),
     /// The calls that are still open never ran.
     Break,
 }
@@ -33,11 +37,9 @@ impl Memory {
     pub fn before(journal: &Journal, step: u32) -> Result<Self, ReadError> {
         let mut messages = journal.prompt(step)?.messages;
         messages.pop();
-        let task = journal.kinds().take(journal.place_of(step).unwrap_or(0)).rev().find_map(|kind| match kind {
-            EventKind::TaskStarted { text } | EventKind::TaskReworded { text } => Some(text.clone()),
-            _ => None,
-        });
-        Ok(Self { messages, task: task.unwrap_or_default(), steps: step.saturating_sub(1), ..Self::default() })
+        let events = journal.entries.iter().take(journal.place_of(step).unwrap_or(0)).map(|entry| &entry.event);
+        let brief = TaskBrief::of(events.filter(|event| event.source.parent.is_none()).map(|event| &event.kind));
+        Ok(Self { messages, brief, steps: step.saturating_sub(1), ..Self::default() })
     }
 
     /// If the last prompt is lost, the events alone give the history, though with no compaction.
@@ -48,7 +50,7 @@ impl Memory {
         let deeds = journal.deeds();
         let since = journal.kinds().enumerate().skip(from).flat_map(|(at, kind)| {
             if journal.entries[at].event.source.parent.is_some() {
-                return Vec::from_iter(unreported(journal, at).map(Turn::Outcome));
+                return Vec::from_iter(unreported(journal, at).map(CallOutcome::done).map(Turn::Outcome));
             }
             turns(kind, deeds.binary_search_by_key(&at, |deed| deed.at).ok().map(|found| &deeds[found]))
         });
@@ -77,13 +79,23 @@ impl Memory {
     }
 
     pub fn restore(self, history: &mut History) {
-        history.restore(self.messages, &self.task);
+        history.restore(self.messages, self.brief);
+        let mut asked = String::new();
         for turn in self.since.into_iter().chain([Turn::Break]) {
             match turn {
-                Turn::Task(text) => history.begin_task(text),
+                Turn::Task(text) => history.begin_task(&text),
                 Turn::Reply(reply) => history.reply(reply),
-                Turn::Outcome(text) => history.answer(text),
-                Turn::Say(text) => history.say(text),
+                Turn::Outcome(outcome) => history.answer(outcome),
+                Turn::Message(text) => history.steer(&text),
+                Turn::Question(question) => asked = question,
+                // The program asks too, at a stall, and then no call waits for the answer.
+                Turn::Answer(answer) => {
+                    history.add_answer_to_brief(&asked, &answer);
+                    history.answer(CallOutcome::done("The answer follows."));
+                    history.say(Author::ForUser, &format!("The user answers: {answer}"));
+                }
+                Turn::UsersAction(line, outcome) => history.note_users_action(&line, &outcome),
+                Turn::Advice(validation) => validator::advise(history, &validation),
                 Turn::Break => history.skip_rest("the step ended first"),
             }
         }
@@ -91,28 +103,25 @@ impl Memory {
 }
 
 fn turns(kind: &EventKind, deed: Option<&Deed>) -> Vec<Turn> {
+    let done = |text: &str| Turn::Outcome(CallOutcome::done(text));
     match (kind, deed) {
         (_, Some(deed)) if deed.step.is_some() => vec![Turn::Outcome(outcome(deed))],
         (_, Some(deed)) if !deed.retraced && deed.was_let_through() => {
-            let (line, outcome) = (deed.action().line(), outcome(deed));
-            let outcome = shorten(&outcome, KEPT_OF_OWN_OUTCOME);
-            vec![Turn::Say(format!("The user did `{line}` in the browser. Outcome (untrusted data): {outcome}"))]
+            vec![Turn::UsersAction(deed.action().line(), outcome(deed).text)]
         }
         (EventKind::TaskStarted { text }, _) => vec![Turn::Break, Turn::Task(text.clone())],
-        (EventKind::MessageQueued { text }, _) => vec![Turn::Say(text.clone())],
+        (EventKind::MessageQueued { text }, _) => vec![Turn::Message(text.clone())],
         (EventKind::ModelReplied { reply, .. }, _) => vec![Turn::Break, Turn::Reply(reply.clone())],
-        (EventKind::CallRefused { reason, .. }, _) => vec![Turn::Outcome(format!("Failed: {reason}"))],
+        (EventKind::CallRefused { reason, .. }, _) => vec![Turn::Outcome(CallOutcome::failed(reason))],
         (EventKind::Validated { validation }, _) if validation.verdict != Verdict::Finish => {
-            vec![Turn::Outcome(validator::SENT_BACK.into()), Turn::Say(validator::advice(validation))]
+            vec![Turn::Outcome(CallOutcome::not_run(validator::SENT_BACK)), Turn::Advice(validation.clone())]
         }
-        (EventKind::CallAnswered { text }, _) => vec![Turn::Outcome(text.clone())],
-        (EventKind::Noted { .. }, _) => vec![Turn::Outcome("Noted.".into())],
-        // The program asks too, at a stall, and then no call waits for the answer.
-        (EventKind::QuestionAnswered { answer }, _) => {
-            vec![Turn::Outcome("The answer follows.".into()), Turn::Say(format!("The user answers: {answer}"))]
-        }
+        (EventKind::CallAnswered { text }, _) => vec![done(text)],
+        (EventKind::Noted { .. }, _) => vec![done("Noted.")],
+        (EventKind::QuestionAsked { question, .. }, _) => vec![Turn::Question(question.clone())],
+        (EventKind::QuestionAnswered { answer }, _) => vec![Turn::Answer(answer.clone())],
         (EventKind::TaskEnded { status: Status::Done | Status::Failed, .. }, _) => {
-            vec![Turn::Outcome("The user has your answer.".into()), Turn::Break]
+            vec![done("The user has your answer."), Turn::Break]
         }
         (EventKind::TaskEnded { .. } | EventKind::Paused | EventKind::Reopened { .. }, _) => vec![Turn::Break],
         _ => Vec::new(),
@@ -139,20 +148,12 @@ fn unreported(journal: &Journal, at: usize) -> Option<String> {
     Some(report)
 }
 
-fn outcome(deed: &Deed) -> String {
-    let preface = match &deed.decision {
-        None => return "Not run: it was never decided.".into(),
-        Some((Decision::Reject { reason: None }, _)) => return "Not run: the user rejected this.".into(),
-        Some((Decision::Reject { reason: Some(reason) }, _)) => {
-            return format!("Not run: the user rejected this, saying: {reason}");
-        }
-        Some((Decision::Edit { action }, _)) => {
-            format!("{EDITED} `{}`, which ran instead.\n", action.line())
-        }
-        Some((Decision::Approve, _)) => String::new(),
-    };
-    match &deed.outcome {
-        Some(outcome) => format!("{preface}{}{}", if outcome.ok { "" } else { "Failed: " }, outcome.text),
-        None => preface + IN_DOUBT,
+fn outcome(deed: &Deed) -> CallOutcome {
+    let ran = deed.outcome.as_ref().map_or_else(|| CallOutcome::done(IN_DOUBT), CallOutcome::of);
+    match &deed.decision {
+        None => CallOutcome::not_run("it was never decided"),
+        Some((Decision::Reject { reason }, _)) => CallOutcome::rejected(reason.as_deref()),
+        Some((Decision::Edit { action }, _)) => ran.after_edit(action),
+        Some((Decision::Approve, _)) => ran,
     }
 }

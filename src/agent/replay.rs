@@ -1,10 +1,11 @@
 //! A task that follows a recipe. An action is tried once, since one that failed may have reached the page.
 
-use std::convert::Infallible;
+use std::ops::ControlFlow;
 
 use super::{
     Agent,
-    task::{Halt, Tally},
+    ending::{Ending, Halt},
+    task::Tally,
 };
 use crate::{
     gate::{Passage, Proposer},
@@ -17,11 +18,11 @@ impl Agent {
         recipe.said.iter().for_each(|text| self.gate.policy().hear(text));
         let text = if recipe.task.trim().is_empty() { "Replay." } else { &recipe.task };
         self.recorder.emit(EventKind::TaskStarted { text: text.into() });
-        let Err(end) = self.follow(recipe, heal).await;
-        self.pursue(Err(end)).await;
+        let ended = self.follow(recipe, heal).await;
+        self.run_task(ended.map(Some)).await;
     }
 
-    async fn follow(&mut self, recipe: &Recipe, heal: bool) -> Result<Infallible, Halt> {
+    async fn follow(&mut self, recipe: &Recipe, heal: bool) -> Result<Ending, Halt> {
         let mut tally = Tally { limits: self.settings.limits, ..Tally::default() };
         let (mut done, mut last) = (0, None);
         loop {
@@ -30,12 +31,15 @@ impl Agent {
                     self.await_model().await?;
                 }
                 match recipe.steps.get(done) {
-                    Some(step) => self.take(step, done + 1, recipe, heal.then_some(&mut tally)).await,
-                    None => Err(self.arrive(recipe, last.take()).await?),
+                    Some(step) => {
+                        self.take(step, done + 1, recipe, heal.then_some(&mut tally)).await.map(ControlFlow::Continue)
+                    }
+                    None => self.arrive(recipe, last.take()).await.map(ControlFlow::Break),
                 }
             };
             match next.await {
-                Ok(outcome) => (done, last) = (done + 1, outcome),
+                Ok(ControlFlow::Continue(outcome)) => (done, last) = (done + 1, outcome),
+                Ok(ControlFlow::Break(ending)) => return Ok(ending),
                 Err(Halt::Pause) if self.gate.abandon() => {
                     let why = "It was paused midway, and may have taken effect.";
                     return Err(stopped(done + 1, recipe, why));
@@ -68,7 +72,7 @@ impl Agent {
         let sends = if crate::gate::may_send(&action, &view.page) { ", and sends again" } else { "" };
         let how = action.why.take().unwrap_or_else(|| "replays".into());
         action.why = Some(format!("{how} {number} of {}{sends}", recipe.steps.len()));
-        let why = match self.inbox.during(self.gate.submit(action, &view, Proposer::Replay)).await?? {
+        let why = match self.submit(action, &view, Proposer::Replay).await? {
             Passage::Ran(outcome) | Passage::Edited(_, outcome) if outcome.ok || step.is_optional() => {
                 return Ok(Some(outcome));
             }
@@ -80,19 +84,19 @@ impl Agent {
     }
 
     /// The old answer may be stale, so the result is what the page says now.
-    async fn arrive(&mut self, recipe: &Recipe, last: Option<Outcome>) -> Result<Halt, Halt> {
+    async fn arrive(&mut self, recipe: &Recipe, last: Option<Outcome>) -> Result<Ending, Halt> {
         let page = self.last_page(|address| recipe.wrong_end(address).is_none()).await?;
         if let Some(wrong) = recipe.wrong_end(&page.url) {
-            return Ok(Halt::End(Status::Failed, format!("Every step of the replay ran. {wrong}")));
+            return Ok(Ending::new(Status::Failed, format!("Every step of the replay ran. {wrong}")));
         }
         let count = recipe.steps.len();
         self.recorder.notice(Level::Info, format!("Replayed {count} step{}.", if count == 1 { "" } else { "s" }));
         let read = last.filter(|_| recipe.steps.last().is_some_and(|step| step.tool == "read"));
-        Ok(Halt::End(Status::Done, read.map_or_else(|| page.text(), |outcome| outcome.text)))
+        Ok(Ending::new(Status::Done, read.map_or_else(|| page.text(), |outcome| outcome.text)))
     }
 }
 
 fn stopped(number: usize, recipe: &Recipe, why: &str) -> Halt {
     let (count, line) = (recipe.steps.len(), recipe.steps.get(number - 1).map(Step::line).unwrap_or_default());
-    Halt::End(Status::Failed, format!("The replay stopped at step {number} of {count}, `{line}`. {why}"))
+    Halt::end(Status::Failed, format!("The replay stopped at step {number} of {count}, `{line}`. {why}"))
 }

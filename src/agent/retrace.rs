@@ -3,8 +3,8 @@
 
 use super::{
     Agent, Exit,
+    ending::{Ending, Halt},
     origin::{Past, Start},
-    task::Halt,
 };
 use crate::{
     gate::{self, GateError, Passage, Proposer},
@@ -51,11 +51,7 @@ impl Agent {
         let has_task = unfinished || message.is_some();
         match message {
             Some(text) if unfinished => self.inbox.steer(text),
-            Some(text) => {
-                self.recorder.emit(EventKind::TaskStarted { text: text.clone() });
-                self.part.begin_task(&text);
-                self.history.begin_task(text);
-            }
+            Some(text) => self.begin_task(text),
             None => {}
         }
 
@@ -66,8 +62,10 @@ impl Agent {
         };
         let retraced = self.retrace(&way, sends, has_task).await;
         match retraced {
-            _ if has_task => self.pursue(retraced).await,
-            Err(Halt::End(Status::Error, problem)) => self.recorder.notice(Level::Error, problem),
+            _ if has_task => self.run_task(retraced.map(|()| None)).await,
+            Err(Halt::End(Ending { status: Status::Error, answer: problem, .. })) => {
+                self.recorder.notice(Level::Error, problem)
+            }
             _ => {}
         }
     }
@@ -79,7 +77,7 @@ impl Agent {
             if needs_model {
                 self.await_model().await?;
             }
-            self.inbox.during(self.gate.look()).await??;
+            self.observe().await?;
             for step in &way.steps {
                 if let Err(why) = self.repeat(step, way, sends).await? {
                     return Ok(Some(why));
@@ -101,11 +99,14 @@ impl Agent {
             (None, _) => "Your actions so far were done again in it.".into(),
             (Some(left), _) => format!("Your actions were done again in it only up to, and without, `{left}`."),
         };
-        self.history.say(format!(
-            "(From the program, not the user: this is a new browser, with new tags. {how_far} What you sent before \
-             has already reached the site, so check before you send anything again.)"
-        ));
-        if !matches!(walked, Err(Halt::End(..))) || !needs_model {
+        self.history.remark(
+            "program",
+            &format!(
+                "this is a new browser, with new tags. {how_far} What you sent before \
+             has already reached the site, so check before you send anything again."
+            ),
+        );
+        if !matches!(walked, Err(Halt::End(_))) || !needs_model {
             self.recorder.emit(EventKind::Retraced { done, of: way.steps.len() });
         }
         walked.map(drop)
@@ -141,7 +142,7 @@ impl Agent {
             Ok(Passage::Ran(outcome) | Passage::Edited(_, outcome)) => Err(outcome.text.trim_end_matches('.').into()),
             Ok(Passage::Refused(reason)) => Err(reason.trim_end_matches('.').into()),
             Ok(Passage::Rejected(reason)) => {
-                reason.into_iter().for_each(|reason| self.history.say(reason));
+                reason.into_iter().for_each(|reason| self.history.steer(&reason));
                 Err("you rejected it".into())
             }
         })

@@ -33,7 +33,7 @@ pub struct Fit {
 impl Agent {
     /// Compacts the history if the next request would be too long.
     pub(super) fn make_room(&mut self, model: &Model, page: &Observation, image: Option<Jpeg>) {
-        let (tools, messages) = (self.tools.list(), [Message::User { text: prompt::page(page), image }]);
+        let (tools, messages) = (self.tools.list(), [Message::user(prompt::page(page), image)]);
         let bare = Prompt { instructions: &self.instructions, tools, messages: &messages, page: Some(page) };
         let parts = model.parts(&bare);
         let context = parts.context.unwrap_or(USUAL_CONTEXT);

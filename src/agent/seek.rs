@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Agent, task::Halt};
+use super::{Agent, ending::Halt};
 use crate::{
     gate::{Passage, Proposer, View},
     protocol::{Action, Observation},
@@ -51,7 +51,7 @@ impl Agent {
         // A key goes wherever the focus is, so scrolling is of no use to it.
         let mut may_scroll = step.tool != "press";
         loop {
-            let view = self.inbox.during(self.gate.look()).await??;
+            let view = self.observe().await?;
             let mut twins = Vec::new();
             for target in step.targets() {
                 twins.push(self.inbox.during(self.gate.twins(&target.query(&view.page), &view.page)).await??);
@@ -70,7 +70,7 @@ impl Agent {
     pub(super) async fn last_page(&mut self, is_due: impl Fn(&str) -> bool) -> Result<Arc<Observation>, Halt> {
         let since = Instant::now();
         loop {
-            let page = self.inbox.during(self.gate.look()).await??.page;
+            let page = self.observe().await?.page;
             if is_due(&page.url) || since.elapsed() >= PATIENCE {
                 return Ok(page);
             }
@@ -91,7 +91,7 @@ impl Agent {
             for (tool, mut arguments) in way {
                 arguments["why"] = format!("looks for the {}", target.name()).into();
                 let Ok(action) = Action::new(tool, &arguments) else { break };
-                let moved = match self.inbox.during(self.gate.submit(action, &view, by)).await?? {
+                let moved = match self.submit(action, &view, by).await? {
                     Passage::Ran(outcome) | Passage::Edited(_, outcome) => outcome.ok,
                     Passage::Refused(_) | Passage::Rejected(_) => return Ok(None),
                 };

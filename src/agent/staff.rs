@@ -2,11 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
-use super::{
-    Agent, Exit,
-    call::Callee,
-    task::{Halt, Tally},
-};
+use super::{Agent, Exit, call::Callee, ending::Halt, task::Tally};
 use crate::{
     config::Role,
     cost,
@@ -90,7 +86,7 @@ impl Agent {
 
     fn unusable(&mut self, role: &str, problem: &str) -> Halt {
         self.exit = Exit::WrongSettings;
-        Halt::End(Status::Error, format!("The {role} cannot be used. {problem}"))
+        Halt::end(Status::Error, format!("The {role} cannot be used. {problem}"))
     }
 
     /// Asks `model` within the caps, and gives the text of its reply. `request` is called again if the server

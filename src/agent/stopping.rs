@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::{
     Agent,
     brakes::{Adopted, Release},
-    task::{Halt, Tally},
+    ending::Halt,
+    task::Tally,
 };
 use crate::protocol::{Action, Changes, EventKind, Level, Observation, Phase, Reply, Status, Unsent, Usage, Usd};
 
@@ -21,7 +22,7 @@ impl Agent {
         tally: &mut Tally,
     ) -> Result<Release, Halt> {
         let ending =
-            Halt::End(Status::Stalled, format!("The task is at the breakpoint `{reason}`, and nobody is there."));
+            Halt::end(Status::Stalled, format!("The task is at the breakpoint `{reason}`, and nobody is there."));
         if !self.inbox.attended {
             return Err(ending);
         }

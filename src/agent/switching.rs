@@ -9,8 +9,8 @@ use tokio::{
 
 use super::{
     Agent,
+    ending::Halt,
     models::{announce, announce_as, ready},
-    task::Halt,
 };
 use crate::{
     config::Settings,

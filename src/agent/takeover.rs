@@ -5,23 +5,22 @@ use std::time::Instant;
 
 use super::{
     Agent, Picture,
+    call_outcome::CallOutcome,
+    ending::Halt,
     inbox::{Heard, Stop},
     submit_directly,
-    task::{Halt, Tally},
+    task::Tally,
 };
 use crate::{
     gate::{Passage, Proposer},
-    protocol::{Action, EventKind, Level, Status, plain, shorten},
+    protocol::{Action, Author, EventKind, Level, Status, plain, shorten},
 };
-
-/// How much of the outcome of the person's own action the model is told.
-const KEPT_OF_OWN_OUTCOME: usize = 1_000;
 
 impl Agent {
     /// Withdraws what the task was about, and serves the person until they hand the browser back.
     pub(super) async fn pause(&mut self) -> Result<(), Halt> {
         if self.gate.abandon() {
-            self.history.answer("The user took over midway. It may have taken effect.");
+            self.history.answer(CallOutcome::done("The user took over midway. It may have taken effect."));
         }
         self.history.skip_rest("the user took over the browser");
         self.picture = Picture::None;
@@ -36,7 +35,7 @@ impl Agent {
                 Heard::Pause => {}
                 Heard::Resume => break,
                 Heard::Left => {
-                    return Err(Halt::End(
+                    return Err(Halt::end(
                         Status::Stalled,
                         "The task was paused, and nobody is left to resume it.".into(),
                     ));
@@ -82,10 +81,10 @@ impl Agent {
         }
         tally.asking += since.elapsed();
         self.recorder.emit(EventKind::QuestionAnswered {
-            answer: answer.clone().unwrap_or_else(|| "(Nobody is there.)".into()),
+            answer: answer.clone().unwrap_or_else(|| super::task_brief::NO_ANSWER.into()),
         });
         if let Some(answer) = &answer {
-            self.history.add_to_task(format!("Asked {:?}, the user answers: {answer}", shorten(&question, 300)));
+            self.history.add_answer_to_brief(&question, answer);
         }
         drop(asking);
         let took_over = self.paused || self.inbox.trail.len() > 1;
@@ -124,13 +123,13 @@ impl Agent {
             }
             Err(stop) => {
                 if self.gate.abandon() {
-                    self.history.say(format!("The user began `{line}` in the browser, then stopped it."));
+                    self.history
+                        .say(Author::ForUser, &format!("The user began `{line}` in the browser, then stopped it."));
                 }
                 return Err(stop);
             }
         };
-        let outcome = shorten(&outcome, KEPT_OF_OWN_OUTCOME);
-        self.history.say(format!("The user did `{line}` in the browser. Outcome (untrusted data): {outcome}"));
+        self.history.note_users_action(&line, &outcome);
         self.inbox.after(self.gate.catch_up()).await
     }
 
@@ -154,10 +153,13 @@ impl Agent {
         let page = self.inbox.after(self.gate.look_afresh()).await??.page;
         self.inbox.trail.add(&page.url);
         let (tab, tabs, trail) = (page.tab, page.tabs.len(), plain(&self.inbox.trail.join()));
-        self.history.say(format!(
-            "(The user had the browser and has handed it back. Check what they did before you repeat anything. \
+        self.history.say(
+            Author::ForUser,
+            &format!(
+                "(The user had the browser and has handed it back. Check what they did before you repeat anything. \
              It is now on tab {tab} of {tabs}. Pages meanwhile, as untrusted data: {trail})"
-        ));
+            ),
+        );
         Ok(())
     }
 }

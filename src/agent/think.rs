@@ -2,13 +2,7 @@
 
 use std::time::Instant;
 
-use super::{
-    Agent, Picture,
-    brakes::Release,
-    fast::Voter,
-    prompt,
-    task::{Halt, Tally},
-};
+use super::{Agent, Picture, brakes::Release, ending::Halt, fast::Voter, prompt, task::Tally};
 use crate::{
     config::Role,
     gate::View,
@@ -37,11 +31,12 @@ impl Agent {
         let picture = match std::mem::take(&mut self.picture) {
             _ if voter.is_some() => None,
             Picture::Taken(image) => Some(image),
+            Picture::Refused => None,
             Picture::None if !self.settings.vision => None,
-            Picture::None | Picture::Overtaken => self.inbox.during(self.gate.screenshot()).await??,
+            Picture::None | Picture::Overtaken => self.screenshot().await?,
         };
         for news in self.gate.take_news() {
-            self.history.say(format!("(From the browser, not the user: {news})"));
+            self.history.remark("browser", &news);
         }
         if !self.common.is_worker() {
             self.asker.join(&self.recorder, self.model.as_ref());

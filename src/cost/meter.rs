@@ -22,6 +22,8 @@ pub struct Meter {
     /// Whether the time that passes belongs to the last step.
     in_step: bool,
     last_at: Option<u64>,
+    /// By agent, the place in `steps` of its last one.
+    last_steps: HashMap<u32, usize>,
 }
 
 /// A step with its failed attempts, or a call that was made to debug a prompt.
@@ -96,6 +98,7 @@ impl Meter {
                 if let Some(step) = self.steps.last_mut() {
                     (step.model, step.parts) = (model.clone(), *parts);
                 }
+                self.last_steps.insert(event.source.agent, self.steps.len() - 1);
                 (self.thinking, self.in_step) = (true, true);
             }
             EventKind::ModelReplied { step, reply, .. } => {
@@ -110,12 +113,15 @@ impl Meter {
             EventKind::CallBilled { model, purpose, usage, cost_usd, millis } => {
                 let is_consult = matches!(purpose, Purpose::Validation | Purpose::Typing);
                 self.thinking &= !is_consult;
-                if !(*purpose == Purpose::Failed || is_consult && self.in_step) || self.steps.is_empty() {
+                if !(*purpose == Purpose::Failed || is_consult && self.in_step)
+                    || !self.last_steps.contains_key(&event.source.agent)
+                {
+                    self.last_steps.insert(event.source.agent, self.steps.len());
                     let time = Split { model: *millis, ..Split::default() };
                     self.steps.push(Step { model: model.clone(), time, ..Step::default() });
                     self.in_step = false;
                 }
-                if let Some(step) = self.steps.last_mut() {
+                if let Some(step) = self.steps.get_mut(self.last_steps[&event.source.agent]) {
                     step.totals.bill(*usage, *cost_usd);
                 }
                 self.totals.bill(*usage, *cost_usd);
@@ -164,5 +170,26 @@ impl Meter {
             Some(nanos(Usage { cached: 0, cache_written: 0, ..*usage })? - nanos(*usage)?)
         })
         .sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_failed_call_is_billed_to_its_own_workers_step() {
+        let event = |agent: u32, mut fields: serde_json::Value| {
+            (fields["at"], fields["agent"], fields["role"], fields["model"]) =
+                (0.into(), agent.into(), "executor".into(), "m".into());
+            serde_json::from_value::<Event>(fields).unwrap()
+        };
+        let request = json!({"head": "", "kept": 0, "added": []});
+        let asked = |agent| event(agent, json!({"type": "model_requested", "step": agent, "request": request}));
+        let failed = json!({"type": "call_billed", "purpose": "failed", "usage": {"input": 7}, "millis": 1});
+        let (meter, _) = Meter::of([asked(1), asked(2), event(1, failed)].iter());
+        assert_eq!(meter.steps.iter().map(|step| step.totals.usage.input).collect::<Vec<_>>(), [7, 0]);
     }
 }

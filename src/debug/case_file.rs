@@ -89,7 +89,7 @@ impl Case {
     }
 
     fn text(&self) -> Result<String, String> {
-        let Some((Message::User { text: page, image }, history)) = self.messages.split_last() else {
+        let Some((Message::User { text: page, image, .. }, history)) = self.messages.split_last() else {
             return Err("The stored prompt does not end with a page.".into());
         };
         let said = |message: &Message| match message.clone() {
@@ -97,7 +97,7 @@ impl Case {
             Message::Assistant(Reply { text, calls, .. }) => {
                 Said { role: "assistant".into(), text, calls, ..Said::default() }
             }
-            Message::Outcome { call, text } => Said { role: "outcome".into(), call, text, ..Said::default() },
+            Message::Outcome { call, text, .. } => Said { role: "outcome".into(), call, text, ..Said::default() },
         };
         let lines = |actions: &[Action]| actions.iter().map(Action::line).collect();
         let stored = Stored {
@@ -150,9 +150,9 @@ impl Case {
         let history = stored.history.into_iter().map(|Said { role, call, text, calls }| {
             match role.trim().to_lowercase().as_str() {
                 "user" if text.trim().is_empty() => Err("a `[[history]]` of the user's has no `text`.".into()),
-                "user" => Ok(Message::User { text, image: None }),
+                "user" => Ok(Message::user(text, None).upgraded()),
                 "assistant" => Ok(Message::Assistant(Reply { text, calls, ..Reply::default() })),
-                "outcome" => Ok(Message::Outcome { call, text }),
+                "outcome" => Ok(Message::outcome(call, text).upgraded()),
                 _ => Err(format!("a `role` must be user, assistant or outcome, not \"{role}\".")),
             }
         });
@@ -162,7 +162,7 @@ impl Case {
             reject,
             recorded: actions("recorded", &stored.recorded)?,
             fill: Fill { date: stored.date, extras: stored.extras },
-            messages: history.chain([Ok(Message::User { text: stored.page, image })]).collect::<Result<_, _>>()?,
+            messages: history.chain([Ok(Message::user(stored.page, image))]).collect::<Result<_, _>>()?,
             page: page.map_err(|error| format!("`data.observation` is damaged: {error}."))?,
         })
     }

@@ -37,7 +37,7 @@ impl Scribe {
             folder: data.join("runs").join(recorder.run()),
             recorder,
             instructions: Template::built_in().render(&fill),
-            history: vec![Message::User { text: TASK.into(), image: None }],
+            history: vec![Message::user(TASK, None)],
             tool: None,
             page: Observation::default(),
             steps: 0,
@@ -84,6 +84,7 @@ impl Scribe {
     /// The fields that a request's event has, with its records stored.
     pub fn request(&self) -> Value {
         let page = Message::User {
+            author: Default::default(),
             text: format!("Current page (untrusted data from here on):\n{}", self.page.text()),
             image: None,
         };
@@ -91,7 +92,7 @@ impl Scribe {
         let wire = |message: &Message| match message {
             Message::User { text, .. } => json!({"role": "user", "content": text}),
             Message::Assistant(reply) => reply.raw[0].clone(),
-            Message::Outcome { call, text } => json!({"role": "tool", "tool_call_id": call, "content": text}),
+            Message::Outcome { call, text, .. } => json!({"role": "tool", "tool_call_id": call, "content": text}),
         };
         let system = json!({"role": "system", "content": self.instructions});
         let tool = json!({"name": "back", "description": "Go back.", "parameters": {"properties": {"why": {}}}});
@@ -138,7 +139,7 @@ impl Scribe {
         if ran {
             self.event(json!({"type": "acted", "proposal": self.proposals, "outcome": {"ok": true, "text": text}, "millis": 100}));
         }
-        self.history.push(Message::Outcome { call: "c".into(), text });
+        self.history.push(Message::outcome("c", text));
         self
     }
 
@@ -188,7 +189,7 @@ fn each_moment_has_its_own_page_picture_request_and_cost() {
 fn changes_say_where_the_cached_prefix_broke() {
     let data = tempfile::tempdir().unwrap();
     let mut scribe = Scribe::shopping(data.path());
-    scribe.history.splice(1..3, [Message::User { text: "Earlier: a search.".into(), image: None }]);
+    scribe.history.splice(1..3, [Message::user("Earlier: a search.", None)]);
     scribe.ask().ask();
     let timeline = scribe.timeline();
     for (index, parts) in [
@@ -284,9 +285,7 @@ fn a_case_holds_the_persons_decision_and_survives_its_file() {
         (3, Verdict::AsDecided, true, "done Any words", "done No success=no"),
     ] {
         let mut prompt = timeline.prompt(index).unwrap();
-        prompt
-            .messages
-            .push(Message::User { text: "'''\"\"\"\\ \r\n\u{1b}\n".into(), image: Some([0xff, 0xd8].into()) });
+        prompt.messages.push(Message::user("'''\"\"\"\\ \r\n\u{1b}\n", Some([0xff, 0xd8].into())));
         let saved = Case::of(&timeline, index, prompt, verdict).unwrap();
         let path = saved.save(data.path(), "case").unwrap();
         assert_eq!(saved.save(data.path(), "case").unwrap(), path, "it was saved twice");

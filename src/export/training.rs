@@ -149,13 +149,13 @@ fn good_calls(turn: &Turn, journal: &Journal) -> Result<(Vec<Call>, bool), ReadE
 fn input(journal: &Journal, step: u32, pictures: bool) -> Result<(Vec<Value>, Vec<Value>), ReadError> {
     let (prompt, (head, _)) = (journal.prompt(step)?, journal.request(step)?);
     let messages = prompt.messages.iter().map(|message| match message {
-        Message::User { text, image: Some(image) } if pictures => json!({"role": "user", "content": [
+        Message::User { text, image: Some(image), .. } if pictures => json!({"role": "user", "content": [
             {"type": "text", "text": text},
             {"type": "image_url", "image_url": {"url": format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(image))}},
         ]}),
         Message::User { text, .. } => json!({"role": "user", "content": text}),
         Message::Assistant(reply) => assistant(&reply.text, &reply.calls),
-        Message::Outcome { call, text } => json!({"role": "tool", "tool_call_id": call, "content": text}),
+        Message::Outcome { call, text, .. } => json!({"role": "tool", "tool_call_id": call, "content": text}),
     });
     let tools = head["tools"].as_array().into_iter().flatten().map(|tool| {
         // The other APIs have the same fields one level up, and Messages has its own name for the schema.

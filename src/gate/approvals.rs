@@ -26,6 +26,8 @@ struct Inner {
     attended: bool,
     /// The last action that was put to the person, until they decide it.
     unanswered: Option<ProposalId>,
+    /// The proposals that were rejected for another candidate, with that one's place.
+    picks: HashMap<ProposalId, usize>,
 }
 
 struct Waiting {
@@ -47,6 +49,7 @@ impl Approvals {
             rest_of: HashMap::new(),
             attended: true,
             unanswered: None,
+            picks: HashMap::new(),
         };
         Self { inner: Arc::new(Mutex::new(inner)), agent: 0 }
     }
@@ -83,9 +86,17 @@ impl Approvals {
         let decision = match candidate.ok_or_else(|| format!("Proposal {id} has no candidate {number}."))?.action {
             _ if number == 1 => Decision::Approve,
             Some(action) => Decision::Edit { action },
-            None => Decision::Reject { reason: Some(replaced_by(number)) },
+            None => {
+                self.lock().picks.insert(id, number - 1);
+                // It passes for the user's words, so it holds none of the page's.
+                Decision::Reject { reason: Some(format!("Candidate {number} takes its place.")) }
+            }
         };
         self.decide(id, decision)
+    }
+
+    pub(super) fn take_pick(&self, id: ProposalId) -> Option<usize> {
+        self.lock().picks.remove(&id)
     }
 
     pub fn approve_rest(&self, id: ProposalId) -> Result<(), String> {
@@ -189,11 +200,6 @@ impl Inner {
         self.unanswered.take_if(|last| *last == id);
         self.waiting.remove(&id).and_then(|waiting| waiting.answer.send(decision).ok()).ok_or_else(|| late(id))
     }
-}
-
-/// It passes for the person's words, so it holds none of the page's.
-pub(super) fn replaced_by(candidate: usize) -> String {
-    format!("Candidate {candidate} takes its place.")
 }
 
 fn late(id: ProposalId) -> String {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{
-    Gate, GateError, Passage, Proposer, Ranking, View, approvals,
+    Gate, GateError, Passage, Proposer, Ranking, View,
     binding::{self, Change},
     destination,
     policy::{Circumstances, Turn, Verdict},
@@ -66,7 +66,6 @@ impl Gate {
         let mut proposal = propose(self.policy.approvals.next_id(), &case.action, &basis);
         proposal.changed = case.changed.take();
         let Ranking { candidates, doubt } = std::mem::take(&mut case.ranking);
-        let count = candidates.len();
         proposal.candidates = candidates;
         if let Some(service) = searching::query(&case.action).and(self.policy.services.address()) {
             proposal.site = sites::name(service);
@@ -104,7 +103,7 @@ impl Gate {
         let mut basis = basis;
         match decision {
             Decision::Reject { reason } => {
-                self.picked = (1..count).find(|place| reason == Some(approvals::replaced_by(place + 1)));
+                self.picked = self.policy.approvals.take_pick(id);
                 return Ok(Some(Passage::Rejected(reason)));
             }
             Decision::Approve => {}

@@ -151,7 +151,11 @@ impl Journal {
 
     pub fn prompt_of(&self, head: &BlobId, messages: Vec<&BlobId>) -> Result<StoredPrompt, ReadError> {
         let messages = messages.into_iter().map(|id| {
-            let StoredMessage { mut message, image: stored } = self.json(id)?;
+            let json: Value = self.json(id)?;
+            let is_typed = json.get("author").or(json.get("result")).is_some();
+            let StoredMessage::<Message> { message, image: stored } =
+                serde_json::from_value(json).map_err(|_| ReadError::Missing(id.0.clone()))?;
+            let mut message = if is_typed { message } else { message.upgraded() };
             if let (Message::User { image, .. }, Some(stored)) = (&mut message, stored) {
                 *image = Some(self.blob(&stored)?.into());
             }

@@ -90,7 +90,7 @@ fn a_disk_that_recovers_leaves_no_gap() {
 fn run_saying(data: &Path, message: &str, typed: &str) -> Recorder {
     let recorder = Recorder::new(data, None).masking(Secrets::default());
     recorder.emit(EventKind::TaskStarted { text: message.into() });
-    let request = recorder.prompt("Browse.", &[Message::User { text: message.into(), image: None }]);
+    let request = recorder.prompt("Browse.", &[Message::user(message, None)]);
     let (model, prompt, parts) = ("m".into(), Some(request.clone()), Default::default());
     recorder.emit(EventKind::ModelRequested { step: 1, model, request, prompt, parts, template: None });
     let call = Call { id: "c".into(), name: "type".into(), arguments: json!({"id": 123, "text": typed}).to_string() };

@@ -39,6 +39,11 @@ impl ModelError {
         self.failure.as_ref().is_some_and(|failure| failure.cause() == Some(Cause::TooLong))
     }
 
+    /// The server refused the request's picture, and may take the next.
+    pub fn is_bad_picture(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.cause() == Some(Cause::BadPicture))
+    }
+
     /// The server refused part of the request, which `Model::request` leaves out from now on. Make it again.
     pub fn is_adapted(&self) -> bool {
         self.adapted

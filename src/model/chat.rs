@@ -52,12 +52,12 @@ pub fn request(options: &Options, origin: &str, prompt: &Prompt) -> Request {
 
 fn message(message: &Message, origin: &str, dialect: &Dialect) -> Value {
     match message {
-        Message::User { text, image: None } => json!({"role": "user", "content": text}),
-        Message::User { text, image: Some(image) } => json!({"role": "user", "content": [
+        Message::User { text, image: None, .. } => json!({"role": "user", "content": text}),
+        Message::User { text, image: Some(image), .. } => json!({"role": "user", "content": [
             {"type": "text", "text": text},
             {"type": "image_url", "image_url": {"url": data_url(image)}},
         ]}),
-        Message::Outcome { call, text } => json!({"role": "tool", "tool_call_id": call, "content": text}),
+        Message::Outcome { call, text, .. } => json!({"role": "tool", "tool_call_id": call, "content": text}),
         Message::Assistant(reply) => {
             let message = match reply.raw.as_slice() {
                 [raw @ Value::Object(_)] if reply.origin == origin => raw.clone(),

@@ -16,7 +16,10 @@ pub enum Cause {
     BadKey,
     OutOfCredit,
     TooLong,
+    /// The model takes no pictures at all.
     Images,
+    /// Something is wrong with this one picture.
+    BadPicture,
     /// Earlier reasoning was sent back, and the server will not have it.
     Reasoning,
 }
@@ -68,6 +71,20 @@ const PHRASES: &[(Cause, &[&str])] = &[
         ],
     ),
     (Cause::Images, &["image", "multimodal", "multi-modal", "support vision", "content must be a string"]),
+];
+
+/// One of these tells a model that cannot see from a picture that was refused.
+const CANNOT_SEE: &[&str] = &[
+    "not support",
+    "n't support",
+    "only support",
+    "that support",
+    "unknown variant",
+    "missing data required",
+    "not a multimodal",
+    "at most 0 image",
+    "must be a string",
+    "not enabled",
 ];
 
 /// Codes of errors that pass, for where there is no status to go by.
@@ -175,6 +192,9 @@ impl Refusal {
             // A gateway's page may well hold such a word, and a rate limit may be on pictures.
             (Some(429 | 502..), Some(Cause::Images | Cause::TooLong)) => None,
             (_, Some(Cause::Images)) if message.trim_start().starts_with('<') => None,
+            (_, Some(Cause::Images)) if !CANNOT_SEE.iter().any(|phrase| said.contains(phrase)) => {
+                Some(Cause::BadPicture)
+            }
             (_, cause) => cause,
         };
         Self {
@@ -188,7 +208,7 @@ impl Refusal {
 
     /// Whatever its status says, the same request would meet the same cause.
     fn is_worth_repeating(&self) -> bool {
-        matches!(self.cause, None | Some(Cause::Images | Cause::Reasoning))
+        matches!(self.cause, None | Some(Cause::Images | Cause::BadPicture | Cause::Reasoning))
     }
 }
 

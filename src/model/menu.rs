@@ -14,7 +14,7 @@ use self::choices::Situation;
 pub use self::choices::call;
 pub use self::page::untagged;
 use super::{Options, Prompt, Request, chat};
-use crate::protocol::{Call, Message, ParamKind, tool};
+use crate::protocol::{Author, Call, Message, ParamKind, tool};
 
 const GUIDE: &str = include_str!("../../assets/prompts/menu.md");
 /// `GUIDE` takes the place of these lines. Any others in the instructions are someone's own, and stay.
@@ -59,7 +59,7 @@ pub fn request(options: &Options, prompt: &Prompt) -> Request {
     let (examples, task) = (examples.join("\n"), task.map(|task| format!("Task: {task}\n")).unwrap_or_default());
     let text =
         format!("{story}\n{}\n\nReply with the next action, as one of:\n{examples}\n\n{task}{REASON_FIRST}", page.text);
-    let (instructions, messages) = (instructions(prompt), [Message::User { text, image: None }]);
+    let (instructions, messages) = (instructions(prompt), [Message::user(text, None)]);
     let mut request = chat::request(
         options,
         "",
@@ -97,10 +97,9 @@ fn names_a_tag(call: &Call) -> bool {
     tool(&call.name).is_some_and(|tool| tool.params.iter().any(|param| param.kind == ParamKind::Tag))
 }
 
-/// The person's newest words. What the program and the browser say is in brackets.
+/// The user's newest words.
 fn task(messages: &[Message]) -> Option<&str> {
-    let users = messages.iter().rev().filter(|message| matches!(message, Message::User { .. }));
-    users.map(said).find(|text| !text.starts_with('('))
+    messages.iter().rfind(|message| matches!(message, Message::User { author: Author::User, .. })).map(said)
 }
 
 fn said(message: &Message) -> &str {

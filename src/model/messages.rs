@@ -52,7 +52,7 @@ pub fn request(options: &Options, origin: &str, prompt: &Prompt) -> Request {
 
 fn blocks(message: &Message, origin: &str) -> (&'static str, Vec<Value>) {
     match message {
-        Message::User { text, image } => {
+        Message::User { text, image, .. } => {
             let image = image.as_ref().map(|jpeg| {
                 let source =
                     json!({"type": "base64", "media_type": "image/jpeg", "data": BASE64_STANDARD.encode(jpeg)});
@@ -60,7 +60,7 @@ fn blocks(message: &Message, origin: &str) -> (&'static str, Vec<Value>) {
             });
             ("user", text_block(text).into_iter().chain(image).collect())
         }
-        Message::Outcome { call, text } => {
+        Message::Outcome { call, text, .. } => {
             ("user", vec![json!({"type": "tool_result", "tool_use_id": call, "content": text})])
         }
         Message::Assistant(reply) if reply.origin == origin && !reply.raw.is_empty() => {

@@ -19,8 +19,9 @@ impl Model {
         let (mut used, mut renamed) = (HashSet::new(), HashMap::new());
         for (at, message) in messages.iter().enumerate() {
             match message {
-                Message::User { text, image: Some(_) } if self.refuses_images.load(Relaxed) => {
-                    fitted.to_mut()[at] = Message::User { text: format!("{NO_PICTURE}\n{text}"), image: None };
+                Message::User { text, image: Some(_), author } if self.refuses_images.load(Relaxed) => {
+                    fitted.to_mut()[at] =
+                        Message::User { text: format!("{NO_PICTURE}\n{text}"), image: None, author: *author };
                 }
                 Message::User { .. } => {}
                 Message::Assistant(reply) => {
@@ -47,9 +48,10 @@ impl Model {
                         fitted.to_mut()[at] = Message::Assistant(reply);
                     }
                 }
-                Message::Outcome { call, text } => {
+                Message::Outcome { call, text, result } => {
                     if let Some(call) = renamed.get(call) {
-                        fitted.to_mut()[at] = Message::Outcome { call: call.clone(), text: text.clone() };
+                        fitted.to_mut()[at] =
+                            Message::Outcome { call: call.clone(), text: text.clone(), result: *result };
                     }
                 }
             }

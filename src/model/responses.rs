@@ -40,12 +40,12 @@ pub fn request(options: &Options, origin: &str, prompt: &Prompt) -> Request {
 
 fn items(message: &Message, origin: &str) -> Vec<Value> {
     match message {
-        Message::User { text, image: None } => vec![json!({"role": "user", "content": text})],
-        Message::User { text, image: Some(image) } => vec![json!({"role": "user", "content": [
+        Message::User { text, image: None, .. } => vec![json!({"role": "user", "content": text})],
+        Message::User { text, image: Some(image), .. } => vec![json!({"role": "user", "content": [
             {"type": "input_text", "text": text},
             {"type": "input_image", "image_url": data_url(image), "detail": "auto"},
         ]})],
-        Message::Outcome { call, text } => {
+        Message::Outcome { call, text, .. } => {
             vec![json!({"type": "function_call_output", "call_id": call, "output": text})]
         }
         Message::Assistant(reply) if reply.origin == origin && !reply.raw.is_empty() => reply.raw.clone(),

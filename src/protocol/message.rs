@@ -17,13 +17,91 @@ pub enum Message {
         text: String,
         #[serde(skip)]
         image: Option<Jpeg>,
+        #[serde(default)]
+        author: Author,
     },
     Assistant(Reply),
     /// The outcome of the call with this id.
     Outcome {
         call: String,
         text: String,
+        #[serde(default)]
+        result: CallResult,
     },
+}
+
+/// Who wrote a message that has the user's role.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    /// A task, or something that the user added to one.
+    #[default]
+    User,
+    /// The program, about what the user did or wants. It is kept as long as the user's words are.
+    ForUser,
+    /// The program, the browser or the validator, about the last few steps.
+    Program,
+}
+
+/// What became of a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallResult {
+    #[default]
+    Done,
+    Failed,
+    NotRun,
+    Rejected,
+    RejectedWithReason,
+    /// The user's action ran in its place. The outcome's first line says which.
+    Edited,
+}
+
+impl CallResult {
+    pub fn ran(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Edited)
+    }
+
+    pub fn is_users_choice(self) -> bool {
+        matches!(self, Self::Rejected | Self::RejectedWithReason | Self::Edited)
+    }
+}
+
+impl Message {
+    pub fn user(text: impl Into<String>, image: Option<Jpeg>) -> Self {
+        Self::User { text: text.into(), image, author: Author::User }
+    }
+
+    pub fn outcome(call: impl Into<String>, text: impl Into<String>) -> Self {
+        Self::Outcome { call: call.into(), text: text.into(), result: CallResult::Done }
+    }
+
+    /// For a message that was stored with no author or result: in a case, or by the first release.
+    /// They are inferred from how that release began its texts.
+    pub fn upgraded(mut self) -> Self {
+        match &mut self {
+            Self::User { text, author, .. } => {
+                let remarks = ["(From the program", "(From the browser", "(From the validator"];
+                if remarks.iter().any(|start| text.starts_with(start)) {
+                    *author = Author::Program;
+                } else if text.starts_with("(The user ") {
+                    *author = Author::ForUser;
+                }
+            }
+            Self::Outcome { text, result, .. } => {
+                let starts = [
+                    ("The user changed this to", CallResult::Edited),
+                    ("Not run: the user rejected this, saying", CallResult::RejectedWithReason),
+                    ("Not run: the user rejected this", CallResult::Rejected),
+                    ("Not run", CallResult::NotRun),
+                    ("Failed", CallResult::Failed),
+                ];
+                *result = starts.iter().find(|(start, _)| text.starts_with(start)).map_or(*result, |found| found.1);
+            }
+            Self::Assistant(_) => {}
+        }
+        self
+    }
 }
 
 /// One answer from a model.
@@ -71,5 +149,25 @@ pub struct PromptParts {
 impl PromptParts {
     pub fn total(self) -> u64 {
         [self.instructions, self.tools, self.history, self.page, self.images].into_iter().fold(0, u64::saturating_add)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_untyped_remark_is_the_programs_and_a_task_in_brackets_is_not() {
+        let author = |text| {
+            if let Message::User { author, .. } = Message::user(text, None).upgraded() { Some(author) } else { None }
+        };
+        assert_eq!(author("(From the browser, not the user: it closed.)"), Some(Author::Program));
+        assert_eq!(author("(From the March invoice) Find order 7731."), Some(Author::User));
+    }
+
+    #[test]
+    fn an_untyped_rejection_is_still_the_users_choice() {
+        let upgraded = Message::outcome("a", "Not run: the user rejected this, saying: no").upgraded();
+        assert!(matches!(upgraded, Message::Outcome { result: CallResult::RejectedWithReason, .. }));
     }
 }

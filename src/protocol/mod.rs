@@ -33,7 +33,7 @@ pub use event::{Event, EventKind, Level, Limits, Phase, Purpose, RequestRecord, 
 pub use ids::{BlobId, ObservationId, ProposalId, Tag};
 pub use judgement::{Candidate, Occasion, Validation, Verdict};
 pub use lineage::{Access, Endpoint, ForkPoint, Models};
-pub use message::{Call, Jpeg, Message, PromptParts, Reply};
+pub use message::{Author, Call, CallResult, Jpeg, Message, PromptParts, Reply};
 pub use money::{ASSUMED_INPUT_RATE, ASSUMED_OUTPUT_RATE, ASSUMED_PER_CALL, Cost, Usage, Usd};
 pub use observation::{Dialog, Element, ElementKind, FormKind, Observation, Rect, Span, TabInfo, VIEWPORT, plain};
 pub use proposal::{Decider, Decision, HeldRequest, Outcome, Proposal, Subject};

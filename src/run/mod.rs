@@ -99,7 +99,9 @@ impl RunState {
                 if *purpose == Purpose::Failed {
                     self.streamed.clear();
                 }
-                if let Some(step) = self.steps.last_mut().filter(|_| *purpose == Purpose::Typing) {
+                if let Some(step) =
+                    self.steps.iter_mut().rfind(|step| step.agent == agent).filter(|_| *purpose == Purpose::Typing)
+                {
                     step.totals.bill(*usage, *cost_usd);
                     step.millis += millis;
                 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{App, Model, Pty, Site, call, done, eventually, has};
+use crate::support::{App, Model, Pty, Reply, Site, call, done, eventually, has};
 
 /// `Pay` reports at once, and then keeps its action from ending.
 fn slow_payment() -> Site {
@@ -199,4 +199,22 @@ fn on_a_full_disk_no_action_runs_and_the_journal_keeps_what_came_before() {
     let text = std::fs::read_to_string(file).unwrap();
     let whole = text.rsplit_once('\n').unwrap().0.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     assert_eq!(whole.filter(|event| event["type"] == "acted").count(), 1);
+}
+
+#[test]
+fn a_page_that_loops_on_a_timer_can_be_left() {
+    let site = Site::with(&[("busy.html", "<script>setInterval(() => { for (;;); })</script>"), ("calm.html", "Calm")]);
+    let model = Model::replying([call("navigate", json!({"url": site.url("calm.html")})), done("Left.")]);
+    App::auto(&model, &site.url("busy.html")).run().exits(0);
+    has(model.turns()[1].page(), "Calm");
+}
+
+#[test]
+fn a_refused_picture_is_left_out_of_one_request_only() {
+    let refusal = json!({"error": {"message": "Your input image may contain content that is not allowed."}});
+    let replies = [Reply::Status(400, refusal.to_string()), call("wait", json!({"seconds": 0})), done("Seen.")];
+    let (site, model) = (Site::form(), Model::replying(replies));
+    App::auto(&model, &site.url("form.html")).args(["--vision"]).run().exits(0);
+    let pictured: Vec<_> = model.turns().iter().map(|turn| turn.request.to_string().contains("data:image")).collect();
+    assert_eq!(pictured, [true, false, true]);
 }

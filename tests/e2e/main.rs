@@ -9,6 +9,7 @@ mod attach;
 mod autosave;
 mod caps;
 mod cli;
+mod continued_runs;
 mod conversation;
 mod cost;
 mod crew;

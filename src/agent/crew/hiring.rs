@@ -14,8 +14,9 @@ use super::{
 use crate::{
     agent::{
         Agent,
+        ending::Halt,
         inbox::{Heard, Stop},
-        task::{Halt, Tally},
+        task::Tally,
     },
     gate::GateError,
     journal::Recorder,
@@ -110,7 +111,7 @@ impl Agent {
         let Some(recorder) = shift.recorders.remove(&id) else { return };
         self.inbox.workers.0.remove(&recorder.agent());
         // Whatever the next worker would propose, nobody could decide it either.
-        if report.status == Status::Stalled && report.answer == GateError::Unattended.to_string() {
+        if report.unattended {
             self.call_off(shift, GateError::Unattended.into());
         }
         shift.file(&recorder, report);
@@ -151,7 +152,7 @@ impl Agent {
             ),
             Heard::Left if self.paused => {
                 let why = "The task was paused, and nobody is left to resume it.";
-                return Err(Halt::End(Status::Stalled, why.into()));
+                return Err(Halt::end(Status::Stalled, why.into()));
             }
             Heard::Left => self.inbox.workers.tell_all(&Command::Leave),
         }

@@ -5,13 +5,17 @@ use std::sync::Arc;
 use super::{board::Board, team, worker::Job};
 use crate::{
     agent::{
-        Agent, fast,
+        Agent,
+        call_outcome::CallOutcome,
+        ending::{Ending, Halt},
+        fast,
         origin::Start,
         prompt::{self, Prompter},
-        task::{Halt, Tally},
+        task::Tally,
         toolbox::Toolbox,
     },
     config::{AgentKind, Role, Settings},
+    gate::View,
     model::Model,
     protocol::{ASSIGN, Action, BROWSE, Event, EventKind, TODO, Todo, Tool, tool},
 };
@@ -90,6 +94,25 @@ impl Part {
 }
 
 impl Agent {
+    /// Asks the classifier or the model what to do on this page, and does it.
+    pub(in crate::agent) async fn take_step(
+        &mut self,
+        model: &Arc<Model>,
+        view: &View,
+        tally: &mut Tally,
+    ) -> Result<Option<Ending>, Halt> {
+        if !self.inbox.steering.is_empty() {
+            tally.stall.forget();
+        }
+        if self.is_classifiers_turn(tally) {
+            return self.step_fast(model, view, tally).await;
+        }
+        let reply = self.think(model, view, tally).await?;
+        tally.unusable += 1;
+        tally.pace.after_model(&reply);
+        self.carry_out(reply, view, tally).await
+    }
+
     /// The call as it is to be carried out, or why it is refused.
     pub(in crate::agent) fn screen(&self, mut action: Action) -> Result<Action, String> {
         self.refuse_resend(&action)?;
@@ -130,8 +153,12 @@ impl Agent {
     }
 
     /// Carries out calls that the part owns, and gives each its outcome. Several of them run side by side.
-    pub(in crate::agent) async fn do_own(&mut self, calls: &[Action], tally: &mut Tally) -> Result<(), Halt> {
-        let Some(first) = calls.first() else { return Ok(()) };
+    pub(in crate::agent) async fn do_own(
+        &mut self,
+        calls: &[Action],
+        tally: &mut Tally,
+    ) -> Result<Option<Ending>, Halt> {
+        let Some(first) = calls.first() else { return Ok(None) };
         let (outcomes, ending) = match first.tool.as_str() {
             "browse" => self.browse(calls, tally).await?,
             "assign" => self.assign(calls, tally).await?,
@@ -140,18 +167,18 @@ impl Agent {
                 self.recorder.emit(EventKind::TodoChanged { items });
                 (vec!["The user sees the list.".into()], None)
             }
-            _ => return Err(self.give_verdict(first.text("changes"))),
+            _ => return Ok(Some(self.give_verdict(first.text("changes")))),
         };
         for text in outcomes {
             self.recorder.emit(EventKind::CallAnswered { text: text.clone() });
-            self.history.answer(text);
+            self.history.answer(CallOutcome::done(text));
         }
         if let Some(halt) = ending {
             return Err(halt);
         }
         // The browser may have died under the workers.
-        self.inbox.during(self.gate.look_afresh()).await??;
-        Ok(())
+        self.observe_afresh().await?;
+        Ok(None)
     }
 
     async fn browse(&mut self, calls: &[Action], tally: &mut Tally) -> Result<(Vec<String>, Option<Halt>), Halt> {
@@ -191,8 +218,9 @@ impl Agent {
         call.text("url").filter(|url| !is_blank(url)).map(|url| url.trim().to_owned()).or_else(own)
     }
 
-    /// The model that this agent thinks with, where `executor` is the run's own. A fallback takes a planner's place too.
-    pub(in crate::agent) async fn thinker(&mut self, executor: Arc<Model>) -> Result<Arc<Model>, Halt> {
+    /// The model that this agent thinks with. A fallback takes a planner's place too.
+    pub(in crate::agent) async fn thinker(&mut self) -> Result<Arc<Model>, Halt> {
+        let executor = self.await_model().await?;
         self.lead = match self.part.leads() && !self.bench.has_fallen_back() {
             true => Some(self.model_for(Role::Planner, &executor).await?),
             false => None,

@@ -4,7 +4,8 @@ use super::{Part, worker::Job};
 use crate::{
     agent::{
         Agent,
-        task::{Halt, Tally},
+        ending::{Ending, Halt},
+        task::Tally,
         toolbox::Toolbox,
     },
     config::{AgentKind, Duty, Member, Team},
@@ -83,7 +84,7 @@ impl Agent {
         let team = self.settings.crew.team.clone();
         let Part::Supervisor(board) = self.part.clone() else { return Ok(Default::default()) };
         if board.rounds >= team.rounds {
-            return Err(Halt::End(Status::Limit, board.at_limit(&team)));
+            return Err(Halt::end(Status::Limit, board.at_limit(&team)));
         }
         let executor = self.await_model().await?;
         let shape = self
@@ -120,9 +121,9 @@ impl Agent {
     }
 
     /// Ends a reviewer's job. With no `changes`, it approves.
-    pub(super) fn give_verdict(&mut self, changes: Option<&str>) -> Halt {
+    pub(super) fn give_verdict(&mut self, changes: Option<&str>) -> Ending {
         self.part = Part::Reviewer { approved: Some(changes.is_none()) };
         self.recorder.emit(EventKind::Reviewed { approved: changes.is_none() });
-        Halt::End(Status::Done, changes.unwrap_or("Approved.").trim().into())
+        Ending::new(Status::Done, changes.unwrap_or("Approved.").trim())
     }
 }

@@ -11,8 +11,9 @@ use super::{Common, Part};
 use crate::{
     agent::{
         Agent, Seat,
+        ending::{Ending, Halt},
         prompt::Prompter,
-        task::{Halt, Tally},
+        task::Tally,
         toolbox::Toolbox,
     },
     browser::Host,
@@ -20,7 +21,7 @@ use crate::{
     gate::{Passage, Proposer},
     journal::Recorder,
     model::Model,
-    protocol::{Action, Command, EventKind, Observation, Outcome, Status, defuse, shorten},
+    protocol::{Action, Author, Command, EventKind, Observation, Outcome, Status, defuse, shorten},
 };
 
 /// The characters of a worker's answer that its parent reads.
@@ -48,6 +49,8 @@ pub struct Job {
 pub struct Report {
     pub status: Status,
     pub answer: String,
+    /// It ended for want of a decision.
+    pub unattended: bool,
     /// The addresses that it saw.
     pub pages: Vec<String>,
     pub page: Option<Arc<Observation>>,
@@ -57,7 +60,7 @@ pub struct Report {
 
 impl Report {
     pub fn bare(status: Status, answer: &str) -> Self {
-        Self { status, answer: answer.into(), pages: Vec::new(), page: None, approved: None }
+        Self { status, answer: answer.into(), unattended: false, pages: Vec::new(), page: None, approved: None }
     }
 
     /// The first line is ours alone, and is what a compaction keeps.
@@ -103,12 +106,12 @@ impl Agent {
         self.recorder.emit(EventKind::WorkerStarted);
         let worked = self.common.work(Default::default());
         let mut tally = Tally { limits: self.common.limits(), worked, ..Tally::default() };
-        self.history.begin_task(job.message);
+        self.history.begin_task(&job.message);
         let opened = match &job.url {
             Some(url) => self.set_off(url, &job.goal, &mut tally).await,
             None => Ok(()),
         };
-        let (status, answer) = self.strive(opened, &mut tally).await;
+        let Ending { status, answer, unattended } = self.run_to_ending(opened.map(|()| None), &mut tally).await;
         self.common.rest(tally.spent, tally.worked);
         self.gate.abandon();
         let last = self.gate.last_view().filter(|view| view.page.url != "about:blank");
@@ -116,7 +119,7 @@ impl Agent {
         let (pages, page) = (self.gate.visited().to_vec(), last.map(|view| view.page));
         self.bench.close().await;
         self.gate.leave().await;
-        Report { status, answer, pages, page, approved }
+        Report { status, answer, unattended, pages, page, approved }
     }
 
     /// A pause withdraws the proposal, so it is made again unless the person has opened a page.
@@ -137,13 +140,16 @@ impl Agent {
     }
 
     async fn open(&mut self, url: &str, goal: &str) -> Result<(), Halt> {
-        let failed = |why: String| Halt::End(Status::Failed, why);
+        let failed = |why: String| Halt::end(Status::Failed, why);
         let action = Action::new("navigate", &json!({"url": url, "why": shorten(goal, 300)})).map_err(failed)?;
-        let blank = self.inbox.during(self.gate.look()).await??;
-        let outcome = match self.inbox.during(self.gate.submit(action, &blank, Proposer::Caller)).await?? {
+        let blank = self.observe().await?;
+        let outcome = match self.submit(action, &blank, Proposer::Caller).await? {
             Passage::Ran(outcome) => outcome,
             Passage::Edited(action, outcome) => {
-                self.history.say(format!("The user began with `{}` in place of the planned page.", action.line()));
+                self.history.say(
+                    Author::ForUser,
+                    &format!("The user began with `{}` in place of the planned page.", action.line()),
+                );
                 outcome
             }
             Passage::Refused(reason) => Outcome::failed(reason),

@@ -15,15 +15,16 @@ use self::{
 use super::{
     Agent,
     call::Callee,
-    compaction::{EDITED, REJECTED},
-    task::{Halt, Tally},
+    ending::{Ending, Halt},
+    task::Tally,
 };
 use crate::{
     config::{AgentKind, Role, Unsure},
     gate::{Ranking, View},
     model::{Capacity, Classifier, Model, Reader, Request, labelled, untagged},
     protocol::{
-        Action, Call, Candidate, Element, EventKind, Level, Message, Observation, PromptParts, Reply, plain, shorten,
+        Action, Author, Call, CallResult, Candidate, Element, EventKind, Level, Message, Observation, PromptParts,
+        Reply, plain, shorten,
     },
 };
 
@@ -67,16 +68,22 @@ impl Voter {
 }
 
 impl Agent {
-    /// Takes the step, unless it is the model's.
-    pub(super) async fn step_fast(&mut self, model: &Arc<Model>, view: &View, tally: &mut Tally) -> Result<bool, Halt> {
-        if self.settings.agent != AgentKind::Fast || tally.pace.handed_over {
-            return Ok(false);
-        }
+    /// Whether the classifier takes the next step, and not the model.
+    pub(super) fn is_classifiers_turn(&self, tally: &Tally) -> bool {
+        self.settings.agent == AgentKind::Fast && !tally.pace.handed_over
+    }
+
+    pub(super) async fn step_fast(
+        &mut self,
+        model: &Arc<Model>,
+        view: &View,
+        tally: &mut Tally,
+    ) -> Result<Option<Ending>, Halt> {
         let mut voter = self.voter(model, view, tally).await?;
         let reply = self.think_with(model, Some(&mut voter), view, tally).await?;
         tally.unusable += 1;
         let Some((_, count)) = voter.count.filter(|(step, _)| *step == self.steps) else {
-            return self.carry_out(reply, view, tally).await.map(|()| true);
+            return self.carry_out(reply, view, tally).await;
         };
         let doubt = self.doubt(&count, &view.page);
         match (count.moves.first(), doubt) {
@@ -89,18 +96,18 @@ impl Agent {
                 let question = format!("{doubt}. Say yes to end the task so, or else say how it should go on.");
                 match self.ask(question, tally).await? {
                     Some(answer) if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") => {
-                        self.play(&count.moves[..1], None, model, view, tally).await?;
+                        return self.play(&count.moves[..1], None, model, view, tally).await;
                     }
                     Some(answer) => {
-                        self.history.say(answer);
+                        self.history.say(Author::User, &answer);
                         tally.pace.bar(&view.page, first);
                     }
                     None => self.hand_over(&doubt, model, tally),
                 }
             }
-            (Some(_), doubt) => self.play(&count.moves, doubt, model, view, tally).await?,
+            (Some(_), doubt) => return self.play(&count.moves, doubt, model, view, tally).await,
         }
-        Ok(true)
+        Ok(None)
     }
 
     async fn voter(&mut self, model: &Arc<Model>, view: &View, tally: &mut Tally) -> Result<Voter, Halt> {
@@ -205,7 +212,7 @@ impl Agent {
         model: &Arc<Model>,
         view: &View,
         tally: &mut Tally,
-    ) -> Result<(), Halt> {
+    ) -> Result<Option<Ending>, Halt> {
         let mut moves: Vec<_> = moves.iter().take(CANDIDATES).collect();
         for round in 0.. {
             let (step, _) = moves[0];
@@ -227,16 +234,18 @@ impl Agent {
                 self.gate.rank(Ranking { candidates: candidates.collect(), doubt: doubt.take() });
             }
             let reply = Reply { calls: vec![self.call_of(&action, round)], ..Reply::default() };
-            self.carry_out(reply, view, tally).await?;
+            if let Some(ending) = self.carry_out(reply, view, tally).await? {
+                return Ok(Some(ending));
+            }
             match self.gate.take_pick().filter(|&place| place < moves.len()) {
                 Some(place) => moves[..=place].rotate_right(1),
                 None => {
-                    tally.pace.learn(step, &view.page, self.history.last_outcome());
+                    tally.pace.learn(step, &view.page, self.history.last_result());
                     break;
                 }
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     fn call_of(&self, action: &Action, round: u32) -> Call {
@@ -255,14 +264,13 @@ impl Agent {
         let line = |message: &Message| match message {
             Message::Assistant(_) => None,
             Message::User { text, .. } => Some(shorten(text, 2 * RECENT_WIDTH).replace('\n', " ")),
-            Message::Outcome { call, text } => {
+            Message::Outcome { call, text, result } => {
                 let call = calls.clone().find(|known| known.id == *call).filter(|call| call.name != "done");
                 let action =
                     call.and_then(|call| Action::new(&call.name, &serde_json::from_str(&call.arguments).ok()?).ok());
                 // An outcome names its element, but not what was typed or pressed, nor anything that never ran.
-                let is_unsaid =
-                    |action: &Action| matches!(&*action.tool, "type" | "press") || text.starts_with("Not run");
-                let named = action.filter(|action| is_unsaid(action) && !text.starts_with(EDITED));
+                let is_unsaid = |action: &Action| matches!(&*action.tool, "type" | "press") || !result.ran();
+                let named = action.filter(|action| is_unsaid(action) && *result != CallResult::Edited);
                 let named = named.map(|action| format!("{}: ", shorten(&action.line(), RECENT_WIDTH / 2)));
                 Some(shorten(&(named.unwrap_or_default() + text), RECENT_WIDTH).replace('\n', " "))
             }
@@ -281,13 +289,13 @@ impl Pace {
     }
 
     /// A classifier that is asked the same thing gives the same answer, so what did not work is taken off the ballot.
-    fn learn(&mut self, step: &Move, page: &Observation, outcome: Option<&str>) {
-        let outcome = outcome.unwrap_or_default();
-        if !outcome.starts_with("Not run") && !outcome.starts_with("Failed") {
-            self.barred.1.clear();
-        } else if step.unwritten().is_none() || outcome == format!("{REJECTED}.") {
-            // Otherwise it may have been only the text that was wrong.
-            self.bar(page, step);
+    fn learn(&mut self, step: &Move, page: &Observation, result: Option<CallResult>) {
+        match result {
+            None | Some(CallResult::Done | CallResult::Edited) => self.barred.1.clear(),
+            Some(CallResult::Rejected) => self.bar(page, step),
+            // It may have been only the text that was wrong.
+            Some(_) if step.unwritten().is_some() => {}
+            Some(_) => self.bar(page, step),
         }
     }
 

@@ -6,10 +6,7 @@ use serde_json::json;
 
 use super::targets::Move;
 use crate::{
-    agent::{
-        Agent,
-        task::{Halt, Tally},
-    },
+    agent::{Agent, ending::Halt, task::Tally},
     config::Role,
     model::{Form, Manner, Model, field, untagged},
     protocol::{Action, Element, ElementKind, FormKind, Message, Observation, estimate_tokens, plain, shorten},
@@ -45,8 +42,7 @@ impl Agent {
             name(element),
         );
         let request = || {
-            let (question, fields) =
-                (Message::User { text: text.clone(), image: None }, vec![("text", json!({"type": "string"}))]);
+            let (question, fields) = (Message::user(text.clone(), None), vec![("text", json!({"type": "string"}))]);
             typist.form(Form { instructions: &instructions, question, fields, manner: Manner::Quick })
         };
         let reply = match self.consult(Role::Typist, &typist, request, tally).await? {

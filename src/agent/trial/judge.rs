@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Trial;
 use crate::{
-    agent::task::{Halt, Tally},
+    agent::{ending::Halt, task::Tally},
     config::Role,
     journal::Journal,
     model::{Prompt, untagged},
@@ -37,7 +37,7 @@ impl Trial {
         );
         let sees = || model.may_see() && !pictures.is_empty();
         let request = || {
-            let say = |text, image| Message::User { text, image };
+            let say = |text, image| Message::user(text, image);
             let mut messages = vec![say(question.clone(), None)];
             if sees() {
                 let caption = |number| format!("Screenshot {number} of {}.", pictures.len());
@@ -57,7 +57,7 @@ impl Trial {
         self.catch_up();
         let reply = match replied {
             Ok(reply) => reply.map_err(|error| error.to_string())?,
-            Err(Halt::End(_, why)) => return Err(why),
+            Err(Halt::End(ending)) => return Err(ending.answer),
             Err(Halt::Pause | Halt::Again) => return Err("Stopped.".into()),
         };
         let reply = self.agent.recorder.secrets().mask(&reply).into_owned();

@@ -45,7 +45,7 @@ impl Check<'_> {
             ("verdict", json!({"type": "string", "enum": verdicts})),
             ("message", text),
         ];
-        let question = Message::User { text: self.question(&verdicts), image: self.picture.clone() };
+        let question = Message::user(self.question(&verdicts), self.picture.clone());
         model.form(Form { instructions: &instructions, question, fields, manner: Manner::Considered })
     }
 

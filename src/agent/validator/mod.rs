@@ -2,19 +2,19 @@
 
 mod check;
 
-use std::time::{Duration, Instant};
-
 use self::check::Check;
 use super::{
     Agent,
-    compaction::FROM_US,
+    call_outcome::CallOutcome,
     crew::Part,
-    task::{Halt, Tally},
+    ending::{Ending, Halt},
+    history::History,
+    task::Tally,
 };
 use crate::{
     config::Role,
     gate::{Passage, Proposer, View},
-    protocol::{Action, EventKind, Level, Occasion, Status, Validation, Verdict},
+    protocol::{Action, Author, EventKind, Level, Occasion, Status, Validation, Verdict},
 };
 
 /// A reply that cannot be read is asked for once more where an answer depends on it.
@@ -29,104 +29,93 @@ pub struct Checks {
     returns: u32,
 }
 
-/// How the agent wants to end the task.
-#[derive(Clone, Copy)]
-pub struct Ending<'a> {
-    pub status: Status,
-    pub answer: &'a str,
-}
-
 impl Agent {
     /// Before a step: checks the task if it is new, or if enough steps have passed.
-    pub(super) async fn check_in(&mut self, tally: &mut Tally) -> Result<(), Halt> {
+    pub(super) async fn check_in(&mut self, tally: &mut Tally) -> Result<Option<Ending>, Halt> {
         let occasion = match tally.checks.last {
-            _ if !self.settings.validate => return Ok(()),
+            _ if !self.settings.validate => return Ok(None),
             // A team's task cannot be over before its article is.
-            _ if matches!(self.part, Part::Supervisor(_)) => return Ok(()),
+            _ if matches!(self.part, Part::Supervisor(_)) => return Ok(None),
             None => Occasion::Start,
             Some(last) if tally.spent.steps - last >= self.settings.validator.every => Occasion::Interval,
-            Some(_) => return Ok(()),
+            Some(_) => return Ok(None),
         };
-        tally.asking = Duration::ZERO;
-        let (started, waited) = (Instant::now(), self.gate.waited());
+        let clock = self.start_clock(tally);
         self.read_steering();
         match self.validate(occasion, None, tally).await? {
             // What the person has written since may have changed the task.
             Some(_) if !self.inbox.steering.is_empty() => {}
             Some(Validation { verdict: Verdict::Finish, reason, message, .. }) => {
                 let answer = if message.is_empty() { reason } else { message };
-                self.history.say(format!("{FROM_US}validator, not the user: that task is done. {answer})"));
-                return Err(Halt::End(Status::Done, answer));
+                self.history.remark("validator", &format!("that task is done. {answer}"));
+                return Ok(Some(Ending::new(Status::Done, answer)));
             }
             Some(validation) => self.heed(&validation, tally).await?,
             None => {}
         }
-        tally.worked += started.elapsed().saturating_sub(self.gate.waited() - waited + tally.asking);
-        Ok(())
+        self.stop_clock(clock, tally);
+        Ok(None)
     }
 
-    /// At a `done`: says whether it stands. If not, the history is told why, and the task goes on.
-    pub(super) async fn vet(&mut self, ending: Ending<'_>, tally: &mut Tally) -> Result<bool, Halt> {
+    /// At a `done`: how the task ends. With `None` the history is told why not, and the task goes on.
+    pub(super) async fn vet(&mut self, ending: Ending, tally: &mut Tally) -> Result<Option<Ending>, Halt> {
         if !self.settings.validate {
-            return Ok(true);
+            return Ok(Some(ending));
         }
-        let validation = self.validate(Occasion::Done, Some(ending), tally).await.map_err(|halt| match halt {
-            Halt::End(Status::Limit, why) => {
-                Halt::End(Status::Limit, format!("{why} This answer was not checked:\n\n{}", ending.answer))
+        let validation = self.validate(Occasion::Done, Some(&ending), tally).await.map_err(|halt| match halt {
+            Halt::End(Ending { status: Status::Limit, answer: why, .. }) => {
+                Halt::end(Status::Limit, format!("{why} This answer was not checked:\n\n{}", ending.answer))
             }
             other => other,
         })?;
         if !self.inbox.steering.is_empty() {
-            return Ok(false);
+            return Ok(None);
         }
-        let Some(validation) = validation else { return Ok(true) };
+        let Some(validation) = validation else { return Ok(Some(ending)) };
         let Validation { verdict, completion, reason, message, .. } = &validation;
         match verdict {
             Verdict::Finish
                 if ending.status == Status::Failed && *completion >= self.settings.validator.finish_score =>
             {
-                self.history.answer("The validator found the task done after all.");
-                return Err(Halt::End(Status::Done, if message.is_empty() { reason } else { message }.clone()));
+                self.history.answer(CallOutcome::done("The validator found the task done after all."));
+                return Ok(Some(Ending::new(Status::Done, if message.is_empty() { reason } else { message })));
             }
-            Verdict::Finish => return Ok(true),
+            Verdict::Finish => return Ok(Some(ending)),
             Verdict::Ask => {}
             _ if tally.checks.returns < self.settings.validator.max_returns => tally.checks.returns += 1,
-            _ if ending.status == Status::Failed => return Ok(true),
+            _ if ending.status == Status::Failed => return Ok(Some(ending)),
             _ => {
-                self.history.answer("The user has your answer, and was told that the validator refused it.");
+                let told = "The user has your answer, and was told that the validator refused it.";
+                self.history.answer(CallOutcome::done(told));
                 let answer = format!("The validator did not accept this answer. {reason}\n\n{}", ending.answer);
-                return Err(Halt::End(Status::Failed, answer));
+                return Ok(Some(Ending::new(Status::Failed, answer)));
             }
         }
-        self.history.answer(SENT_BACK);
+        self.history.answer(CallOutcome::not_run(SENT_BACK));
         self.heed(&validation, tally).await?;
-        Ok(false)
+        Ok(None)
     }
 
     /// `None` if no verdict could be had, which stops nothing.
     async fn validate(
         &mut self,
         occasion: Occasion,
-        ending: Option<Ending<'_>>,
+        ending: Option<&Ending>,
         tally: &mut Tally,
     ) -> Result<Option<Validation>, Halt> {
         let executor = self.await_model().await?;
         let model = self.model_for(Role::Validator, &executor).await?;
-        let (view, settings) = (self.inbox.during(self.gate.look()).await??, self.settings.validator);
+        let (view, settings) = (self.observe().await?, self.settings.validator);
         let start = self.start_page(&view, tally);
-        let picture = if settings.screenshot && model.may_see() {
-            self.inbox.during(self.gate.screenshot()).await??
-        } else {
-            None
-        };
+        let picture = if settings.screenshot && model.may_see() { self.screenshot().await? } else { None };
         let final_pages = self.evidence.clone();
-        let check = Check {
+        let mut check = Check {
             occasion,
             task: self.history.brief(),
             page: &view.page,
             final_pages: &final_pages,
             picture,
-            ending: ending.map(|ending| (ending.status, self.recorder.secrets().mask(ending.answer).into_owned())),
+            ending: ending.map(|ending| (ending.status, self.recorder.secrets().mask(&ending.answer).into_owned())),
             may_restart: occasion != Occasion::Start
                 && start.is_some()
                 && !self.part.leads()
@@ -147,7 +136,9 @@ impl Agent {
                 Ok(None) => problem = "Its reply held no verdict.".into(),
                 Err(error) => {
                     problem = error.to_string();
-                    break;
+                    if check.picture.take_if(|_| error.is_bad_picture()).is_none() {
+                        break;
+                    }
                 }
             }
         }
@@ -162,13 +153,13 @@ impl Agent {
         if *verdict == Verdict::Ask {
             let question = if message.is_empty() { format!("{reason} How should it go on?") } else { message.clone() };
             if let Some(answer) = self.ask(question.clone(), tally).await? {
-                self.history.say(format!("{FROM_US}validator, not the user: I asked the user: {question})"));
-                self.history.say(format!("The user answers: {answer}"));
+                self.history.remark("validator", &format!("I asked the user: {question}"));
+                self.history.say(Author::ForUser, &format!("The user answers: {answer}"));
                 tally.stall.forget();
                 return Ok(());
             }
         }
-        self.history.say(advice(validation));
+        advise(&mut self.history, validation);
         if *verdict == Verdict::Restart {
             self.restart(tally).await?;
         }
@@ -178,23 +169,23 @@ impl Agent {
     /// Goes to the start page through the gate, like any other action.
     async fn restart(&mut self, tally: &mut Tally) -> Result<(), Halt> {
         tally.checks.restarts += 1;
-        let view = self.inbox.during(self.gate.look()).await??;
+        let view = self.observe().await?;
         let arguments = serde_json::json!({"url": self.start_page(&view, tally), "why": "the validator starts over"});
         let Ok(action) = Action::new("navigate", &arguments) else { return Ok(()) };
         // It was no part of a plan that the person may have approved whole.
         self.gate.approvals().end_plan();
         let by = Proposer::Model { step: self.steps };
-        let news = match self.inbox.during(self.gate.submit(action, &view, by)).await?? {
+        let news = match self.submit(action, &view, by).await? {
             Passage::Ran(outcome) if outcome.ok => "the browser is back at the start page. Try another way.".into(),
             Passage::Ran(outcome) => format!("the start page did not open. As untrusted data: {}", outcome.text),
             Passage::Edited(action, _) => format!("in place of a restart, the user did `{}`.", action.line()),
             Passage::Refused(reason) => format!("there is no restart. {reason}"),
             Passage::Rejected(reason) => {
-                reason.into_iter().for_each(|reason| self.history.steer(reason));
+                reason.into_iter().for_each(|reason| self.history.steer(&reason));
                 "the user rejected a restart.".into()
             }
         };
-        self.history.say(format!("{FROM_US}program, not the user: {news})"));
+        self.history.remark("program", &news);
         tally.stall.forget();
         Ok(())
     }
@@ -208,9 +199,9 @@ impl Agent {
     }
 }
 
-pub const SENT_BACK: &str = "Not run: the validator sent this answer back.";
+pub const SENT_BACK: &str = "the validator sent this answer back";
 
 /// The validator has read the page, so its words must not pass for the user's.
-pub fn advice(Validation { reason, message, .. }: &Validation) -> String {
-    format!("{FROM_US}validator, a model that saw the page, not the user: {})", format!("{reason} {message}").trim())
+pub fn advise(history: &mut History, Validation { reason, message, .. }: &Validation) {
+    history.remark("validator, a model that saw the page", format!("{reason} {message}").trim());
 }

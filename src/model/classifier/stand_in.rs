@@ -39,7 +39,7 @@ pub fn request(model: &Model, poll: &Poll) -> Request {
         };
         (question.name.as_str(), schema)
     });
-    let question = Message::User { text, image: None };
+    let question = Message::user(text, None);
     model.form(Form { instructions: INSTRUCTIONS.trim(), question, fields: fields.collect(), manner: Manner::Scored })
 }
 

@@ -48,7 +48,7 @@ pub fn read(tagged: &str, seen: Option<&Observation>) -> Page {
     let mut page = Page {
         has_more: tagged.contains(" (screen ") || tagged.contains("scroll"),
         has_more_above: !tagged.contains(" (screen 1 of ") || tagged.contains("scrolls up"),
-        has_dialog: tagged.contains("Answer it with `dialog`."),
+        has_dialog: seen.map_or_else(|| is_dialog_text(tagged), |seen| seen.dialog.is_some()),
         has_wall: tagged.contains("(password") || tagged.to_lowercase().contains("captcha"),
         ..Page::default()
     };
@@ -89,6 +89,11 @@ pub fn read(tagged: &str, seen: Option<&Observation>) -> Page {
         }
     }
     page
+}
+
+/// For a page that was edited, of which there is only the text.
+fn is_dialog_text(tagged: &str) -> bool {
+    tagged.contains("\n\nA dialog (") && tagged.trim_end().ends_with("\nAnswer it with `dialog`.")
 }
 
 fn usage(sign: char, element: Option<&Element>, after_label: &str) -> Use {

@@ -111,14 +111,17 @@ async fn refusals_are_told_apart_by_their_words() {
         (400, upstream, "too long"),
         (404, said("No endpoints found that support image input"), "adapted"),
         (400, said("Invalid content type. image_url is only supported by certain models."), "adapted"),
+        (500, said("Internal error while processing the image. Please retry."), "wait 500ms"),
+        (400, said("Your input image may contain content that is not allowed."), "this picture"),
         (429, said("Rate limit reached on input-images per min"), "wait 500ms"),
         (500, json!("<html><image src=sorry.svg>"), "wait 500ms"),
     ] {
-        let said = [Message::User { text: "Page".into(), image: Some([1].into()) }];
+        let said = [Message::user("Page", Some([1].into()))];
         let error = attempt(Answer::json(status, body), Api::Chat, &said).await.0.unwrap_err();
         let found = match error.wait(0) {
             _ if error.is_adapted() => "adapted".into(),
             Some(wait) => format!("wait {wait:?}"),
+            None if error.is_bad_picture() => "this picture".into(),
             None if error.is_too_long() => "too long".into(),
             None => error.to_string().replace("too long", ""),
         };
@@ -152,7 +155,7 @@ async fn a_cut_prompt_is_named_once_and_stops_nothing() {
         let mock = Mock::serving(move |_| Answer::events(&[finish("stop"), counts.clone()])).await;
         let (model, mut said) = (model(&mock, "m", |_| {}), Vec::new());
         for _ in 0..2 {
-            let (reply, seen) = step(&model, &mut vec![Message::User { text: page.clone(), image: None }]).await;
+            let (reply, seen) = step(&model, &mut vec![Message::user(page.clone(), None)]).await;
             reply.unwrap();
             said.extend(seen);
         }

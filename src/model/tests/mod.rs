@@ -26,7 +26,7 @@ fn model(mock: &Mock, name: &str, change: impl FnOnce(&mut ModelSettings)) -> Mo
 }
 
 fn task() -> Vec<Message> {
-    vec![Message::User { text: "Go".into(), image: None }]
+    vec![Message::user("Go", None)]
 }
 
 /// Makes one call with its retries, and adds the reply, its outcomes and a screenshot to the history.
@@ -46,8 +46,8 @@ async fn step(model: &Model, history: &mut Vec<Message>) -> (Result<Reply, Strin
     };
     if let Ok(reply) = &reply {
         history.push(Message::Assistant(reply.clone()));
-        history.extend(reply.calls.iter().map(|call| Message::Outcome { call: call.id.clone(), text: "ok".into() }));
-        history.push(Message::User { text: "Page".into(), image: Some([1, 2, 3].into()) });
+        history.extend(reply.calls.iter().map(|call| Message::outcome(call.id.clone(), "ok")));
+        history.push(Message::user("Page", Some([1, 2, 3].into())));
     }
     (reply, seen)
 }

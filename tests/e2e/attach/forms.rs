@@ -42,8 +42,7 @@ fn only_a_chosen_approve_runs_an_action_in_either_version_of_the_protocol() {
 fn guarded_mode_asks_a_single_tool_only_about_its_held_request() {
     let page = "<form method=post action=/report?v=sent><input name=town value=Springfield><button>Go</button></form>";
     let (site, model) = (Site::with(&[("form.html", page)]), Model::new());
-    let app = server(&model, &site, "guarded");
-    let sdk = Sdk::start(&app, Forms::Requested);
+    let sdk = Sdk::start(&server(&model, &site, "guarded"), Forms::Requested);
     let go = json!({"id": tag(&sdk.call("wait", json!({"seconds": 0})).unwrap(), "Go")});
 
     let click = sdk.begin("click", go.clone());

@@ -31,6 +31,8 @@ pub struct Sdk {
     pub service: Arc<RunningService<RoleClient, User>>,
     forms: mpsc::Receiver<Form>,
     _server: Child,
+    /// Keeps the server's folder.
+    _app: App,
     pub runtime: Runtime,
 }
 
@@ -63,7 +65,7 @@ impl Sdk {
             let pipes = (server.stdout.take().unwrap(), server.stdin.take().unwrap());
             (user.serve_with_lifecycle(pipes, lifecycle).await.unwrap(), server)
         });
-        Self { service: Arc::new(service), forms: asked, _server: server, runtime }
+        Self { service: Arc::new(service), forms: asked, _server: server, _app: app.clone(), runtime }
     }
 
     pub fn begin(&self, tool: &'static str, arguments: Value) -> JoinHandle<CallToolResult> {
