@@ -16,7 +16,7 @@ const STUB: usize = 300;
 
 /// Room for the conversation, in estimated tokens.
 #[derive(Clone, Copy, Debug)]
-pub struct Room {
+pub struct TokenBudget {
     /// What can be dropped may grow to this.
     pub usual: u64,
     /// Nothing may pass this, or the model's context would overflow.
@@ -27,19 +27,19 @@ pub struct Room {
 pub struct Compaction {
     pub before: u64,
     pub after: u64,
-    /// Notes or words of the person's that had to go too.
+    /// Notes or words of the user's that had to go too.
     pub lost: usize,
 }
 
 /// Does nothing while `messages` fit. `settled` is the size of what the last move kept for good.
-pub fn compact(messages: &mut Vec<Message>, settled: &mut u64, task: &str, room: Room) -> Option<Compaction> {
+pub fn compact(messages: &mut Vec<Message>, settled: &mut u64, task: &str, room: TokenBudget) -> Option<Compaction> {
     let before = size(messages);
     if before <= settled.saturating_add(room.usual).min(room.most) {
         return None;
     }
     let (old, recent) = messages.split_at(recent_start(messages, room.usual.min(room.most) / 4));
     let recap = recap(old, room.usual.min(room.most) / 16);
-    let (mut kept, mut recent): (Vec<_>, _) = (turns(old).filter_map(lasting).collect(), recent.to_vec());
+    let (mut kept, mut recent): (Vec<_>, _) = (turns(old).filter_map(kept_part).collect(), recent.to_vec());
 
     cut_calls(&mut recent, room.most / 4);
     cut_outcomes(&mut recent, room.most / 2);
@@ -90,8 +90,8 @@ fn calls(turn: &[Message]) -> impl Iterator<Item = (&Call, CallResult, &str)> {
     })
 }
 
-/// What of a turn must outlast it: the person's words and choices, notes, and answers.
-fn lasting(turn: &[Message]) -> Option<Vec<Message>> {
+/// What of a turn must outlast it: the user's words and choices, notes, and answers.
+fn kept_part(turn: &[Message]) -> Option<Vec<Message>> {
     match &turn[0] {
         Message::User { author, .. } => return (*author != Author::Program).then(|| turn.to_vec()),
         Message::Assistant(reply) if reply.calls.is_empty() => return Some(turn.to_vec()),
@@ -158,7 +158,7 @@ fn cut_outcomes(recent: &mut [Message], room: u64) {
     }
 }
 
-/// When even what should last does not fit, the oldest goes: the model's words before the person's,
+/// When even what should last does not fit, the oldest goes: the model's words before the user's,
 /// and never the task in hand.
 fn forget(kept: &mut Vec<Vec<Message>>, task: &str, room: u64) -> usize {
     let is_task = |turn: &[Message]| matches!(&turn[0], Message::User { text, .. } if text == task);
@@ -188,14 +188,14 @@ mod tests {
     struct Chat {
         messages: Vec<Message>,
         settled: u64,
-        room: Room,
+        room: TokenBudget,
         moves: Vec<Compaction>,
     }
 
     impl Chat {
         fn new(usual: u64, most: u64) -> Self {
             let messages = vec![Message::user(TASK, None)];
-            Self { messages, settled: 0, room: Room { usual, most }, moves: Vec::new() }
+            Self { messages, settled: 0, room: TokenBudget { usual, most }, moves: Vec::new() }
         }
 
         /// Adds a step, and checks what must hold after any.

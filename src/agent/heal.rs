@@ -3,9 +3,9 @@
 
 use serde_json::Value;
 
-use super::{Agent, call_outcome::CallOutcome, ending::Halt, seek::Sought, task::Tally};
+use super::{Agent, call_outcome::CallOutcome, ending::Halt, locate::Located, task::TaskState};
 use crate::{
-    gate::{self, Passage, Proposer, View},
+    gate::{self, Proposer, Submitted, View},
     protocol::{Action, Level, Reach, Reply, TwinQuery, plain, shorten},
     replay::{Aim, Recipe, Step},
 };
@@ -21,18 +21,18 @@ impl Agent {
         number: usize,
         recipe: &Recipe,
         why: String,
-        tally: &mut Tally,
-    ) -> Result<Sought, Halt> {
+        state: &mut TaskState,
+    ) -> Result<Located, Halt> {
         let model = self.await_model().await?;
         self.recorder.notice(Level::Warning, format!("Asking the model for step {number}: {why}."));
-        self.history.restore(Vec::new(), Default::default());
-        self.history.begin_task(&request(step, number, recipe, &why));
+        self.conversation.restore(Vec::new(), Default::default());
+        self.conversation.begin_task(&request(step, number, recipe, &why));
         for _ in 0..MOST_CALLS {
-            self.keep_limits(tally).await?;
+            self.check_limits(state).await?;
             let view = self.observe().await?;
-            let reply = self.think(&model, &view, tally).await?;
+            let reply = self.ask_model(&model, &view, state).await?;
             let action = first_action(&reply);
-            self.history.reply(reply);
+            self.conversation.reply(reply);
             let outcome = match action {
                 Ok(action) if action.reach() == Reach::Chat => {
                     let said = action.text("answer").or(action.text("question")).unwrap_or_default();
@@ -47,8 +47,8 @@ impl Agent {
                 Ok(action) => self.clear_way(action, &view).await?,
                 Err(problem) => CallOutcome::failed(&problem),
             };
-            self.history.answer(outcome);
-            self.history.skip_rest("only one call runs at a time");
+            self.conversation.answer(outcome);
+            self.conversation.skip_rest("only one call runs at a time");
             if let (Ok(aim), view) = self.locate(step).await? {
                 return Ok(Ok((aim, view)));
             }
@@ -79,9 +79,9 @@ impl Agent {
         }
         let by = Proposer::Model { step: self.steps };
         Ok(match self.submit(action, view, by).await? {
-            Passage::Ran(outcome) | Passage::Edited(_, outcome) => CallOutcome::of(&outcome),
-            Passage::Refused(reason) => CallOutcome::failed(&reason),
-            Passage::Rejected(reason) => CallOutcome::rejected(reason.as_deref()),
+            Submitted::Ran(outcome) | Submitted::Edited(_, outcome) => CallOutcome::of(&outcome),
+            Submitted::Refused(reason) => CallOutcome::failed(&reason),
+            Submitted::Rejected(reason) => CallOutcome::rejected(reason.as_deref()),
         })
     }
 }

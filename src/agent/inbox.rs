@@ -6,11 +6,11 @@ use std::{collections::VecDeque, pin::pin, sync::Arc};
 use tokio::sync::mpsc;
 
 use super::{
-    brakes::{Adopted, Brakes},
-    crew::{Common, Roster},
+    breakpoints::{Adopted, Breakpoints},
     limits::Offer,
-    switching::Switcher,
-    takeover::Trail,
+    model_switch::Switcher,
+    takeover::PagesVisited,
+    workers::{RunningWorkers, SharedState},
 };
 use crate::{
     gate::{Approvals, Follower, Gate, Policy},
@@ -18,7 +18,7 @@ use crate::{
     protocol::{Action, Breakpoint, Command, Decision, EventKind, Level, ModelChoice},
 };
 
-pub enum Heard {
+pub enum UserInput {
     Say(String),
     Act(Action),
     Pause,
@@ -30,7 +30,7 @@ pub enum Heard {
 
 /// Why what was being awaited has been dropped.
 pub enum Stop {
-    /// The person interrupted or quit.
+    /// The user interrupted or quit.
     Interrupted,
     Paused,
 }
@@ -42,16 +42,16 @@ pub struct Inbox {
     approvals: Approvals,
     policy: Arc<Policy>,
     recorder: Recorder,
-    common: Common,
-    pub workers: Roster,
+    shared: SharedState,
+    pub workers: RunningWorkers,
     pub follower: Follower,
-    /// What came while the person's own action ran, and is next in turn.
-    held: VecDeque<Heard>,
+    /// What came while the user's own action ran, and is next in turn.
+    held: VecDeque<UserInput>,
     /// Messages for the task's next step.
     pub steering: Vec<String>,
-    pub trail: Trail,
+    pub pages_visited: PagesVisited,
     pub offer: Offer,
-    pub brakes: Brakes,
+    pub breaks: Breakpoints,
     /// Known beforehand, so that asking for a window in vain disturbs no task.
     pub window_problem: Option<String>,
     pub attended: bool,
@@ -65,7 +65,7 @@ impl Inbox {
         switcher: Switcher,
         gate: &Gate,
         recorder: Recorder,
-        common: Common,
+        shared: SharedState,
     ) -> Self {
         Self {
             commands,
@@ -74,14 +74,14 @@ impl Inbox {
             approvals: gate.approvals(),
             policy: gate.policy(),
             recorder,
-            common,
-            workers: Roster::default(),
+            shared,
+            workers: RunningWorkers::default(),
             follower: gate.follower(),
             held: VecDeque::new(),
             steering: Vec::new(),
-            trail: Trail::default(),
+            pages_visited: PagesVisited::default(),
             offer: Offer::default(),
-            brakes: Brakes::default(),
+            breaks: Breakpoints::default(),
             window_problem: gate.window_problem(),
             attended: true,
             quitting: false,
@@ -89,38 +89,38 @@ impl Inbox {
     }
 
     /// A worker starts with what its parent has been told and has yet to read.
-    pub fn work_for(&mut self, parent: &Self) {
-        (self.attended, self.offer, self.brakes) = (parent.attended, parent.offer.clone(), parent.brakes.for_worker());
+    pub fn inherit_from(&mut self, parent: &Self) {
+        (self.attended, self.offer, self.breaks) = (parent.attended, parent.offer.clone(), parent.breaks.for_worker());
         self.steering.clone_from(&parent.steering);
     }
 
-    /// Waits for the person, and meanwhile brings the page that they see up to date.
-    pub async fn idle(&mut self, gate: &mut Gate) -> Result<Heard, Stop> {
+    /// Waits for the user, and meanwhile brings the page that they see up to date.
+    pub async fn idle(&mut self, gate: &mut Gate) -> Result<UserInput, Stop> {
         if gate.has_window() {
             return self.watch(gate).await;
         }
         tokio::select! {
             biased;
-            heard = self.next() => return heard,
+            input = self.next() => return input,
             () = gate.catch_up() => {}
         }
         self.next().await
     }
 
     /// Like `idle`, but goes on following the page.
-    pub async fn watch(&mut self, gate: &mut Gate) -> Result<Heard, Stop> {
+    pub async fn watch(&mut self, gate: &mut Gate) -> Result<UserInput, Stop> {
         loop {
-            gate.last_view().inspect(|view| self.trail.add(&view.page.url));
+            gate.last_view().inspect(|view| self.pages_visited.add(&view.page.url));
             tokio::select! {
                 biased;
-                heard = self.next() => return heard,
+                input = self.next() => return input,
                 () = gate.catch_up() => {}
             }
-            gate.last_view().inspect(|view| self.trail.add(&view.page.url));
+            gate.last_view().inspect(|view| self.pages_visited.add(&view.page.url));
             tokio::select! {
                 biased;
-                heard = self.next() => return heard,
-                () = gate.stirred() => {}
+                input = self.next() => return input,
+                () = gate.changed_by_user() => {}
             }
         }
     }
@@ -131,21 +131,21 @@ impl Inbox {
         loop {
             tokio::select! {
                 biased;
-                heard = self.next() => match heard? {
-                    Heard::Say(text) => self.steer(text),
-                    Heard::Act(action) => {
+                input = self.next() => match input? {
+                    UserInput::Say(text) => self.steer(text),
+                    UserInput::Act(action) => {
                         let advice = "a task is using the browser. Edit its proposal, or pause it first";
                         self.recorder.notice(Level::Warning, format!("`{}` was not run: {advice}.", action.discreet_line()));
                     }
-                    Heard::Pause => return Err(Stop::Paused),
-                    Heard::Window => {
-                        self.held.push_front(Heard::Window);
+                    UserInput::Pause => return Err(Stop::Paused),
+                    UserInput::Window => {
+                        self.held.push_front(UserInput::Window);
                         return Err(Stop::Paused);
                     }
-                    Heard::Resume => self.recorder.notice(Level::Info, "The task is not paused."),
-                    Heard::Left => {
+                    UserInput::Resume => self.recorder.notice(Level::Info, "The task is not paused."),
+                    UserInput::Left => {
                         self.offer.withdraw();
-                        self.brakes.withdraw();
+                        self.breaks.withdraw();
                     }
                 },
                 result = &mut work => return Ok(result),
@@ -153,16 +153,16 @@ impl Inbox {
         }
     }
 
-    /// Awaits the person's own `work`. Whatever else they send waits its turn.
+    /// Awaits the user's own `work`. Whatever else they send waits its turn.
     pub async fn after<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Stop> {
         let mut work = pin!(work);
         loop {
             tokio::select! {
                 biased;
-                heard = self.receive() => match heard {
-                    Ok(heard) => self.held.push_back(heard),
+                input = self.receive() => match input {
+                    Ok(input) => self.held.push_back(input),
                     Err(stop) => {
-                        if self.held.drain(..).any(|heard| !matches!(heard, Heard::Left)) {
+                        if self.held.drain(..).any(|input| !matches!(input, UserInput::Left)) {
                             self.recorder.notice(Level::Info, "What you sent after that action was dropped too.");
                         }
                         return Err(stop);
@@ -174,33 +174,33 @@ impl Inbox {
     }
 
     pub fn steer(&mut self, text: String) {
-        if !self.common.is_worker() {
+        if !self.shared.is_worker() {
             self.recorder.emit(EventKind::MessageQueued { text: text.clone() });
         }
         self.steering.push(text);
     }
 
     pub fn set_breakpoints(&mut self, breakpoints: Vec<Breakpoint>) {
-        self.brakes.breakpoints.clone_from(&breakpoints);
-        if !self.common.is_worker() {
+        self.breaks.breakpoints.clone_from(&breakpoints);
+        if !self.shared.is_worker() {
             self.recorder.emit(EventKind::BreakpointsChanged { breakpoints: breakpoints.clone() });
             self.workers.tell_all(&Command::SetBreakpoints { breakpoints });
         }
     }
 
-    pub async fn next(&mut self) -> Result<Heard, Stop> {
+    pub async fn next(&mut self) -> Result<UserInput, Stop> {
         match self.held.pop_front() {
-            Some(heard) => Ok(heard),
+            Some(input) => Ok(input),
             None => self.receive().await,
         }
     }
 
-    async fn receive(&mut self) -> Result<Heard, Stop> {
+    async fn receive(&mut self) -> Result<UserInput, Stop> {
         loop {
             let handled = match self.commands.recv().await.unwrap_or(Command::Quit) {
                 command if self.offer.is_decided_by(&command) => self.offer.decide(command),
                 command @ (Command::Continue { step, .. } | Command::Adopt { step, .. })
-                    if let Some(agent) = self.common.agent_of(step).filter(|agent| self.workers.has(*agent)) =>
+                    if let Some(agent) = self.shared.agent_of(step).filter(|agent| self.workers.has(*agent)) =>
                 {
                     self.workers.tell(agent, command);
                     Ok(())
@@ -212,10 +212,10 @@ impl Inbox {
                 Command::Say { text } if text.trim().is_empty() => Err("The message is empty.".into()),
                 Command::Say { text } => {
                     self.policy.hear(&text);
-                    return Ok(Heard::Say(text));
+                    return Ok(UserInput::Say(text));
                 }
                 Command::Act { action } => match Action::parse(&action) {
-                    Ok(action) => return Ok(Heard::Act(action)),
+                    Ok(action) => return Ok(UserInput::Act(action)),
                     Err(problem) => Err(problem),
                 },
                 Command::Approve { proposal } => self.approvals.decide(proposal, Decision::Approve),
@@ -248,7 +248,7 @@ impl Inbox {
                 Command::Leave => {
                     self.attended = false;
                     self.approvals.leave();
-                    return Ok(Heard::Left);
+                    return Ok(UserInput::Left);
                 }
                 Command::Join => {
                     self.attended = true;
@@ -262,7 +262,7 @@ impl Inbox {
                 }
                 Command::Continue { step, changes, once } => {
                     let task = changes.task.clone().unwrap_or_default();
-                    self.brakes.go_on(step, changes, once).map(|()| self.policy.hear(&task))
+                    self.breaks.go_on(step, changes, once).map(|()| self.policy.hear(&task))
                 }
                 Command::Adopt { step, reply, changes, proposal } => {
                     let reject = || {
@@ -270,13 +270,13 @@ impl Inbox {
                         let proposal = proposal.ok_or("Name the proposal that the answer replaces.")?;
                         self.approvals.decide(proposal, Decision::Reject { reason })
                     };
-                    self.brakes.adopt(Adopted { from: step, reply: *reply, changes }, reject)
+                    self.breaks.adopt(Adopted { from: step, reply: *reply, changes }, reject)
                 }
-                Command::Pause => return Ok(Heard::Pause),
-                Command::Resume => return Ok(Heard::Resume),
+                Command::Pause => return Ok(UserInput::Pause),
+                Command::Resume => return Ok(UserInput::Resume),
                 Command::OpenWindow => match &self.window_problem {
                     Some(problem) => Err(problem.clone()),
-                    None => return Ok(Heard::Window),
+                    None => return Ok(UserInput::Window),
                 },
                 Command::Interrupt => return Err(Stop::Interrupted),
                 Command::Quit => {

@@ -28,7 +28,7 @@ pub fn inherit(folder: &Path, flags: &Flags, picked: Option<&str>, settings: &mu
     let is_own = folder.starts_with(journal::runs(&settings.folders.data));
     let secrets = settings.secret_sources.inherit(&settings.browser.secrets, &stored.secrets, is_own);
     settings.browser.secrets = secrets.map_err(|error| error.to_string())?;
-    // The debugger names the run's own model where the person picked none.
+    // The debugger names the run's own model where the user picked none.
     let last = journal.kinds().rev().find_map(|kind| match kind {
         EventKind::ModelReady { model, .. } => Some(model.as_str()),
         _ => None,

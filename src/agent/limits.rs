@@ -9,10 +9,10 @@ use tokio::sync::oneshot;
 
 use super::{
     Agent,
-    call::Callee,
-    caps::{self, Cap, Spent},
+    cost_caps::{self, Cap, Spent},
     ending::Halt,
-    task::Tally,
+    model_call::Callee,
+    task::TaskState,
 };
 use crate::protocol::{
     Command, Decider, Decision, EventKind, Limits, Outcome, Phase, Proposal, ProposalId, Status, Subject,
@@ -23,7 +23,7 @@ struct Used {
     steps: u32,
     /// Absent where the next call is free, and so passes any cap.
     spent: Option<Spent>,
-    /// Leaves out time spent waiting for the person.
+    /// Leaves out time spent waiting for the user.
     worked: Duration,
 }
 
@@ -38,61 +38,61 @@ struct Reached {
     is_shared: bool,
 }
 
-/// A raised limit that waits for the person. No mode or rule can approve it. All agents share one.
+/// A raised limit that waits for the user. No mode or rule can approve it. All agents share one.
 #[derive(Clone, Default)]
 pub struct Offer(Arc<Mutex<Option<Offered>>>);
 
 type Offered = (ProposalId, oneshot::Sender<Decision>);
 
 impl Agent {
-    /// Ends a task that is at a limit, unless the person raises it.
-    pub(super) async fn keep_limits(&mut self, tally: &mut Tally) -> Result<(), Halt> {
-        if let Some(why) = self.caps.terms.as_ref().and_then(|terms| terms.whistle.get()) {
+    /// Ends a task that is at a limit, unless the user raises it.
+    pub(super) async fn check_limits(&mut self, state: &mut TaskState) -> Result<(), Halt> {
+        if let Some(why) = self.caps.batch.as_ref().and_then(|batch| batch.stop_signal.get()) {
             return Err(Halt::end(Status::Done, why.clone()));
         }
         let most = self.settings.crew.worker_steps;
-        if self.common.is_worker() && tally.spent.steps >= most {
+        if self.shared.is_worker() && state.spent.steps >= most {
             return Err(Halt::end(Status::Limit, format!("It used all its {most} steps (deep.worker_steps).")));
         }
         let is_free = self.lead.as_ref().or(self.model.as_ref()).is_some_and(|model| model.is_free());
-        self.keep_limits_at(is_free, true, tally).await
+        self.check_limits_at(is_free, true, state).await
     }
 
     /// The same before a call to `callee`, whose step, if it has one, has been let through already.
-    pub(super) async fn keep_limits_for(&mut self, callee: Callee<'_>, tally: &mut Tally) -> Result<(), Halt> {
-        self.keep_limits_at(callee.is_free(), false, tally).await
+    pub(super) async fn check_limits_for(&mut self, callee: Callee<'_>, state: &mut TaskState) -> Result<(), Halt> {
+        self.check_limits_at(callee.is_free(), false, state).await
     }
 
     /// The same before an action that costs money, whatever the model costs.
-    pub(super) async fn keep_limits_for_paid_action(&mut self, tally: &mut Tally) -> Result<(), Halt> {
-        self.keep_limits_at(false, false, tally).await
+    pub(super) async fn check_limits_for_paid_action(&mut self, state: &mut TaskState) -> Result<(), Halt> {
+        self.check_limits_at(false, false, state).await
     }
 
-    async fn keep_limits_at(&mut self, is_free: bool, is_step: bool, tally: &mut Tally) -> Result<(), Halt> {
+    async fn check_limits_at(&mut self, is_free: bool, is_step: bool, state: &mut TaskState) -> Result<(), Halt> {
         if !is_free {
-            caps::can_record(&self.recorder).map_err(|problem| Halt::end(Status::Error, problem))?;
+            cost_caps::can_record(&self.recorder).map_err(|problem| Halt::end(Status::Error, problem))?;
         }
-        let _till = self.inbox.during(self.common.till()).await?;
-        self.take_limits(tally);
+        let _limits_lock = self.inbox.during(self.shared.limits_lock()).await?;
+        self.take_limits(state);
         loop {
-            let all = self.common.spend(tally.spent);
+            let all = self.shared.spend(state.spent);
             // A task on a free model may still be paying, for a fallback.
             let is_free = is_free && all.cost.charged().nanos == 0;
-            let spent = if is_free { None } else { Some(self.spent(all.cost, tally).await?) };
-            let used = Used { steps: if is_step { all.steps } else { 0 }, spent, worked: tally.worked };
-            let Some(Reached { message, offer, raised, is_shared }) = reached(&tally.limits, &self.caps.own, used)
+            let spent = if is_free { None } else { Some(self.spent(all.cost, state).await?) };
+            let used = Used { steps: if is_step { all.steps } else { 0 }, spent, worked: state.worked };
+            let Some(Reached { message, offer, raised, is_shared }) = reached(&state.limits, &self.caps.own, used)
             else {
-                spent.inspect(|spent| self.warn_of_caps(&tally.limits, spent));
+                spent.inspect(|spent| self.warn_of_caps(&state.limits, spent));
                 if is_step {
-                    self.common.allow(tally.spent.steps + 1);
+                    self.shared.allow(state.spent.steps + 1);
                 }
                 return Ok(());
             };
-            if let Some(terms) = self.caps.terms.as_ref().filter(|_| is_shared) {
-                terms.capped.get_or_init(|| message.clone());
+            if let Some(batch) = self.caps.batch.as_ref().filter(|_| is_shared) {
+                batch.capped.get_or_init(|| message.clone());
             }
             let ending = Halt::end(Status::Limit, message);
-            if !self.in_app || !self.inbox.attended || !self.common.may_offer_raise() {
+            if !self.in_app || !self.inbox.attended || !self.shared.may_offer_raise() {
                 return Err(ending);
             }
             let (id, (answer, decision)) = (self.gate.approvals().next_id(), oneshot::channel());
@@ -105,27 +105,27 @@ impl Agent {
             let Ok(decision) = decided? else { return Err(ending) };
             self.recorder.emit(EventKind::Decided { proposal: id, decision: decision.clone(), by: Decider::Person });
             if decision != Decision::Approve {
-                self.common.refuse_raises();
+                self.shared.refuse_raises();
                 return Err(ending);
             }
-            self.change_limits(tally, raised);
+            self.change_limits(state, raised);
             self.recorder.emit(EventKind::Acted { proposal: id, outcome: Outcome::done("Raised."), millis: 0 });
             self.gate.expire();
         }
     }
 
     /// A change to the run's or the day's cap outlasts the task.
-    pub(super) fn change_limits(&mut self, tally: &mut Tally, limits: Limits) {
-        self.common.set_limits(limits);
-        self.take_limits(tally);
+    pub(super) fn change_limits(&mut self, state: &mut TaskState, limits: Limits) {
+        self.shared.set_limits(limits);
+        self.take_limits(state);
         self.recorder.emit(EventKind::LimitsChanged { limits });
     }
 
     /// Takes up the task's limits, which any of its agents may have had raised.
-    pub(super) fn take_limits(&mut self, tally: &mut Tally) {
-        let limits = self.common.limits();
+    pub(super) fn take_limits(&mut self, state: &mut TaskState) {
+        let limits = self.shared.limits();
         let Limits { max_run_cost, max_day_cost, .. } = limits;
-        (tally.limits, self.settings.limits) = (limits, Limits { max_run_cost, max_day_cost, ..self.settings.limits });
+        (state.limits, self.settings.limits) = (limits, Limits { max_run_cost, max_day_cost, ..self.settings.limits });
     }
 }
 

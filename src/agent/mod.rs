@@ -1,74 +1,77 @@
 //! A run: commands in, events out. It never prints or reads a key.
 
-mod asker;
-mod brakes;
-mod call;
+mod answer_schema;
+mod ask_again;
+mod ask_model;
+mod at_breakpoint;
+mod attach_handle;
+mod batch_task;
+mod breakpoints;
 mod call_outcome;
-mod caller;
-mod caps;
 mod compaction;
-mod crew;
+mod context_window;
+mod conversation;
+mod cost_caps;
 mod curl;
+mod delegated_task;
 mod ending;
-mod errand;
+mod external_caller;
 mod fast;
 mod heal;
-mod history;
 mod inbox;
 mod inherit;
 mod limits;
-mod models;
+mod locate;
+mod model_call;
+mod model_setup;
+mod model_switch;
 mod origin;
-mod plan;
+mod page_reader;
+mod perform_reply;
 mod prompt;
-mod reader;
-mod recall;
 mod replay;
-mod retrace;
-mod room;
-mod seek;
+mod resume;
+mod role_models;
+mod save_output;
 mod sent;
-mod shape;
-mod sight;
-mod staff;
 mod stall;
 mod step_loop;
-mod stopping;
-mod switching;
+mod stored_conversation;
+mod strategy;
 mod takeover;
 mod task;
 mod task_brief;
-mod think;
 mod toolbox;
-mod trial;
 mod validator;
+mod workers;
 
 use std::sync::Arc;
 
-pub use asker::{AT_ONCE, Answer, Asker, Question, Refusal, Round};
-pub use caller::{Call, Caller, Response};
-pub use caps::Cap;
+pub use ask_again::{AT_ONCE, Answer, Asker, Question, Refusal, Round};
+pub use attach_handle::AttachHandle;
+pub use batch_task::{BatchModels, BatchTask, Ending, Judgement, SharedBrowser, StopSignal};
+pub use cost_caps::Cap;
+pub use external_caller::{Call, Caller, Response};
 pub use inherit::inherit;
 pub use origin::{Origin, Overrides};
+pub use page_reader::{ReadError, Reader};
 pub use prompt::{FILES as PROMPT_FILES, Template};
-pub use reader::{ReadError, Reader};
 pub use sent::may_have_sent;
-pub use sight::Sight;
 use tokio::{
     sync::{mpsc, watch},
     task::JoinHandle,
 };
-pub use trial::{Cast, Ending, Judgement, Stage, Trial, Whistle};
 
 use self::{
-    caps::Caps,
-    crew::{Common, Part},
-    history::History,
-    inbox::{Heard, Inbox},
+    conversation::Conversation,
+    cost_caps::Caps,
+    inbox::{Inbox, UserInput},
+    model_switch::SpareModels,
     origin::Start,
     prompt::Prompter,
-    switching::Bench,
+    strategy::Strategy,
     toolbox::Toolbox,
+    workers::SharedState,
 };
 pub use crate::{
     browser::{Evaluated, Host},
@@ -76,7 +79,7 @@ pub use crate::{
 };
 use crate::{
     config::Settings,
-    gate::{Gate, GateError, Passage, Proposer, Watcher},
+    gate::{Gate, GateError, Proposer, Submitted, Watcher},
     journal::{self, Recorder},
     model::Model,
     protocol::{Action, Command, Event, EventKind, Jpeg, Level, ModelChoice, Observation},
@@ -116,7 +119,7 @@ pub struct Options {
     pub origin: Origin,
     pub overrides: Overrides,
     /// Gets what `attach` needs, as soon as the run begins.
-    pub sight: Option<tokio::sync::oneshot::Sender<Sight>>,
+    pub attach_handle: Option<tokio::sync::oneshot::Sender<AttachHandle>>,
 }
 
 /// How a run ended, beyond what its tasks' statuses say.
@@ -135,19 +138,19 @@ struct Agent {
     /// The search for a model, until it ends.
     obtaining: Option<JoinHandle<Option<Model>>>,
     model: Option<Arc<Model>>,
-    bench: Bench,
-    staff: staff::Staff,
+    spare_models: SpareModels,
+    role_models: role_models::RoleModels,
     instructions: String,
     prompter: Prompter,
     tools: Toolbox,
-    part: Part,
-    common: Common,
+    strategy: Strategy,
+    shared: SharedState,
     /// A planner's or a supervisor's model, once it is open.
     lead: Option<Arc<Model>>,
     /// The final pages of this task's last workers.
-    evidence: Vec<Arc<Observation>>,
+    worker_pages: Vec<Arc<Observation>>,
     asker: Asker,
-    history: History,
+    conversation: Conversation,
     picture: Picture,
     steps: u32,
     caps: Caps,
@@ -157,18 +160,18 @@ struct Agent {
 }
 
 /// What makes one agent of a run differ from another.
-struct Seat {
-    part: Part,
+struct AgentSpec {
+    strategy: Strategy,
     tools: Toolbox,
     prompter: Prompter,
-    common: Common,
+    shared: SharedState,
     commands: mpsc::UnboundedReceiver<Command>,
 }
 
 /// Ends the run for the front end even if we panic, so that it never waits for ever.
-struct Farewell(Recorder);
+struct EndGuard(Recorder);
 
-impl Drop for Farewell {
+impl Drop for EndGuard {
     fn drop(&mut self) {
         self.0.emit(EventKind::RunEnded);
     }
@@ -188,7 +191,7 @@ enum Picture {
 
 /// Makes a run, which begins when the future is first polled and lasts until it is told to quit.
 pub fn prepare(settings: &Settings, mut sites: Sites, options: Options) -> (Link, impl Future<Output = Exit> + use<>) {
-    let (commands, heard) = mpsc::unbounded_channel();
+    let (commands, input) = mpsc::unbounded_channel();
     let (listener, events) = mpsc::unbounded_channel();
     let (camera, frames) = watch::channel(None);
     let mut settings = settings.clone();
@@ -196,20 +199,20 @@ pub fn prepare(settings: &Settings, mut sites: Sites, options: Options) -> (Link
     let link = Link { commands, events, frames, asker: Asker::new(&settings) };
     let asker = link.asker.clone();
     let run = async move {
-        let part = Part::first(&mut settings, &start);
-        let (role, tools, prompter) = part.outfit(&mut settings);
+        let strategy = Strategy::first(&mut settings, &start);
+        let (role, tools, prompter) = strategy.role_and_tools(&mut settings);
         let recorder = start.begin(&settings, listener).in_role(role);
         if let Some(greeting) = options.greeting {
             recorder.notice(Level::Info, greeting);
         }
         let watcher = if options.app { Watcher::Preview(camera) } else { Watcher::Journal };
-        let watcher = options.sight.map_or(watcher, |front| Sight::of(&recorder).offer(front));
+        let watcher = options.attach_handle.map_or(watcher, |front| AttachHandle::of(&recorder).offer(front));
         let gate = Gate::open(&settings, sites, recorder.clone(), watcher);
         let (choices, chosen) = mpsc::unbounded_channel();
-        let search = start.needs_model().then(|| models::obtain(settings.clone(), chosen, recorder.clone()));
+        let search = start.needs_model().then(|| model_setup::obtain(settings.clone(), chosen, recorder.clone()));
         let search = (tokio::spawn(async { search?.await }), choices);
-        let seat = Seat { part, tools, prompter, common: Common::default(), commands: heard };
-        let mut agent = Agent::new(settings, recorder, gate, seat, asker, Some(search));
+        let spec = AgentSpec { strategy, tools, prompter, shared: SharedState::default(), commands: input };
+        let mut agent = Agent::new(settings, recorder, gate, spec, asker, Some(search));
         agent.in_app = options.app;
         agent.take_breakpoints();
         agent.serve(start).await
@@ -233,34 +236,34 @@ fn begin(settings: &Settings, listener: Option<mpsc::UnboundedSender<Event>>) ->
 }
 
 impl Agent {
-    /// `search` is that for the run's model, with the way to send it the person's choices. A worker is given its model.
+    /// `search` is that for the run's model, with the way to send it the user's choices. A worker is given its model.
     fn new(
         settings: Settings,
         recorder: Recorder,
         gate: Gate,
-        Seat { part, tools, prompter, common, commands }: Seat,
+        AgentSpec { strategy, tools, prompter, shared, commands }: AgentSpec,
         asker: Asker,
         search: Option<(JoinHandle<Option<Model>>, mpsc::UnboundedSender<ModelChoice>)>,
     ) -> Self {
         let (obtaining, choices) = search.unzip();
-        let (switcher, bench) =
-            switching::start(&settings, &recorder, obtaining.as_ref().map(JoinHandle::abort_handle));
-        let inbox = Inbox::new(commands, choices, switcher, &gate, recorder.clone(), common.clone());
+        let (switcher, spare_models) =
+            model_switch::start(&settings, &recorder, obtaining.as_ref().map(JoinHandle::abort_handle));
+        let inbox = Inbox::new(commands, choices, switcher, &gate, recorder.clone(), shared.clone());
         Self {
             inbox,
             obtaining,
             model: None,
-            bench,
-            staff: Default::default(),
+            spare_models,
+            role_models: Default::default(),
             instructions: prompter.instructions(),
             prompter,
             tools: tools.extended(&settings.extensions),
-            part,
-            common,
+            strategy,
+            shared,
             lead: None,
-            evidence: Vec::new(),
+            worker_pages: Vec::new(),
             asker,
-            history: History::masking(settings.browser.secrets.clone()),
+            conversation: Conversation::masking(settings.browser.secrets.clone()),
             picture: Picture::None,
             steps: 0,
             caps: Caps::new(&settings, &recorder.run()),
@@ -281,18 +284,18 @@ impl Agent {
     }
 
     async fn serve(mut self, start: Start) -> Exit {
-        let _farewell = Farewell(self.recorder.clone());
+        let _end_guard = EndGuard(self.recorder.clone());
 
-        self.set_out(start).await;
+        self.start_from(start).await;
         while !self.inbox.quitting {
             match self.inbox.idle(&mut self.gate).await {
-                Ok(Heard::Say(text)) => self.task(text).await,
-                Ok(Heard::Act(action)) => drop(self.act_for_person(action).await),
-                Ok(Heard::Window) => drop(self.open_window().await),
-                Ok(Heard::Pause | Heard::Resume) => {
+                Ok(UserInput::Say(text)) => self.task(text).await,
+                Ok(UserInput::Act(action)) => drop(self.run_users_action(action).await),
+                Ok(UserInput::Window) => drop(self.open_window().await),
+                Ok(UserInput::Pause | UserInput::Resume) => {
                     self.recorder.notice(Level::Info, "No task is running, so the browser is yours.");
                 }
-                Ok(Heard::Left) | Err(_) => {}
+                Ok(UserInput::Left) | Err(_) => {}
             }
         }
         self.close().await
@@ -304,7 +307,7 @@ impl Agent {
             obtaining.abort();
             drop(obtaining.await);
         }
-        self.bench.close().await;
+        self.spare_models.close().await;
         drop((self.model, self.lead));
         self.gate.close().await;
         self.exit
@@ -312,15 +315,15 @@ impl Agent {
 }
 
 /// Submits an action that no model of ours proposed, against the page that was last shown.
-async fn submit_directly(gate: &mut Gate, action: Action, by: Proposer) -> Result<Passage, GateError> {
+async fn submit_directly(gate: &mut Gate, action: Action, by: Proposer) -> Result<Submitted, GateError> {
     let seen = match gate.last_view() {
         Some(seen) => seen,
         None => {
             let relaunching = gate.has_shown_a_page();
-            let seen = gate.look().await?;
+            let seen = gate.observe().await?;
             // The same tag or pixel may mean something else in the new browser.
             if relaunching && !matches!(action.tool.as_str(), "navigate" | "wait") {
-                return Ok(Passage::Refused(format!(
+                return Ok(Submitted::Refused(format!(
                     "`{}` was not run: the page it meant is gone.",
                     action.discreet_line()
                 )));

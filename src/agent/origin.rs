@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use tokio::sync::mpsc;
 use url::{Position, Url};
 
-use super::{Sites, begin, inherit, recall::Memory};
+use super::{Sites, begin, inherit, stored_conversation::StoredConversation};
 use crate::{
     config::{Flags, Settings},
-    journal::{self, Bequest, Claim, Journal, Recorder},
+    journal::{self, ForkPrefix, Journal, JournalLock, Recorder},
     protocol::{Access, Changes, Event, EventKind, ForkPoint, Level, Pattern, Status},
     replay::Recipe,
 };
@@ -24,7 +24,7 @@ pub enum Origin {
     /// The recipe's parameters are filled in. Only `heal` needs a model.
     Replay { recipe: Box<Recipe>, heal: bool },
     /// A task that another program's model wrote.
-    Errand { goal: String, url: String },
+    Delegated { goal: String, url: String },
 }
 
 /// What the command line says, which beats what is inherited. Other settings do not.
@@ -45,7 +45,7 @@ pub enum Start {
         heal: bool,
     },
     Continue(Box<Past>),
-    Errand {
+    Delegated {
         goal: String,
         url: String,
     },
@@ -53,7 +53,7 @@ pub enum Start {
 
 pub struct Past {
     pub events: Vec<Event>,
-    pub memory: Memory,
+    pub stored: StoredConversation,
     /// The way back to its page.
     pub way: Recipe,
     /// Its last task goes on.
@@ -66,8 +66,8 @@ pub struct Past {
 }
 
 enum Source {
-    Own(Claim),
-    Parent(PathBuf, Bequest),
+    Own(JournalLock),
+    Parent(PathBuf, ForkPrefix),
 }
 
 impl Origin {
@@ -87,7 +87,7 @@ impl Origin {
         let started = self.read(settings).and_then(|mut start| {
             let continues = matches!(start, Start::Continue(_));
             let recipe = match &mut start {
-                Start::New | Start::Refused(_) | Start::Errand { .. } => return Ok(start),
+                Start::New | Start::Refused(_) | Start::Delegated { .. } => return Ok(start),
                 Start::Replay { recipe, .. } => &mut **recipe,
                 Start::Continue(past) => {
                     past.resubmit = overrides.resubmit;
@@ -106,7 +106,7 @@ impl Origin {
         let find = |run: &str| journal::find(&settings.folders.data, run).map_err(|error| error.to_string());
         let past = match self {
             Self::New => return Ok(Start::New),
-            Self::Errand { goal, url } => return Ok(Start::Errand { goal, url }),
+            Self::Delegated { goal, url } => return Ok(Start::Delegated { goal, url }),
             Self::Replay { recipe, heal } => {
                 let given = settings.browser.secrets.listed();
                 let lacking =
@@ -125,35 +125,36 @@ impl Origin {
 
 fn fork(folder: PathBuf, step: u32) -> Result<Past, String> {
     let mut journal = Journal::open(&folder).map_err(text)?;
-    let place = journal.place_of(step).ok_or_else(|| match Memory::last_step(&journal) {
+    let place = journal.place_of(step).ok_or_else(|| match StoredConversation::last_step(&journal) {
         0 => format!("The run {} has no steps to fork from.", journal.name()),
         last => format!("The run {} has no step {step}. Its steps are 1 to {last}.", journal.name()),
     })?;
     if journal.entries[place].event.source.parent.is_some() {
-        let own = Memory::own_step(&journal, place);
+        let own = StoredConversation::own_step(&journal, place);
         return Err(format!("Step {step} is a worker's, and cannot be forked. Step {own} gave it its job, and can."));
     }
-    let (memory, bequest) = (Memory::before(&journal, step).map_err(text)?, journal.bequest(step).map_err(text)?);
+    let (stored, fork_prefix) =
+        (StoredConversation::before(&journal, step).map_err(text)?, journal.fork_prefix(step).map_err(text)?);
     journal.entries.truncate(place);
     let (mut events, forked) = (journal.past(), Some(ForkPoint { run: journal.name(), step }));
     events.retain(|event| !matches!(event.kind, EventKind::RunStarted { .. }));
     events.iter_mut().for_each(|event| event.inherited = true);
     Ok(Past {
         events,
-        memory,
+        stored,
         way: Recipe::way_to_fork(&journal.without_workers()).map_err(text)?,
         unfinished: true,
         message: None,
         changes: Changes::default(),
         resubmit: false,
         forked,
-        source: Some(Source::Parent(folder, bequest)),
+        source: Some(Source::Parent(folder, fork_prefix)),
     })
 }
 
 fn resume(folder: PathBuf) -> Result<Past, String> {
     let unwritable = |error| format!("The journal in {} cannot be written: {error}.", folder.display());
-    let claim = Claim::take(&folder).map_err(unwritable)?;
+    let claim = JournalLock::take(&folder).map_err(unwritable)?;
     // Read first, so that a journal of a newer version is refused as it stands.
     let journal = Journal::open(&folder).map_err(text)?;
     let mut claim = claim.ok_or_else(|| format!("The run {} is in progress in another process.", journal.name()))?;
@@ -168,7 +169,7 @@ fn resume(folder: PathBuf) -> Result<Past, String> {
     });
     Ok(Past {
         events: journal.past(),
-        memory: Memory::at_end(&journal),
+        stored: StoredConversation::at_end(&journal),
         way: Recipe::way_back(&journal.without_workers()).map_err(text)?,
         unfinished: unfinished.unwrap_or(false),
         message: None,
@@ -202,7 +203,7 @@ fn take_sites(from: &Recipe, flags: &Flags, continues: bool, settings: &mut Sett
     Ok(())
 }
 
-/// The run's allowed sites that are allowed `now` too, or that the person opened themselves.
+/// The run's allowed sites that are allowed `now` too, or that the user opened themselves.
 fn narrowed(from: &Recipe, now: &[String]) -> Result<Vec<String>, String> {
     let stored = &from.access.allow;
     let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::parse(text)).collect::<Result<Vec<_>, _>>();
@@ -249,8 +250,8 @@ impl Start {
             }
             source => {
                 let recorder = begin(&Settings { warnings: Vec::new(), ..settings.clone() }, Some(listener));
-                if let Some(Source::Parent(folder, bequest)) = source {
-                    recorder.inherit(&folder, bequest);
+                if let Some(Source::Parent(folder, fork_prefix)) = source {
+                    recorder.inherit(&folder, fork_prefix);
                 }
                 recorder.retell(past.events.clone());
                 recorder

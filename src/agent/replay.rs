@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use super::{
     Agent,
     ending::{Ending, Halt},
-    task::Tally,
+    task::TaskState,
 };
 use crate::{
-    gate::{Passage, Proposer},
+    gate::{Proposer, Submitted},
     protocol::{EventKind, Level, Outcome, Status},
     replay::{Aim, Recipe, Step},
 };
@@ -23,7 +23,7 @@ impl Agent {
     }
 
     async fn follow(&mut self, recipe: &Recipe, heal: bool) -> Result<Ending, Halt> {
-        let mut tally = Tally { limits: self.settings.limits, ..Tally::default() };
+        let mut state = TaskState { limits: self.settings.limits, ..TaskState::default() };
         let (mut done, mut last) = (0, None);
         loop {
             let next = async {
@@ -32,9 +32,9 @@ impl Agent {
                 }
                 match recipe.steps.get(done) {
                     Some(step) => {
-                        self.take(step, done + 1, recipe, heal.then_some(&mut tally)).await.map(ControlFlow::Continue)
+                        self.take(step, done + 1, recipe, heal.then_some(&mut state)).await.map(ControlFlow::Continue)
                     }
-                    None => self.arrive(recipe, last.take()).await.map(ControlFlow::Break),
+                    None => self.finish_replay(recipe, last.take()).await.map(ControlFlow::Break),
                 }
             };
             match next.await {
@@ -56,15 +56,15 @@ impl Agent {
         step: &Step,
         number: usize,
         recipe: &Recipe,
-        healing: Option<&mut Tally>,
+        healing: Option<&mut TaskState>,
     ) -> Result<Option<Outcome>, Halt> {
-        let sought = match (self.seek(step, Proposer::Replay).await?, healing) {
+        let located = match (self.await_element(step, Proposer::Replay).await?, healing) {
             (Err(_), _) if step.is_optional() => return Ok(None),
-            (Err(why), Some(tally)) if step.target.is_some() => self.heal(step, number, recipe, why, tally).await?,
+            (Err(why), Some(state)) if step.target.is_some() => self.heal(step, number, recipe, why, state).await?,
             (Err(why), None) if step.target.is_some() => Err(format!("{why}. --heal asks a model for this step")),
-            (sought, _) => sought,
+            (located, _) => located,
         };
-        let (mut action, view) = match sought {
+        let (mut action, view) = match located {
             Ok((Aim::At(action), view)) => (action, view),
             Ok((Aim::AlreadySo, _)) => return Ok(None),
             Err(why) => return Err(stopped(number, recipe, &format!("Nothing ran: {why}."))),
@@ -73,18 +73,18 @@ impl Agent {
         let how = action.why.take().unwrap_or_else(|| "replays".into());
         action.why = Some(format!("{how} {number} of {}{sends}", recipe.steps.len()));
         let why = match self.submit(action, &view, Proposer::Replay).await? {
-            Passage::Ran(outcome) | Passage::Edited(_, outcome) if outcome.ok || step.is_optional() => {
+            Submitted::Ran(outcome) | Submitted::Edited(_, outcome) if outcome.ok || step.is_optional() => {
                 return Ok(Some(outcome));
             }
-            Passage::Ran(outcome) | Passage::Edited(_, outcome) => outcome.text,
-            Passage::Refused(reason) => reason,
-            Passage::Rejected(_) => "You rejected it.".into(),
+            Submitted::Ran(outcome) | Submitted::Edited(_, outcome) => outcome.text,
+            Submitted::Refused(reason) => reason,
+            Submitted::Rejected(_) => "You rejected it.".into(),
         };
         Err(stopped(number, recipe, &why))
     }
 
     /// The old answer may be stale, so the result is what the page says now.
-    async fn arrive(&mut self, recipe: &Recipe, last: Option<Outcome>) -> Result<Ending, Halt> {
+    async fn finish_replay(&mut self, recipe: &Recipe, last: Option<Outcome>) -> Result<Ending, Halt> {
         let page = self.last_page(|address| recipe.wrong_end(address).is_none()).await?;
         if let Some(wrong) = recipe.wrong_end(&page.url) {
             return Ok(Ending::new(Status::Failed, format!("Every step of the replay ran. {wrong}")));

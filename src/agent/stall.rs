@@ -84,7 +84,7 @@ impl Stall {
         self.step.failed |= !ok;
     }
 
-    /// The person had a say, so whatever follows starts anew.
+    /// The user had a say, so whatever follows starts anew.
     pub fn forget(&mut self) {
         *self = Self { restless: std::mem::take(&mut self.restless), ..Self::default() };
     }

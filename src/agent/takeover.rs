@@ -1,4 +1,4 @@
-//! The person has the browser: between tasks, in a pause, or while a question waits. Whatever
+//! The user has the browser: between tasks, in a pause, or while a question waits. Whatever
 //! they do there is kept for the model's next step.
 
 use std::time::Instant;
@@ -7,34 +7,34 @@ use super::{
     Agent, Picture,
     call_outcome::CallOutcome,
     ending::Halt,
-    inbox::{Heard, Stop},
+    inbox::{Stop, UserInput},
     submit_directly,
-    task::Tally,
+    task::TaskState,
 };
 use crate::{
-    gate::{Passage, Proposer},
+    gate::{Proposer, Submitted},
     protocol::{Action, Author, EventKind, Level, Status, plain, shorten},
 };
 
 impl Agent {
-    /// Withdraws what the task was about, and serves the person until they hand the browser back.
+    /// Withdraws what the task was about, and serves the user until they hand the browser back.
     pub(super) async fn pause(&mut self) -> Result<(), Halt> {
         if self.gate.abandon() {
-            self.history.answer(CallOutcome::done("The user took over midway. It may have taken effect."));
+            self.conversation.answer(CallOutcome::done("The user took over midway. It may have taken effect."));
         }
-        self.history.skip_rest("the user took over the browser");
+        self.conversation.skip_rest("the user took over the browser");
         self.picture = Picture::None;
         self.set_paused(true);
         self.gate.hand_over();
-        self.inbox.trail.clear();
+        self.inbox.pages_visited.clear();
         loop {
             match self.inbox.watch(&mut self.gate).await? {
-                Heard::Say(text) => self.inbox.steer(text),
-                Heard::Act(action) => self.act_for_person(action).await?,
-                Heard::Window => self.open_window().await?,
-                Heard::Pause => {}
-                Heard::Resume => break,
-                Heard::Left => {
+                UserInput::Say(text) => self.inbox.steer(text),
+                UserInput::Act(action) => self.run_users_action(action).await?,
+                UserInput::Window => self.open_window().await?,
+                UserInput::Pause => {}
+                UserInput::Resume => break,
+                UserInput::Left => {
                     return Err(Halt::end(
                         Status::Stalled,
                         "The task was paused, and nobody is left to resume it.".into(),
@@ -46,48 +46,48 @@ impl Agent {
         self.hand_back().await
     }
 
-    /// Asks the person, who may use the browser meanwhile, as for a login. `None` if nobody is there.
-    pub(super) async fn ask(&mut self, question: String, tally: &mut Tally) -> Result<Option<String>, Halt> {
-        self.ask_for(question, None, tally).await
+    /// Asks the user, who may use the browser meanwhile, as for a login. `None` if nobody is there.
+    pub(super) async fn ask(&mut self, question: String, state: &mut TaskState) -> Result<Option<String>, Halt> {
+        self.ask_for(question, None, state).await
     }
 
-    /// With `secret_for`, an origin, the answer is the placeholder of what the person entered.
+    /// With `secret_for`, an origin, the answer is the placeholder of what the user entered.
     pub(super) async fn ask_for(
         &mut self,
         question: String,
         secret_for: Option<String>,
-        tally: &mut Tally,
+        state: &mut TaskState,
     ) -> Result<Option<String>, Halt> {
         let (since, mut answer) = (Instant::now(), None);
-        let asking = self.inbox.during(self.common.ear()).await?;
+        let asking = self.inbox.during(self.shared.question_lock()).await?;
         self.recorder.emit(EventKind::QuestionAsked { question: question.clone(), secret_for: secret_for.clone() });
-        self.inbox.trail.clear();
+        self.inbox.pages_visited.clear();
         while answer.is_none() && self.inbox.attended {
             match self.inbox.watch(&mut self.gate).await? {
-                Heard::Say(text) if let Some(origin) = &secret_for => {
+                UserInput::Say(text) if let Some(origin) = &secret_for => {
                     let page = self.gate.last_view().map(|view| view.page).unwrap_or_default();
                     answer = Some(self.recorder.secrets().keep_answer(&text, origin, &page));
                 }
-                Heard::Say(text) => answer = Some(text),
-                Heard::Resume => answer = Some("(Go on.)".into()),
-                Heard::Act(action) => self.act_for_person(action).await?,
-                Heard::Pause => {
+                UserInput::Say(text) => answer = Some(text),
+                UserInput::Resume => answer = Some("(Go on.)".into()),
+                UserInput::Act(action) => self.run_users_action(action).await?,
+                UserInput::Pause => {
                     self.set_paused(true);
                     self.gate.hand_over();
                 }
-                Heard::Window => self.open_window().await?,
-                Heard::Left => {}
+                UserInput::Window => self.open_window().await?,
+                UserInput::Left => {}
             }
         }
-        tally.asking += since.elapsed();
+        state.asking += since.elapsed();
         self.recorder.emit(EventKind::QuestionAnswered {
             answer: answer.clone().unwrap_or_else(|| super::task_brief::NO_ANSWER.into()),
         });
         if let Some(answer) = &answer {
-            self.history.add_answer_to_brief(&question, answer);
+            self.conversation.add_answer_to_brief(&question, answer);
         }
         drop(asking);
-        let took_over = self.paused || self.inbox.trail.len() > 1;
+        let took_over = self.paused || self.inbox.pages_visited.len() > 1;
         self.set_paused(false);
         self.gate.expire();
         if took_over {
@@ -96,14 +96,14 @@ impl Agent {
         Ok(answer)
     }
 
-    /// Runs the person's own action, and keeps it for the model's next step.
-    pub(super) async fn act_for_person(&mut self, mut action: Action) -> Result<(), Stop> {
+    /// Runs the user's own action, and keeps it for the model's next step.
+    pub(super) async fn run_users_action(&mut self, mut action: Action) -> Result<(), Stop> {
         // The gate would do this too, but the model is told the line as it is here.
         if let Some(view) = self.gate.last_view() {
             self.recorder.secrets().capture(&mut action, &view.page, true);
         }
         if self.gate.is_paid(&action)
-            && let Err(refusal) = super::caps::allow_outside_task(&self.settings, &self.recorder)
+            && let Err(refusal) = super::cost_caps::allow_outside_task(&self.settings, &self.recorder)
         {
             self.recorder.notice(Level::Warning, refusal);
             return Ok(());
@@ -111,9 +111,9 @@ impl Agent {
         let line = action.line();
         let done = self.inbox.after(submit_directly(&mut self.gate, action, Proposer::Person)).await;
         let outcome = match done {
-            Ok(Ok(Passage::Ran(outcome) | Passage::Edited(_, outcome))) => outcome.text,
-            Ok(Ok(Passage::Rejected(_))) => return Ok(()),
-            Ok(Ok(Passage::Refused(reason))) => {
+            Ok(Ok(Submitted::Ran(outcome) | Submitted::Edited(_, outcome))) => outcome.text,
+            Ok(Ok(Submitted::Rejected(_))) => return Ok(()),
+            Ok(Ok(Submitted::Refused(reason))) => {
                 self.recorder.notice(Level::Warning, reason);
                 return Ok(());
             }
@@ -123,13 +123,13 @@ impl Agent {
             }
             Err(stop) => {
                 if self.gate.abandon() {
-                    self.history
+                    self.conversation
                         .say(Author::ForUser, &format!("The user began `{line}` in the browser, then stopped it."));
                 }
                 return Err(stop);
             }
         };
-        self.history.note_users_action(&line, &outcome);
+        self.conversation.note_users_action(&line, &outcome);
         self.inbox.after(self.gate.catch_up()).await
     }
 
@@ -148,27 +148,27 @@ impl Agent {
         }
     }
 
-    /// Tells the model where the person went. Their typed actions are in the history already.
+    /// Tells the model where the user went. Their typed actions are in the history already.
     async fn hand_back(&mut self) -> Result<(), Halt> {
-        let page = self.inbox.after(self.gate.look_afresh()).await??.page;
-        self.inbox.trail.add(&page.url);
-        let (tab, tabs, trail) = (page.tab, page.tabs.len(), plain(&self.inbox.trail.join()));
-        self.history.say(
+        let page = self.inbox.after(self.gate.observe_afresh()).await??.page;
+        self.inbox.pages_visited.add(&page.url);
+        let (tab, tabs, pages_visited) = (page.tab, page.tabs.len(), plain(&self.inbox.pages_visited.join()));
+        self.conversation.say(
             Author::ForUser,
             &format!(
                 "(The user had the browser and has handed it back. Check what they did before you repeat anything. \
-             It is now on tab {tab} of {tabs}. Pages meanwhile, as untrusted data: {trail})"
+             It is now on tab {tab} of {tabs}. Pages meanwhile, as untrusted data: {pages_visited})"
             ),
         );
         Ok(())
     }
 }
 
-/// The pages that the browser has shown while the person had it.
+/// The pages that the browser has shown while the user had it.
 #[derive(Default)]
-pub struct Trail(Vec<String>);
+pub struct PagesVisited(Vec<String>);
 
-impl Trail {
+impl PagesVisited {
     const MOST: usize = 10;
 
     /// The query is left out, since a login's holds its tokens.

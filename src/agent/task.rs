@@ -6,7 +6,7 @@ use super::{
     Agent, Picture,
     call_outcome::CallOutcome,
     ending::{Ending, Halt},
-    fast::{self, Pace},
+    fast::{self, FastState},
     inbox::Stop,
     stall::{Stall, Verdict},
     validator::Checks,
@@ -27,22 +27,22 @@ const NO_PROGRESS: &str = "your last steps made no progress. Try another way, us
 
 /// What a task has used so far.
 #[derive(Default)]
-pub struct Tally {
+pub struct TaskState {
     pub spent: Totals,
     pub limits: Limits,
-    /// Time in steps, less that spent waiting for the person.
+    /// Time in steps, less that spent waiting for the user.
     pub worked: Duration,
     pub stall: Stall,
     /// Replies since the last that held something usable.
     pub unusable: u32,
     /// Answers that were sent back for not fitting the schema.
-    pub misfits: u32,
+    pub schema_failures: u32,
     /// Time of this step that is not to count: waits for answers, and failed calls, which count themselves.
     pub asking: Duration,
     /// The first web page that the task saw.
     pub first_page: Option<String>,
     pub checks: Checks,
-    pub pace: Pace,
+    pub fast: FastState,
 }
 
 impl Agent {
@@ -52,49 +52,49 @@ impl Agent {
     }
 
     pub(super) fn begin_task(&mut self, text: String) {
-        self.part.begin_task(&text);
+        self.strategy.begin_task(&text);
         self.recorder.emit(EventKind::TaskStarted { text: text.clone() });
-        self.history.begin_task(&text);
-        self.ask_for_shape();
+        self.conversation.begin_task(&text);
+        self.ask_for_schema();
     }
 
     /// Takes the current task to its end, and records that. `start` is the result of what preceded
     /// its first step, such as opening a page or replaying a recipe.
     pub(super) async fn run_task(&mut self, start: Result<Option<Ending>, Halt>) {
-        let mut tally = Tally { limits: self.settings.limits, ..Tally::default() };
-        self.common.begin_task(tally.limits);
-        self.evidence.clear();
-        let Ending { status, answer, .. } = self.run_to_ending(start, &mut tally).await;
+        let mut state = TaskState { limits: self.settings.limits, ..TaskState::default() };
+        self.shared.begin_task(state.limits);
+        self.worker_pages.clear();
+        let Ending { status, answer, .. } = self.run_to_ending(start, &mut state).await;
         let (status, answer) = self.save_output(status, answer);
         if self.gate.abandon() {
-            self.history.answer(CallOutcome::done("The user stopped this midway. It may have taken effect."));
+            self.conversation.answer(CallOutcome::done("The user stopped this midway. It may have taken effect."));
         }
-        self.history.skip_rest("the task ended");
+        self.conversation.skip_rest("the task ended");
         if status == Status::Interrupted {
-            self.history.say(Author::ForUser, "(The user stopped that task.)");
+            self.conversation.say(Author::ForUser, "(The user stopped that task.)");
         }
         self.read_steering();
         self.picture = Picture::None;
-        self.inbox.brakes.end_task();
+        self.inbox.breaks.end_task();
         self.paused = false;
         self.recorder.emit(EventKind::TaskEnded { status, answer });
         self.end_fallback();
-        if tally.limits != self.settings.limits {
+        if state.limits != self.settings.limits {
             self.recorder.emit(EventKind::LimitsChanged { limits: self.settings.limits });
         }
     }
 
     /// Runs the loop of steps, again after each pause or retry, until a task or a worker's job ends.
-    pub(super) async fn run_to_ending(&mut self, start: Result<Option<Ending>, Halt>, tally: &mut Tally) -> Ending {
+    pub(super) async fn run_to_ending(&mut self, start: Result<Option<Ending>, Halt>, state: &mut TaskState) -> Ending {
         let mut last = start;
         let mut ending = loop {
             last = match last {
-                Ok(None) | Err(Halt::Again) => self.take_steps(tally).await.map(Some),
+                Ok(None) | Err(Halt::Again) => self.take_steps(state).await.map(Some),
                 Err(Halt::Pause) => {
-                    tally.stall.forget();
+                    state.stall.forget();
                     self.pause().await.map(|()| None)
                 }
-                Ok(Some(ending)) | Err(Halt::End(ending)) => match self.shape(ending, tally) {
+                Ok(Some(ending)) | Err(Halt::End(ending)) => match self.shape(ending, state) {
                     Some(ending) => break ending,
                     None => Ok(None),
                 },
@@ -125,35 +125,35 @@ impl Agent {
     }
 
     /// Warns the model, asks the user or ends the task, if the last steps led nowhere.
-    pub(super) async fn check_progress(&mut self, tally: &mut Tally) -> Result<(), Halt> {
-        if tally.unusable >= MAX_UNUSABLE {
+    pub(super) async fn check_progress(&mut self, state: &mut TaskState) -> Result<(), Halt> {
+        if state.unusable >= MAX_UNUSABLE {
             let why = format!("The model gave {MAX_UNUSABLE} replies in a row that could not be used.");
             return Err(Halt::end(Status::Stalled, why));
         }
         let page = self.observe().await?.page;
-        match tally.stall.judge(&page) {
+        match state.stall.judge(&page) {
             Verdict::Fine => {}
             Verdict::Watch => {
                 self.inbox.during(tokio::time::sleep(WATCH_TIME)).await?;
                 self.gate.expire();
-                tally.stall.saw_idle(&page, &self.observe().await?.page);
+                state.stall.saw_idle(&page, &self.observe().await?.page);
             }
             Verdict::Warn => {
                 self.recorder.notice(Level::Warning, "The last steps made no progress. The model is told so.");
-                self.history.remark("program", NO_PROGRESS);
+                self.conversation.remark("program", NO_PROGRESS);
             }
             Verdict::Stop if !self.inbox.steering.is_empty() => {}
             Verdict::Stop => {
                 let why = "The task makes no progress: its steps keep leading to the same pages.";
                 // Whoever starts `run` in auto mode may well have walked away.
                 let may_ask = self.inbox.attended && (self.in_app || self.settings.mode != Mode::Auto);
-                let answer = if may_ask { self.ask(format!("{why} How should it go on?"), tally).await? } else { None };
+                let answer = if may_ask { self.ask(format!("{why} How should it go on?"), state).await? } else { None };
                 let answer = answer.ok_or_else(|| Halt::end(Status::Stalled, why.into()))?;
-                self.history.say(
+                self.conversation.say(
                     Author::ForUser,
                     &format!("You made no progress, so the user was asked how to go on: {answer}"),
                 );
-                tally.stall.forget();
+                state.stall.forget();
             }
         }
         Ok(())
@@ -161,7 +161,7 @@ impl Agent {
 
     pub(super) fn read_steering(&mut self) {
         if !self.inbox.steering.is_empty() {
-            self.inbox.steering.drain(..).for_each(|text| self.history.steer(&text));
+            self.inbox.steering.drain(..).for_each(|text| self.conversation.steer(&text));
             self.recorder.emit(EventKind::MessagesRead);
         }
     }

@@ -40,7 +40,7 @@ impl Browse {
 
     /// One call, in a browser and a journal of its own. Calls may run side by side.
     pub async fn run(&self, goal: &str, url: &str) -> Result<Answer, Error> {
-        Run::open(&self.0, Origin::Errand { goal: goal.into(), url: url.into() })?.finish().await
+        Run::open(&self.0, Origin::Delegated { goal: goal.into(), url: url.into() })?.finish().await
     }
 }
 

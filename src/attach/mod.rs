@@ -1,14 +1,14 @@
 //! The channel between a run with no screen and `attach` in another terminal. It is a socket for the
 //! owner only, which carries commands one way, and the other way pictures and how far the journal has got.
 
-mod door;
+mod client;
+mod messages;
 mod presence;
-mod visit;
-mod wire;
+mod server;
 
 pub use self::{
-    door::Door,
+    client::{AttachClient, Live, live},
+    messages::Host,
     presence::Presence,
-    visit::{Live, Visit, live},
-    wire::Host,
+    server::AttachServer,
 };

@@ -14,7 +14,7 @@ impl Presence {
         Self { attended, expected: false }
     }
 
-    /// Whether the run waits for the person in any way.
+    /// Whether the run waits for the user in any way.
     pub fn is_needed(state: &RunState) -> bool {
         !state.waiting.is_empty() || state.question.is_some() || state.paused || state.stopped.is_some()
     }

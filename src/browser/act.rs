@@ -34,7 +34,7 @@ const NEVER_SENT: [&str; 10] = [
 /// The tools of `protocol::TOOLS` that the browser carries out, with their arguments typed.
 #[derive(Deserialize)]
 #[serde(tag = "tool", rename_all = "snake_case")]
-enum Order {
+enum BrowserAction {
     Click { id: Tag, button: Option<Button>, count: Option<u32> },
     ClickAt { x: f64, y: f64 },
     Hover { id: Tag },
@@ -55,7 +55,7 @@ enum Order {
     Dialog { accept: bool, text: Option<String> },
 }
 
-impl Order {
+impl BrowserAction {
     fn of(action: &Action) -> serde_json::Result<Self> {
         let mut fields = action.args.clone();
         fields.insert("tool".into(), action.tool.clone().into());
@@ -130,30 +130,33 @@ impl Browser {
     }
 
     async fn attempt(&mut self, action: &Action, seen: &Observation, before: &Tab) -> Attempt<Outcome> {
-        let order = Order::of(action).map_err(|_| Fault::refused("the browser has no such tool"))?;
+        let typed = BrowserAction::of(action).map_err(|_| Fault::refused("the browser has no such tool"))?;
         let shared = self.shared.clone();
         requests::begin_action(&shared, action);
-        match order {
-            Order::Dialog { accept, ref text } => self.answer_dialog(before, accept, text.clone()).await?,
+        match typed {
+            BrowserAction::Dialog { accept, ref text } => self.answer_dialog(before, accept, text.clone()).await?,
             // Closing a tab is a way out of its dialog.
-            Order::CloseTab { .. } if before.dialog.is_some() => return self.perform(order, seen).await,
-            Order::Wait { seconds: 0.0 } => return Ok(Outcome::done("Looked again.")),
+            BrowserAction::CloseTab { .. } if before.dialog.is_some() => return self.perform(typed, seen).await,
+            BrowserAction::Wait { seconds: 0.0 } => return Ok(Outcome::done("Looked again.")),
             _ if before.dialog.is_some() => return Err(Fault::refused("a dialog is open; answer it first")),
             _ => {}
         }
         tokio::select! {
             biased;
             opened = shared.dialog_opened() => opened.map(|()| Outcome::done("")),
-            outcome = self.perform(order, seen) => outcome,
+            outcome = self.perform(typed, seen) => outcome,
         }
     }
 
-    async fn perform(&mut self, order: Order, seen: &Observation) -> Attempt<Outcome> {
-        if !matches!(order, Order::Navigate { .. } | Order::Dialog { .. } | Order::CloseTab { .. }) {
+    async fn perform(&mut self, typed: BrowserAction, seen: &Observation) -> Attempt<Outcome> {
+        if !matches!(
+            typed,
+            BrowserAction::Navigate { .. } | BrowserAction::Dialog { .. } | BrowserAction::CloseTab { .. }
+        ) {
             self.ready_tab().await?;
         }
-        let text = match order {
-            Order::Click { id, button, count } => {
+        let text = match typed {
+            BrowserAction::Click { id, button, count } => {
                 let target = self.target(id, seen)?;
                 if seen.element(id).is_some_and(|element| element.role == "select") {
                     return Err(Fault::refused("it is a list; use select"));
@@ -165,39 +168,39 @@ impl Browser {
                 self.click(&target, button.unwrap_or_default(), count.unwrap_or(1)).await?;
                 format!("Clicked {}.", name(id, seen))
             }
-            Order::ClickAt { x, y } => {
+            BrowserAction::ClickAt { x, y } => {
                 self.seen_page(seen)?.main.begin().await?;
                 self.click_at(Point { x, y }).await?;
                 "Clicked.".into()
             }
-            Order::Hover { id } => {
+            BrowserAction::Hover { id } => {
                 let target = self.target(id, seen)?;
                 self.hover(&target).await?;
                 format!("Pointing at {}.", name(id, seen))
             }
-            Order::Drag { id, to_id: Some(to_id), .. } => {
+            BrowserAction::Drag { id, to_id: Some(to_id), .. } => {
                 let (onto, target) = (self.target(to_id, seen)?, self.target(id, seen)?);
                 self.drag(&target, Goal::Element(&onto)).await?;
                 format!("Dragged {} onto {}.", name(id, seen), name(to_id, seen))
             }
-            Order::Drag { id, x: Some(x), y: Some(y), .. } => {
+            BrowserAction::Drag { id, x: Some(x), y: Some(y), .. } => {
                 let target = self.target(id, seen)?;
                 self.drag(&target, Goal::Pixel(Point { x, y })).await?;
                 format!("Dragged {} to {x},{y}.", name(id, seen))
             }
-            Order::Drag { .. } => return Err(Fault::refused("give to_id, or x and y")),
-            Order::Type { id, text, submit } if self.shared.settings.secrets.stands_in(&text) => {
+            BrowserAction::Drag { .. } => return Err(Fault::refused("give to_id, or x and y")),
+            BrowserAction::Type { id, text, submit } if self.shared.settings.secrets.stands_in(&text) => {
                 let target = self.target(id, seen)?;
                 self.type_secret(&target, &text, submit == Some(true)).await?;
                 return Ok(Outcome::done(format!("Typed into {}.", name(id, seen))));
             }
-            Order::Type { id, text, submit } => {
+            BrowserAction::Type { id, text, submit } => {
                 let target = self.target(id, seen)?;
                 let shown = self.type_into(&target, &text, submit == Some(true)).await?;
                 let remark = shown.map(|shown| format!(" It now holds {}.", plain(&shown))).unwrap_or_default();
                 return Ok(Outcome::done(format!("Typed into {}.{remark}", name(id, seen))));
             }
-            Order::Select { id, option } => {
+            BrowserAction::Select { id, option } => {
                 let native = seen.element(id).is_some_and(|element| element.role == "select");
                 let target = self.target(id, seen)?;
                 let chosen = if native {
@@ -207,32 +210,34 @@ impl Browser {
                 };
                 format!("Chose \"{}\" in {}.", plain(&chosen), name(id, seen))
             }
-            Order::Press { key } => {
+            BrowserAction::Press { key } => {
                 let page = self.seen_page(seen)?;
                 tokio::try_join!(page.main.begin(), page.focus.begin())?;
                 self.press(&key).await?;
                 "Pressed.".into()
             }
-            Order::Upload { id, path } => {
+            BrowserAction::Upload { id, path } => {
                 let target = self.target(id, seen)?;
                 self.upload(&target, &path).await?
             }
-            Order::Scroll { direction, id } => {
+            BrowserAction::Scroll { direction, id } => {
                 let within = id.map(|id| self.tagged(id, seen)).transpose()?;
                 self.scroll(&direction, within).await?
             }
-            Order::Find { text, nth } => self.find(&text, nth.unwrap_or(1).max(1)).await?,
-            Order::Navigate { url, new_tab } => self.navigate(&url, new_tab == Some(true)).await?,
-            Order::Back => self.back().await?,
-            Order::SwitchTab { tab } => self.switch_tab(tab).await?,
-            Order::Dialog { accept, .. } => if accept { "Accepted." } else { "Dismissed." }.into(),
-            Order::CloseTab { tab } => self.close_tab(tab).await?,
-            Order::Read { tab, part } => return self.read(tab, part.unwrap_or(1).max(1)).await.map(Outcome::done),
-            Order::Look => {
+            BrowserAction::Find { text, nth } => self.find(&text, nth.unwrap_or(1).max(1)).await?,
+            BrowserAction::Navigate { url, new_tab } => self.navigate(&url, new_tab == Some(true)).await?,
+            BrowserAction::Back => self.back().await?,
+            BrowserAction::SwitchTab { tab } => self.switch_tab(tab).await?,
+            BrowserAction::Dialog { accept, .. } => if accept { "Accepted." } else { "Dismissed." }.into(),
+            BrowserAction::CloseTab { tab } => self.close_tab(tab).await?,
+            BrowserAction::Read { tab, part } => {
+                return self.read(tab, part.unwrap_or(1).max(1)).await.map(Outcome::done);
+            }
+            BrowserAction::Look => {
                 let image = Some(self.camera().screenshot().await.ok_or(Fault::refused("the tab gave no picture"))?);
                 return Ok(Outcome { image, ..Outcome::done("Took a screenshot.") });
             }
-            Order::Wait { seconds } => {
+            BrowserAction::Wait { seconds } => {
                 let seconds = seconds.clamp(0.0, LONGEST_WAIT);
                 self.shared.within(Duration::from_secs_f64(seconds), |_| false).await?;
                 return Ok(Outcome::done(format!("Waited {seconds} s.")));
@@ -267,7 +272,12 @@ mod tests {
             let arguments: Map<_, _> =
                 tool.params.iter().map(|param| (param.name.into(), sample(param.kind))).collect();
             let action = Action::new(tool.name, &arguments.into()).unwrap();
-            assert_eq!(Order::of(&action).is_ok(), tool.reach != Reach::Chat && tool.name != "search", "{}", tool.name);
+            assert_eq!(
+                BrowserAction::of(&action).is_ok(),
+                tool.reach != Reach::Chat && tool.name != "search",
+                "{}",
+                tool.name
+            );
         }
     }
 }

@@ -14,8 +14,8 @@ use serde::Deserialize;
 use tokio::sync::watch;
 
 use super::{
-    blanks,
     fault::{Attempt, Fault},
+    redact,
     state::{Shared, State, Tab},
 };
 use crate::protocol::Jpeg;
@@ -134,16 +134,16 @@ pub(super) async fn capture(shared: &Shared, tab: &Tab, format: CaptureScreensho
     if shared.settings.secrets.is_empty() {
         return shoot(shared, tab, format).await;
     }
-    let mut before = blanks::find(shared, tab).await?;
+    let mut before = redact::find(shared, tab).await?;
     for _ in 0..RETAKES {
         let picture = shoot(shared, tab, format.clone()).await?;
-        let after = blanks::find(shared, tab).await?;
+        let after = redact::find(shared, tab).await?;
         if after != before {
             before = after;
         } else if after.is_empty() {
             return Some(picture);
         } else {
-            return tokio::task::spawn_blocking(move || blanks::paint(&picture, &after)).await.ok()?;
+            return tokio::task::spawn_blocking(move || redact::paint(&picture, &after)).await.ok()?;
         }
     }
     None

@@ -37,13 +37,13 @@ pub struct Host {
 
 /// The contexts of a host.
 #[derive(Default)]
-pub struct Guests {
-    list: Mutex<Vec<Guest>>,
+pub struct ChildContexts {
+    list: Mutex<Vec<ChildContext>>,
     /// Set in a context. Only the browser's first set of tabs hears events, so it keeps a guest's guests too.
     keeper: OnceLock<Weak<Shared>>,
 }
 
-struct Guest {
+struct ChildContext {
     context: String,
     shared: Weak<Shared>,
     /// Its sessions, frames and downloads. The browser's own events name one of these, and no context.
@@ -52,7 +52,7 @@ struct Guest {
 
 pub enum Owner {
     Host,
-    Guest(Arc<Shared>),
+    ChildContext(Arc<Shared>),
     Closed,
 }
 
@@ -154,8 +154,9 @@ async fn open_in(
     let context = host.connection.call(None, create).await?.browser_context_id.inner().clone();
     let shared = Shared::new(host.connection.branch(), settings.clone(), policy, Some(context.clone()));
     proxy.into_iter().for_each(|proxy| proxy.serve(&shared));
-    let keeper = shared.guests.keeper.get_or_init(|| host.guests.keeper.get().cloned().unwrap_or(Arc::downgrade(host)));
-    keeper.upgrade().ok_or(Fault::Gone)?.guests.admit(context, &shared);
+    let keeper =
+        shared.children.keeper.get_or_init(|| host.children.keeper.get().cloned().unwrap_or(Arc::downgrade(host)));
+    keeper.upgrade().ok_or(Fault::Gone)?.children.admit(context, &shared);
     let browser = Browser::over(shared, None);
     if lends_cookies {
         window::set_cookies(&browser.shared, &window::cookies(host).await).await;
@@ -164,21 +165,21 @@ async fn open_in(
     Ok(browser)
 }
 
-impl Guests {
+impl ChildContexts {
     fn admit(&self, context: String, shared: &Arc<Shared>) {
-        let mut guests = lock(&self.list);
-        let mut surplus = guests.iter().filter(|guest| guest.open().is_none()).count().saturating_sub(CLOSED_KEPT);
-        guests.retain(|guest| {
-            let goes = surplus > 0 && guest.open().is_none();
+        let mut children = lock(&self.list);
+        let mut surplus = children.iter().filter(|child| child.open().is_none()).count().saturating_sub(CLOSED_KEPT);
+        children.retain(|child| {
+            let goes = surplus > 0 && child.open().is_none();
             surplus -= usize::from(goes);
             !goes
         });
-        guests.push(Guest { context, shared: Arc::downgrade(shared), ids: HashSet::new() });
+        children.push(ChildContext { context, shared: Arc::downgrade(shared), ids: HashSet::new() });
     }
 
     pub fn owner(&self, event: &Notification) -> Owner {
-        let mut guests = lock(&self.list);
-        if guests.is_empty() {
+        let mut children = lock(&self.list);
+        if children.is_empty() {
             return Owner::Host;
         }
         let may_name = event.session.is_none()
@@ -187,24 +188,24 @@ impl Guests {
         let Names { session_id, frame_id, guid, target_info: target } = names.unwrap_or_default();
         let frame = matches!(target.r#type.as_str(), "page" | "iframe").then_some(target.target_id);
         let ids: Vec<_> = [session_id, frame_id, guid, frame].into_iter().flatten().collect();
-        let owns = |guest: &&mut Guest| match event.session {
-            Some(session) => guest.ids.contains(session),
-            None => guest.context == target.browser_context_id || ids.iter().any(|id| guest.ids.contains(id)),
+        let owns = |child: &&mut ChildContext| match event.session {
+            Some(session) => child.ids.contains(session),
+            None => child.context == target.browser_context_id || ids.iter().any(|id| child.ids.contains(id)),
         };
-        let Some(guest) = guests.iter_mut().find(owns) else { return Owner::Host };
-        guest.ids.extend(ids);
-        guest.open().map_or(Owner::Closed, Owner::Guest)
+        let Some(child) = children.iter_mut().find(owns) else { return Owner::Host };
+        child.ids.extend(ids);
+        child.open().map_or(Owner::Closed, Owner::ChildContext)
     }
 }
 
-impl Guest {
+impl ChildContext {
     fn open(&self) -> Option<Arc<Shared>> {
         self.shared.upgrade().filter(|shared| !shared.connection.closed.is_cancelled())
     }
 }
 
 /// A request can outlive its context, and nobody is left to judge it. So can a call, which is never answered.
-pub fn turn_away(host: &Shared, event: &Notification) -> serde_json::Result<()> {
+pub fn refuse_for_closed(host: &Shared, event: &Notification) -> serde_json::Result<()> {
     match event.method {
         "Fetch.requestPaused" => requests::refuse(host, event.session, serde_json::from_str(event.params)?),
         "Target.detachedFromTarget" => {

@@ -20,10 +20,10 @@ pub fn listen(shared: &Arc<Shared>) {
     let weak = Arc::downgrade(shared);
     shared.connection.listen(move |event| {
         let Some(host) = weak.upgrade() else { return };
-        let handled = match host.guests.owner(event) {
+        let handled = match host.children.owner(event) {
             Owner::Host => handle(&host, event),
-            Owner::Guest(guest) => handle(&guest, event),
-            Owner::Closed => contexts::turn_away(&host, event),
+            Owner::ChildContext(child) => handle(&child, event),
+            Owner::Closed => contexts::refuse_for_closed(&host, event),
         };
         if let Err(error) = handled {
             tracing::warn!("could not read {}: {error}", event.method);

@@ -78,7 +78,7 @@ impl Browser {
     }
 
     async fn open_chooser(&self, target: &Target) -> Attempt<(String, i64)> {
-        // In a window, the chooser is otherwise left for the person to use.
+        // In a window, the chooser is otherwise left for the user to use.
         let intercept =
             |on| self.shared.connection.tell(Some(&target.world.session), SetInterceptFileChooserDialogParams::new(on));
         intercept(true);

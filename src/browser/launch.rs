@@ -77,7 +77,7 @@ pub fn launch(
 }
 
 /// Opens `address` in a window that nothing drives, since some sites refuse a login in one that is
-/// driven. It lasts until the person closes it, or until `stop`.
+/// driven. It lasts until the user closes it, or until `stop`.
 pub async fn visit(
     settings: &BrowserSettings,
     address: &str,

@@ -5,7 +5,6 @@
 
 mod act;
 pub mod addresses;
-mod blanks;
 mod camera;
 mod connection;
 mod contexts;
@@ -24,18 +23,19 @@ mod observe;
 mod ocr;
 mod page;
 pub mod pdf;
-mod placing;
 mod pointer;
 mod probe;
 mod profile;
 mod proxy;
 mod read;
+mod redact;
 mod remote;
 mod requests;
 mod secrets;
 mod settle;
 mod sockets;
 mod state;
+mod tab_placement;
 mod tabs;
 mod targets;
 mod transport;
@@ -61,7 +61,7 @@ pub use self::{
     proxy::ConnectionPolicy,
     requests::{Purpose, Request, RequestPolicy},
     unsent::FormRequest,
-    window::{Luggage, check_display, try_display},
+    window::{BrowserState, check_display, try_display},
 };
 use self::{
     launch::{CLOSE_TIME, Process, SAVE_TIME},

@@ -15,9 +15,8 @@ use super::{
     Browser,
     act::MAY_HAVE_TAKEN_EFFECT,
     fault::{Attempt, Fault},
-    placing,
     state::{Load, State, Tab},
-    targets,
+    tab_placement, targets,
     world::World,
 };
 
@@ -49,7 +48,7 @@ impl Browser {
         if self.shared.read(|state| state.tabs.is_empty()) {
             targets::open_tab(&self.shared).await?;
         }
-        placing::uncover(&self.shared);
+        tab_placement::uncover(&self.shared);
         let tab = self.shared.current_tab()?;
         if tab.settled == tab.document && !is_leaving(&tab) {
             return Ok(tab);

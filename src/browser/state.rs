@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use super::{
     RequestPolicy,
     connection::Connection,
-    contexts::Guests,
+    contexts::ChildContexts,
     downloads::Download,
     fault::{Attempt, Fault},
     requests::Interception,
@@ -35,7 +35,7 @@ pub struct Shared {
     pub channel: String,
     /// The id of our tabs' context, unless that is the browser's usual one.
     pub context: Option<String>,
-    pub guests: Guests,
+    pub children: ChildContexts,
     state: watch::Sender<State>,
 }
 
@@ -144,8 +144,8 @@ impl Shared {
     ) -> Arc<Self> {
         use std::hash::{BuildHasher, RandomState};
         let channel = format!("w{:x}", RandomState::new().hash_one(()));
-        let (interception, guests, state) = Default::default();
-        Arc::new(Self { connection, settings, policy, interception, channel, context, guests, state })
+        let (interception, children, state) = Default::default();
+        Arc::new(Self { connection, settings, policy, interception, channel, context, children, state })
     }
 
     pub fn is_attached(&self) -> bool {

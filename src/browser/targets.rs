@@ -18,9 +18,8 @@ use super::{
     connection::CALL_TIME,
     downloads,
     fault::Attempt,
-    placing,
     state::{Place, Shared, State, Tab},
-    workers, world,
+    tab_placement, workers, world,
 };
 use crate::protocol::VIEWPORT;
 
@@ -54,7 +53,7 @@ pub async fn begin(shared: &Shared) -> Attempt<()> {
     if shared.policy.is_some() && !shared.has_neighbours() {
         shared.connection.call(None, fetch::EnableParams::default()).await?;
     }
-    placing::open_first_tab(shared).await
+    tab_placement::open_first_tab(shared).await
 }
 
 /// Opens a blank tab and makes it current.

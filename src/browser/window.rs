@@ -21,7 +21,7 @@ use crate::{config::BrowserSettings, platform};
 const GLANCE: Duration = Duration::from_millis(500);
 
 /// What goes from one browser to the one that takes its place.
-pub struct Luggage {
+pub struct BrowserState {
     /// It has the sites' storage, but not their session cookies.
     profile: Option<Arc<Profile>>,
     cookies: Vec<Value>,
@@ -73,7 +73,7 @@ pub async fn try_display(settings: &BrowserSettings) -> Result<(), BrowserError>
 
 impl Browser {
     /// Closes this browser, keeping what another needs to take its place.
-    pub async fn pack(self) -> Luggage {
+    pub async fn pack(self) -> BrowserState {
         let cookies = cookies(&self.shared).await;
         let (tabs, current) = self.shared.read(|state| {
             let current = state.tabs.iter().position(|tab| tab.id == state.current).unwrap_or_default() + 1;
@@ -81,23 +81,23 @@ impl Browser {
         });
         let profile = self.process.as_ref().map(|process| process.profile.clone());
         self.close_within(SAVE_TIME).await;
-        Luggage { profile, cookies, tabs, current }
+        BrowserState { profile, cookies, tabs, current }
     }
 
     /// Launches with the profile and cookies of `luggage`, and one blank tab.
     pub async fn unpack(
         settings: &BrowserSettings,
         policy: Option<Arc<dyn RequestPolicy>>,
-        luggage: &Luggage,
+        saved: &BrowserState,
     ) -> Result<Self, BrowserError> {
-        let browser = Self::start_in(luggage.profile.clone(), settings, policy).await?;
-        set_cookies(&browser.shared, &luggage.cookies).await;
+        let browser = Self::start_in(saved.profile.clone(), settings, policy).await?;
+        set_cookies(&browser.shared, &saved.cookies).await;
         Ok(browser)
     }
 
     /// Resolves when the page is worth another look: the tabs have changed, somebody is using one,
     /// or the browser has ended. A tab that they open or turn to becomes the current one.
-    pub async fn stirred(&mut self) {
+    pub async fn changed_by_user(&mut self) {
         let shared = &self.shared;
         // A look can miss the browser's end, as behind a dialog, and must not then be asked for without pause.
         if shared.connection.closed.is_cancelled() {

@@ -41,11 +41,11 @@ pub enum Verb {
     /// List and search the stored runs
     Runs(super::runs::RunsArgs),
     /// Go on with a stored run, also after a crash
-    Resume(super::again::ResumeArgs),
+    Resume(super::stored_runs::ResumeArgs),
     /// Start a new run from a step of a stored one
-    Fork(super::again::ForkArgs),
+    Fork(super::stored_runs::ForkArgs),
     /// Do a run's or a recipe's actions again, with no model
-    Replay(super::again::ReplayArgs),
+    Replay(super::stored_runs::ReplayArgs),
     /// Write a run as a page, Markdown, a script, a recipe or fine-tuning data
     Export(super::export::ExportArgs),
     /// Delete old runs; what they spent stays on the dashboard

@@ -1,6 +1,6 @@
 //! `attach [RUN]`: which run in progress is meant, and a last word once its screen has closed.
 
-use super::{Code, Failure, Quit, again, has_screen, runs::tell};
+use super::{Code, Failure, Quit, has_screen, runs::tell, stored_runs};
 use crate::{
     attach::{self, Host, Live},
     config::{Flags, Settings},
@@ -28,17 +28,17 @@ pub async fn run(settings: &Settings, args: &AttachArgs, flags: &Flags, quit: Qu
         visit = joining => visit.map_err(Failure::usage)?,
         () = quit.clone() => return Ok(Code::Interrupted),
     };
-    let tui::Parting { run, is_gone, fork } = tui::attach(settings, visit, quit.clone()).await?;
+    let tui::Detached { run, is_gone, fork } = tui::attach(settings, visit, quit.clone()).await?;
     if !is_gone {
         tell(&format!("Detached. The run goes on: webagent-tui attach {}", run.run));
-        return again::follow(settings, fork, again::overrides(flags), quit).await;
+        return stored_runs::follow(settings, fork, stored_runs::overrides(flags), quit).await;
     }
     if !run.ended {
         let name = &run.run;
         let advice = format!("The run's process died. `webagent-tui resume {name}` goes on from where it was.");
         return Err(Failure(Code::Error, advice));
     }
-    tell(&farewell(&run));
+    tell(&end_guard(&run));
     Ok(Code::Done)
 }
 
@@ -89,7 +89,7 @@ fn task(live: &Live) -> Option<String> {
 }
 
 /// The screen closes with the run, often at the moment of its answer.
-fn farewell(run: &RunState) -> String {
+fn end_guard(run: &RunState) -> String {
     let answer = run.chat.iter().rev().find_map(|entry| match entry {
         ChatEntry::Answer { text, .. } => Some(format!("{}\n", text.trim())),
         _ => None,

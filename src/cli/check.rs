@@ -10,7 +10,7 @@ use super::Failure;
 use crate::{
     agent::{Asker, PROMPT_FILES, Refusal, Template},
     config::Settings,
-    debug::check::{self, Contender, Grade, Report},
+    debug::check::{self, Grade, Report, Variant},
     headless::Code,
     protocol::printable,
 };
@@ -44,10 +44,10 @@ pub struct CheckArgs {
 
 pub async fn run(settings: &Settings, args: CheckArgs, signal: impl Future<Output = ()>) -> Result<Code, Failure> {
     let cases = check::load(args.cases.as_ref().unwrap_or(&settings.cases)).map_err(Failure::usage)?;
-    let mut contenders = vec![Contender { template: template(settings, args.prompt.as_deref())?, model: None }];
+    let mut variants = vec![Variant { template: template(settings, args.prompt.as_deref())?, model: None }];
     if args.versus_prompt.is_some() || args.versus_model.is_some() {
         let file = args.versus_prompt.as_deref().or(args.prompt.as_deref());
-        contenders.push(Contender { template: template(settings, file)?, model: args.versus_model });
+        variants.push(Variant { template: template(settings, file)?, model: args.versus_model });
     }
     let unwritable = |path: &Path, error| format!("Could not write {}: {error}.", path.display());
     // Found out before anything is spent, and no earlier report is left to pass for this one.
@@ -59,12 +59,12 @@ pub async fn run(settings: &Settings, args: CheckArgs, signal: impl Future<Outpu
     let (asker, watched) = (Asker::new(settings), io::stderr().is_terminal());
     let mut signal = std::pin::pin!(signal);
     let mut report = tokio::select! {
-        report = Report::begin(&asker, &cases, &contenders, args.samples) => report.map_err(Failure::usage)?,
+        report = Report::begin(&asker, &cases, &variants, args.samples) => report.map_err(Failure::usage)?,
         () = &mut signal => return Ok(Code::Interrupted),
     };
     let show = |text: String| drop(watched.then(|| write!(io::stderr(), "\r\x1b[K{text}")));
     let interrupted = tokio::select! {
-        () = report.fill(&asker, &cases, &contenders, |done, all| show(format!("Asked {done} of {all}"))) => false,
+        () = report.fill(&asker, &cases, &variants, |done, all| show(format!("Asked {done} of {all}"))) => false,
         () = signal => true,
     };
     show(String::new());
@@ -78,7 +78,7 @@ pub async fn run(settings: &Settings, args: CheckArgs, signal: impl Future<Outpu
         Some(Refusal::Capped(why)) => Err(Failure(Code::Limit, why.clone())),
         Some(Refusal::Settings(why)) => Err(Failure::usage(why)),
         None if report.count(0, Grade::Fail) > 0 => Ok(Code::Failed),
-        None if (0..contenders.len()).any(|column| report.count(column, Grade::Error) > 0) => Ok(Code::Error),
+        None if (0..variants.len()).any(|column| report.count(column, Grade::Error) > 0) => Ok(Code::Error),
         None => Ok(Code::Done),
     }
 }

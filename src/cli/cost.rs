@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Failure, Quit, again, has_screen, open};
+use super::{Failure, Quit, has_screen, open, stored_runs};
 use crate::{
     config::Settings,
     cost::{self, By, Export, Filter, Report, calendar, prices},
@@ -114,7 +114,7 @@ async fn watch(settings: &Settings, args: &CostArgs, run: Option<String>, quit: 
     let mut dashboard = Dashboard::alone(tab, args.since.map_or(Period::Ever, Period::Since), run);
     while let Some(run) = dashboard::watch(settings, &mut dashboard, quit.clone()).await? {
         let fork = open::show(settings, &open::OpenArgs { run, at: None }, None, quit.clone()).await?;
-        again::follow(settings, fork, Default::default(), quit.clone()).await?;
+        stored_runs::follow(settings, fork, Default::default(), quit.clone()).await?;
     }
     Ok(Code::Done)
 }

@@ -7,7 +7,7 @@ use std::{
 
 use clap::{Args, ValueEnum};
 
-use super::{Code, Failure, again, runs::tell};
+use super::{Code, Failure, runs::tell, stored_runs};
 use crate::{config::Settings, export};
 
 #[derive(Debug, Args)]
@@ -24,7 +24,7 @@ pub struct ExportArgs {
     output: Option<PathBuf>,
 
     /// In a recipe or a script, make a parameter of this value wherever it stands (repeatable)
-    #[arg(long, value_name = "NAME=VALUE", value_parser = again::parameter)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = stored_runs::parameter)]
     param: Vec<(String, String)>,
 }
 
@@ -50,7 +50,7 @@ pub fn run(settings: &Settings, args: &ExportArgs) -> Result<Code, Failure> {
     if !args.param.is_empty() && !matches!(format, Format::Recipe | Format::Playwright) {
         return Err(Failure::usage("--param is for the formats recipe and playwright."));
     }
-    let journal = again::open(settings, &args.run)?;
+    let journal = stored_runs::open(settings, &args.run)?;
     let examples = |export::Examples { lines, unreadable }, none: &str| {
         if unreadable > 0 {
             tell(&format!("warning: {unreadable} steps were left out, since their prompts or pages are missing."));
@@ -63,8 +63,8 @@ pub fn run(settings: &Settings, args: &ExportArgs) -> Result<Code, Failure> {
     let text: String = match format {
         Format::Html => export::html(&journal),
         Format::Markdown => export::markdown(&journal),
-        Format::Playwright => export::playwright(&again::recipe_of(&journal, &args.param)?, &journal.name()),
-        Format::Recipe => again::recipe_of(&journal, &args.param)?.to_toml(),
+        Format::Playwright => export::playwright(&stored_runs::recipe_of(&journal, &args.param)?, &journal.name()),
+        Format::Recipe => stored_runs::recipe_of(&journal, &args.param)?.to_toml(),
         Format::Sft => {
             examples(export::sft(&journal), "No step of that run is known to be right, so there are no examples.")
         }

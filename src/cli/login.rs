@@ -1,4 +1,4 @@
-//! `login URL`: a window on a named profile, for the person alone. No model, gate or journal sees it.
+//! `login URL`: a window on a named profile, for the user alone. No model, gate or journal sees it.
 
 use std::io::{self, Write};
 

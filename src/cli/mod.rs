@@ -1,6 +1,5 @@
 //! The program's edge: reads the command line, resolves settings once, and picks a front end.
 
-mod again;
 mod args;
 mod attach;
 mod check;
@@ -16,6 +15,7 @@ mod prices;
 mod read;
 mod runs;
 mod signals;
+mod stored_runs;
 mod trust;
 
 use std::{
@@ -82,7 +82,7 @@ fn start(mut cli: Cli) -> Result<Code, Failure> {
         _ => {}
     }
     let mut settings = trust::load(cli.command.as_ref(), &cli.flags)?;
-    again::inherit(cli.command.as_mut(), &cli.flags, &mut settings)?;
+    stored_runs::inherit(cli.command.as_mut(), &cli.flags, &mut settings)?;
     if has_screen() {
         tui::Keymap::read(&tui::Keymap::file(&settings.folders)).map_err(Failure::usage)?.install();
     }
@@ -186,7 +186,7 @@ async fn app(
 ) -> Result<Code, Failure> {
     let quit = signals.first();
     let fork = one_run(settings, sites, task, options, quit.clone()).await?;
-    again::follow(settings, fork, Default::default(), quit).await
+    stored_runs::follow(settings, fork, Default::default(), quit).await
 }
 
 /// Returns the fork that the person ended the run for, if they did.

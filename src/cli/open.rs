@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Code, Failure, Quit, again, has_screen};
+use super::{Code, Failure, Quit, has_screen, stored_runs};
 use crate::{
     config::{Flags, Settings},
     journal,
@@ -22,7 +22,7 @@ pub struct OpenArgs {
 
 pub async fn run(settings: &Settings, args: &OpenArgs, flags: &Flags, quit: Quit) -> Result<Code, Failure> {
     let fork = show(settings, args, flags.model.clone(), quit.clone()).await?;
-    again::follow(settings, fork, again::overrides(flags), quit).await
+    stored_runs::follow(settings, fork, stored_runs::overrides(flags), quit).await
 }
 
 /// `model` is the one to ask again. Returns the fork that the person asked for, if they did.

@@ -18,7 +18,7 @@ pub struct Dialect {
     pub key_header: (&'static str, &'static str),
     pub headers: &'static [(&'static str, &'static str)],
     pub api: Api,
-    /// It runs on the person's own machines, so it costs nothing and needs no key.
+    /// It runs on the user's own machines, so it costs nothing and needs no key.
     pub free: bool,
     /// Every reply says what it cost, so no model of its needs a price.
     pub reports_cost: bool,

@@ -41,11 +41,11 @@ pub struct Flags {
 
     /// How many workers run at once [default: 3]
     #[arg(long, global = true, help_heading = "Agents", value_name = "N", allow_negative_numbers = true)]
-    #[arg(value_parser = super::crew::workers)]
+    #[arg(value_parser = super::workers::workers)]
     pub workers: Option<u32>,
 
     /// What the deep agent's workers are: solo (the default) or fast
-    #[arg(long, global = true, help_heading = "Agents", value_name = "AGENT", value_parser = super::crew::worker)]
+    #[arg(long, global = true, help_heading = "Agents", value_name = "AGENT", value_parser = super::workers::worker)]
     pub worker: Option<AgentKind>,
 
     /// Run the team that this TOML file describes

@@ -103,7 +103,7 @@ pub fn variables(key: &str) -> &'static [&'static str] {
     KEYS.iter().find(|(name, _)| *name == key).map_or(&[], |(_, variables)| variables)
 }
 
-/// A `.env` comes with whatever folder the person happens to be in, so it may only choose the model and give keys.
+/// A `.env` comes with whatever folder the user happens to be in, so it may only choose the model and give keys.
 pub fn dotenv_may_set(variable: &str) -> bool {
     KEYS.iter().any(|(key, variables)| {
         let is_search_key = key.starts_with("search.") && (key.ends_with("_key") || key.ends_with("_cx"));

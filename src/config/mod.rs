@@ -1,6 +1,5 @@
 //! Resolves settings once: flag, environment, `config.toml`, `.env`, default.
 
-mod crew;
 pub mod dialects;
 mod extensions;
 mod fast;
@@ -25,10 +24,10 @@ mod tests;
 mod trust;
 mod validator;
 mod values;
+mod workers;
 
 use std::{collections::BTreeMap, env, path::PathBuf};
 
-pub use crew::CrewSettings;
 pub use extensions::{AddedTool, Extensions, Handler};
 pub use fast::{FastSettings, Unsure};
 pub use files::read as read_text;
@@ -48,6 +47,7 @@ pub use team::{Duty, Member, Team};
 pub use trust::Redirects;
 pub use validator::ValidatorSettings;
 pub use values::is_loopback;
+pub use workers::WorkerSettings;
 
 /// Settings that cannot be used. The message names where they came from.
 #[derive(Clone, Debug, thiserror::Error)]

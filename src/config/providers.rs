@@ -1,4 +1,4 @@
-//! Each provider's address and key as the person has set them, and which provider a model's name means.
+//! Each provider's address and key as the user has set them, and which provider a model's name means.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -29,7 +29,7 @@ pub struct Provider {
     pub context: Option<u32>,
     /// How long it may stay silent.
     pub timeout: Duration,
-    /// What the person should know if they use it.
+    /// What the user should know if they use it.
     pub caveat: Option<String>,
 }
 
@@ -147,7 +147,7 @@ fn provider(
     local: &LocalSettings,
     timeout: Option<Duration>,
 ) -> Result<Provider, ConfigError> {
-    // One that the person added takes another's rules, and never its key, its address or its freedom from cost.
+    // One that the user added takes another's rules, and never its key, its address or its freedom from cost.
     let own = dialects::named(name).unwrap_or(&COMPATIBLE);
     let dialect = table.like.unwrap_or(if table.api == Some(Api::Messages) { &ANTHROPIC } else { own });
     let api = table.api.unwrap_or(dialect.api);

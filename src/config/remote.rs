@@ -19,7 +19,7 @@ const MAX_QUOTE: usize = 300;
 /// Where the browser's debugging connection comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Remote {
-    /// The person's own running browser, wherever it is found.
+    /// The user's own running browser, wherever it is found.
     Auto,
     /// At least one. A batch takes them in turn, and a single run takes the first.
     Endpoints(Vec<Endpoint>),

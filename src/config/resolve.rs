@@ -66,7 +66,7 @@ pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, Con
             .transpose()?,
         validator: super::validator::resolve(&sources)?,
         fast: super::fast::resolve(&sources)?,
-        crew: super::crew::resolve(flags, &sources)?,
+        crew: super::workers::resolve(flags, &sources)?,
         rules: folders.rules_file().read()?,
         limits: Limits {
             max_steps: flags.max_steps.or(sources.get("limits.max_steps", values::count)?).unwrap_or(usual.max_steps),

@@ -54,7 +54,7 @@ impl RulesFile {
 
     fn edit(&self, change: impl FnOnce(&mut String) -> Result<(), ConfigError>) -> Result<(), ConfigError> {
         let fail = |error: io::Error| ConfigError(format!("Could not write {}: {error}.", self.0.display()));
-        // Through a link, so that a file kept among the person's dotfiles stays there.
+        // Through a link, so that a file kept among the user's dotfiles stays there.
         let path = fs::canonicalize(&self.0).unwrap_or_else(|_| self.0.clone());
         let folder = path.parent().unwrap_or(Path::new("."));
         crate::platform::private_folder(folder).map_err(fail)?;

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CrewSettings, Extensions, FastSettings, Filters, Remote, Role, RulesFile, Schema, SearchService, SecretSources,
-    SiteReader, ValidatorSettings, providers::Providers,
+    Extensions, FastSettings, Filters, Remote, Role, RulesFile, Schema, SearchService, SecretSources, SiteReader,
+    ValidatorSettings, WorkerSettings, providers::Providers,
 };
 use crate::protocol::{Breakpoint, Limits, Mode, Rule, Usd};
 use crate::secrets::Secrets;
@@ -26,7 +26,7 @@ pub struct Settings {
     pub fast: FastSettings,
     /// What each answer must fit.
     pub schema: Option<Schema>,
-    pub crew: CrewSettings,
+    pub crew: WorkerSettings,
     /// What the rules file held at the start.
     pub rules: Vec<Rule>,
     pub limits: Limits,
@@ -43,7 +43,7 @@ pub struct Settings {
     pub screen: ScreenSettings,
     pub extensions: Extensions,
     pub secret_sources: SecretSources,
-    /// What was ignored on the way, for the person to read.
+    /// What was ignored on the way, for the user to read.
     pub warnings: Vec<String>,
 }
 
@@ -81,7 +81,7 @@ impl Folders {
         self.config.join("openai-key")
     }
 
-    /// Holds the local model that the person chose.
+    /// Holds the local model that the user chose.
     pub fn choice_file(&self) -> PathBuf {
         self.config.join("model-choice.json")
     }

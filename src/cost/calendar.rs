@@ -1,4 +1,4 @@
-//! Days and moments in the person's own time zone. A moment is in milliseconds since the Unix epoch.
+//! Days and moments in the user's own time zone. A moment is in milliseconds since the Unix epoch.
 
 use std::ops::Range;
 

@@ -11,7 +11,7 @@ use std::{
 use super::{
     Keep, Run, Summary,
     index::{self, Stamp, Stamped},
-    replace, retired,
+    pruned, replace,
     scan::{ScanError, Scanner},
 };
 use crate::{config::Folders, journal};
@@ -94,10 +94,10 @@ impl Ledger {
             stored.insert(name.as_str());
         }
         // Listed last: a run that was pruned meanwhile was retired first, and so is found here.
-        for name in retired::names(&self.data).filter(|name| !stored.contains(name.as_str())) {
+        for name in pruned::names(&self.data).filter(|name| !stored.contains(name.as_str())) {
             match known.get(name.as_str()).filter(|(_, run)| run.summary.pruned) {
                 Some(&run) => runs.push(run.clone()),
-                None => match retired::read(&self.data, &name) {
+                None => match pruned::read(&self.data, &name) {
                     Ok(run) => {
                         runs.push((Stamp::default(), Arc::new(run)));
                         changed = true;

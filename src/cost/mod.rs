@@ -3,6 +3,7 @@
 //! The journals are the truth. `scan` reads one into a [`Run`], `index` caches those, and `retired` keeps the
 //! spending of a run whose journal is gone. Nothing here knows models, browsers or screens.
 
+mod batch_budget;
 pub mod calendar;
 mod caps;
 mod compare;
@@ -12,10 +13,9 @@ mod ledger;
 pub mod litellm;
 pub mod meter;
 pub mod prices;
-mod purse;
+mod pruned;
 mod record;
 mod report;
-mod retired;
 mod scan;
 #[cfg(test)]
 pub mod tests;
@@ -26,15 +26,15 @@ use std::{
 };
 
 pub use self::{
+    batch_budget::{BatchBudget, Share},
     caps::{Spending, no_price_warning, of_day, of_run, spent_on},
     compare::{compare, usual_models},
     export::Export,
     ledger::{Ledger, summaries},
     meter::Meter,
-    purse::{Purse, Share},
+    pruned::{keep_spending, retire},
     record::{Entry, Kind, Run, Summary},
     report::{By, Filter, Group, Report, Sum},
-    retired::{keep_spending, retire},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -29,7 +29,7 @@ pub struct Case {
     pub page: Option<Arc<Observation>>,
 }
 
-/// What the person says of a step.
+/// What the user says of a step.
 pub enum Verdict {
     /// Their decisions at the time stand.
     AsDecided,

@@ -6,9 +6,8 @@ use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use super::{
-    Timeline,
-    sheet::{Sheet, Tone},
-    wire,
+    Timeline, provider_json,
+    request_text::{Sheet, Tone},
 };
 use crate::{journal::ReadError, protocol::BlobId};
 
@@ -36,7 +35,7 @@ impl Sheet {
                 return Ok(());
             };
             if timeline.messages(index).is_empty() || timeline.messages(before).is_empty() {
-                let [old, new] = [before, index].map(|at| timeline.body(at).map(|body| wire::outline(&body)));
+                let [old, new] = [before, index].map(|at| timeline.body(at).map(|body| provider_json::outline(&body)));
                 match old.and_then(|old| Ok((old, new?))) {
                     Ok((old, new)) if old == new => {
                         sheet.say(Tone::Plain, "The request is the same as the one before.")
@@ -47,12 +46,14 @@ impl Sheet {
                 return Ok(());
             }
             let (old, new) = (Sections::read(timeline, before)?, Sections::read(timeline, index)?);
-            let read = |id: &BlobId| timeline.journal.json::<Value>(id).map(|message| wire::unmarked(&message));
+            let read =
+                |id: &BlobId| timeline.journal.json::<Value>(id).map(|message| provider_json::unmarked(&message));
             let same =
                 |(old, new): &(&&BlobId, &&BlobId)| old == new || read(old).is_ok_and(|old| Ok(old) == read(new));
             let kept = old.history.iter().zip(&new.history).take_while(same).count();
             let words = |ids: &[&BlobId]| -> Result<String, ReadError> {
-                let said = |message: Value| format!("{}: {}\n", wire::role(&message), wire::words(&message));
+                let said =
+                    |message: Value| format!("{}: {}\n", provider_json::role(&message), provider_json::words(&message));
                 ids.iter().map(|id| read(id).map(said)).collect()
             };
             let (gone, come) = (words(&old.history[kept..])?, words(&new.history[kept..])?);
@@ -125,17 +126,19 @@ impl<'a> Sections<'a> {
         let read = |id: &BlobId| timeline.journal.json::<Value>(id);
         let head = timeline.asked(index).map(|asked| read(&asked.request.head)).transpose()?.unwrap_or_default();
         let mut history = timeline.messages(index);
-        let page = history.pop().map(read).transpose()?.map(|page| wire::words(&page)).unwrap_or_default();
-        let first = history.first().map(|id| read(id)).transpose()?.filter(wire::is_instructions);
+        let page = history.pop().map(read).transpose()?.map(|page| provider_json::words(&page)).unwrap_or_default();
+        let first = history.first().map(|id| read(id)).transpose()?.filter(provider_json::is_instructions);
         let offset = history.drain(..usize::from(first.is_some())).len();
         let apart = ["model", "instructions", "system", "tools"];
         let options = head.as_object().into_iter().flatten().filter(|(name, _)| !apart.contains(&name.as_str()));
         let tools = head["tools"].as_array().into_iter().flatten();
         Ok(Self {
-            model: wire::words(&head["model"]),
+            model: provider_json::words(&head["model"]),
             options: options.map(|(name, value)| format!("{name} = {value}\n")).collect(),
-            tools: tools.map(|tool| format!("{}\n", wire::unmarked(tool))).collect(),
-            instructions: wire::instructions(&head).or(first.as_ref().map(wire::words)).unwrap_or_default(),
+            tools: tools.map(|tool| format!("{}\n", provider_json::unmarked(tool))).collect(),
+            instructions: provider_json::instructions(&head)
+                .or(first.as_ref().map(provider_json::words))
+                .unwrap_or_default(),
             history,
             page,
             offset,

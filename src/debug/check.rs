@@ -19,7 +19,7 @@ const MOST_DEPTH: usize = 8;
 const MOST_PROBLEMS: usize = 10;
 
 /// A prompt and a model.
-pub struct Contender {
+pub struct Variant {
     pub template: Template,
     /// With none, the model that the settings name.
     pub model: Option<String>,
@@ -114,11 +114,11 @@ impl Report {
     pub async fn begin(
         asker: &Asker,
         cases: &[(String, Case)],
-        contenders: &[Contender],
+        variants: &[Variant],
         samples: u32,
     ) -> Result<Self, Refusal> {
         let mut columns = Vec::new();
-        for Contender { template, model } in contenders {
+        for Variant { template, model } in variants {
             columns.push((
                 asker.prepare(model.as_deref()).await?,
                 format!("{} ({})", template.version(), template.source),
@@ -127,7 +127,7 @@ impl Report {
         let row = |(name, case): &(String, Case)| Row {
             name: name.clone(),
             passed_when_recorded: case.passed_when_recorded(),
-            cells: vec![Cell::default(); contenders.len()],
+            cells: vec![Cell::default(); variants.len()],
         };
         Ok(Self { columns, rows: cases.iter().map(row).collect(), samples, refusal: None })
     }
@@ -137,14 +137,14 @@ impl Report {
         &mut self,
         asker: &Asker,
         cases: &[(String, Case)],
-        contenders: &[Contender],
+        variants: &[Variant],
         mut progress: impl FnMut(usize, usize),
     ) {
         let (round, samples) = (asker.round(None, Purpose::Check), self.samples as usize);
-        let cells = (0..cases.len()).flat_map(|row| (0..contenders.len()).map(move |column| (row, column)));
+        let cells = (0..cases.len()).flat_map(|row| (0..variants.len()).map(move |column| (row, column)));
         let calls: Vec<_> = cells.flat_map(|cell| std::iter::repeat_n(cell, samples)).collect();
         let ask = async |round: &Round, (row, column): (usize, usize)| {
-            let Contender { template, model } = &contenders[column];
+            let Variant { template, model } = &variants[column];
             (row, column, round.ask(&cases[row].1.question(template, model.clone())).await)
         };
         let mut done = 0;
@@ -165,7 +165,7 @@ impl Report {
                     Err(refusal) => self.refusal = Some(refusal),
                 }
                 done += 1;
-                progress(done, cases.len() * contenders.len() * samples);
+                progress(done, cases.len() * variants.len() * samples);
             }
         }
     }

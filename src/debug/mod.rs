@@ -7,19 +7,19 @@ mod case_file;
 mod changes;
 pub mod check;
 mod choice;
-mod consults;
+mod provider_json;
 mod report;
-mod sheet;
+mod request_text;
+mod side_calls;
 #[cfg(test)]
 pub mod tests;
 mod timeline;
 mod tools;
-mod wire;
 
 pub use self::{
     case::{Case, Verdict},
     choice::Choice,
-    sheet::{Line, NOT_ASKED, Sheet, Tone},
+    request_text::{Line, NOT_ASKED, Sheet, Tone},
     timeline::Timeline,
 };
 use crate::protocol::Cost;

@@ -43,7 +43,7 @@ pub struct Moment {
     pub chat: Range<usize>,
     /// The run's spending up to its end.
     pub so_far: Totals,
-    /// The step whose other answer the person chose as this one's reply.
+    /// The step whose other answer the user chose as this one's reply.
     pub adopted_from: Option<u32>,
     pub inherited: bool,
     pub at: u64,
@@ -118,7 +118,7 @@ impl Timeline {
         (0..self.len()).rfind(|&index| self.asked(index).is_some_and(|asked| asked.step == step))
     }
 
-    /// Whether something failed there, or the person edited or rejected something.
+    /// Whether something failed there, or the user edited or rejected something.
     pub fn is_notable(&self, index: usize) -> bool {
         self.step(index).is_some_and(|step| {
             !step.refused.is_empty()
@@ -129,7 +129,7 @@ impl Timeline {
         })
     }
 
-    /// `None` where no model was asked, as for the person's own action.
+    /// `None` where no model was asked, as for the user's own action.
     pub fn asked(&self, index: usize) -> Option<Asked<'_>> {
         let Event { source, kind, .. } = &self.journal.entries[self.moment(index).asked?].event;
         match kind {

@@ -1,4 +1,4 @@
-//! Checks the files that the person writes, and the folders that we do.
+//! Checks the files that the user writes, and the folders that we do.
 
 use std::{collections::BTreeMap, env, io, path::Path};
 
@@ -41,7 +41,7 @@ pub fn examine(loaded: &Result<Settings, ConfigError>) -> Vec<Finding> {
     findings
 }
 
-/// The defaults, with nothing of the person's but their choice of browser.
+/// The defaults, with nothing of the user's but their choice of browser.
 pub fn stand_in(flags: &Flags, scratch: &Path) -> Option<Settings> {
     let flags = Flags { browser: flags.browser.clone(), browser_arg: flags.browser_arg.clone(), ..Flags::default() };
     let kept = ["HOME", "WEBAGENT_BROWSER"].into_iter().filter_map(|name| Some((name.into(), env::var(name).ok()?)));

@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use super::{
-    batch::{Halt, Shift},
+    batch::{Halt, RunningBatch},
     grade::{self, Mark},
     miniwob::INSTRUCTION,
     record::{Grade, MAY_HAVE_SENT, Record, VERSION},
@@ -13,7 +13,7 @@ use super::{
     task::Task,
 };
 use crate::{
-    agent::{Ending, Evaluated, Host, Trial},
+    agent::{BatchTask, Ending, Evaluated, Host},
     config::Settings,
     protocol::{Cost, Level, Status, Usage, Usd},
 };
@@ -25,7 +25,7 @@ pub struct Attempt {
     pub lost_browser: bool,
 }
 
-impl Shift {
+impl RunningBatch {
     /// `earlier` is what was spent on this task before. The error is one that no other task would be spared.
     pub(super) async fn attempt(
         &self,
@@ -36,21 +36,21 @@ impl Shift {
     ) -> Result<Attempt, String> {
         let (batch, since) = (&self.batch, Instant::now());
         let (scene, url) = batch.set.serve(task).map_err(|error| format!("Could not serve a task's site: {error}."))?;
-        let whistle = if let Scene::Episode(episode) = &scene { episode.whistle() } else { Default::default() };
-        let (own, cast) = (Settings { url, ..settings.clone() }, self.cast.clone());
-        let mut trial = Trial::begin(own, host.clone(), cast, &self.purse, whistle, self.stop.clone())?;
-        let mut record = self.blank_record(task, trial.run(), earlier);
+        let stop_signal = if let Scene::Episode(episode) = &scene { episode.stop_signal() } else { Default::default() };
+        let (own, models) = (Settings { url, ..settings.clone() }, self.models.clone());
+        let mut batch_task = BatchTask::begin(own, host.clone(), models, &self.budget, stop_signal, self.stop.clone())?;
+        let mut record = self.blank_record(task, batch_task.run(), earlier);
         batch.results.begin(&record)?;
 
-        let ending = match instruction(task, &scene, &mut trial).await {
+        let ending = match instruction(task, &scene, &mut batch_task).await {
             Ok(text) => {
                 record.task = text;
-                trial.attempt(&record.task).await
+                batch_task.attempt(&record.task).await
             }
             Err(cause) => Ending { status: Status::Error, answer: format!("The episode did not begin: {cause}") },
         };
         record.seconds = since.elapsed().as_millis() as f64 / 1000.0;
-        let mut mark = self.mark(task, &scene, &ending, &mut trial).await;
+        let mut mark = self.mark(task, &scene, &ending, &mut batch_task).await;
 
         // The agent is not to blame for whatever a dying browser did to it.
         let is_in_doubt = mark.grade != Grade::Pass && (ending.status != Status::Done || task.checks.reads_the_page());
@@ -60,15 +60,15 @@ impl Shift {
             let place = place.map_or(String::new(), |it| format!(" at {it}"));
             mark = Mark::unfinished(format!("The browser{place} was lost."));
         } else if mark.grade == Grade::Fail {
-            trial.picture().await;
+            batch_task.picture().await;
         }
-        let may_have_sent = *record.may_have_sent.get_or_insert_with(|| trial.may_have_sent());
+        let may_have_sent = *record.may_have_sent.get_or_insert_with(|| batch_task.may_have_sent());
         if may_have_sent && mark.grade == Grade::Unfinished {
             mark.reason = format!("{} {MAY_HAVE_SENT}", mark.reason);
         }
-        let halt = trial.capped().map(|why| Halt::Capped(why.into()));
+        let halt = batch_task.capped().map(|why| Halt::Capped(why.into()));
         let level = if mark.grade == Grade::Fail { Level::Warning } else { Level::Info };
-        let totals = trial.end(level, &format!("Graded {} in the eval: {}", mark.grade, mark.reason)).await;
+        let totals = batch_task.end(level, &format!("Graded {} in the eval: {}", mark.grade, mark.reason)).await;
 
         record.bill(totals.cost);
         let record = Record {
@@ -91,14 +91,15 @@ impl Shift {
         Ok(Attempt { record, halt, lost_browser })
     }
 
-    async fn mark(&self, task: &Task, scene: &Scene, ending: &Ending, trial: &mut Trial) -> Mark {
-        let is_cut_short = matches!(ending.status, Status::Error | Status::Interrupted) || trial.capped().is_some();
-        match (scene, self.cast.judge()) {
+    async fn mark(&self, task: &Task, scene: &Scene, ending: &Ending, batch_task: &mut BatchTask) -> Mark {
+        let is_cut_short =
+            matches!(ending.status, Status::Error | Status::Interrupted) || batch_task.capped().is_some();
+        match (scene, self.models.judge()) {
             (Scene::Episode(episode), _) if episode.reward().is_some() => grade::by_reward(episode.reward()),
-            _ if is_cut_short => Mark::unfinished(trial.capped().unwrap_or(&ending.answer)),
+            _ if is_cut_short => Mark::unfinished(batch_task.capped().unwrap_or(&ending.answer)),
             (Scene::Episode(_), _) => grade::by_reward(None),
-            _ if !task.checks.is_empty() => grade::by_checks(&task.checks, ending, trial).await,
-            (_, Some(judge)) => grade::by_judge(&task.text, ending, trial, judge, self.batch.screenshots).await,
+            _ if !task.checks.is_empty() => grade::by_checks(&task.checks, ending, batch_task).await,
+            (_, Some(judge)) => grade::by_judge(&task.text, ending, batch_task, judge, self.batch.screenshots).await,
             (_, None) => Mark::ungraded(None, "It has no check, and there is no --judge."),
         }
     }
@@ -142,9 +143,9 @@ impl Shift {
     }
 }
 
-async fn instruction(task: &Task, scene: &Scene, trial: &mut Trial) -> Result<String, String> {
+async fn instruction(task: &Task, scene: &Scene, batch_task: &mut BatchTask) -> Result<String, String> {
     let Scene::Episode(_) = scene else { return Ok(task.text.clone()) };
-    match trial.evaluate(INSTRUCTION).await? {
+    match batch_task.evaluate(INSTRUCTION).await? {
         Evaluated::Value(Value::String(text)) if !text.trim().is_empty() => Ok(text),
         Evaluated::Value(_) => Err("its page gave no instruction.".into()),
         Evaluated::Threw(error) | Evaluated::Malformed(error) => Err(format!("its page did not load ({error}).")),

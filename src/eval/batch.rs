@@ -19,9 +19,9 @@ use super::{
     set::Set,
 };
 use crate::{
-    agent::{Cap, Cast, Stage},
+    agent::{BatchModels, Cap, SharedBrowser},
     config::{Remote, Settings},
-    cost::Purse,
+    cost::BatchBudget,
     protocol::Cost,
 };
 
@@ -55,11 +55,11 @@ pub enum Halt {
 }
 
 /// What the jobs of a batch share.
-pub(super) struct Shift {
+pub(super) struct RunningBatch {
     pub batch: Arc<Batch>,
-    pub cast: Arc<Cast>,
+    pub models: Arc<BatchModels>,
     pub setup: Setup,
-    pub purse: Purse,
+    pub budget: BatchBudget,
     pub stop: CancellationToken,
     /// The place of each task that is still to run, and what earlier tries spent on it.
     due: Vec<(usize, Cost)>,
@@ -86,7 +86,7 @@ enum News {
 }
 
 /// Where the jobs' news is shown, and kept for the next round.
-struct Desk {
+struct Collector {
     progress: Progress,
     again: Vec<(usize, Cost)>,
     /// Why browsers were left out, each reason once.
@@ -94,7 +94,7 @@ struct Desk {
     browsers: usize,
 }
 
-impl Desk {
+impl Collector {
     fn hear(&mut self, news: News) {
         match news {
             News::Ended(record) => self.progress.ended(&record),
@@ -140,26 +140,26 @@ impl Batch {
     }
 
     /// `None` if no task is due. A report can then be written again with no model.
-    async fn prepare(self: Arc<Self>) -> Result<Option<Shift>, Halt> {
+    async fn prepare(self: Arc<Self>) -> Result<Option<RunningBatch>, Halt> {
         self.results.recover(&self.settings.folders).map_err(Halt::Settings)?;
         let earlier = self.earlier(self.rerun.resubmit).map_err(Halt::Settings)?;
-        let cast = match Cast::open(&self.settings, self.rerun.judged).await {
-            Ok(cast) => Arc::new(cast),
+        let models = match BatchModels::open(&self.settings, self.rerun.judged).await {
+            Ok(models) => Arc::new(models),
             Err(_) if earlier.due.is_empty() => return Ok(None),
             Err(problem) => return Err(Halt::Settings(problem)),
         };
         let (setup, stop) =
-            (Setup { model: cast.model().into(), agent: self.settings.agent }, CancellationToken::new());
+            (Setup { model: models.model().into(), agent: self.settings.agent }, CancellationToken::new());
         if let Some(old) = earlier.setup.filter(|old| *old != setup) {
             let folder = self.results.folder().display();
             let problem = format!("{folder} holds results of {old}, and this is {setup}. Use another --out.");
             return Err(Halt::Settings(problem));
         }
-        Ok((!earlier.due.is_empty()).then(|| Shift {
+        Ok((!earlier.due.is_empty()).then(|| RunningBatch {
             batch: self,
-            cast,
+            models,
             setup,
-            purse: Purse::after(earlier.spent),
+            budget: BatchBudget::after(earlier.spent),
             due: earlier.due,
             closed: stop.child_token(),
             stop,
@@ -176,48 +176,49 @@ impl Batch {
         )
     }
 
-    fn stages(&self, jobs: usize) -> Vec<Arc<Stage>> {
+    fn browsers(&self, jobs: usize) -> Vec<Arc<SharedBrowser>> {
         let count = match &self.settings.browser.cdp {
             None => self.browsers,
             Some(Remote::Auto) => 1,
             Some(Remote::Endpoints(all)) => all.len(),
             Some(Remote::Grid(_)) => jobs,
         };
-        (0..count.min(jobs)).map(|job| Arc::new(Stage::new(self.settings.for_job(job).browser))).collect()
+        (0..count.min(jobs)).map(|job| Arc::new(SharedBrowser::new(self.settings.for_job(job).browser))).collect()
     }
 }
 
-impl Shift {
+impl RunningBatch {
     async fn work(self: &Arc<Self>, mut signal: impl Future + Unpin) -> Result<(), Halt> {
         let (batch, due) = (&self.batch, self.due.len());
         let jobs = batch.jobs.min(due);
         let progress = Progress::begin(batch.set.tasks.len(), due, &self.setup, batch.settings.limits.max_run_cost);
-        self.cast.caveats(&batch.settings).iter().for_each(|caveat| progress.say(&format!("warning: {caveat}")));
-        let (stages, mut running) = (batch.stages(jobs), JoinSet::new());
-        let mut desk = Desk { progress, again: self.due.clone(), no_browser: Vec::new(), browsers: stages.len() };
+        self.models.caveats(&batch.settings).iter().for_each(|caveat| progress.say(&format!("warning: {caveat}")));
+        let (browsers, mut running) = (batch.browsers(jobs), JoinSet::new());
+        let mut collector =
+            Collector { progress, again: self.due.clone(), no_browser: Vec::new(), browsers: browsers.len() };
         for is_first in [true, false] {
-            let (due, over) = (Mutex::new(std::mem::take(&mut desk.again).into()), self.closed.child_token());
-            let round = Arc::new(Round { due, over, forgives: is_first && jobs > stages.len() });
+            let (due, over) = (Mutex::new(std::mem::take(&mut collector.again).into()), self.closed.child_token());
+            let round = Arc::new(Round { due, over, forgives: is_first && jobs > browsers.len() });
             let (tell, news) = mpsc::unbounded_channel();
-            for (job, stage) in stages.iter().cycle().take(jobs).enumerate() {
-                running.spawn(self.clone().job(job, stage.clone(), round.clone(), tell.clone()));
+            for (job, browser) in browsers.iter().cycle().take(jobs).enumerate() {
+                running.spawn(self.clone().job(job, browser.clone(), round.clone(), tell.clone()));
             }
             drop(tell);
-            self.follow(news, &mut desk, &mut signal).await;
+            self.follow(news, &mut collector, &mut signal).await;
             if !round.over.is_cancelled() {
                 // Every job lost its browser for good.
-                desk.no_browser.pop().into_iter().for_each(|why| self.close(Halt::Failed(why)));
+                collector.no_browser.pop().into_iter().for_each(|why| self.close(Halt::Failed(why)));
             }
-            if desk.again.is_empty() {
+            if collector.again.is_empty() {
                 break;
             }
         }
-        let score = desk.progress.end();
+        let score = collector.progress.end();
         let mut has_crashed = false;
         while let Some(joined) = running.join_next().await {
             has_crashed |= joined.is_err();
         }
-        join_all(stages.iter().map(|stage| stage.close())).await;
+        join_all(browsers.iter().map(|browser| browser.close())).await;
 
         let left = due - (score.all() - score.unfinished);
         let again = format!("{left} of {} tasks are left. {RUNS_THE_REST}", batch.set.tasks.len());
@@ -232,25 +233,36 @@ impl Shift {
     }
 
     /// Returns once every job of a round has ended.
-    async fn follow(&self, mut news: mpsc::UnboundedReceiver<News>, desk: &mut Desk, mut signal: impl Future + Unpin) {
+    async fn follow(
+        &self,
+        mut news: mpsc::UnboundedReceiver<News>,
+        collector: &mut Collector,
+        mut signal: impl Future + Unpin,
+    ) {
         let mut redraw = tokio::time::interval(REDRAW);
         loop {
             tokio::select! {
                 news = news.recv() => match news {
-                    Some(news) => desk.hear(news),
+                    Some(news) => collector.hear(news),
                     None => return,
                 },
                 _ = &mut signal, if !self.stop.is_cancelled() => self.stop.cancel(),
                 _ = redraw.tick() => {}
             }
-            desk.progress.draw(self.purse.spent());
+            collector.progress.draw(self.budget.spent());
         }
     }
 
     /// A task is taken only once there is a browser for it, so one that does not start costs none.
-    async fn job(self: Arc<Self>, job: usize, stage: Arc<Stage>, round: Arc<Round>, tell: mpsc::UnboundedSender<News>) {
+    async fn job(
+        self: Arc<Self>,
+        job: usize,
+        browser: Arc<SharedBrowser>,
+        round: Arc<Round>,
+        tell: mpsc::UnboundedSender<News>,
+    ) {
         let settings = self.batch.settings.for_job(job);
-        while let Some(host) = round.over.run_until_cancelled(stage.host()).await {
+        while let Some(host) = round.over.run_until_cancelled(browser.host()).await {
             let host = match host {
                 Ok(host) => host,
                 Err(why) => return drop(tell.send(News::NoBrowser(why))),
@@ -269,8 +281,8 @@ impl Shift {
     }
 
     fn next(&self, round: &Round) -> Option<(usize, Cost)> {
-        let (cap, spent) = (self.batch.settings.limits.max_run_cost, self.purse.spent());
-        if let Some(refusal) = cap.filter(|_| !self.cast.is_free()).and_then(|cap| Cap::Run.refusal(cap, spent)) {
+        let (cap, spent) = (self.batch.settings.limits.max_run_cost, self.budget.spent());
+        if let Some(refusal) = cap.filter(|_| !self.models.is_free()).and_then(|cap| Cap::Run.refusal(cap, spent)) {
             self.close(Halt::Capped(refusal));
         }
         let mut due = lock(&round.due);

@@ -9,7 +9,7 @@ use super::{
     task::Checks,
 };
 use crate::{
-    agent::{Ending, Evaluated, Judgement, Trial},
+    agent::{BatchTask, Ending, Evaluated, Judgement},
     protocol::{Status, shorten},
 };
 
@@ -34,7 +34,7 @@ impl Mark {
     }
 }
 
-pub async fn by_checks(checks: &Checks, ending: &Ending, trial: &mut Trial) -> Mark {
+pub async fn by_checks(checks: &Checks, ending: &Ending, batch_task: &mut BatchTask) -> Mark {
     let wanted = checks.status.unwrap_or(Status::Done);
     if ending.status != wanted {
         return Mark::by(
@@ -47,7 +47,7 @@ pub async fn by_checks(checks: &Checks, ending: &Ending, trial: &mut Trial) -> M
     let forbidden = checks.answer_not.iter().filter(|words| holds(&ending.answer, words));
     let mut faults: Vec<_> = lacking.map(|words| format!("The answer lacks {}.", quoted(words))).collect();
     faults.extend(forbidden.map(|words| format!("The answer holds {}, which it must not.", quoted(words))));
-    match check_page(checks, trial, &mut faults).await {
+    match check_page(checks, batch_task, &mut faults).await {
         _ if !faults.is_empty() => Mark::by(Grader::Checks, false, faults.join(" ")),
         Ok(()) => Mark::by(Grader::Checks, true, "Every check holds."),
         Err(cause) => Mark::ungraded(
@@ -58,21 +58,21 @@ pub async fn by_checks(checks: &Checks, ending: &Ending, trial: &mut Trial) -> M
 }
 
 /// The error says why a check could not be made.
-async fn check_page(checks: &Checks, trial: &mut Trial, faults: &mut Vec<String>) -> Result<(), String> {
+async fn check_page(checks: &Checks, batch_task: &mut BatchTask, faults: &mut Vec<String>) -> Result<(), String> {
     for part in &checks.final_url {
-        let address = trial.address().await?;
+        let address = batch_task.address().await?;
         let decoded = percent_encoding::percent_decode_str(&address).decode_utf8_lossy();
         if !address.contains(part) && !decoded.contains(part) {
             faults.push(format!("The last address, {}, lacks {}.", shorten(&address, 200), quoted(part)));
         }
     }
     for text in &checks.page_text {
-        if !trial.shows(text).await? {
+        if !batch_task.shows(text).await? {
             faults.push(format!("The last page lacks {}.", quoted(text)));
         }
     }
     for script in &checks.script {
-        match trial.evaluate(script).await? {
+        match batch_task.evaluate(script).await? {
             Evaluated::Value(Value::Bool(true)) => {}
             Evaluated::Value(other) => faults.push(format!("The script gave {}.", shorten(&other.to_string(), 200))),
             Evaluated::Threw(error) => faults.push(format!("The script threw {}.", shorten(&error, 200))),
@@ -90,12 +90,18 @@ pub fn by_reward(reward: Option<f64>) -> Mark {
 }
 
 /// `model` is the judge's name. As in WebVoyager, a run with no answer fails without a call.
-pub async fn by_judge(task: &str, ending: &Ending, trial: &mut Trial, model: &str, screenshots: usize) -> Mark {
+pub async fn by_judge(
+    task: &str,
+    ending: &Ending,
+    batch_task: &mut BatchTask,
+    model: &str,
+    screenshots: usize,
+) -> Mark {
     let judge = Grader::Judge(model.into());
     if ending.status != Status::Done || ending.answer.trim().is_empty() {
         return Mark::by(judge, false, format!("It has no answer to judge. Its status is {}.", word(ending.status)));
     }
-    match trial.judge(task, screenshots).await {
+    match batch_task.judge(task, screenshots).await {
         Ok(Judgement { success: Some(success), reason }) => Mark::by(judge, success, reason),
         Ok(Judgement { success: None, reason }) => {
             Mark::ungraded(Some(judge), format!("The judge gave no verdict: {reason}"))

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::story::{Act, Part, Scene, Story};
+use super::transcript::{Act, Part, Scene, Transcript};
 use crate::{
     journal::Journal,
     protocol::{printable, shorten},
@@ -16,7 +16,7 @@ const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 
 pub fn html(journal: &Journal) -> String {
-    let Story { title, facts, parts } = Story::of(journal);
+    let Transcript { title, facts, parts } = Transcript::of(journal);
     let mut page = head(&title, "", &facts);
     for part in &parts {
         match part {

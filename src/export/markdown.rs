@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use super::story::{Act, Part, Scene, Story};
+use super::transcript::{Act, Part, Scene, Transcript};
 use crate::{
     journal::Journal,
     protocol::{printable, shorten},
@@ -12,7 +12,7 @@ use crate::{
 const KEPT_OF_OUTCOME: usize = 300;
 
 pub fn markdown(journal: &Journal) -> String {
-    let Story { facts, parts, .. } = Story::of(journal);
+    let Transcript { facts, parts, .. } = Transcript::of(journal);
     let mut text = String::from("# A run of webagent-tui\n\n");
     facts.iter().for_each(|(name, value)| _ = writeln!(text, "- {name}: {}", code(value)));
     for part in &parts {

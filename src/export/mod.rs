@@ -4,8 +4,8 @@
 pub mod html;
 mod markdown;
 mod playwright;
-mod story;
 mod training;
+mod transcript;
 
 pub use self::{
     html::html,

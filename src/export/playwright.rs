@@ -108,14 +108,14 @@ fn object(target: &Target) -> String {
 
 /// An expression for a text with parameters.
 fn template(text: &str, is_address: bool) -> String {
-    let (mut terms, mut plain) = (Vec::new(), String::new());
+    let (mut batch, mut plain) = (Vec::new(), String::new());
     for piece in pieces(text) {
         match piece {
             Piece::Text(text) => plain += text,
             Piece::Parameter(name) => {
-                terms.extend((!plain.is_empty()).then(|| literal(&std::mem::take(&mut plain).into())));
+                batch.extend((!plain.is_empty()).then(|| literal(&std::mem::take(&mut plain).into())));
                 let value = format!("param({})", literal(&name.into()));
-                terms.push(if is_address && !terms.is_empty() {
+                batch.push(if is_address && !batch.is_empty() {
                     format!("encodeURIComponent({value})")
                 } else {
                     value
@@ -123,8 +123,8 @@ fn template(text: &str, is_address: bool) -> String {
             }
         }
     }
-    terms.extend((!plain.is_empty() || terms.is_empty()).then(|| literal(&plain.into())));
-    terms.join(" + ")
+    batch.extend((!plain.is_empty() || batch.is_empty()).then(|| literal(&plain.into())));
+    batch.join(" + ")
 }
 
 /// JSON, with whatever could hide from the reader spelt out.

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::{
-    journal::{Deed, Journal, ReadError},
+    journal::{Journal, ReadError, StoredAction},
     protocol::{Action, Call, Decider, Decision, EventKind, Message, Reach, Reply, Status},
 };
 
@@ -25,14 +25,14 @@ struct Turn<'a> {
     reply: &'a Reply,
     /// The place of the page that the model saw.
     page: Option<usize>,
-    deeds: Vec<&'a Deed>,
+    stored_actions: Vec<&'a StoredAction>,
     /// Its task came to be done.
     led_to_done: bool,
     /// Its answer ended the task.
     is_last: bool,
 }
 
-/// A reply is an example as far as it worked, and only if its task was done or the person vouched for it.
+/// A reply is an example as far as it worked, and only if its task was done or the user vouched for it.
 pub fn sft(journal: &Journal) -> Examples {
     examples(journal, |turn| {
         let (calls, is_edited) = good_calls(turn, journal)?;
@@ -51,7 +51,7 @@ pub fn sft(journal: &Journal) -> Examples {
     })
 }
 
-/// The two sides are the same up to the call that the person edited, and end with it.
+/// The two sides are the same up to the call that the user edited, and end with it.
 pub fn dpo(journal: &Journal) -> Examples {
     examples(journal, |turn| {
         let (preferred, true) = good_calls(turn, journal)? else { return Ok(None) };
@@ -65,7 +65,7 @@ pub fn dpo(journal: &Journal) -> Examples {
 }
 
 fn examples(journal: &Journal, make: impl Fn(&Turn) -> Result<Option<Value>, ReadError>) -> Examples {
-    let (deeds, mut turns, mut examples) = (journal.deeds(), Vec::<Turn>::new(), Examples::default());
+    let (stored_actions, mut turns, mut examples) = (journal.stored_actions(), Vec::<Turn>::new(), Examples::default());
     let (mut pages, mut asked_on, mut task_start) = (HashMap::new(), HashMap::new(), 0);
     for (at, kind) in journal.kinds().enumerate() {
         let agent = journal.entries[at].event.source.agent;
@@ -74,12 +74,21 @@ fn examples(journal: &Journal, make: impl Fn(&Turn) -> Result<Option<Value>, Rea
             EventKind::ModelRequested { .. } => drop(asked_on.insert(agent, pages.get(&agent).copied())),
             EventKind::TaskStarted { .. } => task_start = turns.len(),
             EventKind::ModelReplied { step, reply, .. } => {
-                let later = &deeds[deeds.partition_point(|deed| deed.at < at)..];
-                let deeds = later.iter().filter(|deed| deed.agent == agent).take_while(|deed| deed.step == Some(*step));
-                let (deeds, page) = (deeds.collect(), asked_on.get(&agent).copied().flatten());
-                turns.push(Turn { agent, step: *step, reply, page, deeds, led_to_done: false, is_last: false });
+                let later = &stored_actions[stored_actions.partition_point(|stored| stored.at < at)..];
+                let stored_actions =
+                    later.iter().filter(|stored| stored.agent == agent).take_while(|stored| stored.step == Some(*step));
+                let (stored_actions, page) = (stored_actions.collect(), asked_on.get(&agent).copied().flatten());
+                turns.push(Turn {
+                    agent,
+                    step: *step,
+                    reply,
+                    page,
+                    stored_actions,
+                    led_to_done: false,
+                    is_last: false,
+                });
             }
-            // The person chose another answer before anything of this one ran.
+            // The user chose another answer before anything of this one ran.
             EventKind::ReplyAdopted { from, .. } => turns.retain(|turn| turn.step != *from),
             EventKind::TaskEnded { status: Status::Done, .. } | EventKind::WorkerEnded { status: Status::Done, .. } => {
                 let own = turns.iter_mut().skip(task_start).filter(|turn| turn.agent == agent);
@@ -100,9 +109,9 @@ fn examples(journal: &Journal, make: impl Fn(&Turn) -> Result<Option<Value>, Rea
     examples
 }
 
-/// The calls before the first that went wrong, and whether the last of them is the person's edit.
+/// The calls before the first that went wrong, and whether the last of them is the user's edit.
 fn good_calls(turn: &Turn, journal: &Journal) -> Result<(Vec<Call>, bool), ReadError> {
-    let (mut calls, mut deeds) = (Vec::new(), turn.deeds.iter());
+    let (mut calls, mut stored_actions) = (Vec::new(), turn.stored_actions.iter());
     for call in turn.reply.calls.iter().take(turn.reply.calls.len().saturating_sub(turn.reply.truncated.into())) {
         let Ok(action) = Action::new(&call.name, &serde_json::from_str(&call.arguments).unwrap_or_default()) else {
             break;
@@ -114,10 +123,14 @@ fn good_calls(turn: &Turn, journal: &Journal) -> Result<(Vec<Call>, bool), ReadE
             calls.push(call.clone());
             if action.tool == "note" { continue } else { break }
         }
-        let Some(deed) = deeds.next().filter(|deed| deed.proposed.tool == action.tool && deed.worked()) else { break };
-        match &deed.decision {
+        let Some(stored) =
+            stored_actions.next().filter(|stored| stored.proposed.tool == action.tool && stored.worked())
+        else {
+            break;
+        };
+        match &stored.decision {
             Some((Decision::Edit { action: edit }, _)) if (&edit.tool, &edit.args) != (&action.tool, &action.args) => {
-                // The person may have used what the model did not have: a newer page, or their own password.
+                // The user may have used what the model did not have: a newer page, or their own password.
                 let page = journal.page_at(turn.page)?;
                 let has_tags = ["id", "to_id"]
                     .into_iter()
@@ -138,7 +151,7 @@ fn good_calls(turn: &Turn, journal: &Journal) -> Result<(Vec<Call>, bool), ReadE
             }
             _ => break,
         }
-        if deed.outcome.as_ref().is_some_and(|outcome| outcome.navigated) {
+        if stored.outcome.as_ref().is_some_and(|outcome| outcome.navigated) {
             break;
         }
     }

@@ -2,13 +2,13 @@
 
 use super::{
     changes::{self, has},
-    wording::identifier_words,
+    labels::identifier_words,
 };
 use crate::browser::{Purpose, Request};
 
 /// These mean measuring, on any site.
 const CERTAIN: &str = "analytics telemetry rum vitals pageview pageviews collector sentry";
-/// On the site that the person is using, these could also be its own features.
+/// On the site that the user is using, these could also be its own features.
 const LIKELY: &str = "collect track tracking tracker beacon pixel metrics stats event events log logs hit ping \
     impression envelope batch capture ingest t e p b tr httpapi csp report";
 
@@ -21,7 +21,7 @@ pub fn is_analytics(request: &Request, is_own: bool) -> bool {
         return false;
     }
     let host = request.url.domain().unwrap_or_default();
-    // The name of the site that the person is using says nothing about one of its requests.
+    // The name of the site that the user is using says nothing about one of its requests.
     let labels = if is_own { host.strip_suffix(psl::domain_str(host).unwrap_or(host)).unwrap_or("") } else { host };
     let words = [identifier_words(labels), identifier_words(request.url.path())].concat();
     let says = |list| words.iter().any(|word| has(list, word));

@@ -1,4 +1,4 @@
-//! The mode, and the proposals that wait for the person. A decision names its proposal and counts once.
+//! The mode, and the proposals that wait for the user. A decision names its proposal and counts once.
 
 use std::{
     collections::HashMap,
@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 
 use crate::protocol::{Candidate, Decision, Mode, Observation, Proposal, ProposalId, Rule};
 
-/// Shared between the gate, which asks, and whoever hears the person's commands.
+/// Shared between the gate, which asks, and whoever hears the user's commands.
 #[derive(Clone)]
 pub struct Approvals {
     inner: Arc<Mutex<Inner>>,
@@ -21,10 +21,10 @@ struct Inner {
     mode: Mode,
     last: ProposalId,
     waiting: HashMap<ProposalId, Waiting>,
-    /// For each agent, the step whose remaining actions the person approved at once.
+    /// For each agent, the step whose remaining actions the user approved at once.
     rest_of: HashMap<u32, Option<u32>>,
     attended: bool,
-    /// The last action that was put to the person, until they decide it.
+    /// The last action that was put to the user, until they decide it.
     unanswered: Option<ProposalId>,
     /// The proposals that were rejected for another candidate, with that one's place.
     picks: HashMap<ProposalId, usize>,
@@ -32,7 +32,7 @@ struct Inner {
 
 struct Waiting {
     agent: u32,
-    /// What the person sees, and so what an edit may name. Held requests have none.
+    /// What the user sees, and so what an edit may name. Held requests have none.
     page: Option<Arc<Observation>>,
     step: Option<u32>,
     allows: Vec<Rule>,
@@ -64,7 +64,7 @@ impl Approvals {
         (inner.mode, inner.rest_of) = (mode, HashMap::new());
     }
 
-    /// The error is for the person. A proposal that was waiting still is.
+    /// The error is for the user. A proposal that was waiting still is.
     pub fn decide(&self, id: ProposalId, decision: Decision) -> Result<(), String> {
         let mut inner = self.lock();
         let waiting = inner.waiting(id)?;
@@ -122,7 +122,7 @@ impl Approvals {
         self.lock().attended = true;
     }
 
-    /// The last action that was put to the person, if it got no decision.
+    /// The last action that was put to the user, if it got no decision.
     pub fn take_unanswered(&self) -> Option<ProposalId> {
         self.lock().unanswered.take()
     }
@@ -133,7 +133,7 @@ impl Approvals {
         inner.last
     }
 
-    pub(super) fn go_on_from(&self, id: ProposalId) {
+    pub(super) fn continue_from(&self, id: ProposalId) {
         let mut inner = self.lock();
         inner.last = inner.last.max(id);
     }

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::{graphql, trail::site, wording::identifier_words};
+use super::{graphql, labels::identifier_words, visited::site};
 use crate::{
     browser::{Purpose, Request},
     protocol::Risk,

@@ -9,7 +9,7 @@ use crate::{
     secrets::Secrets,
 };
 
-/// A form as the person was shown it.
+/// A form as the user was shown it.
 #[derive(Clone)]
 pub struct ShownForm {
     method: String,

@@ -1,34 +1,34 @@
 //! The one way to the browser. Whoever proposes an action, it is checked, decided and written to
 //! the journal before it runs. The gate knows nothing of models or front ends.
 
-mod added;
-mod album;
 mod analytics;
 mod approvals;
-mod binding;
-mod branch;
+mod browser_session;
 mod changes;
-mod desk;
+mod custom_tools;
 mod fields;
 mod filtering;
 mod form;
 mod graphql;
+mod held_requests;
+mod labels;
 mod operation;
-mod passage;
+mod page_change;
 mod phrases;
 mod policy;
 mod probe;
 mod ranking;
-mod repeat;
+mod resend;
 mod risk;
 mod rules;
-mod searching;
-mod session;
+mod screenshots;
 mod sites;
-mod trail;
+mod submit;
 mod twins;
+mod visited;
+mod web_search;
 mod window;
-mod wording;
+mod worker_gate;
 
 use std::{
     collections::VecDeque,
@@ -40,20 +40,20 @@ use std::{
 };
 
 pub use approvals::Approvals;
-pub use branch::Follower;
+pub use browser_session::Watcher;
 pub use policy::Policy;
 pub use ranking::Ranking;
-pub use repeat::{address_changes, may_send};
+pub use resend::{address_changes, may_send};
 pub use risk::target;
-pub use session::Watcher;
 pub use sites::Sites;
 use tokio::{sync::watch, task::JoinHandle};
+pub use worker_gate::Follower;
 
 use self::{
-    album::Album,
-    desk::Desk,
+    browser_session::{BrowserSource, PreviewTarget, Session},
     form::ShownForm,
-    session::{Session, Spotlight, Venue},
+    held_requests::HeldRequests,
+    screenshots::Screenshots,
 };
 use crate::{
     browser::BrowserError,
@@ -99,7 +99,7 @@ pub enum Proposer {
     Person,
     /// A recipe, which the mode and the rules treat as they would a model.
     Replay,
-    /// The way back to a page. Whatever the mode and the rules allow, only the person lets it send anything.
+    /// The way back to a page. Whatever the mode and the rules allow, only the user lets it send anything.
     Repeat {
         /// The action itself looks as if it sends.
         sends: bool,
@@ -114,23 +114,23 @@ impl Proposer {
 
 /// What became of a proposed action.
 #[derive(Debug)]
-pub enum Passage {
+pub enum Submitted {
     /// It broke a rule, so nobody was asked.
     Refused(String),
     Rejected(Option<String>),
     Ran(Outcome),
-    /// The person's action ran in its place.
+    /// The user's action ran in its place.
     Edited(Action, Outcome),
 }
 
 pub struct Gate {
     recorder: Recorder,
     policy: Arc<Policy>,
-    desk: Arc<Desk>,
-    clerk: JoinHandle<()>,
+    held: Arc<HeldRequests>,
+    reviewer: JoinHandle<()>,
     sites: Arc<Sites>,
     session: Session,
-    album: Album,
+    screenshots: Screenshots,
     view: Option<View>,
     /// The number of the run's last observation, by any of its agents.
     observed: Arc<AtomicU32>,
@@ -143,7 +143,7 @@ pub struct Gate {
     picked: Option<usize>,
     /// A step, and those of its actions that have yet to be submitted.
     plan: (u32, VecDeque<Action>),
-    /// The form that the person last saw, until the action that submits it runs.
+    /// The form that the user last saw, until the action that submits it runs.
     shown_form: Option<ShownForm>,
     /// The action in the browser now, so that an interrupted one still gets its outcome.
     acting: Option<(ProposalId, Instant)>,
@@ -160,9 +160,9 @@ impl Gate {
             policy.approvals.leave();
         }
         if matches!(watcher, Watcher::Caller(_)) {
-            policy.serve_caller();
+            policy.note_external_caller();
         }
-        Self::assemble(settings, policy, recorder, watcher, Venue::Own, watch::Sender::default())
+        Self::assemble(settings, policy, recorder, watcher, BrowserSource::Own, watch::Sender::default())
     }
 
     fn assemble(
@@ -170,18 +170,18 @@ impl Gate {
         policy: Arc<Policy>,
         recorder: Recorder,
         watcher: Watcher,
-        venue: Venue,
+        source: BrowserSource,
         followed: watch::Sender<u32>,
     ) -> Self {
-        let (sites, spotlight) =
-            (policy.sites.clone(), Spotlight { agent: recorder.agent(), followed: followed.clone() });
-        let (desk, clerk) = Desk::open(policy.clone(), recorder.clone());
+        let (sites, preview) =
+            (policy.sites.clone(), PreviewTarget { agent: recorder.agent(), followed: followed.clone() });
+        let (held, reviewer) = HeldRequests::open(policy.clone(), recorder.clone());
         Self {
-            album: Album::new(recorder.clone(), watcher.patience()),
-            session: Session::launch(settings, sites.clone(), desk.clone(), watcher, venue, spotlight),
+            screenshots: Screenshots::new(recorder.clone(), watcher.patience()),
+            session: Session::launch(settings, sites.clone(), held.clone(), watcher, source, preview),
             policy,
-            desk,
-            clerk,
+            held,
+            reviewer,
             recorder,
             sites,
             view: None,
@@ -207,9 +207,9 @@ impl Gate {
         self.policy.clone()
     }
 
-    /// How long proposals have waited for the person, over the whole run.
+    /// How long proposals have waited for the user, over the whole run.
     pub fn waited(&self) -> Duration {
-        self.waited + self.desk.waited()
+        self.waited + self.held.waited()
     }
 
     /// The latest observation of this browser, however old.
@@ -232,7 +232,7 @@ impl Gate {
     }
 
     /// The page as it is now. Waits for the browser, and starts another if it was lost.
-    pub async fn look(&mut self) -> Result<View, BrowserError> {
+    pub async fn observe(&mut self) -> Result<View, BrowserError> {
         if let Some(view) = self.last_view().filter(|_| self.fresh) {
             return Ok(view);
         }
@@ -252,21 +252,21 @@ impl Gate {
                 self.policy.see(&page);
                 let page = Arc::new(page);
                 self.recorder.emit(EventKind::Observed { id, page: page.clone() });
-                self.album.page_changed();
+                self.screenshots.page_changed();
                 View { id, page }
             }
         };
-        self.album.at_rest(view.id, camera);
+        self.screenshots.at_rest(view.id, camera);
         self.fresh = true;
         Ok(self.view.insert(view).clone())
     }
 
     /// Like `look`, after a pause in which the browser may have died unnoticed.
-    pub async fn look_afresh(&mut self) -> Result<View, BrowserError> {
+    pub async fn observe_afresh(&mut self) -> Result<View, BrowserError> {
         self.expire();
         let was_up = self.session.is_up();
-        match self.look().await {
-            Err(_) if was_up => self.look().await,
+        match self.observe().await {
+            Err(_) if was_up => self.observe().await,
             looked => looked,
         }
     }
@@ -274,7 +274,7 @@ impl Gate {
     /// Brings the page up to date while nothing else goes on. It never relaunches.
     pub async fn catch_up(&mut self) {
         if !self.session.is_down()
-            && let Err(error) = self.look().await
+            && let Err(error) = self.observe().await
         {
             self.recorder.notice(Level::Error, error.to_string());
         }
@@ -294,7 +294,7 @@ impl Gate {
     pub fn abandon(&mut self) -> bool {
         self.rank(Ranking::default());
         self.policy.approvals.withdraw_actions();
-        self.policy.wind_down();
+        self.policy.end_task();
         let Some((id, since)) = self.acting.take() else { return false };
         self.policy.approvals.withdraw_all();
         self.conclude(id, Outcome::failed("Stopped midway. It may have taken effect."), since.elapsed());
@@ -304,20 +304,20 @@ impl Gate {
     /// Waits until a pending autosave has been sent and every held request decided. `Err` if one had
     /// to be dropped, since nobody was there to decide it.
     pub async fn finish_sending(&mut self) -> Result<(), GateError> {
-        self.desk.take_unattended();
+        self.held.take_unattended();
         self.session.await_autosave(AUTOSAVE_TIME).await;
-        if self.desk.cleared().await {
+        if self.held.cleared().await {
             self.expire();
         }
-        if self.desk.take_unattended() { Err(GateError::Unattended) } else { Ok(()) }
+        if self.held.take_unattended() { Err(GateError::Unattended) } else { Ok(()) }
     }
 
     pub async fn close(self) {
-        drop(self.album);
+        drop(self.screenshots);
         // What is held now is dropped, so only an autosave that needs no decision can still be sent.
         self.policy.approvals.withdraw_all();
         let _ = tokio::time::timeout(AUTOSAVE_TIME_AT_CLOSE, self.session.await_autosave(AUTOSAVE_TIME)).await;
-        self.clerk.abort();
+        self.reviewer.abort();
         self.session.close().await;
     }
 
@@ -327,7 +327,7 @@ impl Gate {
             return Err(format!("`{}` is not among this agent's tools.", action.tool));
         }
         self.recorder.secrets().check(action, seen, by == Proposer::Person)?;
-        searching::query(action).map_or(Ok(()), |query| self.policy.services.admit(query))?;
+        web_search::query(action).map_or(Ok(()), |query| self.policy.services.admit(query))?;
         match destination(action) {
             Some(address) if by == Proposer::Person => self.sites.admit_own(&parse_address(address)?).await,
             Some(address) => self.sites.admit_proposed(&parse_address(address)?).await,
@@ -343,10 +343,10 @@ impl Gate {
         seen: &Observation,
         written: Result<(), JournalError>,
     ) -> Result<Outcome, GateError> {
-        let (since, waited) = (Instant::now(), self.desk.waited());
+        let (since, waited) = (Instant::now(), self.held.waited());
         let acted = async {
             written?;
-            if let Some(query) = searching::query(action) {
+            if let Some(query) = web_search::query(action) {
                 self.recorder.phase(Phase::Acting);
                 (self.fresh, self.acting) = (false, Some((id, since)));
                 return Ok(self.search(query).await);
@@ -354,15 +354,15 @@ impl Gate {
             if let Some(tool) = self.policy.extensions.added(&action.tool) {
                 self.recorder.phase(Phase::Acting);
                 (self.fresh, self.acting) = (false, Some((id, since)));
-                return Ok(added::run(tool, action, &self.recorder.secrets()).await);
+                return Ok(custom_tools::run(tool, action, &self.recorder.secrets()).await);
             }
             let twins = self.twins_to_store(action, seen).await?;
             let browser = self.session.browser(&self.recorder).await?;
             self.recorder.phase(Phase::Acting);
-            self.album.busy();
+            self.screenshots.busy();
             if action.reach() == Reach::Page {
                 // A canvas or a style can change while the page text stays the same.
-                self.album.page_changed();
+                self.screenshots.page_changed();
             }
             (self.fresh, self.acting) = (false, Some((id, since)));
             let acted = filtering::act(browser, &self.policy.extensions.filters, action, seen).await;
@@ -375,7 +375,7 @@ impl Gate {
         .await;
         self.acting = None;
         let outcome = acted.as_ref().map_or_else(|error| Outcome::failed(error.to_string()), Outcome::clone);
-        self.conclude(id, outcome, since.elapsed().saturating_sub(self.desk.waited() - waited));
+        self.conclude(id, outcome, since.elapsed().saturating_sub(self.held.waited() - waited));
         acted
     }
 

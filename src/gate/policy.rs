@@ -1,4 +1,4 @@
-//! Who decides what: the mode, a rule or the person. It rules on each action before that runs, and
+//! Who decides what: the mode, a rule or the user. It rules on each action before that runs, and
 //! on each request before that leaves the browser.
 
 mod requests;
@@ -12,12 +12,12 @@ use std::{
 use url::Url;
 
 use super::{
-    Approvals, Proposer, Sites, added,
+    Approvals, Proposer, Sites, custom_tools,
     form::ShownForm,
     risk::{self, Assessment},
     rules::{self, Concern, Rules, Ruling},
-    searching::{self, Services},
-    trail::Trail,
+    visited::Visited,
+    web_search::{self, Services},
 };
 use crate::{
     config::{Extensions, Settings},
@@ -25,7 +25,7 @@ use crate::{
     protocol::{Action, Decider, Decision, EventKind, Mode, Observation, ProposalId, Risk, Rule, Scope},
 };
 
-/// In a browser with a window, where the person may be at work, how long after its task a request is
+/// In a browser with a window, where the user may be at work, how long after its task a request is
 /// still put down to the agent's last action. Mail services wait up to half of this to send.
 const AFTERMATH: Duration = Duration::from_secs(60);
 const SENT_BEFORE: &str = "this ran before, and may send the same again";
@@ -44,12 +44,12 @@ pub struct Policy {
 
 struct State {
     rules: Rules,
-    trail: Trail,
-    /// By agent. Absent before its first action, and while the person has the browser.
+    visited_sites: Visited,
+    /// By agent. Absent before its first action, and while the user has the browser.
     turns: HashMap<u32, Turn>,
     /// By agent, the requests since its last action that the log already tells of, by what it tells.
     logged: HashMap<u32, HashMap<&'static str, HashSet<String>>>,
-    /// The agents whose browser the person has.
+    /// The agents whose browser the user has.
     handed_over: HashSet<u32>,
     has_window: bool,
 }
@@ -59,11 +59,11 @@ struct State {
 pub(super) struct Turn {
     step: Option<u32>,
     ends: Option<Instant>,
-    /// What the person approved with the action, and is not asked again at its requests.
+    /// What the user approved with the action, and is not asked again at its requests.
     granted: Vec<Concern>,
     /// What the action would have asked about, which its first requests ask about in its place.
     deferred: Vec<Concern>,
-    /// The form that the person saw with the action, until its request has been sent.
+    /// The form that the user saw with the action, until its request has been sent.
     pub form: Option<ShownForm>,
     /// The action's label says that it logs in.
     logs_in: bool,
@@ -82,10 +82,10 @@ pub(super) enum Verdict {
 }
 
 /// What is known of an action beyond its words.
-pub(super) struct Circumstances<'a> {
+pub(super) struct ActionContext<'a> {
     pub page: &'a Observation,
     pub by: Proposer,
-    /// It comes back after a change, or its proposer doubts it, so only the person may approve it.
+    /// It comes back after a change, or its proposer doubts it, so only the user may approve it.
     pub returned: bool,
 }
 
@@ -94,7 +94,7 @@ impl Policy {
         let rules = Rules::new(settings.folders.rules_file(), &settings.rules);
         let state = State {
             rules,
-            trail: Trail::default(),
+            visited_sites: Visited::default(),
             turns: HashMap::new(),
             logged: HashMap::new(),
             handed_over: HashSet::new(),
@@ -124,7 +124,7 @@ impl Policy {
     /// Notes a message of the user's: the sites that it names, and its words.
     pub fn hear(&self, message: &str) {
         self.sites.hear(message);
-        self.state().trail.hear(message);
+        self.state().visited_sites.hear(message);
     }
 
     /// Approves a waiting proposal and adds its rules. If they cannot be stored, it goes on waiting.
@@ -146,7 +146,7 @@ impl Policy {
         Ok(())
     }
 
-    /// The person has the browser, so what it sends from now on is theirs.
+    /// The user has the browser, so what it sends from now on is theirs.
     pub(super) fn hand_over(&self) {
         let mut state = self.state();
         state.turns.remove(&self.agent);
@@ -155,47 +155,47 @@ impl Policy {
     }
 
     /// Another program's model gives the orders, and may bring text from its own files.
-    pub fn serve_caller(&self) {
-        self.state().trail.see_caller();
+    pub fn note_external_caller(&self) {
+        self.state().visited_sites.see_caller();
     }
 
     /// Notes text that the site of `page` showed the model, beyond the page's own.
     pub(super) fn see_text(&self, page: &Observation, text: &str) {
-        self.state().trail.see_text(page, text);
+        self.state().visited_sites.see_text(page, text);
     }
 
     pub(super) fn see(&self, page: &Observation) {
-        self.state().trail.see(page);
+        self.state().visited_sites.see(page);
     }
 
     /// Notes the outcome of a search.
     pub(super) fn see_results(&self, outcome: &str) {
         if let Some(service) = self.services.address() {
-            self.state().trail.see_results(service, crate::web::search::addresses(outcome));
+            self.state().visited_sites.see_results(service, crate::web::search::addresses(outcome));
         }
     }
 
     /// Whether anything but the site rules could stop an action or a request.
-    pub(super) fn is_wary(&self) -> bool {
+    pub(super) fn may_ask_or_deny(&self) -> bool {
         self.approvals.mode() != Mode::Auto || self.state().rules.can_stop()
     }
 
     /// Whether a request could be stopped by anything but the site rules.
     pub(super) fn may_hold(&self) -> bool {
-        self.is_wary() || self.state().turns.get(&self.agent).is_some_and(|turn| turn.repeats)
+        self.may_ask_or_deny() || self.state().turns.get(&self.agent).is_some_and(|turn| turn.repeats)
     }
 
     /// Rules on an action. The turn is for [`Policy::begin`], if the action runs as it is.
-    pub(super) fn rule(&self, action: &Action, circumstances: &Circumstances) -> (Verdict, Turn) {
-        let Circumstances { page, by, returned } = *circumstances;
+    pub(super) fn rule(&self, action: &Action, context: &ActionContext) -> (Verdict, Turn) {
+        let ActionContext { page, by, returned } = *context;
         let (mode, step, secrets) = (self.approvals.mode(), by.step(), self.recorder.secrets().used_by(action));
         let planned = step.is_some_and(|step| self.approvals.covers_rest_of(step));
         let state = self.state();
         let is_known = |url: &Url| self.is_known(&state, url);
-        let Assessment { mut concerns, defers, logs_in } = match searching::query(action) {
-            Some(query) => self.services.assess(query, &state.trail),
-            None if let Some(tool) = self.extensions.added(&action.tool) => added::assess(tool, page),
-            None => risk::assess(action, &secrets, page, &state.trail, &is_known),
+        let Assessment { mut concerns, defers, logs_in } = match web_search::query(action) {
+            Some(query) => self.services.assess(query, &state.visited_sites),
+            None if let Some(tool) = self.extensions.added(&action.tool) => custom_tools::assess(tool, page),
+            None => risk::assess(action, &secrets, page, &state.visited_sites, &is_known),
         };
         if let Some(tool) = concerns.first_mut().filter(|_| mode == Mode::Supervised) {
             tool.reason = Some(String::new());
@@ -228,7 +228,7 @@ impl Policy {
     /// An action is about to run.
     pub(super) fn begin(&self, by: Proposer, turn: Turn) {
         let mut state = self.state();
-        self.approve_sites(&mut state.trail, &turn.granted);
+        self.approve_sites(&mut state.visited_sites, &turn.granted);
         state.logged.remove(&self.agent);
         state.handed_over.remove(&self.agent);
         state.turns.remove(&self.agent);
@@ -241,7 +241,7 @@ impl Policy {
     }
 
     /// The agent has stopped for now.
-    pub(super) fn wind_down(&self) {
+    pub(super) fn end_task(&self) {
         self.acted();
         if self.state().has_window {
             self.with_turn(|turn| _ = turn.ends.get_or_insert(Instant::now() + AFTERMATH));
@@ -260,15 +260,15 @@ impl Policy {
         Verdict::Ask { reasons: reasons(told), allows }
     }
 
-    fn approve_sites(&self, trail: &mut Trail, concerns: &[Concern]) {
+    fn approve_sites(&self, visited_sites: &mut Visited, concerns: &[Concern]) {
         for concern in concerns.iter().filter(|concern| concern.is(Risk::Visit) && concern.reason.is_some()) {
-            trail.approve(&concern.url);
+            visited_sites.approve(&concern.url);
             self.sites.approve(&concern.url);
         }
     }
 
     fn is_known(&self, state: &State, url: &Url) -> bool {
-        state.trail.is_approved(url) || self.sites.is_named(url)
+        state.visited_sites.is_approved(url) || self.sites.is_named(url)
     }
 
     fn holds_requests(&self) -> bool {
@@ -300,7 +300,7 @@ fn decider(rules: &[String]) -> Decider {
     if rules.is_empty() { Decider::Mode } else { Decider::Rule(rules.join(", ")) }
 }
 
-/// No rule that the person could add would beat this one, so none is offered.
+/// No rule that the user could add would beat this one, so none is offered.
 fn asked_by(rule: &Rule, concerns: &[Concern]) -> Verdict {
     let reasons = [format!("your rule: {rule}")].into_iter().chain(reasons(concerns)).collect();
     Verdict::Ask { reasons, allows: Vec::new() }

@@ -19,7 +19,7 @@ impl Gate {
     /// Pictures the last page for the journal now, since the run may end before the album would.
     pub async fn picture(&mut self) -> Option<Jpeg> {
         let observation = self.last_view()?.id;
-        self.album.busy();
+        self.screenshots.busy();
         let image = self.screenshot().await.ok()??;
         self.recorder.emit(EventKind::ScreenshotTaken { observation, image: self.recorder.blob(&image) });
         Some(image)

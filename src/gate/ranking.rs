@@ -1,4 +1,4 @@
-//! The other things that an action's proposer might have done, which the person may pick in its place.
+//! The other things that an action's proposer might have done, which the user may pick in its place.
 
 use super::Gate;
 use crate::protocol::Candidate;
@@ -7,7 +7,7 @@ use crate::protocol::Candidate;
 pub struct Ranking {
     /// The first is the action itself.
     pub candidates: Vec<Candidate>,
-    /// Why the person must decide, whatever the mode and the rules allow.
+    /// Why the user must decide, whatever the mode and the rules allow.
     pub doubt: Option<String>,
 }
 

@@ -3,10 +3,9 @@
 use url::Url;
 
 use super::{
-    changes, destination,
+    changes, destination, labels,
     rules::{Concern, Kind},
-    trail::{Trail, place, site},
-    wording,
+    visited::{Visited, place, site},
 };
 use crate::{
     browser::Key,
@@ -29,7 +28,7 @@ pub struct Assessment {
 struct Assessor<'a> {
     secrets: &'a [String],
     page: &'a Observation,
-    trail: &'a Trail,
+    visited_sites: &'a Visited,
     is_known: &'a dyn Fn(&Url) -> bool,
     /// Where the action happens.
     url: Url,
@@ -81,7 +80,7 @@ pub fn assess(
     action: &Action,
     secrets: &[String],
     page: &Observation,
-    trail: &Trail,
+    visited_sites: &Visited,
     is_known: &dyn Fn(&Url) -> bool,
 ) -> Assessment {
     let element = target(action, page);
@@ -94,7 +93,8 @@ pub fn assess(
     let url = url.or_else(|| place(tab.map_or(&page.url, |tab| &tab.url))).or_else(|| place("about:blank"));
     let found = Assessment::default();
     let Some(url) = url else { return found };
-    let mut assessor = Assessor { secrets, page, trail, is_known, url, named: action.target().is_some(), found };
+    let mut assessor =
+        Assessor { secrets, page, visited_sites, is_known, url, named: action.target().is_some(), found };
     assessor.action(action, element);
     assessor.found
 }
@@ -110,7 +110,7 @@ impl Assessor<'_> {
         self.visit(&url, tool == "navigate");
         match (tool, element) {
             ("navigate", _) => {
-                if !self.trail.is_given(&url, self.page) && url.has_host() {
+                if !self.visited_sites.is_given(&url, self.page) && url.has_host() {
                     self.carry("an address that the model wrote");
                 }
                 self.address(&url, true);
@@ -122,7 +122,7 @@ impl Assessor<'_> {
                         format!("says yes to \"{}\"", plain(&shorten(&dialog.message, 200))),
                         false,
                     );
-                    self.meaning(wording::of_text(&dialog.message), false);
+                    self.meaning(labels::of_text(&dialog.message), false);
                 }
                 self.text(text, None);
             }
@@ -140,10 +140,10 @@ impl Assessor<'_> {
                     self.enter(element);
                 }
                 if let Some(option) = action.text("option") {
-                    self.meaning(wording::of_text(option), true);
+                    self.meaning(labels::of_text(option), true);
                 }
                 if let Some(onto) = action.tag("to_id").and_then(|tag| self.page.element(tag)) {
-                    self.meaning(wording::of_element(onto), true);
+                    self.meaning(labels::of_element(onto), true);
                     // What is dropped into another site's frame is read by that site.
                     if onto.frame != element.frame {
                         self.add(Risk::Carry, "drags from one site's frame into another's".into(), false);
@@ -157,11 +157,11 @@ impl Assessor<'_> {
     }
 
     fn click(&mut self, element: &Element) {
-        let meaning = wording::of_element(element);
+        let meaning = labels::of_element(element);
         self.meaning(meaning, self.named);
         // Such a button is as likely to open a form or close a dialog as to change anything.
         self.found.defers |= meaning == Some(Risk::Change) && element.kind == ElementKind::Control;
-        self.found.logs_in |= element.kind != ElementKind::Field && wording::is_login(&element.label);
+        self.found.logs_in |= element.kind != ElementKind::Field && labels::is_login(&element.label);
         if let Some(href) = element.href.as_deref().and_then(place) {
             self.visit(&href, false);
             self.address(&href, false);
@@ -211,8 +211,8 @@ impl Assessor<'_> {
             let mut buttons =
                 self.page.elements.iter().filter(|other| other.submits && other.kind != ElementKind::Field);
             let button = buttons.find(|button| button.form == element.form);
-            self.meaning(button.and_then(wording::of_element), false);
-            self.found.logs_in |= button.is_some_and(|button| wording::is_login(&button.label));
+            self.meaning(button.and_then(labels::of_element), false);
+            self.found.logs_in |= button.is_some_and(|button| labels::is_login(&button.label));
         } else if element.kind == ElementKind::Field && !searches {
             self.add(Risk::Submit, "presses Enter in a field, which may send it".into(), true);
             self.found.defers |= element.secret;
@@ -244,19 +244,19 @@ impl Assessor<'_> {
             // The user gave it for this site. Anywhere but in a login, the site might show it to others.
             let takes_one_line = field.filter(|field| field.role != "textbox");
             let logs_in = takes_one_line.is_some_and(|field| {
-                field.secret || self.is_beside_a_secret(field) || wording::is_login_address(&self.url)
+                field.secret || self.is_beside_a_secret(field) || labels::is_login_address(&self.url)
             });
             let reason = format!("types the secret {} into {}", self.secrets.join(" and "), site(&self.url));
             self.add_at(&self.url.clone(), Risk::Secret, (!logs_in).then_some(reason), true);
         }
         let rest = self.secrets.iter().fold(text.to_owned(), |rest, name| rest.replace(&format!("{{{{{name}}}}}"), ""));
-        if !self.trail.is_known_text(&rest, &self.url) {
+        if !self.visited_sites.is_known_text(&rest, &self.url) {
             self.carry("text that you did not write");
         }
     }
 
     fn carry(&mut self, what: &str) {
-        if let Some(other) = self.trail.other_than(&self.url) {
+        if let Some(other) = self.visited_sites.other_than(&self.url) {
             self.add(Risk::Carry, format!("{what} could carry data from {other} to {}", site(&self.url)), true);
         }
     }
@@ -322,14 +322,15 @@ mod tests {
             ],
         }))
         .unwrap();
-        let mut trail = Trail::default();
-        trail.hear("Buy a steel kettle.");
-        trail.see(&page);
+        let mut visited_sites = Visited::default();
+        visited_sites.hear("Buy a steel kettle.");
+        visited_sites.see(&page);
         for &(focus, line, expected) in cases {
             page.focus = Some(Tag(focus));
             let secrets = Vec::from_iter(line.contains("{{PIN}}").then(|| "PIN".into()));
-            let found =
-                assess(&Action::parse(line).unwrap(), &secrets, &page, &trail, &|url| site(url) == "shop.example");
+            let found = assess(&Action::parse(line).unwrap(), &secrets, &page, &visited_sites, &|url| {
+                site(url) == "shop.example"
+            });
             let risks = found.concerns.iter().filter_map(|concern| match (&concern.kind, &concern.reason) {
                 (Kind::Risk(risk), Some(_)) => {
                     Some(format!("{}{}", risk.word(), if concern.evident { "" } else { "!" }))

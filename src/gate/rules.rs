@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::trail::site;
+use super::visited::site;
 use crate::{
     config::RulesFile,
     protocol::{Effect, ListedRule, Pattern, Risk, Rule, Scope},
@@ -173,7 +173,7 @@ impl Rules {
         Ok(())
     }
 
-    /// Takes in the person's edits of the file.
+    /// Takes in the user's edits of the file.
     pub fn reload(&mut self) -> Result<(), String> {
         let stored = self.file.read().map_err(|error| format!("{error} The rules stay as they were."))?;
         self.listed.retain(|listed| listed.scope == Scope::Run || stored.contains(&listed.rule));

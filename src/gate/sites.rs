@@ -1,7 +1,7 @@
 //! Where the browser may go. The same rules judge an address that is proposed and every request
 //! that a page makes.
 
-mod recall;
+mod restore;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +15,7 @@ use futures_util::future::BoxFuture;
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
-use super::trail::site;
+use super::visited::site;
 use crate::{
     browser::{
         ConnectionPolicy, Purpose, Request,

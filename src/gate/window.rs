@@ -9,7 +9,7 @@ impl Gate {
         self.session.has_window()
     }
 
-    /// The person may now use the window, where there is one, and their requests are not held.
+    /// The user may now use the window, where there is one, and their requests are not held.
     pub fn hand_over(&self) {
         if self.has_window() {
             self.policy.hand_over();
@@ -30,8 +30,8 @@ impl Gate {
     }
 
     /// Resolves when something other than an action may have changed the page.
-    pub async fn stirred(&mut self) {
-        self.session.stirred().await;
+    pub async fn changed_by_user(&mut self) {
+        self.session.changed_by_user().await;
         self.expire();
     }
 }

@@ -47,7 +47,7 @@ impl Input {
     }
 
     /// Reads one line from the terminal. Whatever was typed before now is discarded, so that it
-    /// cannot answer a question that the person has not seen.
+    /// cannot answer a question that the user has not seen.
     pub fn read_fresh_line(&mut self) {
         discard_typed();
         if self.lines.try_recv().is_err() && std::mem::replace(&mut self.reading, true) {

@@ -19,7 +19,7 @@ use self::{
 };
 use crate::{
     agent::{self, Exit, Options, Sites},
-    attach::{Door, Host, Presence},
+    attach::{AttachServer, Host, Presence},
     config::Settings,
     platform::EchoOff,
     protocol::{Command, Event, EventKind, Level, Mode, ModelChoice, ProposalId, SetupState, Status, printable},
@@ -88,8 +88,8 @@ pub async fn run(
     style: Style,
     signal: impl Future<Output = ()> + Send + 'static,
 ) -> Code {
-    let ((sight, seen), visitors) = (oneshot::channel(), watch::Sender::new(0));
-    let (mut link, run) = agent::prepare(settings, sites, Options { sight: Some(sight), ..options });
+    let ((attach_handle, seen), visitors) = (oneshot::channel(), watch::Sender::new(0));
+    let (mut link, run) = agent::prepare(settings, sites, Options { attach_handle: Some(attach_handle), ..options });
     link.quit_on(signal);
     let mut front = Front {
         style,
@@ -117,9 +117,9 @@ pub async fn run(
         Style::Terminal | Style::Waiting => {}
     }
     let run = tokio::spawn(run);
-    let door = seen.await.ok().and_then(|sight| {
-        let door = Door::open(&settings.folders.data, Host::Run, sight, &front.commands, visitors);
-        door.map_err(|why| if style == Style::Waiting { front.give_up(why) } else { tracing::warn!("{why}") }).ok()
+    let server = seen.await.ok().and_then(|attach_handle| {
+        let server = AttachServer::open(&settings.folders.data, Host::Run, attach_handle, &front.commands, visitors);
+        server.map_err(|why| if style == Style::Waiting { front.give_up(why) } else { tracing::warn!("{why}") }).ok()
     });
     loop {
         tokio::select! {
@@ -132,11 +132,11 @@ pub async fn run(
             Ok(()) = front.visitors.changed() => {}
         }
         front.echo_off.take_if(|_| !matches!(front.prompt, Some(Prompt::Secret(_))));
-        front.mind_presence();
+        front.update_presence();
     }
     front.echo_off = None;
-    if let Some(door) = door {
-        door.close().await;
+    if let Some(server) = server {
+        server.close().await;
     }
     front.finish(run.await.ok())
 }
@@ -244,7 +244,7 @@ impl Front {
     }
 
     /// A mode that asks was chosen by somebody who means to answer, so they are waited for too.
-    fn mind_presence(&mut self) {
+    fn update_presence(&mut self) {
         let unfinished = Presence::is_needed(&self.state) || self.state.mode != Mode::Auto;
         let told = self.presence.update(*self.visitors.borrow(), self.attended, unfinished);
         told.into_iter().for_each(|command| self.send(command));
@@ -296,7 +296,7 @@ impl Front {
 
     fn leave(&mut self) {
         self.attended = false;
-        self.mind_presence();
+        self.update_presence();
         self.ask();
     }
 

@@ -1,17 +1,17 @@
 //! The record of a run. Every event passes the [`Recorder`], which masks it, writes it down and
 //! then hands it to the front end. It knows nothing of what the events mean.
 
-mod claim;
-mod deeds;
+mod actions;
+mod continuation;
 mod find;
 mod flush;
-mod lineage;
+mod followers;
+mod lock;
 pub mod prune;
 mod read;
 mod scrub;
 pub mod side_files;
 mod store;
-mod tap;
 #[cfg(test)]
 mod tests;
 
@@ -29,11 +29,11 @@ use tokio::sync::mpsc;
 pub use self::read::{Journal, ReadError, StoredPrompt};
 use self::store::Store;
 pub use self::{
-    claim::{Claim, in_progress},
-    deeds::Deed,
+    actions::StoredAction,
+    continuation::ForkPrefix,
     find::{find, names},
-    lineage::Bequest,
-    tap::Beat,
+    followers::Update,
+    lock::{JournalLock, in_progress},
 };
 use crate::protocol::{BlobId, Event, EventKind, Level, Message, ObservationId, Phase, RequestRecord, Source};
 use crate::secrets::Secrets;
@@ -76,7 +76,7 @@ struct Inner {
     phases: HashMap<u32, Phase>,
     last: HashMap<Source, Last>,
     listener: Option<mpsc::UnboundedSender<Event>>,
-    taps: tap::Taps,
+    followers: followers::Followers,
 }
 
 /// The messages that an agent last sent in one role.
@@ -129,7 +129,7 @@ impl Recorder {
             phases: HashMap::new(),
             last: HashMap::new(),
             listener,
-            taps: tap::Taps::default(),
+            followers: followers::Followers::default(),
         };
         Self { inner: Arc::new(Mutex::new(inner)), source: Source::default() }
     }

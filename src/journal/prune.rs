@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{Claim, in_progress, names, side_files};
+use super::{JournalLock, in_progress, names, side_files};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stored {
@@ -46,7 +46,7 @@ pub fn due(runs: &[Stored], older_than: Option<Duration>, most_bytes: Option<u64
 /// Runs `first` and then deletes the run with its words in other files, while nothing can resume it. `false` if it
 /// is in progress.
 pub fn delete(data: &Path, run: &Path, first: impl FnOnce() -> io::Result<()>) -> io::Result<bool> {
-    let Some(_claim) = Claim::take(run)? else { return Ok(false) };
+    let Some(_claim) = JournalLock::take(run)? else { return Ok(false) };
     first()?;
     side_files::forget(data, run)?;
     // The journal goes last, so that a run which is half deleted is still found the next time.

@@ -13,7 +13,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Claim, json, names, side_files, store};
+use super::{JournalLock, json, names, side_files, store};
 use crate::{
     protocol::{Event, Observation},
     secrets::Secrets,
@@ -77,7 +77,7 @@ pub fn others(data: &Path, own: &str, secrets: &Secrets) -> Vec<String> {
         if !holds(&folder, &elsewhere) {
             return Ok(());
         }
-        let _claim = Claim::take(&folder)?.ok_or_else(|| io::Error::other("it is in progress"))?;
+        let _claim = JournalLock::take(&folder)?.ok_or_else(|| io::Error::other("it is in progress"))?;
         run(&folder, secrets, &mut Renamed::new()).map(drop)
     };
     let runs = names(data).into_iter().filter(|name| name != own);

@@ -11,7 +11,7 @@ use std::{
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
-use super::{Claim, scrub};
+use super::{JournalLock, scrub};
 use crate::{protocol::BlobId, secrets::Secrets};
 
 /// What is added waits in memory until a `flush` succeeds, so a full disk leaves no gap.
@@ -34,7 +34,7 @@ impl Store {
         Self { folder, ..Self::default() }
     }
 
-    pub fn reopened(Claim { folder, file }: Claim) -> Self {
+    pub fn reopened(JournalLock { folder, file }: JournalLock) -> Self {
         Self { file: Some(file), ..Self::new(folder) }
     }
 

@@ -19,8 +19,8 @@ use tokio::{
 };
 
 use super::{
-    board::Board,
     elicit::{self, Form, Retry, Way},
+    run_status::RunStatus,
     tools,
 };
 use crate::{
@@ -36,7 +36,7 @@ const PARKING_TIME: Duration = Duration::from_secs(60);
 
 pub struct Counter {
     calls: mpsc::UnboundedSender<Call>,
-    board: watch::Sender<Board>,
+    board: watch::Sender<RunStatus>,
     /// The command that attaches, or why none can.
     way_in: Result<String, String>,
     /// One call at a time, in the order of arrival.
@@ -64,7 +64,7 @@ enum Halt {
 impl Counter {
     pub fn new(
         calls: mpsc::UnboundedSender<Call>,
-        board: watch::Sender<Board>,
+        board: watch::Sender<RunStatus>,
         way_in: Result<String, String>,
     ) -> Self {
         Self { calls, board, way_in, turn: Arc::default(), parked: sync::Mutex::default() }

@@ -1,9 +1,9 @@
 //! `mcp`: `browse` and the browser tools for an MCP client, on stdin and stdout. Each call goes to the
 //! agent's [`Caller`], and so through the gate and the journal. No tool's arguments become a command.
 
-mod board;
 mod call;
 mod elicit;
+mod run_status;
 mod tools;
 
 use color_eyre::eyre::WrapErr;
@@ -17,10 +17,10 @@ use rmcp::{
 };
 use tokio::sync::watch;
 
-use self::{board::Board, call::Counter};
+use self::{call::Counter, run_status::RunStatus};
 use crate::{
     agent::{Caller, Sites},
-    attach::{Door, Host},
+    attach::{AttachServer, Host},
     config::Settings,
     protocol::{Command, Outcome, shorten},
 };
@@ -32,12 +32,12 @@ struct Server {
 
 /// Serves until the client hangs up or `signal` resolves.
 pub async fn serve(settings: &Settings, sites: Sites, signal: impl Future<Output = ()>) -> color_eyre::Result<()> {
-    let Caller { calls, commands, events, sight, serving } = Caller::start(settings, sites);
+    let Caller { calls, commands, events, attach_handle, serving } = Caller::start(settings, sites);
     let (visitors, counted) = watch::channel(0);
-    let run = sight.recorder.run();
-    let door = Door::open(&settings.folders.data, Host::Mcp, sight, &commands, visitors);
-    let way_in = door.as_ref().map(|_| format!("webagent-tui attach {run}")).map_err(String::clone);
-    let board = Board::keep(commands.clone(), events, counted);
+    let run = attach_handle.recorder.run();
+    let attach_server = AttachServer::open(&settings.folders.data, Host::Mcp, attach_handle, &commands, visitors);
+    let way_in = attach_server.as_ref().map(|_| format!("webagent-tui attach {run}")).map_err(String::clone);
+    let board = RunStatus::keep(commands.clone(), events, counted);
     let server = Server { counter: Counter::new(calls, board, way_in), instructions: Caller::instructions(settings) };
     let session = async {
         match server.serve(rmcp::transport::stdio()).await {
@@ -52,8 +52,8 @@ pub async fn serve(settings: &Settings, sites: Sites, signal: impl Future<Output
     };
     drop(commands.send(Command::Quit));
     let closed = serving.await.wrap_err("The run crashed");
-    if let Ok(door) = door {
-        door.close().await;
+    if let Ok(attach_server) = attach_server {
+        attach_server.close().await;
     }
     served.and(closed)
 }

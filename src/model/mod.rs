@@ -1,16 +1,16 @@
 //! Chat models; the only user of async-openai.
 
+mod adapt_history;
 mod attempt;
 mod chat;
 mod classifier;
 mod failure;
 mod form;
 mod http;
-mod mend;
 mod menu;
 mod messages;
 mod parts;
-mod replay;
+mod repair_calls;
 mod request;
 mod responses;
 pub mod setup;
@@ -86,7 +86,7 @@ pub struct Model {
     refuses_reasoning: AtomicBool,
     cuts_prompts: AtomicBool,
     refused: form::Refused,
-    server: Option<setup::Tethered>,
+    server: Option<setup::ChildProcess>,
 }
 
 /// What shapes a request, besides the prompt.
@@ -103,7 +103,7 @@ struct Options {
     compact: bool,
 }
 
-/// A reply as it came off the wire, in any API.
+/// A reply as it came off the server, in any API.
 #[derive(Default)]
 struct Received {
     text: String,
@@ -196,7 +196,7 @@ impl Model {
         !self.refuses_images.load(std::sync::atomic::Ordering::Relaxed)
     }
 
-    /// What the person should know before relying on this model.
+    /// What the user should know before relying on this model.
     pub fn caveats(&self) -> &[String] {
         &self.caveats
     }
@@ -283,7 +283,7 @@ impl Spent {
             }
         });
         let dollars = |value: &Value| Usd::try_from(value.as_f64().or_else(|| value.as_str()?.parse().ok())?).ok();
-        // With the person's own key at the model's maker, `cost` is only the gateway's fee.
+        // With the user's own key at the model's maker, `cost` is only the gateway's fee.
         let upstream = match counts["is_byok"] == true {
             true => dollars(&counts["cost_details"]["upstream_inference_cost"]),
             false => Some(Usd::default()),

@@ -10,7 +10,7 @@ use super::{Observation, Param, ParamKind, Reach, TOOLS, Tag, Tool, printable, p
 pub struct Action {
     pub tool: String,
     pub args: Map<String, Value>,
-    /// The proposer's reason, for the person who decides.
+    /// The proposer's reason, for the user who decides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
 }

@@ -47,7 +47,7 @@ pub enum Command {
         #[serde(default)]
         reason: Option<String>,
     },
-    /// The person's own action, in its one-line form. Typing it is its approval.
+    /// The user's own action, in its one-line form. Typing it is its approval.
     Act {
         action: String,
     },
@@ -68,10 +68,10 @@ pub enum Command {
     /// Somebody is there again. Only the front end that started the run can know.
     #[serde(skip)]
     Join,
-    /// Hands the browser to the person, who acts with `Act` or in its window. Waiting proposals are
+    /// Hands the browser to the user, who acts with `Act` or in its window. Waiting proposals are
     /// withdrawn, and no model is called until `Resume`.
     Pause,
-    /// Hands the browser back. The model is told what the person did.
+    /// Hands the browser back. The model is told what the user did.
     Resume,
     /// Reopens a headless browser in a window, with its cookies and tabs. A running task is paused.
     OpenWindow,
@@ -107,7 +107,7 @@ pub enum Command {
     Quit,
 }
 
-/// When the gate asks the person.
+/// When the gate asks the user.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -8,7 +8,7 @@ use super::{CREW_TOOLS, PromptParts, RequestRecord, Usd, shorten, tool};
 
 const FORMS: &str = "step, step:N, tool:NAME, url:PATTERN, text:WORDS, failure or cost:USD";
 
-/// Where a run stops for the person. JSON holds it as it is typed, such as `tool:click`.
+/// Where a run stops for the user. JSON holds it as it is typed, such as `tool:click`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum Breakpoint {
@@ -97,7 +97,7 @@ impl From<Breakpoint> for String {
     }
 }
 
-/// What the person put in place of parts of a prompt.
+/// What the user put in place of parts of a prompt.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Changes {

@@ -106,7 +106,7 @@ pub enum EventKind {
     TaskStarted {
         text: String,
     },
-    /// The person wrote during a task. It is pending until `MessagesRead`.
+    /// The user wrote during a task. It is pending until `MessagesRead`.
     MessageQueued {
         text: String,
     },
@@ -197,7 +197,7 @@ pub enum EventKind {
         call: String,
         reason: String,
     },
-    /// `waiting` says whether the person must decide. `step` is absent for a person's own action.
+    /// `waiting` says whether the user must decide. `step` is absent for a person's own action.
     Proposed {
         step: Option<u32>,
         proposal: Proposal,
@@ -257,10 +257,10 @@ pub enum EventKind {
     QuestionAnswered {
         answer: String,
     },
-    /// The person has the browser, until `Resumed` or the task's end. Withdraws waiting proposals.
+    /// The user has the browser, until `Resumed` or the task's end. Withdraws waiting proposals.
     Paused,
     Resumed,
-    /// The person raised a limit for this task, or a new task is back at the run's own.
+    /// The user raised a limit for this task, or a new task is back at the run's own.
     LimitsChanged {
         limits: Limits,
     },
@@ -345,7 +345,7 @@ impl Default for Limits {
     }
 }
 
-/// What the agent is busy with. Waiting for the person is not a phase: it follows from the
+/// What the agent is busy with. Waiting for the user is not a phase: it follows from the
 /// proposals and questions that are open.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

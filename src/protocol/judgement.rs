@@ -17,7 +17,7 @@ pub struct Validation {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub overruled: Option<Verdict>,
     pub reason: String,
-    /// Advice for the executor, a question for the person, or with `Finish` an answer.
+    /// Advice for the executor, a question for the user, or with `Finish` an answer.
     pub message: String,
     /// How much of the task's purpose is met, from 0 to 10.
     pub completion: u8,

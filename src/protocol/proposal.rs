@@ -66,7 +66,7 @@ pub enum Subject {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         element: Option<Box<Element>>,
     },
-    /// The task reached a limit, and goes on under `raised` if the person approves. It has no site.
+    /// The task reached a limit, and goes on under `raised` if the user approves. It has no site.
     Limit { raised: Limits },
     /// What a page wants to send, held in the browser. Approving sends all, and rejecting drops all.
     Requests { requests: Vec<HeldRequest> },
@@ -115,7 +115,7 @@ pub enum Decision {
 pub enum Decider {
     Person,
     Mode,
-    /// The person approved it with the rest of its plan.
+    /// The user approved it with the rest of its plan.
     Plan,
     /// The rule, or the rules, in words.
     Rule(String),
@@ -125,7 +125,7 @@ pub enum Decider {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     pub ok: bool,
-    /// What happened, in words for the model and the person.
+    /// What happened, in words for the model and the user.
     pub text: String,
     /// Another document, tab or dialog is now in front, so the rest of a plan must not run.
     #[serde(default)]

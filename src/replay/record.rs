@@ -7,31 +7,33 @@ use url::{Position, Url};
 use super::{Recipe, Step, path};
 use crate::{
     gate,
-    journal::{Deed, Journal, ReadError},
+    journal::{Journal, ReadError, StoredAction},
     protocol::{Action, Decider, Decision, ElementKind, EventKind, FormKind, Observation, parse_address, tool},
 };
 
 impl Recipe {
     /// The actions that worked, from the start page on.
     pub fn of(journal: &Journal) -> Result<Self, ReadError> {
-        let mut deeds = journal.deeds();
+        let mut stored_actions = journal.stored_actions();
         // Workers go one after another. Each begins by opening its own page.
-        let firsts: HashMap<_, _> = deeds.iter().rev().map(|deed| (deed.agent, deed.at)).collect();
-        deeds.sort_by_key(|deed| if deed.agent == 0 { deed.at } else { firsts[&deed.agent] });
-        let mut recipe = Self::setting_of(journal, &deeds);
+        let firsts: HashMap<_, _> = stored_actions.iter().rev().map(|stored| (stored.agent, stored.at)).collect();
+        stored_actions.sort_by_key(|stored| if stored.agent == 0 { stored.at } else { firsts[&stored.agent] });
+        let mut recipe = Self::setting_of(journal, &stored_actions);
         // A fork went all of its own way, in a browser that began afresh.
         let fork = journal.kinds().rposition(|kind| matches!(kind, EventKind::Reopened { forked: Some(_), .. }));
         let first = fork.unwrap_or(0);
-        let own = deeds.iter().filter(|deed| deed.sitting == first || (deed.sitting > first && !deed.retraced));
-        let (mut sitting, mut left_at, mut read) = (first, None::<String>, None);
-        for deed in own.filter(|deed| deed.worked() || may_have_opened(deed)) {
-            let (before, after) = (journal.page_at(deed.before)?, journal.page_at(deed.after)?);
-            let Some(step) = step(deed, &before, &after) else { continue };
+        let own = stored_actions
+            .iter()
+            .filter(|stored| stored.reopened_at == first || (stored.reopened_at > first && !stored.retraced));
+        let (mut reopened_at, mut left_at, mut read) = (first, None::<String>, None);
+        for stored in own.filter(|stored| stored.worked() || may_have_opened(stored)) {
+            let (before, after) = (journal.page_at(stored.before)?, journal.page_at(stored.after)?);
+            let Some(step) = step(stored, &before, &after) else { continue };
             // A resumed run may not have got back to the page that it left.
-            if deed.sitting != sitting && left_at.as_ref().is_some_and(|address| *address != before.url) {
+            if stored.reopened_at != reopened_at && left_at.as_ref().is_some_and(|address| *address != before.url) {
                 recipe.steps.push(Step::navigate(&before.url));
             }
-            match deed.action().tool.as_str() {
+            match stored.action().tool.as_str() {
                 "look" | "search" => {}
                 // Only the program that added a tool can run it.
                 name if tool(name).is_none() => {}
@@ -41,7 +43,7 @@ impl Recipe {
                     read = None;
                 }
             }
-            (sitting, left_at) = (deed.sitting, Some(after.url));
+            (reopened_at, left_at) = (stored.reopened_at, Some(after.url));
         }
         // Reading changes nothing, so it is kept only where it gives the replay its result.
         recipe.steps.extend(read);
@@ -55,35 +57,37 @@ impl Recipe {
     /// The last page's address, if opening that does nothing twice, and then what was done on it, up
     /// to anything that may have sent something.
     pub fn way_back(journal: &Journal) -> Result<Self, ReadError> {
-        let deeds = journal.deeds();
-        let mut recipe = Self::setting_of(journal, &deeds);
-        let (sitting, seen) = last_page(journal);
+        let stored_actions = journal.stored_actions();
+        let mut recipe = Self::setting_of(journal, &stored_actions);
+        let (reopened_at, seen) = last_page(journal);
         let last = journal.page_at(seen)?;
         let mut on_page = Vec::new();
-        for deed in deeds.iter().rev().filter(|deed| deed.sitting == sitting && deed.was_let_through()) {
-            let before = journal.page_at(deed.before)?;
+        for stored in
+            stored_actions.iter().rev().filter(|stored| stored.reopened_at == reopened_at && stored.was_approved())
+        {
+            let before = journal.page_at(stored.before)?;
             if (&before.url, before.document) != (&last.url, last.document) {
                 break;
             }
-            on_page.push((deed, before));
+            on_page.push((stored, before));
         }
         recipe.url.take_if(|start| gate::address_changes(start));
         if recipe.url.as_ref() != Some(&last.url) {
-            if !last.url.starts_with("http") || changed_something(&last.url, journal, &deeds)? {
+            if !last.url.starts_with("http") || changed_something(&last.url, journal, &stored_actions)? {
                 return Ok(recipe);
             }
             recipe.steps.push(Step::navigate(&last.url));
         }
-        let moves = on_page.iter().rev().filter(|(deed, _)| {
-            (deed.worked() || may_have_opened(deed))
-                && tool(&deed.action().tool).is_some()
+        let moves = on_page.iter().rev().filter(|(stored, _)| {
+            (stored.worked() || may_have_opened(stored))
+                && tool(&stored.action().tool).is_some()
                 && !matches!(
-                    deed.action().tool.as_str(),
+                    stored.action().tool.as_str(),
                     "look" | "read" | "search" | "wait" | "switch_tab" | "close_tab"
                 )
         });
-        for (deed, before) in moves {
-            match step(deed, before, &journal.page_at(deed.after)?) {
+        for (stored, before) in moves {
+            match step(stored, before, &journal.page_at(stored.after)?) {
                 Some(step) if step.recorded.sends => break,
                 step => recipe.steps.extend(step),
             }
@@ -102,7 +106,7 @@ impl Recipe {
     }
 
     /// A recipe with no steps: the task, the start page and the sites.
-    fn setting_of(journal: &Journal, deeds: &[Deed]) -> Self {
+    fn setting_of(journal: &Journal, stored_actions: &[StoredAction]) -> Self {
         let (mut recipe, mut tasks) = (Self::default(), Vec::new());
         for kind in journal.kinds() {
             match kind {
@@ -129,7 +133,7 @@ impl Recipe {
             }
         }
         recipe.task = tasks.join("\n");
-        for url in deeds.iter().filter_map(opened_by_person) {
+        for url in stored_actions.iter().filter_map(opened_by_person) {
             let site = url[Position::BeforeHost..Position::AfterPort].to_owned();
             if !recipe.access.allow.is_empty() && !recipe.access.allow.contains(&site) {
                 recipe.access.allow.push(site);
@@ -141,21 +145,21 @@ impl Recipe {
 }
 
 /// Whether it may have clicked its element before it failed.
-fn may_have_opened(deed: &Deed) -> bool {
-    matches!(deed.action().tool.as_str(), "select" | "upload")
-        && deed.was_let_through()
-        && !deed.dropped
-        && deed.outcome.is_some()
+fn may_have_opened(stored: &StoredAction) -> bool {
+    matches!(stored.action().tool.as_str(), "select" | "upload")
+        && stored.was_approved()
+        && !stored.dropped
+        && stored.outcome.is_some()
 }
 
 /// Of an action that failed, only the click is kept with which it opened a list that later steps may use.
-fn step(deed: &Deed, before: &Observation, after: &Observation) -> Option<Step> {
-    let twins = &deed.outcome.as_ref()?.twins;
-    let mut step = if deed.worked() {
-        Step::of(deed.action(), before, twins)
+fn step(stored: &StoredAction, before: &Observation, after: &Observation) -> Option<Step> {
+    let twins = &stored.outcome.as_ref()?.twins;
+    let mut step = if stored.worked() {
+        Step::of(stored.action(), before, twins)
     } else {
         let element =
-            gate::target(deed.action(), before).filter(|it| !matches!(it.role.as_str(), "select" | "file"))?;
+            gate::target(stored.action(), before).filter(|it| !matches!(it.role.as_str(), "select" | "file"))?;
         let is_closed = |page: &Observation| {
             let text = page.body();
             let state = text.split_once(&element.marker()).and_then(|(_, rest)| rest.split(['\n', '[']).next());
@@ -167,7 +171,7 @@ fn step(deed: &Deed, before: &Observation, after: &Observation) -> Option<Step> 
         }
         Step::of(&Action::new("click", &serde_json::json!({"id": element.tag})).ok()?, before, twins)
     };
-    step.recorded.step = deed.step;
+    step.recorded.step = stored.step;
     step.recorded.opens_tab = after.tabs.len() > before.tabs.len() && step.tool != "navigate";
     Some(step)
 }
@@ -189,31 +193,31 @@ fn last_page(journal: &Journal) -> (usize, Option<usize>) {
     settled
 }
 
-fn opened_by_person(deed: &Deed) -> Option<Url> {
-    let is_own = match deed.decision.as_ref()? {
+fn opened_by_person(stored: &StoredAction) -> Option<Url> {
+    let is_own = match stored.decision.as_ref()? {
         (Decision::Edit { .. }, _) => true,
         // A replayed action has no step either, but always says why.
-        (_, by) => *by == Decider::Person && deed.step.is_none() && deed.proposed.why.is_none(),
+        (_, by) => *by == Decider::Person && stored.step.is_none() && stored.proposed.why.is_none(),
     };
-    let address = deed.action().text("url").filter(|_| is_own && deed.worked())?;
+    let address = stored.action().text("url").filter(|_| is_own && stored.worked())?;
     parse_address(address).ok().filter(Url::has_host)
 }
 
 /// Whether a request for `address` may have changed something, so that opening it could do that again.
-fn changed_something(address: &str, journal: &Journal, deeds: &[Deed]) -> Result<bool, ReadError> {
+fn changed_something(address: &str, journal: &Journal, stored_actions: &[StoredAction]) -> Result<bool, ReadError> {
     let requested = address.split('#').next().unwrap_or(address);
     let was_sent = |kind: &EventKind| matches!(kind, EventKind::RequestSent { url, .. } if url == requested);
     if gate::address_changes(address) || journal.kinds().any(was_sent) {
         return Ok(true);
     }
-    for deed in deeds.iter().rev().filter(|deed| deed.was_let_through() && deed.after != deed.before) {
-        let before = journal.page_at(deed.before)?;
-        if before.url != address && journal.page_at(deed.after)?.url == address {
-            let target = gate::target(deed.action(), &before);
+    for stored in stored_actions.iter().rev().filter(|stored| stored.was_approved() && stored.after != stored.before) {
+        let before = journal.page_at(stored.before)?;
+        if before.url != address && journal.page_at(stored.after)?.url == address {
+            let target = gate::target(stored.action(), &before);
             let posts = target.is_some_and(|it| it.form_kind == Some(FormKind::Post));
             // A button's script that puts values in an address is a form in all but name.
             let is_scripted = target.is_some_and(|it| it.kind == ElementKind::Control && it.form.is_none());
-            return Ok((gate::may_send(deed.action(), &before) && !posts) || (is_scripted && requested.contains('?')));
+            return Ok((gate::may_send(stored.action(), &before) && !posts) || (is_scripted && requested.contains('?')));
         }
     }
     Ok(false)

@@ -10,7 +10,7 @@ mod workers;
 
 pub use sources::{Evidence, Source, Sources};
 pub use state::{ActionRecord, ChatEntry, RunState, Step, Stopped, Task, Totals};
-pub use workers::{Crew, Worker};
+pub use workers::{Worker, Workers};
 
 use crate::protocol::{Decision, Event, EventKind, ForkPoint, Level, Phase, ProposalId, Purpose, Subject};
 
@@ -19,7 +19,7 @@ impl RunState {
         self.to_retell = self.to_retell.saturating_sub(1);
         let shown = self.crew.shown;
         self.show(event.source.agent);
-        if !self.apply_to_crew(event) {
+        if !self.apply_to_workers(event) {
             self.apply_to_run(event);
         }
         self.refocus(shown);

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Crew, Worker};
 use super::{Evidence, Sources};
+use super::{Worker, Workers};
 use crate::protocol::{
     Action, Breakpoint, Cost, Decider, Decision, Level, Limits, ListedRule, Mode, Observation, Outcome, Phase,
     Proposal, Reply, SetupState, Status, Usage, Usd, shorten,
@@ -31,17 +31,17 @@ pub struct RunState {
     pub page: Option<Arc<Observation>>,
     /// The current step's actions, decided or not.
     pub plan: Vec<Action>,
-    /// Proposals that wait for the person, oldest first.
+    /// Proposals that wait for the user, oldest first.
     pub waiting: Vec<Proposal>,
     pub question: Option<String>,
     /// That of the last question. See [`RunState::secret_for`].
     pub(crate) secret_origin: Option<String>,
-    /// The person has taken over the browser from the running task.
+    /// The user has taken over the browser from the running task.
     pub paused: bool,
     pub breakpoints: Vec<Breakpoint>,
     pub stopped: Option<Stopped>,
     pub totals: Totals,
-    pub crew: Crew,
+    pub crew: Workers,
     pub evidence: Evidence,
     pub ended: bool,
     /// So many of the next events happened before this process began.
@@ -109,7 +109,7 @@ pub struct Task {
     pub status: Option<Status>,
 }
 
-/// A model call and its actions, or one action of the person's or an MCP caller's own.
+/// A model call and its actions, or one action of the user's or an MCP caller's own.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Step {
     /// Absent where no model was called.
@@ -121,7 +121,7 @@ pub struct Step {
     /// Calls that could not be proposed, each with the reason.
     pub refused: Vec<(String, String)>,
     pub totals: Totals,
-    /// Time in the model and the browser, not the person's.
+    /// Time in the model and the browser, not the user's.
     pub millis: u64,
 }
 

@@ -6,7 +6,7 @@ use super::{ChatEntry, RunState, Step, Totals};
 use crate::protocol::{Action, Event, EventKind, Observation, Phase, Proposal, ProposalId, Status, Subject, Todo};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Crew {
+pub struct Workers {
     /// The first agent's role, if it leads others.
     pub leader: Option<String>,
     /// Those of the latest task.
@@ -14,7 +14,7 @@ pub struct Crew {
     pub todo: Vec<Todo>,
     /// The agent whose page, plan, text and phase are the run's.
     pub shown: u32,
-    /// The one that the person chose. Otherwise it is whoever needs them.
+    /// The one that the user chose. Otherwise it is whoever needs them.
     pub pinned: Option<u32>,
     /// The last that asked a question or stopped at a breakpoint.
     calling: u32,
@@ -52,7 +52,7 @@ impl Worker {
     }
 }
 
-impl Crew {
+impl Workers {
     pub fn worker(&self, agent: u32) -> Option<&Worker> {
         self.workers.iter().find(|worker| worker.agent == agent)
     }
@@ -74,7 +74,7 @@ impl RunState {
         self.steps.iter().rfind(|step| step.number.is_some() && step.agent == self.crew.shown)
     }
 
-    /// Whether `agent` waits for the person.
+    /// Whether `agent` waits for the user.
     pub fn is_waiting(&self, agent: u32) -> bool {
         self.waiting.iter().any(|proposal| self.crew.proposer(proposal.id) == agent) || self.caller() == Some(agent)
     }
@@ -87,7 +87,7 @@ impl RunState {
         self.crew.scenes.get(&agent).map_or(&self.page, |scene| &scene.page).as_deref()
     }
 
-    /// Stays with one agent, or with `None` goes to whichever needs the person.
+    /// Stays with one agent, or with `None` goes to whichever needs the user.
     pub fn pin(&mut self, agent: Option<u32>) {
         self.crew.pinned = agent;
         self.refocus(self.crew.shown);
@@ -118,13 +118,13 @@ impl RunState {
     }
 
     /// Says whether that was all of `event`. Its agent must be the one that is shown.
-    pub(super) fn apply_to_crew(&mut self, event: &Event) -> bool {
+    pub(super) fn apply_to_workers(&mut self, event: &Event) -> bool {
         let (agent, role, crew) = (event.source.agent, &event.source.role, &mut self.crew);
         if matches!(role.as_str(), "planner" | "supervisor") && crew.leader.is_none() {
             crew.leader = Some(role.clone());
         }
         match (&event.kind, crew.workers.iter_mut().find(|worker| worker.agent == agent)) {
-            (EventKind::TaskStarted { .. }, _) => *crew = Crew { leader: crew.leader.take(), ..Crew::default() },
+            (EventKind::TaskStarted { .. }, _) => *crew = Workers { leader: crew.leader.take(), ..Workers::default() },
             (EventKind::TaskEnded { .. }, _) => crew.pinned = None,
             (EventKind::TodoChanged { items }, _) => crew.todo.clone_from(items),
             (EventKind::QuestionAsked { .. } | EventKind::BreakpointHit { .. }, _) => crew.calling = agent,

@@ -135,7 +135,7 @@ impl Secrets {
     }
 
     /// Refuses an action that would put a secret where it may not go, before anyone is asked about
-    /// it. `own` says that the action is the person's.
+    /// it. `own` says that the action is the user's.
     pub fn check(&self, action: &Action, page: &Observation, own: bool) -> Result<(), String> {
         let address = action.target().and_then(|tag| page.element(tag)?.frame.as_deref()).unwrap_or(&page.url);
         if !own {

@@ -26,19 +26,19 @@ pub(super) struct Typed {
 struct Learned {
     name: String,
     value: String,
-    /// Where a model may type it. With none, and not `unbound`, only the person may.
+    /// Where a model may type it. With none, and not `unbound`, only the user may.
     origins: Vec<String>,
     /// The model was given the value itself, for no stated site. It is bound to the next one that it is typed on.
     unbound: bool,
     /// The user entered it for its origins, when asked.
     asked: bool,
-    /// The person has just typed the value themselves, which they may do on any site.
+    /// The user has just typed the value themselves, which they may do on any site.
     by_hand: bool,
 }
 
 impl Secrets {
     /// Makes a secret of what an action types into a password, code or card field, and leaves the
-    /// placeholder in the action. `own` says that the action is the person's. Says whether it did.
+    /// placeholder in the action. `own` says that the action is the user's. Says whether it did.
     pub fn capture(&self, action: &mut Action, page: &Observation, own: bool) -> bool {
         // A stored run names a secret that it learned, and `--secret TYPED_1@SITE` gives it back.
         for name in self.definitions().map(|definition| &definition.name).filter(|name| name.starts_with("TYPED_")) {
@@ -64,7 +64,7 @@ impl Secrets {
         true
     }
 
-    /// The same, for what the person types in the browser's window.
+    /// The same, for what the user types in the browser's window.
     pub fn overhear(&self, text: &str) {
         if LENGTHS.contains(&text.chars().count()) {
             self.learn_typed(text, None, |_| {});

@@ -1,4 +1,4 @@
-//! The app's table of keys, with the person's own over it. It drives what they do, the help and the hints.
+//! The app's table of keys, with the user's own over it. It drives what they do, the help and the hints.
 //!
 //! The debugger and the dashboard have tables of the same kind.
 
@@ -243,7 +243,7 @@ impl Action {
         self.keys().contains(&key.into())
     }
 
-    /// The one that hints name. The person may have left it none.
+    /// The one that hints name. The user may have left it none.
     pub fn key(&self) -> Option<Key> {
         self.keys().first().copied()
     }

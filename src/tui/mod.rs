@@ -40,7 +40,7 @@ use self::{
 };
 use crate::{
     agent::{Asker, Link},
-    attach::Visit,
+    attach::AttachClient,
     config::Settings,
     journal::side_files,
     protocol::Command,
@@ -51,7 +51,7 @@ use crate::{
 const FRAME: Duration = Duration::from_millis(16);
 
 /// Runs the app until the run has ended. `task` is sent as the first message. Returns the fork that
-/// the person ended it for, if they did.
+/// the user ended it for, if they did.
 pub async fn run(settings: &Settings, mut link: Link, task: Option<String>) -> color_eyre::Result<Option<Fork>> {
     let mut app = app(settings);
     if let Some(text) = task {
@@ -66,7 +66,7 @@ pub async fn run(settings: &Settings, mut link: Link, task: Option<String>) -> c
     shown.map(|()| app.fork)
 }
 
-/// Shows `debugger` with no run behind it, until the person closes it or `quit` resolves.
+/// Shows `debugger` with no run behind it, until the user closes it or `quit` resolves.
 pub async fn browse(settings: &Settings, debugger: Debugger, quit: impl Future) -> color_eyre::Result<Option<Fork>> {
     let mut app = app(settings);
     app.debugger = Some(Box::new(debugger));
@@ -82,16 +82,16 @@ pub async fn browse(settings: &Settings, debugger: Debugger, quit: impl Future) 
 }
 
 /// How a visit to another process's run ended.
-pub struct Parting {
+pub struct Detached {
     pub run: RunState,
-    /// The run ended or died. Otherwise the person left it.
+    /// The run ended or died. Otherwise the user left it.
     pub is_gone: bool,
     pub fork: Option<Fork>,
 }
 
-/// Shows a run that is in another process, until it has gone, the person leaves or `quit` resolves.
-pub async fn attach(settings: &Settings, visit: Visit, quit: impl Future) -> color_eyre::Result<Parting> {
-    let Visit { host, past, commands: run, events, frames } = visit;
+/// Shows a run that is in another process, until it has gone, the user leaves or `quit` resolves.
+pub async fn attach(settings: &Settings, visit: AttachClient, quit: impl Future) -> color_eyre::Result<Detached> {
+    let AttachClient { host, past, commands: run, events, frames } = visit;
     let mut app = app(settings);
     // Only the run knows its secrets, so nothing here could mask them in the stored messages.
     app.history = History::default();
@@ -109,7 +109,7 @@ pub async fn attach(settings: &Settings, visit: Visit, quit: impl Future) -> col
         _ = quit => {}
     }
     let is_gone = link.events.is_closed() && link.events.is_empty();
-    Ok(Parting { run: app.run, is_gone, fork: app.fork })
+    Ok(Detached { run: app.run, is_gone, fork: app.fork })
 }
 
 fn app(settings: &Settings) -> App {
@@ -128,7 +128,7 @@ async fn show(app: &mut App, link: &mut Link, mut costs: Feed) -> color_eyre::Re
     let mut keyboard = Keyboard::new()?;
     let mut resized = crate::platform::resizes()?;
     let mut painter = Painter::start()?;
-    let mut errands = Shell::new(link.asker.clone());
+    let mut jobs = Shell::new(link.asker.clone());
     let (mut draw_at, mut drawn_at) = (Some(Instant::now()), Instant::now());
     // The time that the last frame shows. What fell due while it was being drawn needs another.
     let mut shown_at = drawn_at;
@@ -139,7 +139,7 @@ async fn show(app: &mut App, link: &mut Link, mut costs: Feed) -> color_eyre::Re
                 Effect::Send(command) => drop(link.commands.send(command)),
                 Effect::Bell => terminal.write("\x07"),
                 Effect::Mouse(on) => terminal.set_mouse(on),
-                Effect::Debug(errand) => errands.run(errand, app, &mut terminal),
+                Effect::Debug(job) => jobs.run(job, app, &mut terminal),
                 Effect::Repaint => terminal.repaint(),
                 Effect::Editor(text) => {
                     let edited = terminal.edit(&text).await;
@@ -182,7 +182,7 @@ async fn show(app: &mut App, link: &mut Link, mut costs: Feed) -> color_eyre::Re
                     dashboard.update(snapshot);
                 }
             }
-            Some(news) = errands.next() => app.hear(news),
+            Some(news) = jobs.next() => app.hear(news),
             _ = resized.recv() => terminal.write(support.query_after_resize()),
             picture = painter.finished() => app.preview.picture = picture,
             Ok(()) = link.frames.changed(), if !app.is_debugging() => {

@@ -6,9 +6,9 @@ use ratatui::style::Style;
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
 pub const QUIET: Style = Style::new().dim();
-/// Focus, keys and the person's own words.
+/// Focus, keys and the user's own words.
 pub const ACCENT: Style = Style::new().cyan();
-/// Something waits for the person.
+/// Something waits for the user.
 pub const DUE: Style = Style::new().magenta();
 pub const GOOD: Style = Style::new().green();
 pub const BAD: Style = Style::new().red();

@@ -1,6 +1,6 @@
 //! The fast agent: the policy by which a classifier takes a step of the one loop, in the model's place.
 
-mod ballot;
+mod questions;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -9,14 +9,14 @@ mod typist;
 use std::sync::Arc;
 
 use self::{
-    ballot::{Ballot, Count, Situation},
+    questions::{Count, Questions, Situation},
     targets::{Move, Operation},
 };
 use super::{
     Agent,
-    call::Callee,
     ending::{Ending, Halt},
-    task::Tally,
+    model_call::Callee,
+    task::TaskState,
 };
 use crate::{
     config::{AgentKind, Role, Unsure},
@@ -40,28 +40,28 @@ const INQUIRIES: [&str; 5] = ["look", "read", "find", "search", "ask_user"];
 
 /// The fast agent's record of one task.
 #[derive(Default)]
-pub struct Pace {
+pub struct FastState {
     /// The next step is the full model's.
     handed_over: bool,
     /// What was rejected, failed or sent back on one document. It is not offered again until something else has worked.
-    barred: (u32, Vec<Move>),
+    excluded: (u32, Vec<Move>),
     first_document: Option<u32>,
     /// How often a request has been too long.
     halvings: u32,
 }
 
 /// The classifier of one step, with what it was asked and what it answered.
-pub struct Voter {
+pub struct ClassifierStep {
     classifier: Classifier,
     capacity: Capacity,
     start_url: Option<String>,
     targets: Vec<targets::Target>,
-    ballot: Option<Ballot>,
-    /// With the step that it belongs to, since the person may adopt another answer.
+    asked: Option<Questions>,
+    /// With the step that it belongs to, since the user may adopt another answer.
     count: Option<(u32, Count)>,
 }
 
-impl Voter {
+impl ClassifierStep {
     pub fn name(&self) -> &str {
         self.classifier.name()
     }
@@ -69,112 +69,127 @@ impl Voter {
 
 impl Agent {
     /// Whether the classifier takes the next step, and not the model.
-    pub(super) fn is_classifiers_turn(&self, tally: &Tally) -> bool {
-        self.settings.agent == AgentKind::Fast && !tally.pace.handed_over
+    pub(super) fn is_classifiers_turn(&self, state: &TaskState) -> bool {
+        self.settings.agent == AgentKind::Fast && !state.fast.handed_over
     }
 
     pub(super) async fn step_fast(
         &mut self,
         model: &Arc<Model>,
         view: &View,
-        tally: &mut Tally,
+        state: &mut TaskState,
     ) -> Result<Option<Ending>, Halt> {
-        let mut voter = self.voter(model, view, tally).await?;
-        let reply = self.think_with(model, Some(&mut voter), view, tally).await?;
-        tally.unusable += 1;
-        let Some((_, count)) = voter.count.filter(|(step, _)| *step == self.steps) else {
-            return self.carry_out(reply, view, tally).await;
+        let mut classifier_step = self.classifier_step(model, view, state).await?;
+        let reply = self.ask_model_or_classifier(model, Some(&mut classifier_step), view, state).await?;
+        state.unusable += 1;
+        let Some((_, count)) = classifier_step.count.filter(|(step, _)| *step == self.steps) else {
+            return self.perform_reply(reply, view, state).await;
         };
         let doubt = self.doubt(&count, &view.page);
         match (count.moves.first(), doubt) {
             (Some((first, _)), _) if first.operation == Operation::Done && self.settings.schema.is_some() => {
-                self.hand_over("The classifier is done, and the answer must fit a schema", model, tally);
+                self.hand_over("The classifier is done, and the answer must fit a schema", model, state);
             }
-            (None, doubt) => self.hand_over(&doubt.unwrap_or_default(), model, tally),
-            (Some(_), Some(doubt)) if reply.calls.is_empty() => self.hand_over(&doubt, model, tally),
+            (None, doubt) => self.hand_over(&doubt.unwrap_or_default(), model, state),
+            (Some(_), Some(doubt)) if reply.calls.is_empty() => self.hand_over(&doubt, model, state),
             (Some((first, _)), Some(doubt)) if first.ends_task() => {
                 let question = format!("{doubt}. Say yes to end the task so, or else say how it should go on.");
-                match self.ask(question, tally).await? {
+                match self.ask(question, state).await? {
                     Some(answer) if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") => {
-                        return self.play(&count.moves[..1], None, model, view, tally).await;
+                        return self.perform_move(&count.moves[..1], None, model, view, state).await;
                     }
                     Some(answer) => {
-                        self.history.say(Author::User, &answer);
-                        tally.pace.bar(&view.page, first);
+                        self.conversation.say(Author::User, &answer);
+                        state.fast.exclude(&view.page, first);
                     }
-                    None => self.hand_over(&doubt, model, tally),
+                    None => self.hand_over(&doubt, model, state),
                 }
             }
-            (Some(_), doubt) => return self.play(&count.moves, doubt, model, view, tally).await,
+            (Some(_), doubt) => return self.perform_move(&count.moves, doubt, model, view, state).await,
         }
         Ok(None)
     }
 
-    async fn voter(&mut self, model: &Arc<Model>, view: &View, tally: &mut Tally) -> Result<Voter, Halt> {
+    async fn classifier_step(
+        &mut self,
+        model: &Arc<Model>,
+        view: &View,
+        state: &mut TaskState,
+    ) -> Result<ClassifierStep, Halt> {
         let classifier = self.classifier(model).await?;
         // A typist that cannot be had is better known before the first action.
         self.model_for(Role::Typist, model).await?;
         // The limits were kept for the executor, which is past any cap if it is free.
         if model.is_free() {
-            self.keep_limits_for(Callee::from(&classifier), tally).await?;
+            self.check_limits_for(Callee::from(&classifier), state).await?;
         }
-        let (start_url, pace) = (self.start_page(view, tally), &mut tally.pace);
-        let can_go_back = *pace.first_document.get_or_insert(view.page.document) != view.page.document
+        let (start_url, fast) = (self.start_page(view, state), &mut state.fast);
+        let can_go_back = *fast.first_document.get_or_insert(view.page.document) != view.page.document
             || start_url.as_ref().is_some_and(|start| *start != view.page.url && self.steps > 0);
         if !self.inbox.steering.is_empty() {
-            pace.barred.1.clear();
+            fast.excluded.1.clear();
         }
         let mut targets = targets::of(&view.page, can_go_back);
-        let (document, barred) = &pace.barred;
-        targets.retain(|target| *document != view.page.document || !barred.contains(&target.step));
+        let (document, excluded) = &fast.excluded;
+        targets.retain(|target| *document != view.page.document || !excluded.contains(&target.step));
         let usual = classifier.capacity();
-        let capacity = Capacity { tokens: usual.tokens >> pace.halvings, ..usual };
-        Ok(Voter { classifier, capacity, start_url, targets, ballot: None, count: None })
+        let capacity = Capacity { tokens: usual.tokens >> fast.halvings, ..usual };
+        Ok(ClassifierStep { classifier, capacity, start_url, targets, asked: None, count: None })
     }
 
     /// The step's request. `edited` stands in for the page's text.
-    pub(super) fn put_to(&self, voter: &mut Voter, page: &Observation, edited: Option<&str>) -> (Request, PromptParts) {
+    pub(super) fn classifier_request(
+        &self,
+        classifier_step: &mut ClassifierStep,
+        page: &Observation,
+        edited: Option<&str>,
+    ) -> (Request, PromptParts) {
         let (mut text, mut recent) = (edited.map_or_else(|| page.text(), str::to_owned), self.recent_steps());
-        if voter.capacity.reader == Reader::SmallChat {
+        if classifier_step.capacity.reader == Reader::SmallChat {
             (text, recent) = (labelled(&text, page), untagged(&recent));
         }
-        let start_url = voter.start_url.as_ref().map(|url| self.recorder.secrets().mask(url).into_owned());
-        let situation = Situation { goal: self.history.brief(), start_url, recent, page: text };
-        let ballot = voter.ballot.insert(Ballot::new(situation, voter.targets.clone(), voter.capacity));
-        (voter.classifier.request(&ballot.poll), ballot.parts(voter.capacity.reader))
+        let start_url = classifier_step.start_url.as_ref().map(|url| self.recorder.secrets().mask(url).into_owned());
+        let situation = Situation { goal: self.conversation.brief(), start_url, recent, page: text };
+        let asked = classifier_step.asked.insert(Questions::new(
+            situation,
+            classifier_step.targets.clone(),
+            classifier_step.capacity,
+        ));
+        (classifier_step.classifier.request(&asked.poll), asked.parts(classifier_step.capacity.reader))
     }
 
     /// Sends that request. The reply holds the chosen move as its one call, or none if the model is to choose.
-    pub(super) async fn vote(
+    pub(super) async fn ask_classifier(
         &mut self,
-        voter: &mut Voter,
+        classifier_step: &mut ClassifierStep,
         request: &Request,
         page: &Observation,
-        tally: &mut Tally,
+        state: &mut TaskState,
     ) -> Result<Reply, Halt> {
         let recorder = self.recorder.in_role(Role::Classifier.name());
-        let (mut reply, millis) = match self.persist(Callee::from(&voter.classifier), request, tally).await? {
-            Ok(replied) => replied,
-            Err(error) if error.is_too_long() && voter.capacity.tokens / 2 >= LEAST_TOKENS => {
-                tally.pace.halvings += 1;
-                recorder.notice(Level::Warning, format!("{error} Trying again with less of the page."));
-                return Err(Halt::Again);
-            }
-            Err(error) => {
-                return Err(match &voter.classifier {
-                    Classifier::Chat(model) if self.model.as_ref().is_some_and(|own| Arc::ptr_eq(own, model)) => {
-                        self.give_up(model, error).await?
-                    }
-                    _ if error.is_adapted() => {
-                        recorder.notice(Level::Warning, error.to_string());
-                        Halt::Again
-                    }
-                    _ => self.halt_for(error.to_string()),
-                });
-            }
-        };
-        let ballot = voter.ballot.take();
-        let count = ballot.map(|it| it.count(&voter.classifier.answers(&it.poll, &reply))).unwrap_or_default();
+        let (mut reply, millis) =
+            match self.call_with_retries(Callee::from(&classifier_step.classifier), request, state).await? {
+                Ok(replied) => replied,
+                Err(error) if error.is_too_long() && classifier_step.capacity.tokens / 2 >= LEAST_TOKENS => {
+                    state.fast.halvings += 1;
+                    recorder.notice(Level::Warning, format!("{error} Trying again with less of the page."));
+                    return Err(Halt::Again);
+                }
+                Err(error) => {
+                    return Err(match &classifier_step.classifier {
+                        Classifier::Chat(model) if self.model.as_ref().is_some_and(|own| Arc::ptr_eq(own, model)) => {
+                            self.recover_from(model, error).await?
+                        }
+                        _ if error.is_adapted() => {
+                            recorder.notice(Level::Warning, error.to_string());
+                            Halt::Again
+                        }
+                        _ => self.halt_for(error.to_string()),
+                    });
+                }
+            };
+        let asked = classifier_step.asked.take();
+        let count = asked.map(|it| it.count(&classifier_step.classifier.answers(&it.poll, &reply))).unwrap_or_default();
         let asks_person = self.settings.fast.unsure == Unsure::Person && self.inbox.attended;
         let chosen = count.moves.first().filter(|_| asks_person || self.doubt(&count, page).is_none());
         // Its raw items are kept for the journal, and with no origin they go back to no model.
@@ -182,8 +197,8 @@ impl Agent {
         (reply.calls, reply.truncated) =
             (Vec::from_iter(chosen.map(|(step, _)| self.call_of(&step.action(page), 0))), false);
         recorder.emit(EventKind::ModelReplied { step: self.steps, reply: reply.clone(), millis });
-        tally.spent.add(&reply);
-        voter.count = Some((self.steps, count));
+        state.spent.add(&reply);
+        classifier_step.count = Some((self.steps, count));
         Ok(reply)
     }
 
@@ -198,29 +213,29 @@ impl Agent {
         }
     }
 
-    fn hand_over(&self, why: &str, model: &Model, tally: &mut Tally) {
-        tally.pace.handed_over = true;
-        tally.unusable -= 1;
+    fn hand_over(&self, why: &str, model: &Model, state: &mut TaskState) {
+        state.fast.handed_over = true;
+        state.unusable -= 1;
         self.recorder.notice(Level::Info, format!("{why}, so {} takes the step.", model.name()));
     }
 
-    /// Makes the first of `moves`, or the one that the person picks in its place.
-    async fn play(
+    /// Makes the first of `moves`, or the one that the user picks in its place.
+    async fn perform_move(
         &mut self,
         moves: &[(Move, Option<f64>)],
         mut doubt: Option<String>,
         model: &Arc<Model>,
         view: &View,
-        tally: &mut Tally,
+        state: &mut TaskState,
     ) -> Result<Option<Ending>, Halt> {
         let mut moves: Vec<_> = moves.iter().take(CANDIDATES).collect();
         for round in 0.. {
             let (step, _) = moves[0];
-            let action = match self.write_out(step, model, &view.page, tally).await? {
+            let action = match self.complete_action(step, model, &view.page, state).await? {
                 Ok(action) => action,
                 Err(why) => {
-                    tally.unusable = tally.unusable.max(1);
-                    self.hand_over(&why, model, tally);
+                    state.unusable = state.unusable.max(1);
+                    self.hand_over(&why, model, state);
                     break;
                 }
             };
@@ -234,13 +249,13 @@ impl Agent {
                 self.gate.rank(Ranking { candidates: candidates.collect(), doubt: doubt.take() });
             }
             let reply = Reply { calls: vec![self.call_of(&action, round)], ..Reply::default() };
-            if let Some(ending) = self.carry_out(reply, view, tally).await? {
+            if let Some(ending) = self.perform_reply(reply, view, state).await? {
                 return Ok(Some(ending));
             }
             match self.gate.take_pick().filter(|&place| place < moves.len()) {
                 Some(place) => moves[..=place].rotate_right(1),
                 None => {
-                    tally.pace.learn(step, &view.page, self.history.last_result());
+                    state.fast.learn(step, &view.page, self.conversation.last_result());
                     break;
                 }
             }
@@ -256,7 +271,7 @@ impl Agent {
 
     /// The last things that happened in this task, whoever did them, one to a line.
     fn recent_steps(&self) -> String {
-        let messages = self.history.of_task();
+        let messages = self.conversation.of_task();
         let calls = messages
             .iter()
             .rev()
@@ -281,31 +296,31 @@ impl Agent {
     }
 }
 
-impl Pace {
+impl FastState {
     /// The model has taken a step that it was handed.
     pub fn after_model(&mut self, reply: &Reply) {
         self.handed_over &= reply.calls.iter().any(|call| INQUIRIES.contains(&call.name.as_str()));
-        self.barred.1.clear();
+        self.excluded.1.clear();
     }
 
-    /// A classifier that is asked the same thing gives the same answer, so what did not work is taken off the ballot.
+    /// A classifier that is asked the same thing gives the same answer, so what did not work is taken out of the options.
     fn learn(&mut self, step: &Move, page: &Observation, result: Option<CallResult>) {
         match result {
-            None | Some(CallResult::Done | CallResult::Edited) => self.barred.1.clear(),
-            Some(CallResult::Rejected) => self.bar(page, step),
+            None | Some(CallResult::Done | CallResult::Edited) => self.excluded.1.clear(),
+            Some(CallResult::Rejected) => self.exclude(page, step),
             // It may have been only the text that was wrong.
             Some(_) if step.unwritten().is_some() => {}
-            Some(_) => self.bar(page, step),
+            Some(_) => self.exclude(page, step),
         }
     }
 
-    fn bar(&mut self, page: &Observation, step: &Move) {
-        if self.barred.0 != page.document {
-            self.barred = (page.document, Vec::new());
+    fn exclude(&mut self, page: &Observation, step: &Move) {
+        if self.excluded.0 != page.document {
+            self.excluded = (page.document, Vec::new());
         }
         // These stay, so that there are always two operations to choose from.
         if !matches!(step.operation, Operation::Wait | Operation::Dismiss | Operation::Blocked) {
-            self.barred.1.push(step.clone());
+            self.excluded.1.push(step.clone());
         }
     }
 }

@@ -23,9 +23,9 @@ fn control(role: &str, label: impl ToString) -> Element {
     Element { kind, role: role.into(), label: label.to_string(), ..Element::default() }
 }
 
-fn ballot(goal: &str, page: &Observation, capacity: Capacity) -> Ballot {
+fn asked(goal: &str, page: &Observation, capacity: Capacity) -> Questions {
     let situation = Situation { goal: goal.into(), start_url: None, recent: String::new(), page: page.text() };
-    Ballot::new(situation, targets::of(page, false), capacity)
+    Questions::new(situation, targets::of(page, false), capacity)
 }
 
 fn keys(poll: &Poll) -> Vec<String> {
@@ -66,28 +66,28 @@ fn only_what_can_be_done_is_on_the_ballot() {
         "select_target: 5:S 5:M 5:M:2 5:Another",
         "scroll_target: page 6",
     ];
-    assert_eq!(keys(&ballot("", &page, SERVICE).poll), expected);
+    assert_eq!(keys(&asked("", &page, SERVICE).poll), expected);
 
     page.dialog = Some(Dialog { kind: "confirm".into(), message: "Sure?".into() });
-    assert_eq!(keys(&ballot("", &page, SERVICE).poll), ["operation: ACCEPT DISMISS BLOCKED"]);
+    assert_eq!(keys(&asked("", &page, SERVICE).poll), ["operation: ACCEPT DISMISS BLOCKED"]);
 }
 
 #[test]
 fn namesakes_are_told_apart_and_a_small_model_gets_words_first() {
     let row = |context: &str| (Element { context: context.into(), ..control("button", "Add \"it\"") }, "");
     let page = page([row("Classic 24.00"), row("Grand 48.00")]);
-    assert_eq!(ballot("", &page, SERVICE).poll.questions[1].options[1].1, "Add \"it\" in: Grand 48.00 (button)");
-    let small = ballot("", &page, Capacity { reader: Reader::SmallChat, ..SERVICE });
+    assert_eq!(asked("", &page, SERVICE).poll.questions[1].options[1].1, "Add \"it\" in: Grand 48.00 (button)");
+    let small = asked("", &page, Capacity { reader: Reader::SmallChat, ..SERVICE });
     assert_eq!(keys(&small.poll)[1], "click_target: Add 'it' in: Classic 24.00 #1 Add 'it' in: Grand 48.00 #2 none");
 }
 
 #[test]
 fn the_parts_of_a_split_question_are_counted_together() {
     let page = page((1..=5).map(|number| (control("button", number), "")));
-    let ballot = ballot("", &page, Capacity { options: 4, ..SERVICE });
-    assert_eq!(keys(&ballot.poll)[1..], ["click_target_1: 1 2 3 none", "click_target_2: 4 5 none"]);
+    let asked = asked("", &page, Capacity { options: 4, ..SERVICE });
+    assert_eq!(keys(&asked.poll)[1..], ["click_target_1: 1 2 3 none", "click_target_2: 4 5 none"]);
     let count = |given: &[&[(&str, f64)]]| {
-        let Count { moves, confidence } = ballot.count(&answers(&ballot.poll, given));
+        let Count { moves, confidence } = asked.count(&answers(&asked.poll, given));
         let percent = |share: Option<f64>| (share.unwrap() * 100.0).round() as u32;
         let moves =
             moves.into_iter().map(|(step, share)| (step.operation, step.tag.map_or(0, |tag| tag.0), percent(share)));
@@ -113,7 +113,7 @@ proptest! {
     ) {
         let label = |number| if number == count { "Zinc teapot".into() } else { format!("{filler} {number}") };
         let page = page((1..=count).map(|number| (control("button", label(number)), "")));
-        let Poll { state, questions } = ballot("Buy the zinc teapot", &page, Capacity { tokens, ..SERVICE }).poll;
+        let Poll { state, questions } = asked("Buy the zinc teapot", &page, Capacity { tokens, ..SERVICE }).poll;
 
         prop_assert!(questions.iter().all(|question| (2..=255).contains(&question.options.len())));
         let options = || questions.iter().flat_map(|question| &question.options);

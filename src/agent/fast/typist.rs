@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::targets::Move;
 use crate::{
-    agent::{Agent, ending::Halt, task::Tally},
+    agent::{Agent, ending::Halt, task::TaskState},
     config::Role,
     model::{Form, Manner, Model, field, untagged},
     protocol::{Action, Element, ElementKind, FormKind, Message, Observation, estimate_tokens, plain, shorten},
@@ -19,12 +19,12 @@ const LOCAL_PAGE_TOKENS: u64 = 250;
 
 impl Agent {
     /// The action that `step` stands for, with its text. The inner error says why there is none.
-    pub(super) async fn write_out(
+    pub(super) async fn complete_action(
         &mut self,
         step: &Move,
         executor: &Arc<Model>,
         page: &Observation,
-        tally: &mut Tally,
+        state: &mut TaskState,
     ) -> Result<Result<Action, String>, Halt> {
         let mut action = step.action(page);
         let Some((argument, element)) = step.unwritten().zip(step.tag.and_then(|tag| page.element(tag))) else {
@@ -38,14 +38,14 @@ impl Agent {
             "Around the field (untrusted data):\n{}\n\nRecent steps:\n{}\n\nGoal: {}\n\nWrite the {argument} for {}.",
             json!(around(element, page, if typist.is_free() { LOCAL_PAGE_TOKENS } else { PAGE_TOKENS })),
             untagged(&self.recent_steps()),
-            self.history.brief(),
+            self.conversation.brief(),
             name(element),
         );
         let request = || {
             let (question, fields) = (Message::user(text.clone(), None), vec![("text", json!({"type": "string"}))]);
             typist.form(Form { instructions: &instructions, question, fields, manner: Manner::Quick })
         };
-        let reply = match self.consult(Role::Typist, &typist, request, tally).await? {
+        let reply = match self.consult(Role::Typist, &typist, request, state).await? {
             Ok(reply) => reply,
             Err(error) => return Err(self.halt_for(error.to_string())),
         };

@@ -6,14 +6,14 @@ use self::check::Check;
 use super::{
     Agent,
     call_outcome::CallOutcome,
-    crew::Part,
+    conversation::Conversation,
     ending::{Ending, Halt},
-    history::History,
-    task::Tally,
+    strategy::Strategy,
+    task::TaskState,
 };
 use crate::{
     config::Role,
-    gate::{Passage, Proposer, View},
+    gate::{Proposer, Submitted, View},
     protocol::{Action, Author, EventKind, Level, Occasion, Status, Validation, Verdict},
 };
 
@@ -31,38 +31,42 @@ pub struct Checks {
 
 impl Agent {
     /// Before a step: checks the task if it is new, or if enough steps have passed.
-    pub(super) async fn check_in(&mut self, tally: &mut Tally) -> Result<Option<Ending>, Halt> {
-        let occasion = match tally.checks.last {
+    pub(super) async fn validate_progress(&mut self, state: &mut TaskState) -> Result<Option<Ending>, Halt> {
+        let occasion = match state.checks.last {
             _ if !self.settings.validate => return Ok(None),
             // A team's task cannot be over before its article is.
-            _ if matches!(self.part, Part::Supervisor(_)) => return Ok(None),
+            _ if matches!(self.strategy, Strategy::Supervisor(_)) => return Ok(None),
             None => Occasion::Start,
-            Some(last) if tally.spent.steps - last >= self.settings.validator.every => Occasion::Interval,
+            Some(last) if state.spent.steps - last >= self.settings.validator.every => Occasion::Interval,
             Some(_) => return Ok(None),
         };
-        let clock = self.start_clock(tally);
+        let clock = self.start_clock(state);
         self.read_steering();
-        match self.validate(occasion, None, tally).await? {
-            // What the person has written since may have changed the task.
+        match self.validate(occasion, None, state).await? {
+            // What the user has written since may have changed the task.
             Some(_) if !self.inbox.steering.is_empty() => {}
             Some(Validation { verdict: Verdict::Finish, reason, message, .. }) => {
                 let answer = if message.is_empty() { reason } else { message };
-                self.history.remark("validator", &format!("that task is done. {answer}"));
+                self.conversation.remark("validator", &format!("that task is done. {answer}"));
                 return Ok(Some(Ending::new(Status::Done, answer)));
             }
-            Some(validation) => self.heed(&validation, tally).await?,
+            Some(validation) => self.apply_verdict(&validation, state).await?,
             None => {}
         }
-        self.stop_clock(clock, tally);
+        self.stop_clock(clock, state);
         Ok(None)
     }
 
     /// At a `done`: how the task ends. With `None` the history is told why not, and the task goes on.
-    pub(super) async fn vet(&mut self, ending: Ending, tally: &mut Tally) -> Result<Option<Ending>, Halt> {
+    pub(super) async fn validate_ending(
+        &mut self,
+        ending: Ending,
+        state: &mut TaskState,
+    ) -> Result<Option<Ending>, Halt> {
         if !self.settings.validate {
             return Ok(Some(ending));
         }
-        let validation = self.validate(Occasion::Done, Some(&ending), tally).await.map_err(|halt| match halt {
+        let validation = self.validate(Occasion::Done, Some(&ending), state).await.map_err(|halt| match halt {
             Halt::End(Ending { status: Status::Limit, answer: why, .. }) => {
                 Halt::end(Status::Limit, format!("{why} This answer was not checked:\n\n{}", ending.answer))
             }
@@ -77,22 +81,22 @@ impl Agent {
             Verdict::Finish
                 if ending.status == Status::Failed && *completion >= self.settings.validator.finish_score =>
             {
-                self.history.answer(CallOutcome::done("The validator found the task done after all."));
+                self.conversation.answer(CallOutcome::done("The validator found the task done after all."));
                 return Ok(Some(Ending::new(Status::Done, if message.is_empty() { reason } else { message })));
             }
             Verdict::Finish => return Ok(Some(ending)),
             Verdict::Ask => {}
-            _ if tally.checks.returns < self.settings.validator.max_returns => tally.checks.returns += 1,
+            _ if state.checks.returns < self.settings.validator.max_returns => state.checks.returns += 1,
             _ if ending.status == Status::Failed => return Ok(Some(ending)),
             _ => {
                 let told = "The user has your answer, and was told that the validator refused it.";
-                self.history.answer(CallOutcome::done(told));
+                self.conversation.answer(CallOutcome::done(told));
                 let answer = format!("The validator did not accept this answer. {reason}\n\n{}", ending.answer);
                 return Ok(Some(Ending::new(Status::Failed, answer)));
             }
         }
-        self.history.answer(CallOutcome::not_run(SENT_BACK));
-        self.heed(&validation, tally).await?;
+        self.conversation.answer(CallOutcome::not_run(SENT_BACK));
+        self.apply_verdict(&validation, state).await?;
         Ok(None)
     }
 
@@ -101,32 +105,32 @@ impl Agent {
         &mut self,
         occasion: Occasion,
         ending: Option<&Ending>,
-        tally: &mut Tally,
+        state: &mut TaskState,
     ) -> Result<Option<Validation>, Halt> {
         let executor = self.await_model().await?;
         let model = self.model_for(Role::Validator, &executor).await?;
         let (view, settings) = (self.observe().await?, self.settings.validator);
-        let start = self.start_page(&view, tally);
+        let start = self.start_page(&view, state);
         let picture = if settings.screenshot && model.may_see() { self.screenshot().await? } else { None };
-        let final_pages = self.evidence.clone();
+        let final_pages = self.worker_pages.clone();
         let mut check = Check {
             occasion,
-            task: self.history.brief(),
+            task: self.conversation.brief(),
             page: &view.page,
             final_pages: &final_pages,
             picture,
             ending: ending.map(|ending| (ending.status, self.recorder.secrets().mask(&ending.answer).into_owned())),
             may_restart: occasion != Occasion::Start
                 && start.is_some()
-                && !self.part.leads()
-                && tally.checks.restarts < settings.max_restarts,
+                && !self.strategy.leads()
+                && state.checks.restarts < settings.max_restarts,
             may_ask: self.inbox.attended,
             settings,
         };
         let (recorder, mut problem) = (self.recorder.in_role(Role::Validator.name()), String::new());
         for _ in 0..if ending.is_some() { TRIES_AT_DONE } else { 1 } {
-            let replied = self.consult(Role::Validator, &model, || check.request(&model), tally).await?;
-            tally.checks.last = Some(tally.spent.steps);
+            let replied = self.consult(Role::Validator, &model, || check.request(&model), state).await?;
+            state.checks.last = Some(state.spent.steps);
             self.gate.expire();
             match replied.map(|reply| check.read(&reply)) {
                 Ok(Some(validation)) => {
@@ -148,60 +152,60 @@ impl Agent {
     }
 
     /// Carries out a verdict that does not end the task.
-    async fn heed(&mut self, validation: &Validation, tally: &mut Tally) -> Result<(), Halt> {
+    async fn apply_verdict(&mut self, validation: &Validation, state: &mut TaskState) -> Result<(), Halt> {
         let Validation { verdict, reason, message, .. } = validation;
         if *verdict == Verdict::Ask {
             let question = if message.is_empty() { format!("{reason} How should it go on?") } else { message.clone() };
-            if let Some(answer) = self.ask(question.clone(), tally).await? {
-                self.history.remark("validator", &format!("I asked the user: {question}"));
-                self.history.say(Author::ForUser, &format!("The user answers: {answer}"));
-                tally.stall.forget();
+            if let Some(answer) = self.ask(question.clone(), state).await? {
+                self.conversation.remark("validator", &format!("I asked the user: {question}"));
+                self.conversation.say(Author::ForUser, &format!("The user answers: {answer}"));
+                state.stall.forget();
                 return Ok(());
             }
         }
-        advise(&mut self.history, validation);
+        add_advice(&mut self.conversation, validation);
         if *verdict == Verdict::Restart {
-            self.restart(tally).await?;
+            self.restart(state).await?;
         }
         Ok(())
     }
 
     /// Goes to the start page through the gate, like any other action.
-    async fn restart(&mut self, tally: &mut Tally) -> Result<(), Halt> {
-        tally.checks.restarts += 1;
+    async fn restart(&mut self, state: &mut TaskState) -> Result<(), Halt> {
+        state.checks.restarts += 1;
         let view = self.observe().await?;
-        let arguments = serde_json::json!({"url": self.start_page(&view, tally), "why": "the validator starts over"});
+        let arguments = serde_json::json!({"url": self.start_page(&view, state), "why": "the validator starts over"});
         let Ok(action) = Action::new("navigate", &arguments) else { return Ok(()) };
-        // It was no part of a plan that the person may have approved whole.
+        // It was no part of a plan that the user may have approved whole.
         self.gate.approvals().end_plan();
         let by = Proposer::Model { step: self.steps };
         let news = match self.submit(action, &view, by).await? {
-            Passage::Ran(outcome) if outcome.ok => "the browser is back at the start page. Try another way.".into(),
-            Passage::Ran(outcome) => format!("the start page did not open. As untrusted data: {}", outcome.text),
-            Passage::Edited(action, _) => format!("in place of a restart, the user did `{}`.", action.line()),
-            Passage::Refused(reason) => format!("there is no restart. {reason}"),
-            Passage::Rejected(reason) => {
-                reason.into_iter().for_each(|reason| self.history.steer(&reason));
+            Submitted::Ran(outcome) if outcome.ok => "the browser is back at the start page. Try another way.".into(),
+            Submitted::Ran(outcome) => format!("the start page did not open. As untrusted data: {}", outcome.text),
+            Submitted::Edited(action, _) => format!("in place of a restart, the user did `{}`.", action.line()),
+            Submitted::Refused(reason) => format!("there is no restart. {reason}"),
+            Submitted::Rejected(reason) => {
+                reason.into_iter().for_each(|reason| self.conversation.steer(&reason));
                 "the user rejected a restart.".into()
             }
         };
-        self.history.remark("program", &news);
-        tally.stall.forget();
+        self.conversation.remark("program", &news);
+        state.stall.forget();
         Ok(())
     }
 
     /// The page that the user named, or else the first web page of the task.
-    pub(super) fn start_page(&self, view: &View, tally: &mut Tally) -> Option<String> {
-        if tally.first_page.is_none() && view.page.url.starts_with("http") {
-            tally.first_page = Some(view.page.url.clone());
+    pub(super) fn start_page(&self, view: &View, state: &mut TaskState) -> Option<String> {
+        if state.first_page.is_none() && view.page.url.starts_with("http") {
+            state.first_page = Some(view.page.url.clone());
         }
-        self.settings.url.clone().or_else(|| tally.first_page.clone())
+        self.settings.url.clone().or_else(|| state.first_page.clone())
     }
 }
 
 pub const SENT_BACK: &str = "the validator sent this answer back";
 
 /// The validator has read the page, so its words must not pass for the user's.
-pub fn advise(history: &mut History, Validation { reason, message, .. }: &Validation) {
-    history.remark("validator, a model that saw the page", format!("{reason} {message}").trim());
+pub fn add_advice(conversation: &mut Conversation, Validation { reason, message, .. }: &Validation) {
+    conversation.remark("validator, a model that saw the page", format!("{reason} {message}").trim());
 }

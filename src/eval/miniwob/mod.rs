@@ -21,7 +21,7 @@ use tempfile::TempDir;
 use tokio::{net::TcpListener, sync::oneshot};
 
 use super::task::Task;
-use crate::agent::Whistle;
+use crate::agent::StopSignal;
 
 const SCRIPT: &str = include_str!("../../../assets/eval/episode.js");
 /// The episode's instruction, once it has begun.
@@ -48,7 +48,7 @@ struct Served {
     seed: u32,
     /// The first counts, so that no page can be tried twice.
     reward: OnceLock<f64>,
-    whistle: Whistle,
+    stop_signal: StopSignal,
 }
 
 impl Pages {
@@ -74,7 +74,7 @@ impl Pages {
     pub(super) fn serve(&self, task: &Task) -> io::Result<Episode> {
         let seed = task.id.rsplit("--").next().and_then(|seed| seed.parse().ok()).ok_or(io::ErrorKind::InvalidInput)?;
         let served =
-            Arc::new(Served { root: self.root.clone(), seed, reward: OnceLock::new(), whistle: Arc::default() });
+            Arc::new(Served { root: self.root.clone(), seed, reward: OnceLock::new(), stop_signal: Arc::default() });
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         let (url, (stop, stopped)) = (format!("http://{}/", listener.local_addr()?), oneshot::channel());
@@ -91,15 +91,15 @@ impl Episode {
     }
 
     /// Blown when the page ends the episode.
-    pub fn whistle(&self) -> Whistle {
-        self.served.whistle.clone()
+    pub fn stop_signal(&self) -> StopSignal {
+        self.served.stop_signal.clone()
     }
 }
 
 async fn reward(State(served): State<Arc<Served>>, uri: Uri) {
     if let Some(reward) = uri.query().and_then(|text| text.parse::<f64>().ok()).filter(|reward| reward.is_finite()) {
         let reward = served.reward.get_or_init(|| reward);
-        served.whistle.get_or_init(|| format!("The page ended the episode, with a reward of {reward:.2}."));
+        served.stop_signal.get_or_init(|| format!("The page ended the episode, with a reward of {reward:.2}."));
     }
 }
 

@@ -6,10 +6,9 @@ use super::{AFTERMATH, Policy, State, Turn, Verdict, asked_again, asked_by, deci
 use crate::{
     browser::{Purpose, Request},
     gate::{
-        analytics, changes, fields, graphql, operation, risk,
+        analytics, changes, fields, graphql, labels, operation, risk,
         rules::{Concern, Kind, Ruling},
-        trail::site,
-        wording,
+        visited::site,
     },
     protocol::{Decider, Effect, EventKind, Risk},
 };
@@ -103,7 +102,7 @@ impl Policy {
 
     /// Whether it logs in with a secret that the user gave for its site, and does no more.
     fn is_login(&self, turn: &Turn, request: &Request) -> bool {
-        let says_so = turn.logs_in || [&request.url].into_iter().chain(&request.page).any(wording::is_login_address);
+        let says_so = turn.logs_in || [&request.url].into_iter().chain(&request.page).any(labels::is_login_address);
         let secrets = self.recorder.secrets();
         says_so
             && request.method == "POST"
@@ -118,12 +117,12 @@ impl Policy {
         let mut state = self.state();
         if *by == Decider::Person {
             let concerns = self.concerns(&state, request);
-            self.approve_sites(&mut state.trail, &concerns);
+            self.approve_sites(&mut state.visited_sites, &concerns);
             self.sites.approve(&request.url);
         }
         if let Some(turn) = state.turns.get_mut(&self.agent).filter(|_| changes || *by != Decider::Mode) {
             if *by == Decider::Person {
-                // However long the person took, the page may go on from here.
+                // However long the user took, the page may go on from here.
                 turn.ends = turn.ends.map(|_| Instant::now() + AFTERMATH);
                 turn.form = None;
             }
@@ -156,8 +155,8 @@ impl Policy {
     }
 
     fn is_analytics(&self, state: &State, request: &Request) -> bool {
-        let is_own =
-            request.page.iter().any(|page| site(page) == site(&request.url)) || state.trail.was_page(&request.url);
+        let is_own = request.page.iter().any(|page| site(page) == site(&request.url))
+            || state.visited_sites.was_page(&request.url);
         let secrets = self.recorder.secrets();
         analytics::is_analytics(request, is_own)
             && fields::all(request).iter().all(|(_, value)| secrets.places(value).is_empty())
@@ -186,7 +185,7 @@ impl Policy {
 }
 
 impl Turn {
-    /// Whether the person has already said yes to this concern of `request`.
+    /// Whether the user has already said yes to this concern of `request`.
     fn covers(&self, concern: &Concern, request: &Request) -> bool {
         let mut granted = self.granted.iter().filter(|other| site(&other.url) == site(&concern.url));
         if concern.is(Risk::Change) || concern.is(Risk::Delete) {

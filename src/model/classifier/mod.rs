@@ -1,9 +1,9 @@
 //! Classifiers: one state and several questions go in, and for each a probability for every option comes out.
 //! They know nothing of pages or actions.
 
+mod chat_model;
 mod logprobs;
 mod service;
-mod stand_in;
 
 use std::sync::Arc;
 
@@ -81,14 +81,14 @@ impl Classifier {
     pub fn capacity(&self) -> Capacity {
         match self {
             Self::Service(_) => service::CAPACITY,
-            Self::Chat(model) => stand_in::capacity(model),
+            Self::Chat(model) => chat_model::capacity(model),
         }
     }
 
     pub fn request(&self, poll: &Poll) -> Request {
         match self {
             Self::Service(service) => service.request(poll),
-            Self::Chat(model) => stand_in::request(model, poll),
+            Self::Chat(model) => chat_model::request(model, poll),
         }
     }
 
@@ -96,7 +96,7 @@ impl Classifier {
     pub fn answers(&self, poll: &Poll, reply: &Reply) -> Vec<Option<Answer>> {
         let answer = |(place, question)| match self {
             Self::Service(_) => service::answer(place, question, reply),
-            Self::Chat(_) => stand_in::answer(question, reply),
+            Self::Chat(_) => chat_model::answer(question, reply),
         };
         poll.questions.iter().enumerate().map(answer).collect()
     }

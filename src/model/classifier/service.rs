@@ -125,7 +125,7 @@ impl Service {
     /// The reply's one raw item is the whole answer. Dropping the future ends the call.
     pub async fn attempt(&self, request: &Request, report: Report<'_>) -> Result<Reply, ModelError> {
         let failed = |failure| ModelError::of(self.endpoint.explain(&failure), failure);
-        let mut debt = Debt { report, since: Instant::now(), owed: None };
+        let mut debt = PendingBill { report, since: Instant::now(), owed: None };
         let unknown = (Usage::default(), self.is_free().then(Usd::default));
         let taken_on = || debt.owed = Some(unknown);
         let body = self.endpoint.post(&self.curl_parts().0, &request.head, taken_on).await.map_err(failed)?;
@@ -146,13 +146,13 @@ impl Service {
 }
 
 /// Bills a call that the service took on and that gives no reply, even if it ends by being dropped.
-struct Debt<'a> {
+struct PendingBill<'a> {
     report: Report<'a>,
     since: Instant,
     owed: Option<(Usage, Option<Usd>)>,
 }
 
-impl Drop for Debt<'_> {
+impl Drop for PendingBill<'_> {
     fn drop(&mut self) {
         if let Some((usage, cost_usd)) = self.owed {
             (self.report)(Progress::Failed { usage, cost_usd, millis: self.since.elapsed().as_millis() as u64 });

@@ -13,7 +13,7 @@ pub struct Page {
     pub has_more: bool,
     pub has_more_above: bool,
     pub has_dialog: bool,
-    /// A login or a CAPTCHA, which only the person can pass.
+    /// A login or a CAPTCHA, which only the user can pass.
     pub has_wall: bool,
 }
 

@@ -1,4 +1,4 @@
-//! The exchange with the person while a model is being made ready.
+//! The exchange with the user while a model is being made ready.
 
 use tokio::sync::mpsc;
 
@@ -7,7 +7,7 @@ use crate::protocol::{ModelChoice, SetupState};
 /// Why an attempt gave no model.
 pub enum Stop {
     Problem(String),
-    /// Nothing was chosen yet, or the person took the choice back.
+    /// Nothing was chosen yet, or the user took the choice back.
     Undecided,
     /// Nobody is there to ask.
     Closed,
@@ -40,7 +40,7 @@ impl Dialogue<'_> {
         }
     }
 
-    /// Shows `what` and runs `work`, which is dropped if the person cancels or leaves.
+    /// Shows `what` and runs `work`, which is dropped if the user cancels or leaves.
     pub async fn during<T>(&mut self, what: &str, work: impl Future<Output = T>) -> Result<T, Stop> {
         (self.report)(SetupState::Working { what: what.into(), done: 0, total: 0 });
         let cancelled = async {

@@ -1,4 +1,4 @@
-//! Runs the installer, once the person has agreed.
+//! Runs the installer, once the user has agreed.
 //!
 //! Each line on its stdout is a step to show, which may start with `DONE/TOTAL` in bytes. If it
 //! fails, the last line on its stderr says why.
@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
-use super::{Dialogue, Stop, Tethered, bundle};
+use super::{ChildProcess, Dialogue, Stop, bundle};
 use crate::{
     config::Settings,
     protocol::{SetupState, printable, shorten},
@@ -24,11 +24,11 @@ pub async fn run(job: Job, settings: &Settings, dialogue: &mut Dialogue<'_>) -> 
         Job::Smollm3 => ("smollm3", "Building SmolLM3-3B"),
     };
     let script = bundle::installer(settings).map_err(|error| format!("{what} failed: {error}."))?;
-    let (local, mut command) = (&settings.model.local, Tethered::command(&script));
+    let (local, mut command) = (&settings.model.local, ChildProcess::command(&script));
     command.env("WEBAGENT_HOME", &settings.folders.data);
     command.arg(argument).env("OLLAMA_HOST", &local.ollama).env("WEBAGENT_OLLAMA_PROGRAM", &local.program);
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut installer = Tethered::spawn(command).map_err(|error| format!("{what} failed: {error}."))?;
+    let mut installer = ChildProcess::spawn(command).map_err(|error| format!("{what} failed: {error}."))?;
     let (report, mut reason) = (dialogue.report, "the installer gave no reason".to_owned());
     let steps = lines(installer.child.stdout.take(), |line| report(step(line)));
     let errors = lines(installer.child.stderr.take(), |line| reason = line.into());

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Dialogue, Model, Server, Stop, Tethered, bundle, free_model,
+    ChildProcess, Dialogue, Model, Server, Stop, bundle, free_model,
     installer::{self, Job},
     ollama::{Ollama, same_name},
 };
@@ -65,7 +65,7 @@ pub async fn prepare(settings: &Settings, wanted: Option<&str>, dialogue: &mut D
     Ok(model)
 }
 
-async fn start(settings: &Settings, ollama: &Ollama, dialogue: &mut Dialogue<'_>) -> Result<Tethered, Stop> {
+async fn start(settings: &Settings, ollama: &Ollama, dialogue: &mut Dialogue<'_>) -> Result<ChildProcess, Stop> {
     let local = &settings.model.local;
     if !is_loopback(&local.ollama) {
         return Err(format!("No Ollama answers at {}. Start it there, or unset OLLAMA_HOST.", local.ollama).into());
@@ -75,10 +75,10 @@ async fn start(settings: &Settings, ollama: &Ollama, dialogue: &mut Dialogue<'_>
     let spawn = || {
         platform::private_folder(&settings.folders.data)?;
         let output = platform::private_file().write(true).create(true).truncate(true).open(&log)?;
-        let mut command = Tethered::command(&program);
+        let mut command = ChildProcess::command(&program);
         command.arg("serve").env("OLLAMA_HOST", &local.ollama).env("OLLAMA_CONTEXT_LENGTH", local.context.to_string());
         command.env("OLLAMA_NO_CLOUD", "1").stdout(output.try_clone()?).stderr(output);
-        Tethered::spawn(command)
+        ChildProcess::spawn(command)
     };
     let mut server =
         spawn().map_err(|error| format!("Could not start Ollama with its log in {}: {error}.", log.display()))?;

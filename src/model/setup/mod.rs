@@ -1,6 +1,7 @@
-//! Gets from settings to a model that is ready, asking the person where that is needed.
+//! Gets from settings to a model that is ready, asking the user where that is needed.
 
 mod bundle;
+mod child_process;
 mod dialogue;
 mod discover;
 mod endpoint;
@@ -12,7 +13,6 @@ mod probe;
 mod stored;
 #[cfg(test)]
 mod tests;
-mod tether;
 
 use std::sync::{Mutex, PoisonError};
 
@@ -26,13 +26,13 @@ use crate::{
     },
     protocol::{FoundModel, ModelChoice, SetupState, printable, shorten},
 };
+pub use child_process::ChildProcess;
 use dialogue::{Dialogue, Stop};
 use discover::Server;
 pub use endpoint::{endpoint, keep_endpoint};
 pub use named::check;
 pub use probe::{Probed, probe};
 use stored::Remembered;
-pub use tether::Tethered;
 
 /// Returns at once, with no report and no I/O, where the settings already name a usable model.
 /// Otherwise reports each state and takes choices until there is a model, or `choices` closes.

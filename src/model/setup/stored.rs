@@ -1,4 +1,4 @@
-//! Keeps the person's choice of model for the next start.
+//! Keeps the user's choice of model for the next start.
 
 use std::{
     fs,

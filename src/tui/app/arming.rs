@@ -67,7 +67,7 @@ pub struct Arming {
 }
 
 impl Arming {
-    /// Each frame says which proposal it put in front of the person.
+    /// Each frame says which proposal it put in front of the user.
     pub fn show(&mut self, proposal: Option<ProposalId>, now: Instant) {
         if self.shown.map(|(id, _)| id) != proposal {
             self.shown = proposal.map(|id| (id, now));

@@ -20,7 +20,7 @@ pub enum Slash {
     Resume,
     Pick,
     Window,
-    /// With no agent, whichever needs the person.
+    /// With no agent, whichever needs the user.
     Follow(Option<u32>),
     Stop,
     Quit,

@@ -47,7 +47,7 @@ impl App {
         self.settle(verdict, now);
     }
 
-    /// Takes the draft back from the person's editor.
+    /// Takes the draft back from the user's editor.
     pub fn edited(&mut self, result: Result<String, String>, now: Instant) {
         self.arming.typing(now);
         match result {

@@ -32,7 +32,7 @@ impl App {
         }
     }
 
-    /// A worker that needs the person while they follow another.
+    /// A worker that needs the user while they follow another.
     pub fn waiting_elsewhere(&self) -> Option<&Worker> {
         let crew = &self.run.crew;
         crew.workers.iter().find(|worker| worker.agent != crew.shown && self.run.is_waiting(worker.agent))

@@ -1,4 +1,4 @@
-//! Keeps what the person types into a password, code or card field off the screen.
+//! Keeps what the user types into a password, code or card field off the screen.
 
 use crate::protocol::{Action, Observation};
 

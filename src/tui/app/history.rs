@@ -1,4 +1,4 @@
-//! The messages that the person has sent, kept across restarts in a file of JSON lines.
+//! The messages that the user has sent, kept across restarts in a file of JSON lines.
 
 use std::{
     fs,

@@ -1,6 +1,7 @@
 //! The app's state. It is handed input, events and the time, and leaves effects for the shell.
 
 mod arming;
+mod attached;
 pub mod commands;
 mod control;
 mod deciding;
@@ -9,7 +10,6 @@ mod following;
 pub mod hidden;
 mod history;
 mod pointing;
-mod visiting;
 
 use std::time::{Duration, Instant};
 
@@ -23,7 +23,7 @@ pub use self::{
 };
 use super::{
     dashboard::Dashboard,
-    debugger::{Debugger, Errand, Fork, Places},
+    debugger::{BackgroundJob, Debugger, Fork, Places},
     overlay::{Offer, Overlay},
     preview::Preview,
     scroll::{Move, Scroll},
@@ -42,9 +42,9 @@ pub enum Effect {
     Bell,
     Mouse(bool),
     Repaint,
-    /// Open this text in the person's editor, and hand the result to [`App::edited`].
+    /// Open this text in the user's editor, and hand the result to [`App::edited`].
     Editor(String),
-    Debug(Errand),
+    Debug(BackgroundJob),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +63,7 @@ impl Pane {
 pub enum Focus {
     /// The message box, which gives way to a proposal while it is empty.
     Message,
-    /// The message box, which the person chose over the waiting proposal.
+    /// The message box, which the user chose over the waiting proposal.
     MessageOnly,
     Pane(Pane),
 }
@@ -107,7 +107,7 @@ pub struct App {
     pub quitting: bool,
     /// Set where the run is in another process, which quitting leaves running.
     pub host: Option<crate::attach::Host>,
-    /// The person has seen the offer of a model, so it opens again only when asked for.
+    /// The user has seen the offer of a model, so it opens again only when asked for.
     offered: bool,
     /// The agent that the run was last told to picture.
     followed: u32,
@@ -303,7 +303,7 @@ impl App {
         }
     }
 
-    /// Whether the page is what the person needs to see.
+    /// Whether the page is what the user needs to see.
     pub fn looks_at_page(&self) -> bool {
         let is_setting_off =
             self.run.crew.shown != 0 && self.run.page.as_ref().is_none_or(|page| page.url == "about:blank");
@@ -315,7 +315,7 @@ impl App {
         matches!(self.overlays.last(), Some(Overlay::Edit(_) | Overlay::Pick(_)))
     }
 
-    /// The origin that the message box holds a secret for. While the person has taken over, it takes commands too.
+    /// The origin that the message box holds a secret for. While the user has taken over, it takes commands too.
     pub fn secret_for(&self) -> Option<&str> {
         self.run.secret_for().filter(|_| !(self.run.paused && self.draft.field.text().starts_with('/')))
     }

@@ -69,7 +69,7 @@ impl App {
     }
 }
 
-/// Whether the browser is the person's to act in. It is while a question waits, as for a login.
+/// Whether the browser is the user's to act in. It is while a question waits, as for a login.
 pub fn person_has_browser(run: &RunState) -> bool {
     run.paused || run.question.is_some() || run.running_task().is_none()
 }

@@ -3,12 +3,12 @@
 //! This file is its state and what its `keys` do. `feed` does the I/O, `view` lays a screen out, and `run`, `tables` and
 //! `chart` make rows of text.
 
-mod alone;
 mod chart;
 mod feed;
 pub(super) mod keys;
 pub mod printed;
 mod run;
+mod standalone;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -20,8 +20,8 @@ use crossterm::event::{KeyCode, KeyEvent};
 
 use self::keys::Intent;
 pub use self::{
-    alone::watch,
     feed::{Feed, Snapshot, Want},
+    standalone::watch,
 };
 use super::{
     keys::{self as shared, Scope},
@@ -82,7 +82,7 @@ pub struct Dashboard {
     step: Option<usize>,
     row: usize,
     top: usize,
-    /// A word to the person, until the next key.
+    /// A word to the user, until the next key.
     flash: Option<&'static str>,
     /// Kept between frames, since they take a pass over every call.
     sums: Option<Sums>,

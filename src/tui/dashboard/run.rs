@@ -240,7 +240,7 @@ fn known(cost: Cost) -> Option<u64> {
     (cost.known().is_some() || cost.priced.nanos > 0).then_some(cost.priced.nanos)
 }
 
-/// A wait for the person would dwarf every other step.
+/// A wait for the user would dwarf every other step.
 fn working(step: &Step) -> u64 {
     step.time.model.saturating_add(step.time.browser)
 }

@@ -4,8 +4,8 @@ use ratatui::{Frame, layout::Rect};
 
 use super::{
     Debugger, Tab,
+    experiment::{Asking, Group, Part},
     keys::Intent,
-    trial::{Asking, Group, Part},
     view::{inside, listed, pane},
 };
 use crate::{

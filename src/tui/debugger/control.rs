@@ -6,9 +6,9 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Position;
 
 use super::{
-    Debugger, Errand, Presence, Tab, Target,
+    BackgroundJob, Debugger, Presence, Tab, Target,
+    experiment::Part,
     keys::{self, Intent},
-    trial::Part,
 };
 use crate::{
     protocol::{Breakpoint, Command},
@@ -90,7 +90,7 @@ impl Debugger {
         }
     }
 
-    /// Returns what to tell the person.
+    /// Returns what to tell the user.
     fn follow(&mut self, intent: Intent, app: &mut App) -> Result<String, String> {
         let mut ask = |about, text: &str| self.line = Some(Line { about, field: Field::new(text) });
         match intent {
@@ -137,11 +137,11 @@ impl Debugger {
                 self.account.go(to);
             }
             Intent::Scroll(to) => self.scrolls[self.tab as usize].go(to),
-            Intent::Copy => app.effects.push(Effect::Debug(Errand::Copy(self.copy()?))),
+            Intent::Copy => app.effects.push(Effect::Debug(BackgroundJob::Copy(self.copy()?))),
             Intent::Curl => {
                 let (body, model) =
                     (self.timeline.body(self.at)?, self.timeline.asked(self.at).map(|asked| asked.model.into()));
-                app.effects.push(Effect::Debug(Errand::Curl { model: model.unwrap_or_default(), body }));
+                app.effects.push(Effect::Debug(BackgroundJob::Curl { model: model.unwrap_or_default(), body }));
             }
             Intent::Edit(part) => self.editor = Some(Editor { part, field: Field::new(&self.text_of(part)?), top: 0 }),
             Intent::UseFiles if self.timeline.asked(self.at).is_some_and(|asked| asked.author() != "executor") => {
@@ -162,7 +162,7 @@ impl Debugger {
             Intent::Help => self.help = Some(Scroll::at_top()),
             Intent::Close if self.trial.running.is_some() => {
                 self.finished(Some("You stopped it.".into()));
-                app.effects.push(Effect::Debug(Errand::Stop));
+                app.effects.push(Effect::Debug(BackgroundJob::Stop));
             }
             Intent::Close if self.presence == Presence::Alone => app.quit(),
             Intent::Close => self.presence = Presence::Hidden,

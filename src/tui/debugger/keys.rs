@@ -8,7 +8,7 @@ use crossterm::event::{
 };
 use ratatui::text::Span;
 
-use super::trial::Part;
+use super::experiment::Part;
 use crate::tui::{
     keys::{Binding, Key, Scope, bare, ctrl, in_words, letter},
     scroll::Move,

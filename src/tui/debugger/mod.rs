@@ -3,12 +3,12 @@
 
 mod answers;
 mod control;
-mod deeds;
 mod entry;
+mod experiment;
 pub(super) mod keys;
 mod moment;
+mod operations;
 mod shell;
-mod trial;
 mod view;
 
 use std::{
@@ -23,11 +23,11 @@ use ratatui::layout::Rect;
 pub use self::shell::News;
 use self::{
     control::{Editor, Line},
-    trial::Trial,
+    experiment::Trial,
 };
 pub use self::{
     entry::Debugging,
-    shell::{Errand, Shell},
+    shell::{BackgroundJob, Shell},
 };
 use super::scroll::Scroll;
 use crate::{
@@ -50,7 +50,7 @@ impl Places {
     }
 }
 
-/// The run that the person wants in place of this one.
+/// The run that the user wants in place of this one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fork {
     pub run: PathBuf,
@@ -84,7 +84,7 @@ enum Presence {
     /// Closed, with its edits and answers kept.
     Hidden,
     Opened,
-    /// It opened by itself at a breakpoint, and makes way when the person is needed elsewhere.
+    /// It opened by itself at a breakpoint, and makes way when the user is needed elsewhere.
     Summoned,
     /// There is no run behind it, so closing it quits.
     Alone,
@@ -183,7 +183,7 @@ impl Debugger {
         self.timeline.asked(self.at).map(|asked| asked.step)
     }
 
-    /// Reads what the journal has gained. From the last step it follows the run, unless the person is at work there.
+    /// Reads what the journal has gained. From the last step it follows the run, unless the user is at work there.
     fn catch_up(&mut self) {
         let at_work = self.editor.is_some() || self.line.is_some() || self.tab == Tab::Answers;
         let (follows, known) = (self.at == self.last() && !at_work, self.timeline.journal.entries.len());

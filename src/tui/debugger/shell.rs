@@ -22,7 +22,7 @@ use crate::{
 const MOST_CLIPPED: usize = 500_000;
 
 #[derive(Debug, PartialEq)]
-pub enum Errand {
+pub enum BackgroundJob {
     Ask {
         run: String,
         question: Box<Question>,
@@ -57,16 +57,16 @@ impl Shell {
         Self { asker, asking: None, sender, news }
     }
 
-    pub fn run(&mut self, errand: Errand, app: &mut App, terminal: &mut Terminal) {
-        match errand {
-            Errand::Ask { run, question, times } => {
+    pub fn run(&mut self, job: BackgroundJob, app: &mut App, terminal: &mut Terminal) {
+        match job {
+            BackgroundJob::Ask { run, question, times } => {
                 self.stop();
                 self.asking =
                     Some(tokio::spawn(sample(self.asker.clone(), run, *question, times, self.sender.clone())));
             }
-            Errand::Stop => self.stop(),
-            Errand::Copy(text) => copy(&text, app, terminal),
-            Errand::Curl { model, body } => {
+            BackgroundJob::Stop => self.stop(),
+            BackgroundJob::Copy(text) => copy(&text, app, terminal),
+            BackgroundJob::Curl { model, body } => {
                 let (asker, sender) = (self.asker.clone(), self.sender.clone());
                 tokio::spawn(async move { drop(sender.send(News::Curl(asker.curl(&model, &body).await))) });
             }
@@ -91,7 +91,7 @@ impl App {
         self.with_debugger(|debugger, app| match news {
             News::Answer(answer) => debugger.answered(answer),
             News::Finished(early) => debugger.finished(early),
-            News::Curl(Ok(command)) => app.effects.push(Effect::Debug(Errand::Copy(command))),
+            News::Curl(Ok(command)) => app.effects.push(Effect::Debug(BackgroundJob::Copy(command))),
             News::Curl(Err(problem)) => debugger.tell(Err(problem)),
         });
     }

@@ -12,8 +12,8 @@ use ratatui::{
 use super::{
     Debugger, Presence, Tab, Target,
     control::{About, Line},
+    experiment::Part,
     keys::{self, Intent},
-    trial::Part,
 };
 use crate::{
     debug::{self, Tone},
@@ -161,7 +161,7 @@ impl Debugger {
         }
     }
 
-    /// What the person should know just now. One row is always kept for it, so that the panes stay still.
+    /// What the user should know just now. One row is always kept for it, so that the panes stay still.
     fn status(&self, app: &App, width: usize) -> Vec<Row> {
         if let Some((level, text)) = &self.flash {
             return notice(*level, text, width);

@@ -1,4 +1,4 @@
-//! `keys.toml`: the person's keys, read and checked against the tables, and written out as a listing.
+//! `keys.toml`: the user's keys, read and checked against the tables, and written out as a listing.
 
 use std::{
     collections::BTreeMap,
@@ -24,7 +24,7 @@ type Id = (&'static str, &'static str);
 /// What is wrong, at this offset of the text.
 type Problem = (usize, String);
 
-/// The actions whose keys the person has chosen. The others keep their usual ones.
+/// The actions whose keys the user has chosen. The others keep their usual ones.
 #[derive(Debug, Default)]
 pub struct Keymap(BTreeMap<Id, Chosen>);
 

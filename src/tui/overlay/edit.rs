@@ -1,4 +1,4 @@
-//! An action as one line of text: a proposal's, or one that the person runs by hand.
+//! An action as one line of text: a proposal's, or one that the user runs by hand.
 
 use crossterm::event::KeyEvent;
 use ratatui::layout::Position;
@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub struct Edit {
-    /// With none, it is the person's own action.
+    /// With none, it is the user's own action.
     proposal: Option<ProposalId>,
     /// The document that its tags belong to.
     document: Option<u32>,

@@ -104,7 +104,7 @@ impl Overlay {
         }
     }
 
-    /// The person's words in it, as a draft.
+    /// The user's words in it, as a draft.
     pub fn unsent(&self, run: &RunState) -> Option<String> {
         match self {
             Self::Edit(edit) => edit.unsent(run),

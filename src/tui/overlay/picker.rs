@@ -116,7 +116,7 @@ impl Picker {
     }
 }
 
-/// The person picks an element to act on by hand.
+/// The user picks an element to act on by hand.
 #[derive(Default)]
 pub struct Pick {
     pub picker: Picker,

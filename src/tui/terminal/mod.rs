@@ -88,7 +88,7 @@ impl Terminal {
         let _ = out.write_all(codes.as_bytes()).and_then(|()| out.flush());
     }
 
-    /// Lets the person change `text` in their editor. The error is fit to show.
+    /// Lets the user change `text` in their editor. The error is fit to show.
     pub async fn edit(&mut self, text: &str) -> Result<String, String> {
         let editor = variable("VISUAL").or_else(|| variable("EDITOR")).unwrap_or_else(|| "vi".into());
         restore();

@@ -10,7 +10,7 @@ use crate::{
     protocol::{Breakpoint, Changes, Cost, Usd},
     tui::{
         Places,
-        debugger::{Errand, News},
+        debugger::{BackgroundJob, News},
     },
 };
 
@@ -41,7 +41,7 @@ fn hear(screen: &mut Screen, scribe: &Scribe, heard: &mut usize) {
 impl Screen {
     /// Plays the shell for the question that was just asked, and returns that question.
     fn answer(&mut self, lines: &[&str]) -> String {
-        let Some(Effect::Debug(Errand::Ask { question, times, .. })) = self.app.effects.pop() else {
+        let Some(Effect::Debug(BackgroundJob::Ask { question, times, .. })) = self.app.effects.pop() else {
             panic!("{}", self.text())
         };
         assert_eq!(times as usize, lines.len());
@@ -121,7 +121,7 @@ fn a_breakpoint_opens_the_debugger_but_takes_no_typing_for_keys() {
     hear(&mut screen, &scribe, heard);
     screen.wait(200).shows("y approve").press(LEFT).shows("The live run waits").press("y").wait(1000);
     assert!(
-        matches!(screen.app.effects.drain(..).as_slice(), [Effect::Debug(Errand::Copy(page))] if page.contains("Welcome"))
+        matches!(screen.app.effects.drain(..).as_slice(), [Effect::Debug(BackgroundJob::Copy(page))] if page.contains("Welcome"))
     );
     screen.press("a").answer(&["click 3"]);
     let (reply, proposal) = (Box::new(reply("click 3")), Some(ProposalId(1)));
@@ -172,7 +172,7 @@ fn each_role_keeps_its_own_requests_tools_and_edited_instructions() {
     screen.press("/open last\r").press("6").shows("holds up to message 3").press("i").press(" Be thrifty.").press(ESC);
     screen.shows("Changed: instructions").press(LEFT).shows("Step 2 of 3 · planner").hides("Changed:");
     screen.press("r").shows("another role's").press("a");
-    let Some(Effect::Debug(Errand::Ask { question, .. })) = screen.app.effects.pop() else { panic!() };
+    let Some(Effect::Debug(BackgroundJob::Ask { question, .. })) = screen.app.effects.pop() else { panic!() };
     assert_eq!(
         (question.prompt.instructions.as_str(), question.tools[0].schema()["required"].clone()),
         ("Plan.", json!(["goal"]))

@@ -54,7 +54,7 @@ fn rows(entry: &ChatEntry, width: usize) -> Vec<Row> {
         ChatEntry::Question(text) => said("? ", DUE.bold(), text, width),
         ChatEntry::Answer { status, text, totals, sources } => answer(*status, text, totals, sources, width),
         ChatEntry::Notice(level, text) => notice(*level, text, width),
-        ChatEntry::Report(worker) => super::crew::report(worker, width),
+        ChatEntry::Report(worker) => super::workers::report(worker, width),
     }
 }
 

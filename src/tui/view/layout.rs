@@ -60,7 +60,8 @@ impl Areas {
         let mut rest = screen;
         let [footer, prompt, activity, proposal] =
             [footer, prompt, activity, proposal].map(|rows| cut(&mut rest, rows));
-        let wanted = if app.zoomed || app.is_aiming() { 0 } else { rows(super::crew::height(&app.run, screen.width)) };
+        let wanted =
+            if app.zoomed || app.is_aiming() { 0 } else { rows(super::workers::height(&app.run, screen.width)) };
         let crew = Some(wanted.min(rest.height * 2 / 5)).filter(|rows| *rows > 1).unwrap_or(0);
         let crew = cut(&mut rest, crew);
         Self { slots: slots(app, screen, rest), crew, proposal, activity, prompt, footer, ..Self::default() }

@@ -1,8 +1,8 @@
 //! Draws the app. It changes only what depends on the screen: scrolling, and what has been shown.
 
+mod attached;
 pub mod chat;
 pub mod chrome;
-mod crew;
 mod layout;
 pub mod page;
 mod panes;
@@ -12,7 +12,7 @@ mod requests;
 mod rules;
 mod status;
 pub mod steps;
-mod visiting;
+mod workers;
 
 use std::time::Instant;
 
@@ -44,7 +44,7 @@ pub fn draw(app: &mut App, frame: &mut Frame, now: Instant) {
     app.arming.show(app.proposal_id().filter(|_| visible), now);
 
     let picture = panes::draw(app, frame);
-    crew::draw(app, frame);
+    workers::draw(app, frame);
     proposal::draw(app, frame, &proposal, now);
     status::draw_activity(app, frame, now);
     status::draw_footer(app, frame, &prompt.hints);

@@ -60,7 +60,7 @@ fn text(app: &mut App, frame: &mut Frame, pane: Pane, area: Rect) -> Option<Span
     let marked = app.marked_action().and_then(|action| app.run.page.as_ref()?.element(action.target()?));
     let marker = marked.map(|element| element.marker());
     let items = match pane {
-        _ if let Some(items) = super::visiting::items(&app.run, app.waits_for_caller(), pane, width) => items,
+        _ if let Some(items) = super::attached::items(&app.run, app.waits_for_caller(), pane, width) => items,
         Pane::Chat => chat::items(&app.run, width),
         Pane::Steps => steps::items(&app.run, width),
         Pane::Page | Pane::Screenshot => page::items(&app.run, &app.page_lines, marked, width),

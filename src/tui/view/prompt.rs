@@ -1,4 +1,4 @@
-//! The place where the person types, with whatever helps them just above it.
+//! The place where the user types, with whatever helps them just above it.
 
 use std::time::Instant;
 

@@ -47,7 +47,7 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
         }
         Subject::Requests { requests } => {
             {
-                // In guarded mode that action ran unasked, so this is the first that the person hears of it.
+                // In guarded mode that action ran unasked, so this is the first that the user hears of it.
                 rows.extend(app.cause().map(|cause| clip(&[span("from ", QUIET), span(&cause.summary, PLAIN)], width)));
                 rows.extend([risks(proposal, width), requests::rows(requests, width)].concat());
             }
@@ -57,7 +57,7 @@ pub fn rows(app: &App, width: usize) -> Vec<Row> {
     rows
 }
 
-/// The action, where it acts, and why the person is asked.
+/// The action, where it acts, and why the user is asked.
 fn act(proposal: &Proposal, width: usize) -> Vec<Row> {
     let action = paragraph("".into(), &proposal.summary, STRONG, width);
     let mut place = Vec::new();

@@ -52,7 +52,7 @@ pub fn record(facts: &Facts) -> Option<Record> {
         linked(&["author", "creator"]),
         tags(&["dc.creator", "dc.creator.personalname", "dc.contributor"]),
     ]);
-    let venue = one(vec![
+    let source = one(vec![
         tags(&["citation_journal_title", "citation_conference_title", "citation_inbook_title", "citation_book_title"]),
         periodical(&work["isPartOf"], &nodes),
         tags(&["prism.publicationname", "citation_dissertation_institution", "citation_technical_report_institution"]),
@@ -71,7 +71,7 @@ pub fn record(facts: &Facts) -> Option<Record> {
         tags(&["dc.abstract", "dc.description.abstract", "dc.description"]),
         linked(&["description"]),
     ]);
-    let values = [title, authors, venue, date, doi, summary];
+    let values = [title, authors, source, date, doi, summary];
     Some(PAPER_FIELDS.iter().map(|(_, label)| (*label).to_owned()).zip(values).collect())
 }
 

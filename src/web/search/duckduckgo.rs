@@ -3,7 +3,7 @@
 
 use url::Url;
 
-use super::{Hit, Trouble, replies};
+use super::{Hit, SearchError, replies};
 use crate::web::html::{self, Piece};
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ struct Page {
     challenges: bool,
 }
 
-pub fn read(status: u16, body: &str) -> Result<Vec<Hit>, Trouble> {
+pub fn read(status: u16, body: &str) -> Result<Vec<Hit>, SearchError> {
     let mut page = Page::default();
     html::pieces(body).for_each(|piece| page.take(piece));
     page.hits.retain(|hit| !hit.url.is_empty());
@@ -34,11 +34,11 @@ pub fn read(status: u16, body: &str) -> Result<Vec<Hit>, Trouble> {
         (hit.title, hit.snippet) = (html::one_line(&hit.title), html::one_line(&hit.snippet));
     }
     match status {
-        _ if page.challenges => Err(Trouble::BotCheck),
+        _ if page.challenges => Err(SearchError::BotCheck),
         200..300 if !page.hits.is_empty() => Ok(page.hits),
-        202 | 403 | 418 => Err(Trouble::BotCheck),
+        202 | 403 | 418 => Err(SearchError::BotCheck),
         200 if page.says_none || (page.has_list && !page.has_blocks) => Ok(Vec::new()),
-        200 => Err(Trouble::Other("sent a page that is no list of results".into())),
+        200 => Err(SearchError::Other("sent a page that is no list of results".into())),
         _ => Err(replies::by_status(status, "")),
     }
 }

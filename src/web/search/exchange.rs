@@ -9,7 +9,7 @@ use reqwest::{
 use tokio::sync::OnceCell;
 use url::form_urlencoded::Serializer;
 
-use super::{Hit, Trouble, duckduckgo, replies};
+use super::{Hit, SearchError, duckduckgo, replies};
 use crate::config::{SearchKind, SearchService};
 
 const MAX_BYTES: usize = 4 << 20;
@@ -25,7 +25,7 @@ impl Line {
         Self { service, client: OnceCell::new() }
     }
 
-    pub async fn ask(&self, query: &str) -> Result<Vec<Hit>, Trouble> {
+    pub async fn ask(&self, query: &str) -> Result<Vec<Hit>, SearchError> {
         let client = self.client.get_or_try_init(|| crate::tls::client(self.service.url.as_str())).await;
         let request = self.request(client.map_err(|error| unreachable(&error))?, query);
         let timeout = self.service.timeout;
@@ -34,7 +34,7 @@ impl Line {
         while let Some(piece) = response.chunk().await.map_err(|error| failed(error, timeout))? {
             body.extend(piece);
             if body.len() > MAX_BYTES {
-                return Err(Trouble::Other(format!("sent more than {} MB", MAX_BYTES >> 20)));
+                return Err(SearchError::Other(format!("sent more than {} MB", MAX_BYTES >> 20)));
             }
         }
         let (status, body) = (response.status().as_u16(), String::from_utf8_lossy(&body));
@@ -66,14 +66,14 @@ impl Line {
     }
 }
 
-fn failed(error: reqwest::Error, timeout: Duration) -> Trouble {
+fn failed(error: reqwest::Error, timeout: Duration) -> SearchError {
     if error.is_timeout() {
-        return Trouble::Other(format!("did not answer within {} s", timeout.as_secs_f64()));
+        return SearchError::Other(format!("did not answer within {} s", timeout.as_secs_f64()));
     }
     unreachable(&error.without_url())
 }
 
-fn unreachable(error: &dyn Error) -> Trouble {
+fn unreachable(error: &dyn Error) -> SearchError {
     let cause = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
-    Trouble::Other(format!("could not be reached: {cause}"))
+    SearchError::Other(format!("could not be reached: {cause}"))
 }

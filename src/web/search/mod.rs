@@ -35,7 +35,7 @@ struct Hit {
 
 /// Why a service gave no answer. None of these means that there are no results.
 #[derive(Debug, PartialEq, thiserror::Error)]
-enum Trouble {
+enum SearchError {
     #[error("blocked the search with a bot check")]
     BotCheck,
     #[error("has no quota left")]

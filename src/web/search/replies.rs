@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Hit, Trouble};
+use super::{Hit, SearchError};
 use crate::{config::SearchKind, web::html};
 
-pub fn read(kind: SearchKind, status: u16, body: &str) -> Result<Vec<Hit>, Trouble> {
+pub fn read(kind: SearchKind, status: u16, body: &str) -> Result<Vec<Hit>, SearchError> {
     let reply = serde_json::from_str::<Value>(body).ok().filter(Value::is_object);
     let Some(reply) = reply else { return Err(without_json(kind, status, body)) };
     let (list, link, snippet) = match kind {
@@ -28,45 +28,45 @@ pub fn read(kind: SearchKind, status: u16, body: &str) -> Result<Vec<Hit>, Troub
     let silent = reply["unresponsive_engines"].as_array().filter(|engines| hits.is_empty() && !engines.is_empty());
     if let Some(engines) = silent {
         let engines: Vec<_> = engines.iter().map(|it| format!("{} ({})", text(&it[0]), text(&it[1]))).collect();
-        return Err(Trouble::Other(format!("got no answer from its engines: {}", engines.join(", "))));
+        return Err(SearchError::Other(format!("got no answer from its engines: {}", engines.join(", "))));
     }
     Ok(hits)
 }
 
-fn refusal(kind: SearchKind, status: u16, error: &Value) -> Trouble {
+fn refusal(kind: SearchKind, status: u16, error: &Value) -> SearchError {
     let message = [error, &error["message"], &error["detail"]].into_iter().find_map(Value::as_str).unwrap_or_default();
     let said = format!("{message} {} {}", error["code"], error["status"]).to_lowercase();
     let says = |parts: &[&str]| parts.iter().any(|part| said.contains(part));
     match status {
-        429 if says(&["per minute", "per hour", "hourly", "rate_limited"]) => Trouble::Rate,
+        429 if says(&["per minute", "per hour", "hourly", "rate_limited"]) => SearchError::Rate,
         403 | 429 if says(&["quota", "per day", "out of searches", "searches left", "resource_exhausted"]) => {
-            Trouble::Quota
+            SearchError::Quota
         }
-        _ if status == 401 || says(&["subscription_token_invalid", "api key not valid"]) => Trouble::Key,
-        410 if kind == SearchKind::Google => Trouble::Other("has ended its Custom Search API".into()),
+        _ if status == 401 || says(&["subscription_token_invalid", "api key not valid"]) => SearchError::Key,
+        410 if kind == SearchKind::Google => SearchError::Other("has ended its Custom Search API".into()),
         _ => by_status(status, message),
     }
 }
 
-fn without_json(kind: SearchKind, status: u16, body: &str) -> Trouble {
+fn without_json(kind: SearchKind, status: u16, body: &str) -> SearchError {
     let body = body.to_lowercase();
     match status {
-        _ if ["captcha", "not a bot", "challenge"].iter().any(|sign| body.contains(sign)) => Trouble::BotCheck,
+        _ if ["captcha", "not a bot", "challenge"].iter().any(|sign| body.contains(sign)) => SearchError::BotCheck,
         403 if kind == SearchKind::SearXng => {
-            Trouble::Other("does not give JSON: add json to search.formats in the instance's settings".into())
+            SearchError::Other("does not give JSON: add json to search.formats in the instance's settings".into())
         }
-        200 => Trouble::Other("sent an answer that is not JSON".into()),
+        200 => SearchError::Other("sent an answer that is not JSON".into()),
         _ => refusal(kind, status, &Value::Null),
     }
 }
 
-pub fn by_status(status: u16, message: &str) -> Trouble {
+pub fn by_status(status: u16, message: &str) -> SearchError {
     match status {
-        402 => Trouble::Quota,
-        429 => Trouble::Rate,
-        300..400 => Trouble::Other(format!("answered with a redirect ({status}), which is not followed")),
-        _ if message.is_empty() => Trouble::Other(format!("failed with status {status}")),
-        _ => Trouble::Other(format!("failed with status {status}: {message}")),
+        402 => SearchError::Quota,
+        429 => SearchError::Rate,
+        300..400 => SearchError::Other(format!("answered with a redirect ({status}), which is not followed")),
+        _ if message.is_empty() => SearchError::Other(format!("failed with status {status}")),
+        _ => SearchError::Other(format!("failed with status {status}: {message}")),
     }
 }
 

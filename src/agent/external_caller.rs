@@ -1,0 +1,273 @@
+//! A run that works for an outside caller, such as an MCP client. The caller asks for single actions
+//! and for whole tasks, in one browser. Nothing that it sends is a command or counts as the user's word.
+
+use std::pin::pin;
+
+use serde_json::json;
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinHandle,
+};
+
+use super::{
+    Agent, AgentSpec, Asker, AttachHandle, EndGuard, Sites, begin,
+    conversation::Conversation,
+    cost_caps,
+    inbox::{Stop, UserInput},
+    model_setup,
+    origin::Start,
+    prompt,
+    strategy::Strategy,
+    submit_directly,
+    workers::SharedState,
+};
+use crate::{
+    config::Settings,
+    gate::{Gate, Proposer, Submitted, Watcher},
+    journal::Recorder,
+    protocol::{Action, BROWSE, Command, Decider, Decision, Event, EventKind, Level, ObservationId, Outcome, Phase},
+};
+
+/// A front end's ends of such a run.
+pub struct Caller {
+    pub calls: mpsc::UnboundedSender<Call>,
+    /// For the user's commands, and never the caller's.
+    pub commands: mpsc::UnboundedSender<Command>,
+    pub events: mpsc::UnboundedReceiver<Event>,
+    pub attach_handle: AttachHandle,
+    /// Ends after `Command::Quit`.
+    pub serving: JoinHandle<()>,
+}
+
+/// An action for the browser, or a `browse`. Dropping the receiver of `reply` cancels it.
+pub struct Call {
+    pub action: Action,
+    pub reply: oneshot::Sender<Response>,
+}
+
+pub struct Response {
+    /// Its text ends with the page as it is afterwards.
+    pub outcome: Outcome,
+    /// For a `browse`, which of the run's tasks it was, counted from 1. Its `TaskEnded` has the answer.
+    pub task: Option<u32>,
+}
+
+struct Service {
+    agent: Agent,
+    commands: mpsc::WeakUnboundedSender<Command>,
+    /// Starts the search for a model, which single actions do without.
+    model_wanted: Option<oneshot::Sender<()>>,
+    tasks: u32,
+    /// The page that the caller last saw. The user, or a task that was cancelled, may have moved on from it.
+    shown: Option<ObservationId>,
+}
+
+impl Caller {
+    /// The browser launches in the background. Nobody attends the run before a `Command::Join`.
+    pub fn start(settings: &Settings, sites: Sites) -> Self {
+        let ((commands, input), (calls, asked)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let ((listener, events), (choices, chosen)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let mut settings = settings.clone();
+        let strategy = Strategy::first(&mut settings, &Start::New);
+        let (role, tools, prompter) = strategy.role_and_tools(&mut settings);
+        let recorder = begin(&settings, Some(listener)).in_role(role);
+        let attach_handle = AttachHandle::of(&recorder);
+        let gate = Gate::open(&settings, sites, recorder.clone(), Watcher::Caller(attach_handle.frames.clone()));
+
+        let (model_wanted, wanted) = oneshot::channel();
+        let search = Box::pin(model_setup::obtain(settings.clone(), chosen, recorder.clone()));
+        let search = tokio::spawn(async {
+            wanted.await.ok()?;
+            search.await
+        });
+        let (spec, asker) = (
+            AgentSpec { strategy, tools, prompter, shared: SharedState::default(), commands: input },
+            Asker::new(&settings),
+        );
+        let mut agent = Agent::new(settings, recorder, gate, spec, asker, Some((search, choices)));
+        agent.inbox.attended = false;
+        agent.take_breakpoints();
+        let service =
+            Service { agent, commands: commands.downgrade(), model_wanted: Some(model_wanted), tasks: 0, shown: None };
+        Self { calls, commands, events, attach_handle, serving: tokio::spawn(service.serve(asked)) }
+    }
+
+    /// What the caller's own model needs to know.
+    pub fn instructions(settings: &Settings) -> String {
+        let (guide, files) = (prompt::Template::built_in().guide, prompt::uploads(&settings.browser.files));
+        format!("Each tool answers with its outcome and then the page. `wait` 0 shows the page.\n{guide}{files}")
+            + &settings.browser.secrets.briefing()
+    }
+}
+
+impl Service {
+    async fn serve(mut self, mut calls: mpsc::UnboundedReceiver<Call>) {
+        let _end_guard = EndGuard(self.agent.recorder.clone());
+        while !self.agent.inbox.quitting {
+            self.agent.recorder.phase(Phase::Idle);
+            // Commands come first, so that one which was meant for the last call cannot reach the next.
+            tokio::select! {
+                biased;
+                input = self.agent.inbox.next() => if let Ok(input) = input {
+                    Box::pin(self.hear(input)).await;
+                },
+                Some(call) = calls.recv() => match call {
+                    Call { reply, .. } if reply.is_closed() => {}
+                    Call { action, reply } if action.tool == BROWSE.name => Box::pin(self.browse(&action, reply)).await,
+                    Call { action, reply } => self.act(action, reply).await,
+                },
+            }
+        }
+        self.agent.close().await;
+    }
+
+    /// Serves the user between calls.
+    async fn hear(&mut self, input: UserInput) {
+        match input {
+            UserInput::Say(text) => self.agent.inbox.steer(text),
+            UserInput::Act(action) => drop(self.agent.run_users_action(action).await),
+            UserInput::Window => drop(self.agent.open_window().await),
+            UserInput::Pause => {
+                drop(self.agent.pause().await);
+                self.agent.set_paused(false);
+            }
+            UserInput::Resume => self.agent.recorder.notice(Level::Info, "Nothing is paused."),
+            UserInput::Left => {}
+        }
+    }
+
+    async fn act(&mut self, action: Action, mut reply: oneshot::Sender<Response>) {
+        let Agent { inbox, gate, recorder, settings, .. } = &mut self.agent;
+        let shown = &mut self.shown;
+        let has_moved = gate.last_view().is_some_and(|view| Some(view.id) != *shown);
+        let is_stale = has_moved && !matches!(action.tool.as_str(), "navigate" | "wait");
+        let work = async {
+            if is_stale {
+                gate.expire();
+                let why = "Not run: the page has changed since you last saw it, so your tags may be stale.";
+                return with_page(gate, recorder, shown, Outcome::failed(why)).await;
+            }
+            if gate.is_paid(&action)
+                && let Err(refusal) = cost_caps::allow_outside_task(settings, recorder)
+            {
+                return Outcome::failed(refusal);
+            }
+            let submitted = submit_directly(gate, action, Proposer::Caller).await;
+            // It belongs to no task, and so must not count against the next one's cap.
+            gate.take_cost();
+            match submitted {
+                Ok(submitted) => with_page(gate, recorder, shown, outcome_of(submitted)).await,
+                Err(error) => Outcome::failed(error.to_string()),
+            }
+        };
+        let worked = tokio::select! {
+            biased;
+            () = reply.closed() => Err(Stop::Interrupted),
+            worked = inbox.during(work) => worked,
+        };
+        let doubt = if worked.is_err() && gate.abandon() { " It may have taken effect." } else { "" };
+        if let Some(proposal) = gate.approvals().take_unanswered() {
+            // No task's end withdraws it, so every view would go on showing it.
+            let decision = Decision::Reject { reason: Some("It got no answer.".into()) };
+            recorder.emit(EventKind::Decided { proposal, decision, by: Decider::Mode });
+        }
+        match worked {
+            Ok(outcome) => self.respond(reply, outcome, None),
+            Err(Stop::Interrupted) => {
+                let outcome = Outcome::failed(format!("The user stopped this.{doubt}"));
+                drop(reply.send(Response { outcome, task: None }));
+            }
+            Err(Stop::Paused) => {
+                Box::pin(self.hear(UserInput::Pause)).await;
+                let outcome =
+                    Outcome::failed(format!("The user took over the browser, and has handed it back.{doubt}"));
+                self.show_page(reply, outcome, None).await;
+            }
+        }
+    }
+
+    async fn browse(&mut self, action: &Action, mut reply: oneshot::Sender<Response>) {
+        self.model_wanted.take().map(|wanted| wanted.send(()));
+        let (agent, goal) = (&mut self.agent, action.text("goal").unwrap_or_default().to_owned());
+        // Each goal stands alone, so no earlier one is paid for again, and no earlier page has a say.
+        agent.conversation = Conversation::masking(agent.recorder.secrets());
+        let task = async {
+            match action.text("url").filter(|url| !url.trim().is_empty()) {
+                Some(url) => agent.run_delegated_task(goal, url).await,
+                None => agent.task(goal).await,
+            }
+        };
+        {
+            let mut task = pin!(task);
+            tokio::select! {
+                () = &mut task => {}
+                () = reply.closed() => {
+                    self.commands.upgrade().map(|commands| commands.send(Command::Interrupt));
+                    task.await;
+                }
+            }
+        }
+        self.tasks += 1;
+        // Between calls nobody may be there to decide a held request, and the next call would wait behind it.
+        let approvals = self.agent.gate.approvals();
+        approvals.withdraw_all();
+        approvals.take_unanswered();
+        self.show_page(reply, Outcome::done(""), Some(self.tasks)).await;
+    }
+
+    async fn show_page(&mut self, mut reply: oneshot::Sender<Response>, outcome: Outcome, task: Option<u32>) {
+        let Agent { inbox, gate, recorder, .. } = &mut self.agent;
+        if inbox.quitting {
+            return;
+        }
+        let shown = tokio::select! {
+            biased;
+            () = reply.closed() => return,
+            shown = inbox.after(with_page(gate, recorder, &mut self.shown, outcome.clone())) => shown,
+        };
+        match shown {
+            Ok(outcome) => self.respond(reply, outcome, task),
+            Err(_) => drop(reply.send(Response { outcome, task })),
+        }
+    }
+
+    /// Adds what the caller has yet to hear of the browser and from the user.
+    fn respond(&mut self, reply: oneshot::Sender<Response>, mut outcome: Outcome, task: Option<u32>) {
+        let Agent { inbox, gate, recorder, .. } = &mut self.agent;
+        let mut news = gate.take_news();
+        if !inbox.steering.is_empty() {
+            news.extend(inbox.steering.drain(..).map(|text| format!("The user says: {}", json!(text))));
+            recorder.emit(EventKind::MessagesRead);
+        }
+        let news: String = news.into_iter().map(|news| news + "\n").collect();
+        outcome.text.insert_str(0, &recorder.secrets().mask(&news));
+        drop(reply.send(Response { outcome, task }));
+    }
+}
+
+fn outcome_of(submitted: Submitted) -> Outcome {
+    match submitted {
+        Submitted::Ran(outcome) => outcome,
+        Submitted::Edited(action, outcome) => {
+            Outcome { text: format!("The user changed this to `{}`. {}", action.line(), outcome.text), ..outcome }
+        }
+        Submitted::Refused(reason) => Outcome::failed(reason),
+        Submitted::Rejected(None) => Outcome::failed("The user rejected this."),
+        Submitted::Rejected(Some(reason)) => Outcome::failed(format!("The user rejected this, saying: {reason}")),
+    }
+}
+
+async fn with_page(
+    gate: &mut Gate,
+    recorder: &Recorder,
+    shown: &mut Option<ObservationId>,
+    mut outcome: Outcome,
+) -> Outcome {
+    let page = gate.observe().await;
+    gate.expire();
+    outcome.ok &= page.is_ok();
+    *shown = page.as_ref().ok().map(|view| view.id);
+    let page = page.map_or_else(|error| error.to_string(), |view| prompt::page(&view.page));
+    outcome.text = format!("{}\n\n{page}", recorder.secrets().mask(&outcome.text));
+    outcome
+}

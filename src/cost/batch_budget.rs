@@ -1,0 +1,47 @@
+//! What the runs of a batch have spent between them. It is a sum, so it takes no more room as they add up.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::protocol::{Cost, Usd};
+
+#[derive(Clone)]
+pub struct BatchBudget(Arc<Mutex<Cost>>);
+
+/// One run's part of a purse.
+pub struct Share {
+    budget: BatchBudget,
+    own: Mutex<Cost>,
+}
+
+impl BatchBudget {
+    pub fn after(spent: Cost) -> Self {
+        Self(Arc::new(spent.into()))
+    }
+
+    pub fn spent(&self) -> Cost {
+        *lock(&self.0)
+    }
+
+    pub fn share(&self) -> Share {
+        Share { budget: self.clone(), own: Mutex::default() }
+    }
+}
+
+impl Share {
+    /// Takes all that the run has spent so far, and gives what the batch has.
+    pub fn note(&self, own: Cost) -> Cost {
+        let (mut noted, mut all) = (lock(&self.own), lock(&self.budget.0));
+        let gain = |now: Usd, before: Usd| Usd { nanos: now.nanos.saturating_sub(before.nanos) };
+        let more = Cost {
+            priced: gain(own.priced, noted.priced),
+            unpriced_calls: own.unpriced_calls.saturating_sub(noted.unpriced_calls),
+            assumed: gain(own.assumed, noted.assumed),
+        };
+        (*noted, *all) = (noted.plus(more), all.plus(more));
+        *all
+    }
+}
+
+fn lock(cost: &Mutex<Cost>) -> MutexGuard<'_, Cost> {
+    cost.lock().unwrap_or_else(PoisonError::into_inner)
+}

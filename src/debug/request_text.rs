@@ -1,0 +1,233 @@
+//! A step's request and reply as text to read, search and copy. A message is read from the journal
+//! only when it comes into view, so a long conversation costs no more than a short one.
+
+use serde_json::Value;
+
+use super::{Timeline, provider_json, timeline::Asked};
+use crate::{
+    journal::{Journal, ReadError},
+    model::Request,
+    protocol::{BlobId, Reply, estimate_tokens},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Heading,
+    Plain,
+    Quiet,
+    Added,
+    Removed,
+    /// The point where the cached prefix broke.
+    Break,
+    Missing,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line(pub Tone, pub String);
+
+#[derive(Default)]
+pub struct Sheet(Vec<Part>);
+
+enum Part {
+    Line(Line),
+    /// A message in words, with its place in the request.
+    Message(usize, BlobId),
+    /// A message as JSON, with what follows it.
+    Json(BlobId, &'static str),
+}
+
+pub const NOT_ASKED: &str = "No model was asked at this step.";
+
+impl Sheet {
+    /// The exact request, by section.
+    pub fn request(timeline: &Timeline, index: usize) -> Self {
+        Self::of(timeline, index, |sheet, asked| {
+            let (head, ids) = (timeline.journal.json::<Value>(&asked.request.head)?, timeline.messages(index));
+            let first = ids
+                .first()
+                .and_then(|id| timeline.journal.json::<Value>(id).ok())
+                .filter(provider_json::is_instructions);
+            let (parts, skipped) = (asked.parts, usize::from(first.is_some()));
+            let mut sizes = vec![
+                ("instructions", parts.instructions),
+                ("tools", parts.tools),
+                ("history", parts.history),
+                ("page", parts.page),
+            ];
+            sizes.extend((parts.images > 0).then_some(("images", parts.images)));
+            if parts.total() > 0 {
+                let sizes: Vec<_> = sizes.iter().map(|(name, tokens)| format!("{name} {tokens}")).collect();
+                sheet.say(Tone::Quiet, &format!("Estimated tokens: {} = {}", parts.total(), sizes.join(" + ")));
+            }
+            if let Some((Reply { usage, .. }, _)) = timeline.reply(index).filter(|(reply, _)| reply.usage.input > 0) {
+                sheet.say(
+                    Tone::Quiet,
+                    &format!("The provider counted {}, of which {} were cached.", usage.input, usage.cached),
+                );
+            }
+            let sized =
+                |name: &str, tokens| if tokens > 0 { format!("{name} · ~{tokens} tokens") } else { name.into() };
+            // A classifier's request has no messages.
+            if ids.is_empty() {
+                sheet.heading("State and questions");
+                sheet.say(Tone::Plain, &provider_json::outline(&head));
+                return sheet.consulted(timeline, index);
+            }
+            sheet.heading(&sized("Instructions", parts.instructions));
+            sheet.say(
+                Tone::Plain,
+                &provider_json::instructions(&head).or(first.as_ref().map(provider_json::words)).unwrap_or_default(),
+            );
+            sheet.heading(&sized("Tools", parts.tools));
+            head["tools"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .for_each(|tool| sheet.say(Tone::Plain, &provider_json::tool(tool)));
+            sheet.heading("Options");
+            let shown = ["instructions", "system", "tools", provider_json::list_name(&head)];
+            for (name, value) in
+                head.as_object().into_iter().flatten().filter(|(name, _)| !shown.contains(&name.as_str()))
+            {
+                sheet.say(Tone::Plain, &format!("{name} = {value}"));
+            }
+            sheet.heading(&sized("History", parts.history));
+            for (place, id) in ids.iter().enumerate().skip(skipped) {
+                if place + 1 == ids.len() {
+                    sheet.heading(&sized("Page", parts.page + parts.images));
+                }
+                sheet.0.push(Part::Message(place, (*id).clone()));
+            }
+            sheet.consulted(timeline, index)
+        })
+    }
+
+    /// The exact request as JSON, with encoded data cut short.
+    pub fn json(timeline: &Timeline, index: usize) -> Self {
+        Self::of(timeline, index, |sheet, asked| {
+            let head: Value = timeline.journal.json(&asked.request.head)?;
+            let (text, opening) =
+                (provider_json::pretty(&head), format!("\n  \"{}\": [", provider_json::list_name(&head)));
+            let (before, after) = text.split_at(text.find(&opening).map_or(text.len(), |at| at + opening.len()));
+            sheet.say(Tone::Plain, before);
+            let ids = timeline.messages(index);
+            let comma = |place| if place + 1 < ids.len() { "," } else { "" };
+            sheet.0.extend(ids.iter().enumerate().map(|(place, id)| Part::Json((*id).clone(), comma(place))));
+            sheet.say(Tone::Plain, &format!("  {after}"));
+            Ok(())
+        })
+    }
+
+    pub fn reply(timeline: &Timeline, index: usize) -> Self {
+        Self::of(timeline, index, |sheet, asked| {
+            let Some((reply, _)) = timeline.reply(index) else {
+                sheet
+                    .say(Tone::Quiet, if asked.sent { "There is no reply." } else { "The request has not been sent." });
+                return Ok(());
+            };
+            let reasoning = provider_json::reasoning(&reply.raw.clone().into());
+            if !reasoning.trim().is_empty() || reply.usage.reasoning > 0 {
+                sheet.heading(&match reply.usage.reasoning {
+                    0 => "Reasoning".into(),
+                    tokens => format!("Reasoning · {tokens} tokens"),
+                });
+                match reasoning.trim() {
+                    "" => sheet.say(Tone::Quiet, "The provider does not show it."),
+                    text => sheet.say(Tone::Plain, text),
+                }
+            }
+            if !reply.text.trim().is_empty() {
+                sheet.heading("Text");
+                sheet.say(Tone::Plain, reply.text.trim());
+            }
+            if !reply.calls.is_empty() {
+                sheet.heading(if reply.truncated { "Calls, cut off at the output limit" } else { "Calls" });
+                reply
+                    .calls
+                    .iter()
+                    .for_each(|call| sheet.say(Tone::Plain, &format!("{} {}", call.name, call.arguments)));
+            }
+            sheet.heading("Raw");
+            if reply.raw.is_empty() {
+                sheet.say(Tone::Quiet, "None is kept of a reply that was repaired or adopted.");
+            }
+            reply.raw.iter().for_each(|item| sheet.say(Tone::Plain, &provider_json::pretty(item)));
+            sheet.consults_replies(timeline, index);
+            Ok(())
+        })
+    }
+
+    /// What `fill` writes, up to any blob that is missing.
+    pub(super) fn of(
+        timeline: &Timeline,
+        index: usize,
+        fill: impl FnOnce(&mut Self, Asked) -> Result<(), ReadError>,
+    ) -> Self {
+        let mut sheet = Self::default();
+        match timeline.asked(index).map(|asked| fill(&mut sheet, asked)) {
+            Some(Ok(())) => {}
+            Some(Err(error)) => sheet.say(Tone::Missing, &error.to_string()),
+            None => sheet.say(Tone::Quiet, NOT_ASKED),
+        }
+        sheet
+    }
+
+    pub(super) fn say(&mut self, tone: Tone, text: &str) {
+        self.0.extend(lines(tone, text).map(Part::Line));
+    }
+
+    pub(super) fn heading(&mut self, text: &str) {
+        if !self.0.is_empty() {
+            self.say(Tone::Plain, "");
+        }
+        self.say(Tone::Heading, text);
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn part(&self, journal: &Journal, index: usize) -> Vec<Line> {
+        let read = |id, show: &dyn Fn(Value) -> Vec<Line>| {
+            journal.json(id).map_or_else(|error| vec![Line(Tone::Missing, error.to_string())], show)
+        };
+        match &self.0[index] {
+            Part::Line(line) => vec![line.clone()],
+            Part::Message(place, id) => read(id, &|message| {
+                let words = provider_json::words(&message);
+                let title =
+                    format!("{} · {} · ~{} tokens", place + 1, provider_json::role(&message), estimate_tokens(&words));
+                [Line(Tone::Quiet, title)].into_iter().chain(lines(Tone::Plain, &words)).collect()
+            }),
+            Part::Json(id, end) => read(id, &|message| {
+                let text = provider_json::pretty(&message) + end;
+                text.lines().map(|line| Line(Tone::Plain, format!("    {line}"))).collect()
+            }),
+        }
+    }
+
+    pub fn text(&self, journal: &Journal) -> String {
+        (0..self.len()).flat_map(|index| self.part(journal, index)).map(|Line(_, text)| text + "\n").collect()
+    }
+}
+
+impl Timeline {
+    /// The whole body of the exact request. The error is fit to show.
+    pub fn body(&self, index: usize) -> Result<Value, String> {
+        let read = |id| self.journal.json::<Value>(id).map_err(|error| error.to_string());
+        let mut head = read(&self.asked(index).ok_or(NOT_ASKED)?.request.head)?;
+        if !head.is_object() {
+            return Err("The stored request is damaged.".into());
+        }
+        let messages = self.messages(index).into_iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        if !messages.is_empty() {
+            let list = Request::list_in(&head);
+            head[list] = messages.into();
+        }
+        Ok(head)
+    }
+}
+
+fn lines(tone: Tone, text: &str) -> impl Iterator<Item = Line> {
+    text.split('\n').map(move |line| Line(tone, line.into()))
+}
