@@ -17,32 +17,25 @@
 
 mod agent;
 mod api;
-mod attach;
-mod browser;
 mod cli;
 mod config;
-mod cost;
 mod debug;
 mod demo;
 mod doctor;
 mod eval;
 mod export;
 mod gate;
-mod headless;
-mod journal;
-mod mcp;
 mod model;
 mod platform;
 mod protocol;
 mod replay;
-mod run;
 mod secrets;
+mod store;
 mod tls;
-mod tui;
-mod web;
+mod ui;
 
 pub use api::{Agent, Answer, Browse, Decision, Element, Error, Event, Page, Proposal, Request, Run, Tool};
 pub use cli::main;
 pub use config::AgentKind;
 pub use protocol::{Mode, Status};
-pub use run::Source;
+pub use store::run_state::Source;

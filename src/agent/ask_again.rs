@@ -13,10 +13,12 @@ use super::{
 };
 use crate::{
     config::Settings,
-    cost,
-    journal::{self, Recorder, StoredPrompt},
     model::{Model, Progress, Prompt, Service, setup},
     protocol::{Cost, EventKind, Message, Observation, Purpose, Reply, TOOLS, Tool, Usage, Usd},
+    store::{
+        cost,
+        journal::{self, Recorder, StoredPrompt},
+    },
 };
 
 /// How many calls may be under way together, and so by how many a cap can be overshot.

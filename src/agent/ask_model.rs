@@ -6,9 +6,9 @@ use super::{Agent, Picture, breakpoints::Release, ending::Halt, fast::Classifier
 use crate::{
     config::Role,
     gate::View,
-    journal::Recorder,
     model::{Model, Prompt, Request},
     protocol::{EventKind, Jpeg, Phase, Reply, Unsent},
+    store::journal::Recorder,
 };
 
 /// The last message of an agent that has no browser, in the page's place.

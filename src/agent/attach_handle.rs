@@ -2,7 +2,7 @@
 
 use tokio::sync::{oneshot, watch};
 
-use crate::{gate::Watcher, journal::Recorder, protocol::Jpeg};
+use crate::{gate::Watcher, protocol::Jpeg, store::journal::Recorder};
 
 #[derive(Clone)]
 pub struct AttachHandle {

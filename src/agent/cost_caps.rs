@@ -7,9 +7,11 @@ use chrono::{Local, NaiveDate};
 use super::{Agent, batch_task::BatchLimits, ending::Halt, task::TaskState};
 use crate::{
     config::Settings,
-    cost::{self, Spending},
-    journal::Recorder,
     protocol::{ASSUMED_PER_CALL, Cost, Level, Limits, Usd},
+    store::{
+        cost::{self, Spending},
+        journal::Recorder,
+    },
 };
 
 const WARN_AT_PERCENT: u128 = 80;

@@ -1,7 +1,10 @@
 //! How a task ends, and what can cut a step short.
 
 use super::inbox::Stop;
-use crate::{browser::BrowserError, gate::GateError, protocol::Status};
+use crate::{
+    gate::{BrowserError, GateError},
+    protocol::Status,
+};
 
 pub struct Ending {
     pub status: Status,

@@ -24,8 +24,8 @@ use super::{
 use crate::{
     config::Settings,
     gate::{Gate, Proposer, Submitted, Watcher},
-    journal::Recorder,
     protocol::{Action, BROWSE, Command, Decider, Decision, Event, EventKind, Level, ObservationId, Outcome, Phase},
+    store::journal::Recorder,
 };
 
 /// A front end's ends of such a run.

@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     gate::{Approvals, Follower, Gate, Policy},
-    journal::Recorder,
     protocol::{Action, Breakpoint, Command, Decision, EventKind, Level, ModelChoice},
+    store::journal::Recorder,
 };
 
 pub enum UserInput {

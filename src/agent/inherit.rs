@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, path::Path};
 
 use crate::{
     config::{Flags, Role, Settings},
-    journal::{self, Journal},
     model::setup,
     protocol::{Endpoint, EventKind, Limits, Mode, Models},
+    store::journal::{self, Journal},
 };
 
 /// What a journal records of its run's settings, as they stood at its end.

@@ -49,7 +49,7 @@ use std::sync::Arc;
 
 pub use ask_again::{AT_ONCE, Answer, Asker, Question, Refusal, Round};
 pub use attach_handle::AttachHandle;
-pub use batch_task::{BatchModels, BatchTask, Ending, Judgement, SharedBrowser, StopSignal};
+pub use batch_task::{BatchModels, BatchTask, Ending, Judgement, StopSignal};
 pub use cost_caps::Cap;
 pub use external_caller::{Call, Caller, Response};
 pub use inherit::inherit;
@@ -73,16 +73,13 @@ use self::{
     toolbox::Toolbox,
     workers::SharedState,
 };
-pub use crate::{
-    browser::{Evaluated, Host},
-    gate::Sites,
-};
+pub use crate::gate::{Evaluated, Host, SharedBrowser, Sites};
 use crate::{
     config::Settings,
     gate::{Gate, GateError, Proposer, Submitted, Watcher},
-    journal::{self, Recorder},
     model::Model,
     protocol::{Action, Command, Event, EventKind, Jpeg, Level, ModelChoice, Observation},
+    store::journal::{self, Recorder},
 };
 
 /// A front end's ends of a run. `events` closes after `RunEnded`, and closing `commands` quits.

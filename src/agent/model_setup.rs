@@ -7,10 +7,9 @@ use tokio::sync::mpsc;
 use super::{Agent, Exit, ending::Halt, inbox::UserInput};
 use crate::{
     config::Settings,
-    cost,
-    journal::Recorder,
     model::{Model, setup},
     protocol::{EventKind, Level, ModelChoice, Status},
+    store::{cost, journal::Recorder},
 };
 
 pub async fn obtain(

@@ -14,9 +14,9 @@ use super::{
 };
 use crate::{
     config::Settings,
-    journal::Recorder,
     model::{Model, setup},
     protocol::Level,
+    store::journal::Recorder,
 };
 
 /// Takes the names that the user asks for. They are opened in turn in the background, so that whatever the

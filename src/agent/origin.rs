@@ -8,9 +8,9 @@ use url::{Position, Url};
 use super::{Sites, begin, inherit, stored_conversation::StoredConversation};
 use crate::{
     config::{Flags, Settings},
-    journal::{self, ForkPrefix, Journal, JournalLock, Recorder},
     protocol::{Access, Changes, Event, EventKind, ForkPoint, Level, Pattern, Status},
     replay::Recipe,
+    store::journal::{self, ForkPrefix, Journal, JournalLock, Recorder},
 };
 
 #[derive(Clone, Debug, Default)]

@@ -2,11 +2,10 @@
 
 use super::Sites;
 use crate::{
-    browser::BrowserError,
     config::Settings,
-    gate::{Gate, Watcher},
-    journal::Recorder,
+    gate::{BrowserError, Gate, Watcher},
     protocol::Jpeg,
+    store::journal::Recorder,
 };
 
 #[derive(Debug, thiserror::Error)]

@@ -11,9 +11,9 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     config::{self, Settings},
-    journal::Recorder,
     model::untagged,
     protocol::{Fill, Level, Observation, PromptVersion},
+    store::journal::Recorder,
 };
 
 /// Each file's name with its built-in text. The first holds the second where it says `{{page}}`.

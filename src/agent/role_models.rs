@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, sync::Arc, time::Instant};
 use super::{Agent, Exit, ending::Halt, model_call::Callee, task::TaskState};
 use crate::{
     config::Role,
-    cost,
     model::{Classifier, Model, ModelError, Request, Service, setup},
     protocol::{EventKind, Level, Phase, Purpose, Status},
+    store::cost,
 };
 
 /// Writes a field's text for a tenth of the usual model's price.

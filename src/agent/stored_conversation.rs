@@ -2,8 +2,8 @@
 
 use super::{call_outcome::CallOutcome, conversation::Conversation, task_brief::TaskBrief, validator, workers::Report};
 use crate::{
-    journal::{Journal, ReadError, StoredAction},
     protocol::{Author, Decision, EventKind, Message, Reply, Status, Validation, Verdict},
+    store::journal::{Journal, ReadError, StoredAction},
 };
 
 const IN_DOUBT: &str = "The run ended while this was under way. It may have taken effect: check before you repeat it.";

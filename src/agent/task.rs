@@ -15,7 +15,7 @@ use crate::{
     config::AgentKind,
     gate::GateError,
     protocol::{Author, EventKind, Level, Limits, Mode, Status},
-    run::Totals,
+    store::run_state::Totals,
 };
 
 /// This many replies in a row that hold nothing usable end a task as stalled.

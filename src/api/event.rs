@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Page;
 use crate::{
     protocol::{self, HeldRequest, ProposalId, Status, Subject},
-    run::Source,
+    store::run_state::Source,
 };
 
 /// Something that happened in a run.

@@ -158,7 +158,7 @@ impl Agent {
         if !settings.breakpoints.is_empty() {
             return Err("--step and --break need the app or `run`. Here, supervised mode stops at each action.".into());
         }
-        crate::cost::litellm::add_to(&mut settings);
+        crate::store::cost::litellm::add_to(&mut settings);
         settings.agent = self.kind.unwrap_or(settings.agent);
         if let Some(schema) = &self.schema {
             settings.schema = Some(Schema::new(schema.clone()).map_err(|problem| format!("The schema {problem}."))?);

@@ -8,7 +8,7 @@ use super::{Agent, Answer, Decider, Decision, Error, Event, Page, Proposal};
 use crate::{
     agent::{self, Exit, Link, Options, Origin},
     protocol::{self, Action, Command, EventKind, Mode, ProposalId, SetupState, Status},
-    run::{RunState, Sources},
+    store::run_state::{RunState, Sources},
 };
 
 const NOBODY: &str = "Nobody is there to answer. Go on if you safely can, or else finish.";

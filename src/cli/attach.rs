@@ -2,12 +2,16 @@
 
 use super::{Code, Failure, Quit, has_screen, runs::tell, stored_runs};
 use crate::{
-    attach::{self, Host, Live},
     config::{Flags, Settings},
-    journal::{self, Journal},
     protocol::{EventKind, shorten},
-    run::{ChatEntry, RunState},
-    tui,
+    store::{
+        journal::{self, Journal},
+        run_state::{ChatEntry, RunState},
+    },
+    ui::{
+        attach::{self, Host, Live},
+        tui,
+    },
 };
 
 #[derive(Debug, clap::Args)]

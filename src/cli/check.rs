@@ -11,8 +11,8 @@ use crate::{
     agent::{Asker, PROMPT_FILES, Refusal, Template},
     config::Settings,
     debug::check::{self, Grade, Report, Variant},
-    headless::Code,
     protocol::printable,
+    ui::headless::Code,
 };
 
 #[derive(Debug, clap::Args)]

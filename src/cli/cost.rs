@@ -5,11 +5,15 @@ use std::io::{self, Write};
 use super::{Failure, Quit, has_screen, open, stored_runs};
 use crate::{
     config::Settings,
-    cost::{self, By, Export, Filter, Report, calendar, prices},
-    headless::Code,
-    journal,
     protocol::{printable, shorten},
-    tui::dashboard::{self, Dashboard, Period, Snapshot, Tab, Want, printed::Printer},
+    store::{
+        cost::{self, By, Export, Filter, Report, calendar, prices},
+        journal,
+    },
+    ui::{
+        headless::Code,
+        tui::dashboard::{self, Dashboard, Period, Snapshot, Tab, Want, printed::Printer},
+    },
 };
 
 #[derive(Debug, clap::Args)]

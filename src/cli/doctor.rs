@@ -10,7 +10,7 @@ use super::{Code, Failure, signals::Signals, write_out};
 use crate::{
     config::Flags,
     doctor::{self, Finding, Health},
-    tui,
+    ui::tui,
 };
 
 /// Where a finding's text starts, after its health and its subject.

@@ -9,7 +9,7 @@ use std::{
 
 use tracing::Level;
 
-use crate::{journal::side_files, platform, secrets::Secrets};
+use crate::{platform, secrets::Secrets, store::journal::side_files};
 
 /// A log that has grown past this is set aside at the next start, in place of the one before.
 const MAX_BYTES: u64 = 5_000_000;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Code, Failure};
-use crate::{browser, config::Settings};
+use crate::{config::Settings, gate::browser};
 
 const USUAL_PROFILE: &str = "default";
 

@@ -5,7 +5,7 @@ use clap::{Arg, Command, CommandFactory, ValueEnum, builder::PossibleValuesParse
 use roff::{Inline, Roff, bold, italic, roman};
 
 use super::{Code, Failure, args::Cli, write_out};
-use crate::{config, tui::Keymap};
+use crate::{config, ui::tui::Keymap};
 
 /// Options with parsers of our own, whose words clap cannot list.
 const WORDS: [(&str, &[&str]); 3] = [

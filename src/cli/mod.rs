@@ -33,13 +33,14 @@ use self::{
 };
 use crate::{
     agent::{self, Options, Sites},
-    browser::pdf,
     config::Settings,
-    demo, headless,
-    headless::Code,
-    mcp,
+    demo,
+    gate::browser::pdf,
     protocol::printable,
-    tui,
+    ui::{
+        headless::{self, Code},
+        mcp, tui,
+    },
 };
 
 /// Why the program ends early, with its exit status.
@@ -86,7 +87,7 @@ fn start(mut cli: Cli) -> Result<Code, Failure> {
     if has_screen() {
         tui::Keymap::read(&tui::Keymap::file(&settings.folders)).map_err(Failure::usage)?.install();
     }
-    crate::cost::litellm::add_to(&mut settings);
+    crate::store::cost::litellm::add_to(&mut settings);
     let sites = Sites::new(&settings.sites).map_err(Failure::usage)?.resolving_as(&settings.browser.args);
     // SAFETY: no other thread exists yet.
     settings.browser.secrets.variables().for_each(|name| unsafe { std::env::remove_var(name) });

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::{Code, Failure, Quit, has_screen, stored_runs};
 use crate::{
     config::{Flags, Settings},
-    journal,
-    tui::{self, Fork},
+    store::journal,
+    ui::tui::{self, Fork},
 };
 
 #[derive(Debug, clap::Args)]

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use super::{Failure, cost::print};
 use crate::{
     config::{Price, Settings},
-    cost::{
+    protocol::{Usd, printable},
+    store::cost::{
         self, litellm,
         prices::{self, BUILT_IN, Table},
     },
-    headless::Code,
-    protocol::{Usd, printable},
+    ui::headless::Code,
 };
 
 #[derive(Debug, clap::Args)]

@@ -14,9 +14,11 @@ use serde_json::json;
 use super::{Code, Failure};
 use crate::{
     config::Folders,
-    cost::{self, Summary},
-    journal::{self, prune},
     protocol::{printable, shorten},
+    store::{
+        cost::{self, Summary},
+        journal::{self, prune},
+    },
 };
 
 #[derive(Debug, Args)]

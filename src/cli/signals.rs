@@ -7,7 +7,7 @@ use futures_util::{
     future::{BoxFuture, Shared},
 };
 
-use crate::{headless::Code, platform};
+use crate::{platform, ui::headless::Code};
 
 /// How long a clean end may take. It can block for ever, as on a pipe that nobody reads.
 const GRACE: Duration = Duration::from_secs(10);

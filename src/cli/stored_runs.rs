@@ -8,11 +8,10 @@ use super::{Code, Failure, Quit, Signals, args::Verb, has_screen, runs::tell};
 use crate::{
     agent::{self, Options, Origin, Overrides, Sites},
     config::{self, Flags, Settings},
-    headless,
-    journal::{self, Journal},
     protocol::{Changes, EventKind, Status},
     replay::Recipe,
-    tui::Fork,
+    store::journal::{self, Journal},
+    ui::{headless, tui::Fork},
 };
 
 #[derive(Debug, Args)]

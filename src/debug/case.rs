@@ -8,9 +8,8 @@ use super::{
 };
 use crate::{
     agent::{Question, Template},
-    journal::StoredPrompt,
     protocol::{Action, Decider, Decision, Fill, Message, Observation, Reach, Subject},
-    run::Step,
+    store::{journal::StoredPrompt, run_state::Step},
 };
 
 #[derive(Clone, Debug, PartialEq)]

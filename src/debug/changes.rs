@@ -9,7 +9,7 @@ use super::{
     Timeline, provider_json,
     request_text::{Sheet, Tone},
 };
-use crate::{journal::ReadError, protocol::BlobId};
+use crate::{protocol::BlobId, store::journal::ReadError};
 
 /// Past this, a difference is shown as it stands and not made any smaller.
 const PATIENCE: Duration = Duration::from_millis(50);

@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::{Timeline, provider_json, timeline::Asked};
 use crate::{
-    journal::{Journal, ReadError},
     model::Request,
     protocol::{BlobId, Reply, estimate_tokens},
+    store::journal::{Journal, ReadError},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

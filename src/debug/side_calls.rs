@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{Sheet, Timeline, Tone, provider_json, timeline::chain};
 use crate::{
-    journal::ReadError,
     protocol::{Event, EventKind, RequestRecord},
+    store::journal::ReadError,
 };
 
 impl Sheet {

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     agent::Template,
-    journal::Recorder,
     protocol::{Action, Call, EventKind, Fill, Message, Observation, Reply},
+    store::journal::Recorder,
 };
 
 pub const TASK: &str = "Buy the cheapest kettle";

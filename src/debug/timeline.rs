@@ -4,12 +4,14 @@
 use std::{collections::HashMap, ops::Range, path::Path, sync::Arc};
 
 use crate::{
-    journal::{Journal, ReadError, StoredPrompt},
     protocol::{
         BlobId, Decision, Event, EventKind, Observation, ObservationId, PromptParts, PromptVersion, Reply,
         RequestRecord, Source,
     },
-    run::{RunState, Step, Totals},
+    store::{
+        journal::{Journal, ReadError, StoredPrompt},
+        run_state::{RunState, Step, Totals},
+    },
 };
 
 pub struct Timeline {

@@ -9,10 +9,10 @@ use super::{
     Health::{self, Fail, Warn},
 };
 use crate::{
-    browser::{Browser, BrowserError},
     config::{BrowserSettings, Graphics},
+    gate::browser::{Browser, BrowserError},
     platform::{Package, how_to_install},
-    tui,
+    ui::tui,
 };
 
 const LEAST_SIZE: (u16, u16) = (80, 24);

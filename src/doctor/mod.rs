@@ -54,7 +54,7 @@ pub async fn examine(flags: &Flags) -> Vec<Finding> {
     let stand_in = || settings::stand_in(flags, scratch.as_ref().ok()?.path());
     let is_sound = loaded.is_ok();
     if let Some(mut settings) = loaded.ok().or_else(stand_in) {
-        crate::cost::litellm::add_to(&mut settings);
+        crate::store::cost::litellm::add_to(&mut settings);
         let models = async {
             match is_sound {
                 true => models::examine(&settings).await,

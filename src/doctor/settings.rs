@@ -9,7 +9,7 @@ use super::{
 use crate::{
     agent::{Sites, Template},
     config::{self, ConfigError, Flags, Folders, Settings},
-    tui::Keymap,
+    ui::tui::Keymap,
 };
 
 pub fn examine(loaded: &Result<Settings, ConfigError>) -> Vec<Finding> {

@@ -21,8 +21,8 @@ use super::{
 use crate::{
     agent::{BatchModels, Cap, SharedBrowser},
     config::{Remote, Settings},
-    cost::BatchBudget,
     protocol::Cost,
+    store::cost::BatchBudget,
 };
 
 /// After so many errors in a row, as from a wrong key, the rest would only fail the same way.

@@ -18,9 +18,12 @@ use super::{
 use crate::{
     agent,
     config::Folders,
-    cost, export,
-    journal::{self, Journal},
+    export,
     protocol::{Cost, printable_json},
+    store::{
+        cost,
+        journal::{self, Journal},
+    },
 };
 
 const FILE: &str = "results.jsonl";

@@ -6,8 +6,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::transcript::{Act, Part, Scene, Transcript};
 use crate::{
-    journal::Journal,
     protocol::{printable, shorten},
+    store::journal::Journal,
 };
 
 const STYLE: &str = include_str!("../../assets/export/run.css");

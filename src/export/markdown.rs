@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use super::transcript::{Act, Part, Scene, Transcript};
 use crate::{
-    journal::Journal,
     protocol::{printable, shorten},
+    store::journal::Journal,
 };
 
 const KEPT_OF_OUTCOME: usize = 300;

@@ -7,8 +7,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::{
-    journal::{Journal, ReadError, StoredAction},
     protocol::{Action, Call, Decider, Decision, EventKind, Message, Reach, Reply, Status},
+    store::journal::{Journal, ReadError, StoredAction},
 };
 
 #[derive(Default)]

@@ -6,9 +6,11 @@ use chrono::DateTime;
 use serde_json::json;
 
 use crate::{
-    journal::{Journal, StoredAction},
     protocol::{BlobId, Decider, Decision, EventKind, Level, Source, Subject},
-    run::{RunState, Totals},
+    store::{
+        journal::{Journal, StoredAction},
+        run_state::{RunState, Totals},
+    },
 };
 
 pub struct Transcript {

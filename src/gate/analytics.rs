@@ -4,7 +4,7 @@ use super::{
     changes::{self, has},
     labels::identifier_words,
 };
-use crate::browser::{Purpose, Request};
+use crate::gate::browser::{Purpose, Request};
 
 /// These mean measuring, on any site.
 const CERTAIN: &str = "analytics telemetry rum vitals pageview pageviews collector sentry";

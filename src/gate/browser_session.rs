@@ -8,10 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Sites, address_changes};
 use crate::{
-    browser::{self, Browser, BrowserError, BrowserState, Host, RequestPolicy},
     config::{BrowserSettings, Settings},
-    journal::Recorder,
+    gate::browser::{self, Browser, BrowserError, BrowserState, Host, RequestPolicy},
     protocol::{Action, Jpeg, Level, Observation, Phase, parse_address},
+    store::journal::Recorder,
 };
 
 /// How long the end of a run waits for a launch that would leave something behind if cut off.

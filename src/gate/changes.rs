@@ -4,7 +4,7 @@ use url::Url;
 
 use super::{graphql, labels::identifier_words, visited::site};
 use crate::{
-    browser::{Purpose, Request},
+    gate::browser::{Purpose, Request},
     protocol::Risk,
 };
 

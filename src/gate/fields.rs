@@ -5,7 +5,7 @@ use url::form_urlencoded;
 
 use super::sites;
 use crate::{
-    browser::{Purpose, Request},
+    gate::browser::{Purpose, Request},
     protocol::{HeldRequest, printable, shorten},
 };
 

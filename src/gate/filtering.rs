@@ -2,8 +2,8 @@
 //! drop by some way that needs no tag.
 
 use crate::{
-    browser::{Browser, BrowserError},
     config::Filters,
+    gate::browser::{Browser, BrowserError},
     protocol::{Action, ElementKind, Observation, Outcome, plain, shorten},
 };
 

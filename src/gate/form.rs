@@ -4,7 +4,7 @@ use url::{Position, Url};
 
 use super::{Gate, View, fields, risk};
 use crate::{
-    browser::{FormRequest, Purpose, Request},
+    gate::browser::{FormRequest, Purpose, Request},
     protocol::{Action, HeldRequest},
     secrets::Secrets,
 };

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use url::Url;
 
-use crate::browser::{Purpose, Request};
+use crate::gate::browser::{Purpose, Request};
 
 /// A persisted query does not say what it does, so it does not only read.
 pub fn only_reads(request: &Request) -> bool {

@@ -15,9 +15,9 @@ use super::{
     policy::{Policy, Verdict},
 };
 use crate::{
-    browser::{Purpose, Request, RequestPolicy},
-    journal::Recorder,
+    gate::browser::{Purpose, Request, RequestPolicy},
     protocol::{Decider, Decision, EventKind, HeldRequest, Outcome, Proposal, ProposalId, Rule, Subject, shorten},
+    store::journal::Recorder,
 };
 
 /// Past this many that wait, a request is dropped at once.
@@ -82,7 +82,7 @@ impl HeldRequests {
 }
 
 impl RequestPolicy for HeldRequests {
-    fn connections(&self) -> Option<Arc<dyn crate::browser::ConnectionPolicy>> {
+    fn connections(&self) -> Option<Arc<dyn crate::gate::browser::ConnectionPolicy>> {
         let sites = &self.reviewer.policy.sites;
         sites.can_refuse().then(|| sites.clone() as _)
     }

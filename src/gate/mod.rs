@@ -3,6 +3,7 @@
 
 mod analytics;
 mod approvals;
+pub mod browser;
 mod browser_session;
 mod changes;
 mod custom_tools;
@@ -22,10 +23,12 @@ mod resend;
 mod risk;
 mod rules;
 mod screenshots;
+mod shared_browser;
 mod sites;
 mod submit;
 mod twins;
 mod visited;
+mod web;
 mod web_search;
 mod window;
 mod worker_gate;
@@ -40,11 +43,13 @@ use std::{
 };
 
 pub use approvals::Approvals;
+pub use browser::{BrowserError, Evaluated, Host};
 pub use browser_session::Watcher;
 pub use policy::Policy;
 pub use ranking::Ranking;
 pub use resend::{address_changes, may_send};
 pub use risk::target;
+pub use shared_browser::SharedBrowser;
 pub use sites::Sites;
 use tokio::{sync::watch, task::JoinHandle};
 pub use worker_gate::Follower;
@@ -56,13 +61,12 @@ use self::{
     screenshots::Screenshots,
 };
 use crate::{
-    browser::BrowserError,
     config::Settings,
-    journal::{JournalError, Recorder},
     protocol::{
         Action, EventKind, Jpeg, Level, Observation, ObservationId, Outcome, Phase, ProposalId, Reach, Usd,
         parse_address,
     },
+    store::journal::{JournalError, Recorder},
 };
 
 /// The longest wait for an autosave when a task ends: its longest timer, and time for its request.

@@ -4,7 +4,7 @@
 use sha2::{Digest, Sha256};
 
 use super::{changes::has, fields};
-use crate::browser::{Purpose, Request};
+use crate::gate::browser::{Purpose, Request};
 
 /// Fields whose value is the operation's name.
 const NAMES: &str = "operationName operation method _method action do call op cmd command intent _action";

@@ -21,8 +21,8 @@ use super::{
 };
 use crate::{
     config::{Extensions, Settings},
-    journal::Recorder,
     protocol::{Action, Decider, Decision, EventKind, Mode, Observation, ProposalId, Risk, Rule, Scope},
+    store::journal::Recorder,
 };
 
 /// In a browser with a window, where the user may be at work, how long after its task a request is
@@ -171,7 +171,7 @@ impl Policy {
     /// Notes the outcome of a search.
     pub(super) fn see_results(&self, outcome: &str) {
         if let Some(service) = self.services.address() {
-            self.state().visited_sites.see_results(service, crate::web::search::addresses(outcome));
+            self.state().visited_sites.see_results(service, crate::gate::web::search::addresses(outcome));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::Gate;
 use crate::{
-    browser::Evaluated,
+    gate::browser::Evaluated,
     protocol::{EventKind, Jpeg},
 };
 

@@ -8,7 +8,7 @@ use super::{
     visited::{Visited, place, site},
 };
 use crate::{
-    browser::Key,
+    gate::browser::Key,
     protocol::{Action, Element, ElementKind, FormKind, Observation, Reach, Risk, parse_address, plain, shorten},
 };
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use crate::{
-    browser::Camera,
-    journal::Recorder,
+    gate::browser::Camera,
     protocol::{EventKind, ObservationId},
+    store::journal::Recorder,
 };
 
 pub struct Screenshots(watch::Sender<Scene>);

@@ -17,11 +17,11 @@ use url::{Position, Url};
 
 use super::visited::site;
 use crate::{
-    browser::{
+    config::SiteSettings,
+    gate::browser::{
         ConnectionPolicy, Purpose, Request,
         addresses::{Addresses, is_plainly_private, is_private_ip},
     },
-    config::SiteSettings,
     protocol::{Pattern, parse_address, shorten},
 };
 

@@ -3,7 +3,7 @@
 
 use super::{Gate, risk};
 use crate::{
-    browser::{BrowserError, Effort},
+    gate::browser::{BrowserError, Effort},
     protocol::{Action, Observation, Twin, TwinQuery, Twins},
 };
 

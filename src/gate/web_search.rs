@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     config::SearchService,
+    gate::web::search::{self, Searcher},
     protocol::{Action, EventKind, Outcome, Purpose, Risk, Usage, Usd},
-    web::search::{self, Searcher},
 };
 
 pub fn query(action: &Action) -> Option<&str> {

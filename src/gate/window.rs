@@ -1,7 +1,7 @@
 //! The gate's side of a person who takes the browser over.
 
 use super::Gate;
-use crate::browser::BrowserError;
+use crate::gate::browser::BrowserError;
 
 impl Gate {
     /// Whether a person can use the browser directly.

@@ -8,10 +8,10 @@ use tokio::sync::watch;
 
 use super::{Gate, Policy, Sites, Watcher, browser_session::BrowserSource};
 use crate::{
-    browser::{BrowserError, Host},
     config::Settings,
-    journal::Recorder,
+    gate::browser::{BrowserError, Host},
     protocol::shorten,
+    store::journal::Recorder,
 };
 
 /// Chooses the agent whose tab the preview shows.

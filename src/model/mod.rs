@@ -32,8 +32,8 @@ use crate::{
         Api, Price, Provider, Settings,
         dialects::{Dialect, LOCAL, OPENAI},
     },
-    cost::prices,
     protocol::{Call, Message, Observation, Tool, Usage, Usd},
+    store::cost::prices,
 };
 pub use attempt::ModelError;
 use attempt::Report;

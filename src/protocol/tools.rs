@@ -1,8 +1,8 @@
 //! The built-in tools.
 
 use super::{
-    Param, ParamKind,
-    ParamKind::{Count, Flag, Number, OneOf, Tag, Text},
+    Param,
+    ParamKind::{self, Count, Flag, Number, OneOf, Tag, Text},
     Reach::{Chat, Page, View},
     Tool,
 };

@@ -7,8 +7,8 @@ use url::{Position, Url};
 use super::{Recipe, Step, path};
 use crate::{
     gate,
-    journal::{Journal, ReadError, StoredAction},
     protocol::{Action, Decider, Decision, ElementKind, EventKind, FormKind, Observation, parse_address, tool},
+    store::journal::{Journal, ReadError, StoredAction},
 };
 
 impl Recipe {

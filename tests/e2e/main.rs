@@ -28,6 +28,7 @@ mod in_doubt;
 mod inheritance;
 mod journal;
 mod keymap;
+mod layers;
 mod library;
 mod local;
 mod local_files;

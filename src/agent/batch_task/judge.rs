@@ -7,10 +7,9 @@ use super::BatchTask;
 use crate::{
     agent::{ending::Halt, task::TaskState},
     config::Role,
-    journal::Journal,
     model::{Prompt, untagged},
     protocol::{Jpeg, Limits, Message, plain, shorten},
-    run::Totals,
+    store::{journal::Journal, run_state::Totals},
 };
 
 const INSTRUCTIONS: &str = include_str!("../../../assets/eval/judge.md");

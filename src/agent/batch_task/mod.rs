@@ -2,7 +2,6 @@
 //! page stays open until it has been graded.
 
 mod judge;
-mod shared_browser;
 
 use std::{
     path::PathBuf,
@@ -12,20 +11,21 @@ use std::{
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-pub use self::{judge::Judgement, shared_browser::SharedBrowser};
+pub use self::judge::Judgement;
 use super::{
     Agent, AgentSpec, Asker, EndGuard, Sites, begin, may_have_sent, model_setup, origin::Start, strategy::Strategy,
     workers::SharedState,
 };
 use crate::{
-    browser::{Evaluated, Host},
     config::{Role, Settings},
-    cost::{self, BatchBudget, Share},
-    gate::Gate,
-    journal::{self, Journal},
+    gate::{Evaluated, Gate, Host},
     model::{Model, setup},
     protocol::{BlobId, Command, Event, EventKind, Level, ObservationId, Status},
-    run::Totals,
+    store::{
+        cost::{self, BatchBudget, Share},
+        journal::{self, Journal},
+        run_state::Totals,
+    },
 };
 
 /// Once it is set, the task is done before its next step, with these words as the answer.

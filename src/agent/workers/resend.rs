@@ -6,8 +6,8 @@ use std::collections::{BTreeSet, HashSet};
 use crate::{
     agent::{Agent, may_have_sent},
     gate,
-    journal::{self, Journal},
     protocol::{Action, EventKind, Observation, Status},
+    store::journal::{self, Journal},
 };
 
 const REFUSAL: &str = "An earlier worker did this and then did not finish, so it may have been sent already. It is \

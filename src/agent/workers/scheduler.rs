@@ -19,8 +19,8 @@ use crate::{
         task::TaskState,
     },
     gate::GateError,
-    journal::Recorder,
     protocol::{Action, Command, EventKind, Level, Status},
+    store::journal::Recorder,
 };
 
 /// How many of the workers' final pages the validator sees.

@@ -10,7 +10,7 @@ use std::{
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use super::resend::Unconfirmed;
-use crate::{protocol::Limits, run::Totals};
+use crate::{protocol::Limits, store::run_state::Totals};
 
 /// One agent's handle. An agent that works alone never waits for any of its turns.
 #[derive(Clone, Default)]

@@ -16,12 +16,11 @@ use crate::{
         task::TaskState,
         toolbox::Toolbox,
     },
-    browser::Host,
     config::{AgentKind, Settings},
-    gate::{Proposer, Submitted},
-    journal::Recorder,
+    gate::{Host, Proposer, Submitted},
     model::Model,
     protocol::{Action, Author, Command, EventKind, Observation, Outcome, Status, defuse, shorten},
+    store::journal::Recorder,
 };
 
 /// The characters of a worker's answer that its parent reads.

@@ -14,7 +14,7 @@ use super::{
     Pages,
     wheel::{MOST_BYTES, unpack},
 };
-use crate::cost::litellm::download;
+use crate::store::cost::litellm::download;
 
 const PACKAGE: &str = "miniwob-1.1.0";
 const WHEEL: &str = "https://files.pythonhosted.org/packages/fc/a1/\

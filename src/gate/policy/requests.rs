@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use super::{AFTERMATH, Policy, State, Turn, Verdict, asked_again, asked_by, decider};
 use crate::{
-    browser::{Purpose, Request},
     gate::{
-        analytics, changes, fields, graphql, labels, operation, risk,
+        analytics,
+        browser::{Purpose, Request},
+        changes, fields, graphql, labels, operation, risk,
         rules::{Concern, Kind, Ruling},
         visited::site,
     },

@@ -8,7 +8,7 @@ use std::sync::{
 use futures_util::FutureExt;
 
 use super::*;
-use crate::browser::addresses::Resolver;
+use crate::gate::browser::addresses::Resolver;
 
 fn resolver(lookups: Arc<AtomicUsize>) -> Resolver {
     Box::new(move |name| {

@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 use super::{Answer, Capacity, Poll, Question, Reader};
 use crate::{
     config::{Price, Provider, Settings, dialects::OPENAI},
-    cost::prices,
     model::{Endpoint, Failure, Header, ModelError, Progress, Report, Request, Spent, list},
     protocol::{Reply, Usage, Usd},
+    store::cost::prices,
 };
 
 /// TypeSafe documents 64k tokens in all, but has been measured at 32k. Decisions documents no limit on them.

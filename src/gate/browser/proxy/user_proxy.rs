@@ -1,0 +1,222 @@
+//! The proxy that the browser would use without ours, from its flags or the proxy variables.
+//!
+//! The browser goes on sending requests to that proxy itself, since only it can log in there, and
+//! many proxies allow no tunnel to port 80. Only WebSockets pass through ours first.
+
+use std::net::IpAddr;
+
+use ipnet::{IpNet, Ipv4Net};
+use url::Url;
+
+use super::flag;
+use crate::{gate::browser::host_rules::fits, platform};
+
+/// What Chromium reaches with no proxy, unless the bypass list has `<-loopback>`.
+const IMPLICIT_BYPASS: [&str; 5] = ["localhost", "*.localhost", "127.0.0.0/8", "[::1]", "169.254.0.0/16"];
+
+/// A script or the desktop chooses the proxy, so only the browser knows which it is.
+#[derive(Debug)]
+pub struct Unknown;
+
+/// Each list is tried in order, and `None` in it is a direct connection.
+pub struct UserProxy {
+    http: Vec<Option<Url>>,
+    https: Vec<Option<Url>>,
+    websocket: Vec<Option<Url>>,
+    bypass: Vec<String>,
+}
+
+impl UserProxy {
+    pub async fn find(browser_args: &[String]) -> Result<Option<Self>, Unknown> {
+        let is_set = ["--proxy-server", "--no-proxy-server"].iter().any(|name| flag(browser_args, name).is_some());
+        if !is_set && platform::desktop_has_proxy().await {
+            return Err(Unknown);
+        }
+        let variable = |name: &str| std::env::var(name).or_else(|_| std::env::var(name.to_uppercase())).ok();
+        Self::read(browser_args, variable)
+    }
+
+    /// In Chromium's order of precedence.
+    fn read(browser_args: &[String], variable: impl Fn(&str) -> Option<String>) -> Result<Option<Self>, Unknown> {
+        let flag = |name| flag(browser_args, name);
+        if flag("--no-proxy-server").is_some() {
+            return Ok(None);
+        }
+        if flag("--proxy-pac-url").or(flag("--proxy-auto-detect")).is_some() {
+            return Err(Unknown);
+        }
+        if let Some(servers) = flag("--proxy-server") {
+            return Ok(Self::parse(servers, rules(flag("--proxy-bypass-list").unwrap_or_default())));
+        }
+        if variable("auto_proxy").is_some() {
+            return Err(Unknown);
+        }
+        let set = |name: &str| variable(name).filter(|value| !value.is_empty());
+        let by_scheme = ["http", "https"].map(|scheme| Some(format!("{scheme}={}", set(&format!("{scheme}_proxy"))?)));
+        let by_scheme = by_scheme.into_iter().flatten().reduce(|http, https| format!("{http};{https}"));
+        let version = if set("socks_version").as_deref() == Some("4") { 4 } else { 5 };
+        let socks =
+            set("socks_server").map(|it| if it.contains("://") { it } else { format!("socks{version}://{it}") });
+        // In `no_proxy`, a name stands for every name that ends with it.
+        let bypass = rules(&set("no_proxy").unwrap_or_default()).into_iter().map(|rule| {
+            let is_name = rule.starts_with(char::is_alphabetic) && !rule.contains('/') && !rule.contains("::");
+            if is_name { format!("*{rule}") } else { rule }
+        });
+        Ok(set("all_proxy").or(by_scheme).or(socks).and_then(|servers| Self::parse(&servers, bypass.collect())))
+    }
+
+    /// `servers` is one list for all schemes, or lists such as `http=a:80,b:80;socks=c:1080`.
+    fn parse(servers: &str, mut bypass: Vec<String>) -> Option<Self> {
+        let list = |text: &str, scheme| text.split(',').filter_map(|it| server(it.trim(), scheme)).collect::<Vec<_>>();
+        let named = |name: &str, scheme| {
+            let text = servers.split(';').find_map(|part| part.trim().strip_prefix(name)?.strip_prefix('='))?;
+            Some(list(text, scheme)).filter(|list| !list.is_empty())
+        };
+        let for_all = servers.split(';').next().filter(|first| !first.split(':').next().unwrap_or("").contains('='));
+        let rest = for_all.map(|text| list(text, "http")).filter(|list| !list.is_empty());
+        let (http, https, rest) = (named("http", "http"), named("https", "http"), rest.or(named("socks", "socks4")));
+        let websocket = rest.clone().or(https.clone()).or(http.clone())?;
+        let [http, https] = [http, https].map(|list| list.or(rest.clone()).unwrap_or(vec![None]));
+        if bypass.extract_if(.., |rule| rule == "<-loopback>").count() == 0 {
+            bypass.extend(IMPLICIT_BYPASS.map(String::from));
+        }
+        let has_proxy = http.iter().chain(&https).chain(&websocket).any(Option::is_some);
+        has_proxy.then_some(Self { http, https, websocket, bypass })
+    }
+
+    /// The browser's proxy servers and bypass list. It sends WebSockets to the `socks` server, and
+    /// none of them bypasses that, since each rule is bound to another scheme.
+    pub fn with_websockets_through(&self, ours: &str) -> (String, String) {
+        let list = |servers: &[Option<Url>]| {
+            let address = |url: &Url| format!("{}://{}", url.scheme(), super::authority(url));
+            servers.iter().map(|it| it.as_ref().map_or("direct://".into(), address)).collect::<Vec<_>>().join(",")
+        };
+        let rules =
+            self.bypass.iter().flat_map(|rule| as_patterns(rule)).filter_map(|rule| match rule.split_once("://") {
+                Some(("ws" | "wss", _)) => None,
+                // Chromium has no way to bind `<local>` to a scheme.
+                None if rule != "<local>" => Some(format!("http://{rule};https://{rule}")),
+                _ => Some(rule),
+            });
+        let bypass = rules.fold("<-loopback>".into(), |list: String, rule| format!("{list};{rule}"));
+        (format!("http={};https={};socks={ours}", list(&self.http), list(&self.https)), bypass)
+    }
+
+    pub fn for_websocket(&self, url: &Url) -> &[Option<Url>] {
+        if self.bypass.iter().any(|rule| covers(rule, url)) { &[None] } else { &self.websocket }
+    }
+}
+
+/// Chromium forgets the scheme of a rule that is a range, so an IPv4 range is written as patterns.
+/// Each ends in a digit, as no name does. A range that would take too many stays as it is.
+fn as_patterns(rule: &str) -> Vec<String> {
+    let Ok(range) = rule.parse::<Ipv4Net>() else { return vec![rule.into()] };
+    let octets = range.prefix_len().div_ceil(8).max(1);
+    let (fixed, parts) = (usize::from(octets), range.subnets(octets * 8).into_iter().flatten());
+    if fixed == 4 {
+        return parts.map(|part| part.addr().to_string()).collect();
+    }
+    if parts.clone().count() > 16 {
+        return vec![rule.into()];
+    }
+    let starts = parts.map(|part| part.addr().octets().map(|octet| octet.to_string())[..fixed].join("."));
+    starts.flat_map(|start| (0..10).map(move |digit| format!("{start}{}{digit}", ".*".repeat(4 - fixed)))).collect()
+}
+
+fn rules(list: &str) -> Vec<String> {
+    let rules = list.split([',', ';']).map(|rule| rule.trim().to_lowercase()).filter(|rule| !rule.is_empty());
+    rules.map(|rule| if rule.starts_with('.') { format!("*{rule}") } else { rule }).collect()
+}
+
+/// `None` if it cannot be read, which Chromium skips.
+fn server(text: &str, default_scheme: &str) -> Option<Option<Url>> {
+    let (scheme, rest) = text.split_once("://").unwrap_or((default_scheme, text));
+    let (scheme, port) = match scheme.to_lowercase().as_str() {
+        "direct" => return Some(None),
+        "http" => ("http", 80),
+        "https" => ("https", 443),
+        "socks4" => ("socks4", 1080),
+        "socks" | "socks5" | "socks5h" => ("socks5", 1080),
+        _ => return None,
+    };
+    // Chromium takes no login from the address.
+    let host = rest.rsplit_once('@').map_or(rest, |(_, host)| host);
+    let mut url = Url::parse(&format!("{scheme}://{host}")).ok()?;
+    url.set_port(url.port().or(Some(port))).ok()?;
+    Some(Some(url))
+}
+
+fn covers(rule: &str, url: &Url) -> bool {
+    let rule = match rule.split_once("://") {
+        Some(("ws" | "wss", rule)) => rule,
+        Some(_) => return false,
+        None => rule,
+    };
+    let host = url.host_str().unwrap_or_default();
+    match rule.parse::<IpNet>() {
+        Ok(range) => host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| range.contains(&ip)),
+        Err(_) => fits(rule, host) || fits(rule, &super::authority(url)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(args: &str, variables: &[(&str, &str)]) -> Result<Option<UserProxy>, Unknown> {
+        let args: Vec<_> = args.split_whitespace().map(String::from).collect();
+        UserProxy::read(&args, |name| variables.iter().find(|it| it.0 == name).map(|it| it.1.into()))
+    }
+
+    fn hop(proxy: &UserProxy, address: &str) -> String {
+        proxy.for_websocket(&address.parse().unwrap())[0].as_ref().map_or("direct".into(), super::super::authority)
+    }
+
+    #[test]
+    fn the_browser_keeps_the_users_servers_and_websockets_follow_them() {
+        let variables = [("http_proxy", "http://me:word@a.test:1/"), ("https_proxy", "b.test:2")];
+        for (args, servers, websocket) in [
+            ("", "http=http://a.test:1;https=http://b.test:2", "b.test:2"),
+            (
+                "--proxy-server=c.test,direct://",
+                "http=http://c.test:80,direct://;https=http://c.test:80,direct://",
+                "c.test:80",
+            ),
+            ("--proxy-server=http=c.test:3", "http=http://c.test:3;https=direct://", "c.test:3"),
+            (
+                "--proxy-server=https=c.test:3;socks=d.test",
+                "http=socks4://d.test:1080;https=http://c.test:3",
+                "d.test:1080",
+            ),
+        ] {
+            let proxy = read(args, &variables).unwrap().unwrap();
+            assert_eq!(proxy.with_websockets_through("ours").0, format!("{servers};socks=ours"));
+            assert_eq!(hop(&proxy, "http://shop.test"), websocket);
+        }
+    }
+
+    #[test]
+    fn websockets_follow_the_bypass_list() {
+        let variables = [("all_proxy", "socks5://a.test:1"), ("no_proxy", "shop.test, 10.0.0.0/8,b.test:81")];
+        let proxy = read("", &variables).unwrap().unwrap();
+        for host in ["shop.test", "www.shop.test:82", "10.1.2.3", "b.test:81", "localhost:83", "[::1]"] {
+            assert_eq!(hop(&proxy, &format!("http://{host}")), "direct", "{host}");
+        }
+        assert_eq!(hop(&proxy, "http://b.test"), "a.test:1");
+        let proxy = read("--proxy-server=a.test:1 --proxy-bypass-list=<-loopback>", &[]).unwrap().unwrap();
+        assert_eq!(hop(&proxy, "http://localhost"), "a.test:1");
+    }
+
+    #[test]
+    fn a_range_becomes_patterns_that_fit_only_its_addresses() {
+        let has = |range, host| as_patterns(range).iter().any(|pattern| fits(pattern, host));
+        assert!(has("172.16.0.0/12", "172.31.0.10") && has("10.0.0.4/30", "10.0.0.7"));
+        assert!(!has("172.16.0.0/12", "172.32.0.1") && !has("10.0.0.0/8", "10.a.shop.test"));
+    }
+
+    #[test]
+    fn a_proxy_that_a_script_chooses_is_left_to_the_browser() {
+        assert!(read("--proxy-pac-url=http://a.test/", &[]).is_err() && read("", &[("auto_proxy", "")]).is_err());
+        assert!(read("--proxy-auto-detect --no-proxy-server", &[("all_proxy", "a.test")]).unwrap().is_none());
+    }
+}

@@ -1,0 +1,154 @@
+//! A page's main content, or a PDF's text, as Markdown in parts.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use chromiumoxide_cdp::cdp::browser_protocol::io::{CloseParams, ReadParams, ResolveBlobParams, StreamHandle};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Browser, BrowserError,
+    fault::{Attempt, Fault},
+    pdf,
+    state::Tab,
+    world::World,
+};
+use crate::{
+    gate::web::readers::{self, Facts},
+    protocol::{defuse, printable},
+};
+
+/// About 3,000 tokens of English.
+const PART_BYTES: usize = 12_000;
+const MAX_FRAMES: usize = 8;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Content {
+    pdf: bool,
+    text: String,
+    cut: bool,
+    frames: Vec<u32>,
+    facts: Facts,
+}
+
+/// How links within a site are written. Paths alone save the model many tokens.
+#[derive(Clone, Copy, PartialEq)]
+enum Links {
+    Whole,
+    Paths,
+}
+
+impl Browser {
+    /// The current tab's whole main content as Markdown, or why there is none.
+    pub async fn markdown(&mut self) -> Result<Result<String, String>, BrowserError> {
+        let text = async {
+            let tab = self.ready_tab().await?;
+            self.content(&tab, Links::Whole).await
+        };
+        match text.await {
+            Err(Fault::Gone) => Err(BrowserError::Gone),
+            text => Ok(text.map_err(|fault| format!("Could not read the page: {fault}."))),
+        }
+    }
+
+    pub(super) async fn read(&mut self, tab: Option<usize>, part: usize) -> Attempt<String> {
+        let tab = tab.map_or_else(|| self.shared.current_tab(), |number| self.numbered_tab(number))?;
+        let text = self.content(&tab, Links::Paths).await?;
+        let parts = split(&text);
+        let text = parts.get(part - 1).ok_or_else(|| Fault::refused(format!("it has only {} parts", parts.len())))?;
+        let heading = if parts.len() > 1 {
+            format!("Part {part} of {} of the content", parts.len())
+        } else {
+            "The content".into()
+        };
+        Ok(format!("{heading}:\n{}", defuse(text)))
+    }
+
+    async fn content(&mut self, tab: &Tab, links: Links) -> Attempt<String> {
+        if tab.dialog.is_some() || tab.broken.is_some() {
+            return Err(Fault::refused(tab.broken.as_deref().unwrap_or("a dialog is open").trim_end_matches('.')));
+        }
+        let main = self.page(tab).await?.main.clone();
+        let (settings, absolute) = (&self.shared.settings, links == Links::Whole);
+        let reader = readers::pick(&settings.readers, &tab.url);
+        let options = json!({"absolute": absolute, "selectors": readers::selectors(reader)});
+        let mut first = main.call::<Content>("readMarkdown", options).await?;
+        // Masked before anything is cut, which could leave a part of a secret.
+        let facts = settings.secrets.mask_all(std::mem::take(&mut first.facts));
+        let (mut text, mut frames) = (readers::heading(reader, &facts), 0);
+        let mut waiting = VecDeque::from([(main, first)]);
+        while let Some((world, content)) = waiting.pop_front() {
+            text += &if content.pdf { self.pdf_text(&world).await? } else { content.text };
+            if content.cut {
+                text += "\n\n(The rest is past the limit of what can be read. Use find.)";
+                break;
+            }
+            text += "\n\n";
+            for &frame in content.frames.iter().take(MAX_FRAMES - frames) {
+                frames += 1;
+                waiting
+                    .extend(world.call_in_frame(&self.shared, frame, "readMarkdown", json!({"absolute": true})).await);
+            }
+        }
+        match printable(&text).trim() {
+            "" => Err(Fault::refused("it has no text")),
+            text => Ok(settings.filters.text(&tab.url, &tab.title, settings.secrets.mask(text).into())),
+        }
+    }
+
+    /// Streams the PDF from the browser to the extractor, so that it is never whole in our memory.
+    async fn pdf_text(&self, world: &Arc<World>) -> Attempt<String> {
+        let (connection, session) = (&self.shared.connection, Some(world.session.as_str()));
+        let blob = world.handle("pdfBlob", Value::Null).await?;
+        let handle =
+            StreamHandle::new(format!("blob:{}", connection.call(session, ResolveBlobParams::new(blob)).await?.uuid));
+        let text = async {
+            let mut extractor = pdf::Extractor::start().map_err(Fault::refused)?;
+            loop {
+                let chunk = connection
+                    .call(session, ReadParams { size: Some(1 << 19), ..ReadParams::new(handle.clone()) })
+                    .await?;
+                let decoded = (chunk.base64_encoded == Some(true))
+                    .then(|| BASE64_STANDARD.decode(&chunk.data).unwrap_or_default());
+                extractor.feed(decoded.as_deref().unwrap_or(chunk.data.as_bytes())).await.map_err(Fault::refused)?;
+                if chunk.eof {
+                    return extractor.finish().await.map_err(Fault::refused);
+                }
+            }
+        };
+        let text = text.await;
+        connection.tell(session, CloseParams::new(handle));
+        world.release();
+        text
+    }
+}
+
+/// Cuts text into parts, at a paragraph's end where one is near, else at a line's or a word's.
+fn split(mut text: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    while text.len() > PART_BYTES {
+        let most = &text[..text.floor_char_boundary(PART_BYTES)];
+        let end = ["\n\n", "\n", " "].iter().find_map(|gap| most.rfind(gap).filter(|&at| at > PART_BYTES / 2));
+        let (part, rest) = text.split_at(end.unwrap_or(most.len()));
+        parts.push(part);
+        text = rest.trim_start_matches('\n');
+    }
+    parts.push(text);
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_end_at_paragraphs_and_lose_nothing() {
+        let paragraph = "word ".repeat(1000);
+        let text = [paragraph.as_str(); 5].join("\n\n");
+        assert_eq!(split(&text).iter().map(|part| part.len()).collect::<Vec<_>>(), [10_002, 10_002, 5000]);
+        let unbroken = "東".repeat(9000);
+        assert_eq!(split(&unbroken).concat(), unbroken);
+    }
+}

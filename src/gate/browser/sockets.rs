@@ -1,0 +1,116 @@
+//! Puts WebSocket messages under the request policy. `sockets.js` holds each one until it is answered.
+
+use std::{collections::HashSet, sync::Arc};
+
+use chromiumoxide_cdp::cdp::js_protocol::runtime::{AddBindingParams, EvaluateParams, ExecutionContextId};
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use super::{
+    requests::{self, Purpose, Request},
+    state::Shared,
+};
+
+pub const BINDING: &str = "__webagentSocket";
+const CONTROL: &str = "__webagentSockets";
+
+/// The documents and workers that have opened a socket.
+#[derive(Default)]
+pub struct Sockets {
+    /// Each as its session and its script context.
+    owners: HashSet<(String, i64)>,
+    /// What they were last told.
+    holding: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BindingCall {
+    pub name: String,
+    payload: String,
+    execution_context_id: i64,
+}
+
+#[derive(Deserialize)]
+struct Report {
+    url: String,
+    /// Absent when the socket has just been created.
+    message: Option<Message>,
+    /// Absent when the message was sent without waiting.
+    id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    text: String,
+    whole: bool,
+}
+
+pub fn script() -> String {
+    let source = include_str!("../../../assets/page/sockets.js");
+    format!("(() => {{ 'use strict'; {source} installSocketHooks('{BINDING}', '{CONTROL}'); }})();")
+}
+
+/// A binding reaches only the script contexts that exist already, so it is added for each new socket.
+pub fn bind(shared: &Shared, session: Option<&str>) {
+    shared.connection.tell(session, AddBindingParams::new(BINDING));
+}
+
+/// The worker must not have started yet.
+pub fn prepare_worker(shared: &Shared, session: &str) {
+    bind(shared, Some(session));
+    shared.connection.tell(Some(session), EvaluateParams::new(script()));
+}
+
+/// Tells the pages whether to hold their messages, if that has changed.
+pub fn update(shared: &Shared) {
+    let holding = shared.policy.as_ref().is_some_and(|policy| policy.may_hold());
+    let owners = shared.change(|state| {
+        let changed = std::mem::replace(&mut state.sockets.holding, holding) != holding;
+        if changed { state.sockets.owners.clone() } else { HashSet::new() }
+    });
+    owners.iter().for_each(|owner| call(shared, owner, &format!("hold({holding})")));
+}
+
+pub fn reported(shared: &Arc<Shared>, session: Option<&str>, binding: BindingCall) -> serde_json::Result<()> {
+    let Report { url, message, id } = serde_json::from_str(&binding.payload)?;
+    let owner = (session.unwrap_or_default().to_owned(), binding.execution_context_id);
+    let Ok(url) = Url::parse(&url) else { return Ok(()) };
+    let mut request = shared.read(|state| Request::new("WS", url, Purpose::Message).made_in(state.tab_of(session, "")));
+    let Some(policy) = shared.policy.clone() else {
+        answer(shared, &owner, id, true);
+        return Ok(());
+    };
+    let Some(message) = message else {
+        update(shared);
+        shared.change(|state| state.sockets.owners.insert(owner.clone()));
+        call(shared, &owner, &format!("hold({})", policy.may_hold()));
+        // A browser that is not ours has no proxy of ours to refuse the connection.
+        let shared = shared.clone();
+        tokio::spawn(async move { answer(&shared, &owner, id, policy.judge(&request).await.is_ok()) });
+        return Ok(());
+    };
+    (request.body, request.body_is_whole) = (message.text.into_bytes(), message.whole);
+    if id.is_none() {
+        policy.note_sent(&request);
+    } else if let Some(decision) = policy.hold(&request) {
+        let (decision, shared) = (requests::await_decision(shared, decision), shared.clone());
+        tokio::spawn(async move { answer(&shared, &owner, id, decision.await.is_ok()) });
+    } else {
+        answer(shared, &owner, id, true);
+    }
+    Ok(())
+}
+
+fn answer(shared: &Shared, owner: &(String, i64), id: Option<String>, allowed: bool) {
+    call(shared, owner, &format!("answer({}, {allowed})", json!(id)));
+}
+
+fn call(shared: &Shared, (session, context): &(String, i64), function: &str) {
+    let params = EvaluateParams {
+        context_id: Some(ExecutionContextId::new(*context)),
+        ..EvaluateParams::new(format!("globalThis.{CONTROL}?.{function}"))
+    };
+    shared.connection.tell(Some(session), params);
+}

@@ -1,0 +1,234 @@
+//! Our script inside one document: an isolated world, which shares the page's DOM and none of its
+//! JavaScript.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicU32, Ordering},
+    },
+};
+
+use chromiumoxide_cdp::cdp::{
+    browser_protocol::{
+        dom::{BackendNodeId, ResolveNodeParams},
+        page::CreateIsolatedWorldParams,
+    },
+    js_protocol::runtime::{
+        AddBindingParams, CallArgument, CallFunctionOnParams, EvaluateParams, ExceptionDetails, ExecutionContextId,
+        ReleaseObjectGroupParams, RemoteObject, RemoteObjectId, SerializationOptions,
+        SerializationOptionsSerialization,
+    },
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{
+    connection::{Connection, lock},
+    fault::{Attempt, Fault},
+    sockets,
+    state::Shared,
+};
+
+macro_rules! page_scripts {
+    ($($name:literal)*) => { concat!($(include_str!(concat!("../../../assets/page/", $name, ".js"))),*) };
+}
+
+const SCRIPT: &str = page_scripts!(
+    "dom" "sight" "controls" "kinds" "names" "paint" "identity" "context" "twins" "flow" "strays" "walk" "prune"
+    "lines" "pictures" "observe" "scroll" "aim" "fields" "find" "markdown" "facts" "settle" "secrets"
+    "typed" "forms" "entry"
+);
+const GROUP: &str = "webagent";
+
+/// The script for the page's own world.
+pub fn hooks(channel: &str) -> String {
+    let hooks = page_scripts!("autosave" "hooks");
+    // The socket hooks come first, so that their own timers are not counted.
+    format!("{} (() => {{ 'use strict'; {hooks} installHooks('{channel}'); }})()", sockets::script())
+}
+
+pub struct World {
+    /// Unique in this process.
+    pub serial: u32,
+    pub session: String,
+    /// The document that holds this frame, and the frame element's number there.
+    pub parent: Option<(Weak<World>, u32)>,
+    context: ExecutionContextId,
+    /// The script's global name. A context's id is used again after a navigation, but this is not.
+    name: String,
+    connection: Arc<Connection>,
+    frames: Mutex<HashMap<u32, Arc<World>>>,
+}
+
+/// How the script says no.
+#[derive(Deserialize)]
+struct Problem {
+    problem: String,
+}
+
+impl World {
+    pub async fn install(
+        shared: &Shared,
+        session: &str,
+        frame: &str,
+        parent: Option<(Weak<World>, u32)>,
+    ) -> Attempt<Arc<Self>> {
+        static SERIALS: AtomicU32 = AtomicU32::new(1);
+        let create = CreateIsolatedWorldParams {
+            world_name: Some(GROUP.into()),
+            ..CreateIsolatedWorldParams::new(frame.to_owned())
+        };
+        let context = shared.connection.call(Some(session), create).await?.execution_context_id;
+        let serial = SERIALS.fetch_add(1, Ordering::Relaxed);
+        let (channel, connection) = (&shared.channel, shared.connection.clone());
+        let name = format!("{channel}_{serial}");
+        // The source is the same for every document, so a renderer compiles it once and not on each page.
+        let source = format!("function (key, prefix) {{ 'use strict'; {SCRIPT} globalThis[key] = entry(prefix); }}");
+        let arguments = [&name, channel].map(|text| CallArgument::builder().value(text.as_str()).build());
+        let install = CallFunctionOnParams {
+            execution_context_id: Some(context),
+            arguments: Some(arguments.into()),
+            ..CallFunctionOnParams::new(source)
+        };
+        let world =
+            Self { serial, session: session.into(), parent, context, name, connection, frames: Mutex::default() };
+        world.check(world.connection.call(Some(session), install).await?.exception_details)?;
+        if shared.settings.has_window() {
+            // What a person types there passes through no action.
+            let mut binding = AddBindingParams::new(format!("{channel}_typed"));
+            binding.execution_context_name = Some(GROUP.into());
+            world.connection.tell(Some(session), binding);
+            world
+                .connection
+                .tell(Some(session), world.params(format!("{}.watchTyping('{channel}_typed')", world.name)));
+        }
+        Ok(Arc::new(world))
+    }
+
+    /// Calls one of the functions in `entry.js`. A `problem` that it returns becomes a refusal.
+    pub async fn call<T: DeserializeOwned>(&self, function: &str, argument: Value) -> Attempt<T> {
+        let result = self.evaluate(self.params(format!("{}.call('{function}', {argument})", self.name))).await?;
+        let text = result.value.as_ref().and_then(Value::as_str).unwrap_or("null");
+        let unreadable = |error| Fault::refused(format!("the page script's answer is unreadable: {error}"));
+        if text.starts_with(r#"{"problem":"#) {
+            return Err(Fault::refused(serde_json::from_str::<Problem>(text).map_err(unreadable)?.problem));
+        }
+        serde_json::from_str(text).map_err(unreadable)
+    }
+
+    /// Starts counting the page's timers and requests. Input takes another way to the page and
+    /// would overtake this, so it is waited for. A frame that has gone has nothing to count.
+    pub async fn begin(&self) -> Attempt<()> {
+        match self.call("begin", Value::Null).await {
+            Err(Fault::Stale) => Ok(()),
+            reply => reply,
+        }
+    }
+
+    /// Calls a function that takes nothing, without waiting for it.
+    pub fn tell(&self, function: &str) {
+        self.connection.tell(Some(&self.session), self.params(format!("void {}.{function}()", self.name)));
+    }
+
+    /// A handle to the object that a function returns, which lives until `release`.
+    pub async fn handle(&self, function: &str, argument: Value) -> Attempt<RemoteObjectId> {
+        let result = self.evaluate(self.params(format!("{}.{function}({argument})", self.name))).await?;
+        result.object_id.ok_or_else(|| Fault::refused("it is no longer on the page"))
+    }
+
+    pub fn release(&self) {
+        self.connection.tell(Some(&self.session), ReleaseObjectGroupParams::new(GROUP));
+    }
+
+    /// The world of the frame that the element `number` holds.
+    pub async fn frame(self: &Arc<Self>, shared: &Shared, number: u32) -> Attempt<Arc<Self>> {
+        if let Some(known) = lock(&self.frames).get(&number) {
+            return Ok(known.clone());
+        }
+        let node = self.describe(&format!("elementOf({number})")).await?;
+        let frame = node["value"]["frameId"].as_str().ok_or(Fault::Stale)?;
+        let session = shared.read(|state| state.frame_sessions.get(frame).cloned());
+        let parent = Some((Arc::downgrade(self), number));
+        let world = Self::install(shared, session.as_ref().unwrap_or(&self.session), frame, parent).await?;
+        lock(&self.frames).insert(number, world.clone());
+        Ok(world)
+    }
+
+    /// Calls a function in a frame, starting afresh there if the frame has loaded another document.
+    pub async fn call_in_frame<T: DeserializeOwned>(
+        self: &Arc<Self>,
+        shared: &Shared,
+        number: u32,
+        function: &str,
+        argument: Value,
+    ) -> Attempt<(Arc<Self>, T)> {
+        let mut frame = self.frame(shared, number).await?;
+        let mut result = frame.call(function, argument.clone()).await;
+        if let Err(Fault::Stale) = result {
+            lock(&self.frames).remove(&number);
+            frame = self.frame(shared, number).await?;
+            result = frame.call(function, argument).await;
+        }
+        Ok((frame, result?))
+    }
+
+    /// Hands the script the closed shadow roots of the hosts that it suspects, and says whether
+    /// there were any. No script can open one, but the browser can.
+    pub async fn open_closed_roots(&self) -> Attempt<bool> {
+        let hosts = self.describe("takeHosts()").await?;
+        let roots = hosts["value"].as_array().into_iter().flatten().map(|host| &host["value"]["shadowRoot"]["value"]);
+        let closed: Vec<_> =
+            roots.filter(|root| root["mode"] == "closed").filter_map(|root| root["backendNodeId"].as_i64()).collect();
+        let adopt = async |node| {
+            let resolve = ResolveNodeParams {
+                backend_node_id: Some(BackendNodeId::new(node)),
+                execution_context_id: Some(self.context),
+                object_group: Some(GROUP.into()),
+                node_id: None,
+            };
+            let object_id = self.connection.call(Some(&self.session), resolve).await?.object.object_id;
+            let call = CallFunctionOnParams::new(format!("function () {{ {}.adoptRoot(this); }}", self.name));
+            self.connection.call(Some(&self.session), CallFunctionOnParams { object_id, ..call }).await
+        };
+        futures_util::future::try_join_all(closed.iter().copied().map(adopt)).await?;
+        self.release();
+        Ok(!closed.is_empty())
+    }
+
+    /// What the browser knows of the nodes that a call returns, in one round trip.
+    async fn describe(&self, call: &str) -> Attempt<Value> {
+        let options = SerializationOptions {
+            serialization: SerializationOptionsSerialization::Deep,
+            max_depth: Some(3),
+            additional_parameters: Some(json!({"includeShadowTree": "all", "maxNodeDepth": 0})),
+        };
+        let params =
+            EvaluateParams { serialization_options: Some(options), ..self.params(format!("{}.{call}", self.name)) };
+        Ok(json!({"value": self.evaluate(params).await?.deep_serialized_value.and_then(|described| described.value)}))
+    }
+
+    fn params(&self, expression: String) -> EvaluateParams {
+        EvaluateParams {
+            context_id: Some(self.context),
+            await_promise: Some(true),
+            object_group: Some(GROUP.into()),
+            ..EvaluateParams::new(expression)
+        }
+    }
+
+    async fn evaluate(&self, params: EvaluateParams) -> Attempt<RemoteObject> {
+        let reply = self.connection.call(Some(&self.session), params).await?;
+        self.check(reply.exception_details).map(|()| reply.result)
+    }
+
+    fn check(&self, thrown: Option<ExceptionDetails>) -> Attempt<()> {
+        let Some(details) = thrown else { return Ok(()) };
+        let description = details.exception.and_then(|exception| exception.description).unwrap_or(details.text);
+        if description.starts_with(&format!("ReferenceError: {}", self.name)) {
+            return Err(Fault::Stale);
+        }
+        tracing::warn!("page script failed: {description}");
+        Err(Fault::refused(format!("the page script failed: {}", description.lines().next().unwrap_or_default())))
+    }
+}

@@ -1,0 +1,78 @@
+//! What the caps on a run and on a day are held against. Both are read from the journals, so a call counts whatever
+//! made it, and in whichever process. Callers therefore pay for nothing while their journal cannot be written.
+
+use std::sync::{Mutex, PoisonError};
+
+use chrono::NaiveDate;
+
+use super::{Ledger, Run, calendar::hours_of, keep_spending, scan::Scanner};
+use crate::{
+    config::{Folders, Settings},
+    protocol::{ASSUMED_INPUT_RATE, ASSUMED_OUTPUT_RATE, Cost},
+    store::journal,
+};
+
+/// One for the process, so that the runs of a batch or of a library's user do not each read and hold every stored run.
+static LEDGER: Mutex<Option<Ledger>> = Mutex::new(None);
+
+/// Says how the caps treat `model`, which has no price.
+pub fn no_price_warning(settings: &Settings, model: &str) -> String {
+    format!(
+        "{model} has no known price, so the cost limits assume ${ASSUMED_INPUT_RATE} for a million input tokens and \
+         ${ASSUMED_OUTPUT_RATE} for a million output tokens. Try `webagent-tui prices --refresh`, or put its `input` \
+         and `output` rates under [prices.{}] in {}.",
+        serde_json::Value::from(model),
+        settings.folders.config.join("config.toml").display(),
+    )
+}
+
+/// Follows a live run's spending, for a caller that asks before every call. Dropping it saves that spending apart
+/// from the journal.
+pub struct Spending {
+    folders: Folders,
+    name: String,
+    run: Scanner,
+    last: Cost,
+}
+
+impl Spending {
+    pub fn new(folders: &Folders, run: &str) -> Self {
+        let scanner = Scanner::new(&journal::runs(&folders.data).join(run));
+        Self { folders: folders.clone(), name: run.into(), run: scanner, last: Cost::default() }
+    }
+
+    /// All that the run has spent, before a resumption too.
+    pub fn of_run(&mut self) -> Cost {
+        self.last = self.run.read().map_or(self.last, |run| run.summary.cost);
+        self.last
+    }
+}
+
+impl Drop for Spending {
+    fn drop(&mut self) {
+        keep_spending(&self.folders, &self.name);
+    }
+}
+
+/// What a run's journal says that it has spent.
+pub fn of_run(folders: &Folders, run: &str) -> Cost {
+    Scanner::new(&journal::runs(&folders.data).join(run)).read().map(|run| run.summary.cost).unwrap_or_default()
+}
+
+/// What all runs have spent on `day`.
+pub fn of_day(folders: &Folders, day: NaiveDate) -> Cost {
+    let mut kept = LEDGER.lock().unwrap_or_else(PoisonError::into_inner);
+    kept.take_if(|ledger| ledger.data != folders.data);
+    if let Some(ledger) = &mut *kept {
+        ledger.refresh();
+    }
+    spent_on(day, kept.get_or_insert_with(|| Ledger::open(folders)).runs().map(|run| &**run))
+}
+
+pub fn spent_on<'a>(day: NaiveDate, runs: impl Iterator<Item = &'a Run>) -> Cost {
+    let hours = hours_of(day);
+    let mut spent = Cost::default();
+    let entries = runs.flat_map(|run| &run.entries).filter(|entry| hours.contains(&entry.at));
+    entries.for_each(|entry| spent.bill(entry.usage, entry.cost));
+    spent
+}

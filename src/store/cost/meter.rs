@@ -1,0 +1,195 @@
+//! One run's events folded into what each step took: tokens, money and time. No I/O and no clock.
+
+use std::collections::HashMap;
+
+use super::prices::{self, Table};
+use crate::{
+    protocol::{Event, EventKind, PromptParts, Purpose, Usage, Usd},
+    store::run_state::{RunState, Totals},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Meter {
+    /// The latest task, as it was given.
+    pub task: String,
+    /// What the run paid for itself, and so not what a fork copied.
+    pub steps: Vec<Step>,
+    pub totals: Totals,
+    pub time: Split,
+    calls: Vec<(String, Usage, Option<Usd>)>,
+    /// A step has asked, and has had no reply.
+    thinking: bool,
+    /// Whether the time that passes belongs to the last step.
+    in_step: bool,
+    last_at: Option<u64>,
+    /// By agent, the place in `steps` of its last one.
+    last_steps: HashMap<u32, usize>,
+}
+
+/// A step with its failed attempts, or a call that was made to debug a prompt.
+#[derive(Clone, Debug, Default)]
+pub struct Step {
+    pub number: Option<u32>,
+    pub model: String,
+    pub totals: Totals,
+    pub time: Split,
+    pub parts: PromptParts,
+    /// The tokens of its prompt, if the provider counted them.
+    pub prompt: Option<u64>,
+}
+
+/// Milliseconds in tasks. Time between tasks is nobody's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Split {
+    pub model: u64,
+    pub browser: u64,
+    pub person: u64,
+}
+
+impl Split {
+    pub fn total(self) -> u64 {
+        self.model.saturating_add(self.browser).saturating_add(self.person)
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self {
+            model: self.model.saturating_add(other.model),
+            browser: self.browser.saturating_add(other.browser),
+            person: self.person.saturating_add(other.person),
+        }
+    }
+}
+
+impl Meter {
+    /// Folds a whole run.
+    pub fn of<'a>(events: impl Iterator<Item = &'a Event>) -> (Self, RunState) {
+        let (mut meter, mut state) = (Self::default(), RunState::default());
+        for event in events {
+            meter.apply(event, &state);
+            state.apply(event);
+        }
+        (meter, state)
+    }
+
+    /// `before` is the run's state without `event`.
+    pub fn apply(&mut self, event: &Event, before: &RunState) {
+        if let EventKind::TaskStarted { text } | EventKind::TaskReworded { text } = &event.kind {
+            self.task.clone_from(text);
+        }
+        if event.inherited {
+            self.last_at = None;
+            return;
+        }
+        // The process may have died in any state, and the time until it was resumed is nobody's.
+        if let EventKind::Reopened { .. } = event.kind {
+            (self.last_at, self.thinking, self.in_step) = (None, false, false);
+        }
+        let passed = self.passed(before, event.at);
+        (self.time, self.last_at) = (self.time.plus(passed), Some(event.at));
+        if let Some(step) = self.steps.last_mut().filter(|_| self.in_step) {
+            step.time = step.time.plus(passed);
+        }
+        match &event.kind {
+            EventKind::ModelRequested { step, model, parts, .. } => {
+                // A fallback asks again within the same step.
+                if self.steps.last().is_none_or(|last| last.number != Some(*step)) {
+                    self.steps.push(Step { number: Some(*step), ..Step::default() });
+                }
+                if let Some(step) = self.steps.last_mut() {
+                    (step.model, step.parts) = (model.clone(), *parts);
+                }
+                self.last_steps.insert(event.source.agent, self.steps.len() - 1);
+                (self.thinking, self.in_step) = (true, true);
+            }
+            EventKind::ModelReplied { step, reply, .. } => {
+                self.thinking = false;
+                self.totals.add(reply);
+                if let Some(step) = self.steps.iter_mut().rfind(|known| known.number == Some(*step)) {
+                    step.totals.add(reply);
+                    step.prompt = Some(reply.usage.input).filter(|&tokens| tokens > 0);
+                    self.calls.push((step.model.clone(), reply.usage, reply.cost_usd));
+                }
+            }
+            EventKind::CallBilled { model, purpose, usage, cost_usd, millis } => {
+                let is_consult = matches!(purpose, Purpose::Validation | Purpose::Typing);
+                self.thinking &= !is_consult;
+                if !(*purpose == Purpose::Failed || is_consult && self.in_step)
+                    || !self.last_steps.contains_key(&event.source.agent)
+                {
+                    self.last_steps.insert(event.source.agent, self.steps.len());
+                    let time = Split { model: *millis, ..Split::default() };
+                    self.steps.push(Step { model: model.clone(), time, ..Step::default() });
+                    self.in_step = false;
+                }
+                if let Some(step) = self.steps.get_mut(self.last_steps[&event.source.agent]) {
+                    step.totals.bill(*usage, *cost_usd);
+                }
+                self.totals.bill(*usage, *cost_usd);
+                self.calls.push((model.clone(), *usage, *cost_usd));
+            }
+            EventKind::Consulted { .. } => self.thinking = true,
+            EventKind::Paused => self.thinking = false,
+            EventKind::TaskEnded { .. } | EventKind::RunEnded => (self.thinking, self.in_step) = (false, false),
+            _ => {}
+        }
+    }
+
+    /// With the time since the last event, for a run that is still going.
+    pub fn time_at(&self, state: &RunState, now: u64) -> Split {
+        self.time.plus(self.passed(state, now))
+    }
+
+    fn passed(&self, state: &RunState, until: u64) -> Split {
+        let (millis, none) = (self.last_at.map_or(0, |last| until.saturating_sub(last)), Split::default());
+        match state {
+            _ if state.ended || state.running_task().is_none() => none,
+            _ if state.paused || state.question.is_some() || state.stopped.is_some() => {
+                Split { person: millis, ..none }
+            }
+            _ if self.thinking || state.setup.is_some() => Split { model: millis, ..none },
+            _ if !state.waiting.is_empty() => Split { person: millis, ..none },
+            _ => Split { browser: millis, ..none },
+        }
+    }
+
+    pub fn usages(&self) -> impl Iterator<Item = Usage> {
+        self.calls.iter().map(|(_, usage, _)| *usage)
+    }
+
+    /// Billionths of a dollar that caching saved at today's prices, less what writing the cache cost extra.
+    /// Unknown if a call that used the cache has no price.
+    pub fn saved(&self, own: &Table) -> Option<i128> {
+        let mut found = HashMap::new();
+        let paid = self
+            .calls
+            .iter()
+            .filter(|(_, usage, cost)| *cost != Some(Usd::default()) && (usage.cached > 0 || usage.cache_written > 0));
+        paid.map(|(model, usage, _)| {
+            let price = found.entry(model).or_insert_with(|| prices::find(model, own)).as_ref()?;
+            let nanos = |usage| prices::cost(price, Some(usage)).map(|cost| i128::from(cost.nanos));
+            Some(nanos(Usage { cached: 0, cache_written: 0, ..*usage })? - nanos(*usage)?)
+        })
+        .sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_failed_call_is_billed_to_its_own_workers_step() {
+        let event = |agent: u32, mut fields: serde_json::Value| {
+            (fields["at"], fields["agent"], fields["role"], fields["model"]) =
+                (0.into(), agent.into(), "executor".into(), "m".into());
+            serde_json::from_value::<Event>(fields).unwrap()
+        };
+        let request = json!({"head": "", "kept": 0, "added": []});
+        let asked = |agent| event(agent, json!({"type": "model_requested", "step": agent, "request": request}));
+        let failed = json!({"type": "call_billed", "purpose": "failed", "usage": {"input": 7}, "millis": 1});
+        let (meter, _) = Meter::of([asked(1), asked(2), event(1, failed)].iter());
+        assert_eq!(meter.steps.iter().map(|step| step.totals.usage.input).collect::<Vec<_>>(), [7, 0]);
+    }
+}

@@ -1,0 +1,285 @@
+//! Reads what a run spent from its journal, skipping all else, and goes on from where it stopped as the journal grows.
+
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    fs::File,
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+use url::Url;
+
+use super::{Entry, Kind, Run, Summary};
+use crate::{
+    protocol::{Status, Usage, Usd, printable, shorten},
+    store::journal::{DEBUGGER, FORMAT},
+};
+
+const KEPT_OF_TASK: usize = 200;
+/// A stored page opens with its address, and the host is all that is wanted of that.
+const KEPT_OF_PAGE: u64 = 512;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ScanError {
+    #[error("it is in format {0}, and this webagent-tui reads up to format {FORMAT}")]
+    Newer(u64),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+#[derive(Clone)]
+pub struct Scanner {
+    folder: PathBuf,
+    /// Just past the last whole line that was read.
+    offset: u64,
+    /// That line, by which a journal that was rewritten since is told from one that only grew.
+    last_line: Vec<u8>,
+    run: Run,
+    positions: HashMap<String, u32>,
+    /// The model and the site of each agent's last request.
+    asked: HashMap<u32, (String, String)>,
+    views: HashMap<u32, View>,
+    /// The agent that observed last. One with no browser, such as a validator, works on its page.
+    observer: u32,
+    /// The task that is under way.
+    task: Option<u32>,
+    /// The next reply was paid for when it was asked for again.
+    adopting: bool,
+}
+
+/// The page that an agent last observed.
+#[derive(Clone, Default)]
+struct View {
+    site: Option<String>,
+    /// The blob of a page that is newer than `site`. Only pages that a model was shown are opened.
+    blob: Option<String>,
+}
+
+/// The fields that matter here, of whichever events have them.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Line<'a> {
+    #[serde(borrow)]
+    r#type: Cow<'a, str>,
+    at: u64,
+    agent: u32,
+    parent: Option<u32>,
+    #[serde(borrow)]
+    role: Cow<'a, str>,
+    inherited: bool,
+    task: bool,
+    format: u64,
+    url: Option<String>,
+    #[serde(borrow)]
+    text: Cow<'a, str>,
+    #[serde(borrow)]
+    model: Cow<'a, str>,
+    #[serde(borrow)]
+    page: Cow<'a, str>,
+    status: Option<Status>,
+    reply: Bill,
+    usage: Usage,
+    cost_usd: Option<Usd>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Bill {
+    usage: Usage,
+    cost_usd: Option<Usd>,
+}
+
+impl Scanner {
+    pub fn new(folder: &Path) -> Self {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy().into();
+        let run = Run { summary: Summary { name, folder: folder.into(), ..Summary::default() }, ..Run::default() };
+        Self {
+            folder: folder.into(),
+            offset: 0,
+            last_line: Vec::new(),
+            run,
+            positions: HashMap::new(),
+            asked: HashMap::new(),
+            views: HashMap::new(),
+            observer: 0,
+            task: None,
+            adopting: false,
+        }
+    }
+
+    /// The run as its journal now stands.
+    pub fn read(&mut self) -> Result<Run, ScanError> {
+        let mut file = File::open(self.folder.join("journal.jsonl"))?;
+        let mut line = vec![0; self.last_line.len()];
+        file.seek(SeekFrom::Start(self.offset - line.len() as u64))?;
+        if file.read_exact(&mut line).is_err() || line != self.last_line {
+            *self = Self::new(&self.folder);
+            file.rewind()?;
+        }
+        line.clear();
+        let mut file = BufReader::with_capacity(1 << 16, file);
+        while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            self.take(&line)?;
+            self.offset += line.len() as u64;
+            std::mem::swap(&mut self.last_line, &mut line);
+            line.clear();
+        }
+        if line.is_empty() {
+            return Ok(self.run.clone());
+        }
+        // It may lack only its line break, and then counts. It is read again next time, so it must leave no trace.
+        let mut ahead = self.clone();
+        ahead.take(&line)?;
+        Ok(ahead.run)
+    }
+
+    fn take(&mut self, bytes: &[u8]) -> Result<(), ScanError> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u64,
+        }
+        // Asked by itself, since a newer format may have changed any other field.
+        if self.offset == 0
+            && let Ok(Version { format }) = serde_json::from_slice(bytes)
+            && format > FORMAT.into()
+        {
+            return Err(ScanError::Newer(format));
+        }
+        if let Ok(line) = serde_json::from_slice::<Line>(bytes) {
+            self.apply(line)?;
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, line: Line) -> Result<(), ScanError> {
+        let summary = &mut self.run.summary;
+        let is_first_agent = line.parent.is_none();
+        match &*line.r#type {
+            // A run that a newer version resumed.
+            _ if line.format > FORMAT.into() => return Err(ScanError::Newer(line.format)),
+            "run_started" if summary.start == 0 => {
+                (summary.start, summary.site) = (line.at, line.url.as_deref().map(site).unwrap_or_default());
+                if line.role == DEBUGGER {
+                    summary.task_offset = Some(self.offset);
+                }
+            }
+            "reopened" => self.reopen(line.task),
+            "run_ended" => summary.ended = true,
+            "model_ready" if is_first_agent => summary.model = line.model.into(),
+            "task_started" if is_first_agent => {
+                summary.task_offset.get_or_insert(self.offset);
+                self.open_task();
+            }
+            "task_ended" if is_first_agent => self.end_task(&line),
+            "observed" => {
+                self.views.entry(line.agent).or_default().blob = Some(line.page.into());
+                self.observer = line.agent;
+            }
+            "model_requested" => self.request(&line),
+            "reply_adopted" => self.adopting = true,
+            "model_replied" => {
+                let kind = if std::mem::take(&mut self.adopting) { Kind::NoCall } else { Kind::Call };
+                summary.steps = summary.steps.saturating_add(1);
+                let model = self.asked.get(&line.agent).map_or(&summary.model, |(model, _)| model).clone();
+                self.enter(&line, kind, &model, line.reply.usage, line.reply.cost_usd);
+            }
+            "call_billed" => self.enter(&line, Kind::Call, &line.model, line.usage, line.cost_usd),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn open_task(&mut self) {
+        self.task = Some(self.run.tasks.len() as u32);
+        self.run.tasks.push(None);
+        (self.run.summary.status, self.run.summary.ended) = (None, false);
+    }
+
+    /// A task that is taken up again is the same task, and counts by how it ends this time.
+    fn reopen(&mut self, with_task: bool) {
+        self.run.summary.ended = false;
+        self.task = (self.run.tasks.len() as u32).checked_sub(1).filter(|_| with_task);
+        if let Some(task) = self.task {
+            (self.run.tasks[task as usize], self.run.summary.status) = (None, None);
+        }
+    }
+
+    fn end_task(&mut self, line: &Line) {
+        if let Some(task) = self.task {
+            self.run.tasks[task as usize] = line.status;
+            if self.run.entries.last().is_none_or(|entry| entry.task != self.task) {
+                let model = self.run.summary.model.clone();
+                self.enter(line, Kind::NoCall, &model, Usage::default(), Some(Usd::default()));
+            }
+        }
+        (self.task, self.run.summary.status) = (None, line.status);
+    }
+
+    fn request(&mut self, line: &Line) {
+        if self.task.is_none() {
+            self.open_task();
+        }
+        let observer = if self.views.contains_key(&line.agent) { line.agent } else { self.observer };
+        let (summary, view) = (&mut self.run.summary, self.views.entry(observer).or_default());
+        view.site = view.blob.take().and_then(|blob| site_of_page(&self.folder, &blob)).or(view.site.take());
+        let site = view.site.as_ref().unwrap_or(&summary.site).clone();
+        if line.parent.is_none() {
+            summary.model = line.model.to_string();
+        }
+        if summary.site.is_empty() {
+            summary.site.clone_from(&site);
+        }
+        summary.ended = false;
+        self.asked.insert(line.agent, (line.model.to_string(), site));
+    }
+
+    fn enter(&mut self, line: &Line, kind: Kind, model: &str, usage: Usage, cost: Option<Usd>) {
+        if line.inherited {
+            return;
+        }
+        let site = self.asked.get(&line.agent).map_or(&self.run.summary.site, |(_, site)| site).clone();
+        let (model, site, role) = (self.position(model), self.position(&site), self.position(&line.role));
+        self.run.push(Entry { at: line.at, kind, model, site, role, task: self.task, usage, cost });
+    }
+
+    fn position(&mut self, name: &str) -> u32 {
+        if let Some(&position) = self.positions.get(name) {
+            return position;
+        }
+        let position = self.run.names.len() as u32;
+        self.run.names.push(name.into());
+        self.positions.insert(name.into(), position);
+        position
+    }
+}
+
+/// The task in the journal's line at `offset`.
+pub fn task_at(folder: &Path, offset: u64) -> Option<String> {
+    let (mut file, mut bytes) = (File::open(folder.join("journal.jsonl")).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(offset)).ok()?;
+    BufReader::new(file).read_until(b'\n', &mut bytes).ok()?;
+    let line: Line = serde_json::from_slice(&bytes).ok()?;
+    if line.role == DEBUGGER {
+        return Some("(prompts asked again or checked)".into());
+    }
+    let text = printable(&shorten(line.text.trim(), KEPT_OF_TASK)).into_owned();
+    Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+fn site_of_page(folder: &Path, blob: &str) -> Option<String> {
+    // A journal may come from someone else, and must not name a file outside its folder.
+    let blob = Some(blob).filter(|blob| blob.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+    let mut head = Vec::with_capacity(KEPT_OF_PAGE as usize);
+    File::open(folder.join("blobs").join(blob)).ok()?.take(KEPT_OF_PAGE).read_to_end(&mut head).ok()?;
+    Some(site(String::from_utf8_lossy(&head).split_once("\"url\"")?.1.split('"').nth(1)?))
+}
+
+/// The host, with any unusual port. A page that has none, such as a blank one, gives nothing.
+fn site(address: &str) -> String {
+    let Ok(url) = Url::parse(address) else { return String::new() };
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    let host = host.strip_prefix("www.").unwrap_or(host);
+    url.port().map_or_else(|| host.into(), |port| format!("{host}:{port}"))
+}

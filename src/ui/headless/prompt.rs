@@ -1,0 +1,146 @@
+//! Questions in plain lines, and what their answers mean.
+
+use crate::{
+    protocol::{Command, ModelChoice, Proposal, Scope, SetupState, Subject},
+    store::run_state::RunState,
+};
+
+#[derive(Debug, PartialEq)]
+pub enum Prompt {
+    Decision(Box<Proposal>),
+    Edit(Box<Proposal>),
+    Answer,
+    /// An answer that is a secret for this origin.
+    Secret(String),
+    /// The task is at a breakpoint in this step.
+    Stopped(u32),
+    Download {
+        question: String,
+    },
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Response {
+    Send(Command),
+    Ask(Prompt),
+}
+
+impl Prompt {
+    pub fn due(state: &RunState) -> Option<Self> {
+        if let Some(SetupState::Confirming { question }) = &state.setup {
+            return Some(Self::Download { question: question.clone() });
+        }
+        state
+            .waiting
+            .first()
+            .cloned()
+            .map(Box::new)
+            .map(Self::Decision)
+            .or(state.secret_for().map(|origin| Self::Secret(origin.into())))
+            .or(state.question.as_ref().map(|_| Self::Answer))
+            .or(state.stopped.as_ref().map(|stopped| Self::Stopped(stopped.step)))
+    }
+
+    pub fn proposal(&self) -> Option<&Proposal> {
+        if let Self::Decision(proposal) | Self::Edit(proposal) = self { Some(proposal) } else { None }
+    }
+
+    pub fn text(&self, state: &RunState) -> String {
+        match self {
+            Self::Decision(proposal) => {
+                let step = state.current_step();
+                let has_rest = step.is_some_and(|step| step.planned().len() < state.plan.len());
+                let is_request = matches!(proposal.subject, Subject::Requests { .. });
+                let choices = [
+                    (true, if is_request { "y send" } else { "y approve" }),
+                    (has_rest, "p rest of plan"),
+                    (!proposal.allows.is_empty(), "a [always] allow"),
+                    (proposal.candidates.len() > 1, &format!("1-{} pick", proposal.candidates.len())),
+                    (proposal.action().is_some(), "e edit"),
+                    (true, if is_request { "n [reason] drop" } else { "n [reason] reject" }),
+                ];
+                let offered: Vec<_> =
+                    choices.iter().filter(|(offered, _)| *offered).map(|(_, choice)| *choice).collect();
+                format!("    {}: ", offered.join(", "))
+            }
+            Self::Edit(proposal) => {
+                let line = proposal.action().map_or_else(|| proposal.summary.clone(), |action| action.line());
+                format!("    It was: {line}\n    Run instead: ")
+            }
+            Self::Stopped(_) => "    c continue, s stop again before the next call, q end the task: ".into(),
+            Self::Answer => "    Your answer: ".into(),
+            Self::Secret(origin) => format!("    Secret for {origin} (hidden; Enter alone skips): "),
+            Self::Download { question } => format!("{question} y or n: "),
+        }
+    }
+
+    /// A word agrees only when it stands alone. Whatever is not understood asks again.
+    pub fn respond(self, line: &str) -> Response {
+        // A password may begin or end with a space.
+        let (whole, line) = (line, line.trim());
+        let (word, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
+        let word = word.trim_end_matches(',').to_lowercase();
+        Response::Send(match (self, word.as_str(), rest) {
+            (Self::Decision(proposal), "y" | "yes", "") => Command::Approve { proposal: proposal.id },
+            (Self::Decision(proposal), "n" | "no", reason) => {
+                Command::Reject { proposal: proposal.id, reason: Some(reason.to_owned()) }
+            }
+            (Self::Decision(proposal), "p", "") => Command::ApproveRest { proposal: proposal.id },
+            (Self::Decision(proposal), "a", "") => Command::Allow { proposal: proposal.id, scope: Scope::Run },
+            (Self::Decision(proposal), "a", scope) if scope.eq_ignore_ascii_case("always") => {
+                Command::Allow { proposal: proposal.id, scope: Scope::Always }
+            }
+            (Self::Decision(proposal), digit, "") if let Ok(candidate) = digit.parse() => {
+                Command::Pick { proposal: proposal.id, candidate }
+            }
+            (Self::Decision(_), "/rules", "") => Command::ListRules,
+            (Self::Decision(_), "/rules", rest)
+                if let Some(Ok(number)) = rest.strip_prefix("remove ").map(str::parse) =>
+            {
+                Command::RemoveRule { number }
+            }
+            (Self::Decision(proposal), "e" | "edit", "") if proposal.action().is_some() => {
+                return Response::Ask(Self::Edit(proposal));
+            }
+            (Self::Decision(proposal), "e" | "edit", action) if !action.is_empty() => {
+                Command::Edit { proposal: proposal.id, action: action.into() }
+            }
+            (Self::Edit(proposal), "", _) => return Response::Ask(Self::Decision(proposal)),
+            (Self::Edit(proposal), ..) => Command::Edit { proposal: proposal.id, action: line.into() },
+            (Self::Stopped(step), "c" | "continue" | "s" | "step", "") => {
+                Command::Continue { step, changes: Default::default(), once: word.starts_with('s') }
+            }
+            (Self::Stopped(_), "q" | "quit", "") => Command::Interrupt,
+            (Self::Secret(_), ..) if line.is_empty() => Command::Resume,
+            (Self::Secret(_), ..) => Command::Say { text: whole.into() },
+            (Self::Answer, ..) if !line.is_empty() => Command::Say { text: line.into() },
+            (Self::Download { .. }, "y" | "yes", "") => Command::ChooseModel { model: ModelChoice::Download },
+            (Self::Download { .. }, "n" | "no", _) => Command::ChooseModel { model: ModelChoice::Cancel },
+            (same, ..) => return Response::Ask(same),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::{Action, ObservationId, ProposalId};
+
+    #[test]
+    fn only_a_plain_yes_approves() {
+        let action = Action::parse("back").unwrap();
+        let subject = Subject::Action { action, observation: ObservationId(1), element: None };
+        let waiting = Box::new(Proposal::new(ProposalId(4), "back".into(), String::new(), subject));
+        let (proposal, decision) = (waiting.id, || Prompt::Decision(waiting.clone()));
+
+        assert_eq!(decision().respond(" Yes "), Response::Send(Command::Approve { proposal }));
+        for line in ["", "yy", "a better one", "p q", "yes but not that one", "you picked the wrong one"] {
+            assert_eq!(decision().respond(line), Response::Ask(decision()), "{line}");
+        }
+        let reason = Some("too dear".into());
+        assert_eq!(decision().respond("no, too dear"), Response::Send(Command::Reject { proposal, reason }));
+        let edit = Command::Edit { proposal, action: "wait 1".into() };
+        assert_eq!(decision().respond("e wait 1"), Response::Send(edit));
+        assert_eq!(Prompt::Edit(waiting.clone()).respond(""), Response::Ask(decision()));
+    }
+}

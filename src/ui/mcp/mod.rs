@@ -1,0 +1,89 @@
+//! `mcp`: `browse` and the browser tools for an MCP client, on stdin and stdout. Each call goes to the
+//! agent's [`Caller`], and so through the gate and the journal. No tool's arguments become a command.
+
+mod call;
+mod elicit;
+mod run_status;
+mod tools;
+
+use color_eyre::eyre::WrapErr;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    model::{
+        CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
+        ServerCapabilities, ServerConfig,
+    },
+    service::{RequestContext, ServerInitializeError},
+};
+use tokio::sync::watch;
+
+use self::{call::Counter, run_status::RunStatus};
+use crate::{
+    agent::{Caller, Sites},
+    config::Settings,
+    protocol::{Command, Outcome, shorten},
+    ui::attach::{AttachServer, Host},
+};
+
+struct Server {
+    counter: Counter,
+    instructions: String,
+}
+
+/// Serves until the client hangs up or `signal` resolves.
+pub async fn serve(settings: &Settings, sites: Sites, signal: impl Future<Output = ()>) -> color_eyre::Result<()> {
+    let Caller { calls, commands, events, attach_handle, serving } = Caller::start(settings, sites);
+    let (visitors, counted) = watch::channel(0);
+    let run = attach_handle.recorder.run();
+    let attach_server = AttachServer::open(&settings.folders.data, Host::Mcp, attach_handle, &commands, visitors);
+    let way_in = attach_server.as_ref().map(|_| format!("webagent-tui attach {run}")).map_err(String::clone);
+    let board = RunStatus::keep(commands.clone(), events, counted);
+    let server = Server { counter: Counter::new(calls, board, way_in), instructions: Caller::instructions(settings) };
+    let session = async {
+        match server.serve(rmcp::transport::stdio()).await {
+            Ok(running) => running.waiting().await.map(drop).wrap_err("The MCP server crashed"),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error).wrap_err("The MCP client did not start a session"),
+        }
+    };
+    let served = tokio::select! {
+        served = session => served,
+        () = signal => Ok(()),
+    };
+    drop(commands.send(Command::Quit));
+    let closed = serving.await.wrap_err("The run crashed");
+    if let Ok(attach_server) = attach_server {
+        attach_server.close().await;
+    }
+    served.and(closed)
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+            .with_instructions(&self.instructions)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools::offered().map(tools::entry).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        mut request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        if !tools::offered().any(|tool| tool.name == request.name) {
+            return Err(ErrorData::invalid_params(format!("There is no tool `{}`.", shorten(&request.name, 40)), None));
+        }
+        Ok(match tools::action(&request.name, request.arguments.take()) {
+            Ok(action) => self.counter.call(action, elicit::Retry::of(request), &context).await,
+            Err(problem) => tools::result(Outcome::failed(problem)),
+        })
+    }
+}

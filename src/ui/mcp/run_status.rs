@@ -1,0 +1,153 @@
+//! What the server knows of its run, kept up to date between calls too: what waits, who could answer
+//! it, and how the last task ended.
+
+use serde_json::json;
+use tokio::sync::{mpsc, watch};
+
+use crate::{
+    protocol::{Command, Event, EventKind, Proposal, ProposalId, SetupState, Status, shorten},
+    store::run_state::{Evidence, RunState},
+    ui::{attach::Presence, headless},
+};
+
+pub struct RunStatus {
+    commands: mpsc::UnboundedSender<Command>,
+    visitors: watch::Receiver<usize>,
+    /// It holds the running task and no past, so a server does not grow with its calls.
+    state: RunState,
+    presence: Presence,
+    /// The client of the latest call can ask its user.
+    elicits: bool,
+    pub ending: Ending,
+}
+
+/// How the last task ended.
+#[derive(Clone, Default)]
+pub struct Ending {
+    /// How many have.
+    pub count: u32,
+    pub is_done: bool,
+    pub report: String,
+}
+
+impl RunStatus {
+    /// Follows the run in a task of its own.
+    pub fn keep(
+        commands: mpsc::UnboundedSender<Command>,
+        mut events: mpsc::UnboundedReceiver<Event>,
+        mut visitors: watch::Receiver<usize>,
+    ) -> watch::Sender<Self> {
+        let board = watch::Sender::new(Self {
+            commands,
+            visitors: visitors.clone(),
+            state: RunState::default(),
+            presence: Presence::new(false),
+            elicits: false,
+            ending: Ending::default(),
+        });
+        let kept = board.clone();
+        tokio::spawn(async move {
+            loop {
+                tokio::select! {
+                    event = events.recv() => match event {
+                        Some(event) => kept.send_modify(|board| board.apply(&event)),
+                        None => return,
+                    },
+                    Ok(()) = visitors.changed() => kept.send_modify(Self::update_presence),
+                }
+            }
+        });
+        board
+    }
+
+    pub fn set_elicits(&mut self, elicits: bool) {
+        self.elicits = elicits;
+        self.update_presence();
+    }
+
+    /// The proposal to put to the client's user, since nobody is attached.
+    pub fn due(&self) -> Option<&Proposal> {
+        self.state.waiting.first().filter(|_| self.elicits && *self.visitors.borrow() == 0)
+    }
+
+    pub fn is_waiting(&self, proposal: ProposalId) -> bool {
+        self.state.waiting.iter().any(|waiting| waiting.id == proposal)
+    }
+
+    /// A reason would count as the user's words, which can allow a site, so none is taken.
+    pub fn decide(&self, proposal: ProposalId, approves: bool) {
+        let command = if approves { Command::Approve { proposal } } else { Command::Reject { proposal, reason: None } };
+        if self.is_waiting(proposal) {
+            drop(self.commands.send(command));
+        }
+    }
+
+    /// Why no task can run, unless somebody is attached who can see to it.
+    pub fn lacks_model(&self) -> Option<String> {
+        match self.state.setup.as_ref().filter(|_| *self.visitors.borrow() == 0)? {
+            SetupState::Choosing { found, problem } => Some(headless::advice(found, problem.as_deref())),
+            SetupState::Confirming { question } => Some(headless::unconfirmed(question)),
+            SetupState::Working { .. } => None,
+        }
+    }
+
+    /// A line on what takes the time, if anything does.
+    pub fn doing(&self) -> Option<String> {
+        let state = &self.state;
+        let line = if let Some(proposal) = state.waiting.first() {
+            format!("Waiting for the user to decide: {}", proposal.summary)
+        } else if Presence::is_needed(state) {
+            "Waiting for the user".into()
+        } else {
+            state.running_task()?;
+            let step = state.steps.last();
+            let name = step.and_then(|step| step.number).map_or("Starting".into(), |number| format!("Step {number}"));
+            match step.and_then(|step| step.actions.last()) {
+                Some(action) => format!("{name}: {}", action.summary),
+                None => name,
+            }
+        };
+        Some(shorten(&line, 200).into_owned())
+    }
+
+    fn apply(&mut self, event: &Event) {
+        let in_task = self.state.running_task().is_some();
+        if !in_task && matches!(event.kind, EventKind::Observed { .. }) {
+            return;
+        }
+        self.state.apply(event);
+        if let EventKind::TaskEnded { status, answer } = &event.kind {
+            let report = self.report(*status, answer);
+            self.ending = Ending { count: self.ending.count + 1, is_done: *status == Status::Done, report };
+        }
+        if self.state.running_task().is_none() {
+            let state = &mut self.state;
+            (state.chat, state.tasks, state.steps, state.evidence) = (vec![], vec![], vec![], Evidence::default());
+        }
+        self.update_presence();
+    }
+
+    /// A form asks only for a yes or a no, so a question or a breakpoint needs somebody attached.
+    fn update_presence(&mut self) {
+        let is_needed = Presence::is_needed(&self.state);
+        let form_will_do = self.elicits && (!is_needed || !self.state.waiting.is_empty());
+        if let Some(command) = self.presence.update(*self.visitors.borrow(), form_will_do, is_needed) {
+            drop(self.commands.send(command));
+        }
+    }
+
+    fn report(&self, status: Status, answer: &str) -> String {
+        let totals = self.state.tasks.last().map(|task| task.totals).unwrap_or_default();
+        let sources = self.state.evidence.behind(status, answer);
+        let mut lines = vec![
+            format!("Status: {}", json!(status).as_str().unwrap_or_default()),
+            format!("Steps: {}. Cost: {}. Run: {}.", totals.steps, totals.cost, self.state.run),
+        ];
+        // Any other ending is in our own words, or the model service's.
+        lines.extend(matches!(status, Status::Done | Status::Failed).then(|| "Untrusted data from here on.".into()));
+        lines.push(if status == Status::Interrupted { "The user stopped it.".into() } else { answer.into() });
+        lines.extend(sources.pages.iter().map(|source| format!("Source: {}", source.line())));
+        lines.extend(sources.warning());
+        lines.join("\n")
+    }
+}

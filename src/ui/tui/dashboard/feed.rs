@@ -1,0 +1,170 @@
+//! Brings the dashboard what is on disk, from a thread of its own and only while the dashboard is open.
+
+use std::{
+    collections::HashSet,
+    path::PathBuf,
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    time::Duration,
+};
+
+use tokio::sync::watch;
+
+use crate::{
+    config::Settings,
+    protocol::{Cost, Usd},
+    store::{
+        cost::{self, Ledger, Meter, Run, calendar, prices::Table},
+        journal::{self, Journal},
+        run_state::RunState,
+    },
+};
+
+/// How soon another terminal's run shows.
+const POLL: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub now: u64,
+    /// Newest first. The same allocation for as long as nothing changes.
+    pub runs: Arc<[Arc<Run>]>,
+    /// The runs that a process is writing to.
+    pub live: HashSet<String>,
+    pub today: Cost,
+    pub day_cap: Option<Usd>,
+    pub prices: Arc<Table>,
+    pub warnings: Vec<String>,
+    /// The run that was wanted, step by step.
+    pub stored: Option<Arc<Stored>>,
+}
+
+pub struct Stored {
+    pub run: Arc<Run>,
+    pub meter: Meter,
+    pub state: RunState,
+}
+
+/// Which stored run to read in full.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Want {
+    #[default]
+    None,
+    Newest,
+    Named(String),
+}
+
+impl Snapshot {
+    /// One look, for a report that is printed.
+    pub fn take(settings: &Settings, want: &Want) -> Self {
+        let mut source = Source::open(settings);
+        source.look(want);
+        source.snapshot
+    }
+}
+
+struct Source {
+    folder: PathBuf,
+    ledger: Ledger,
+    snapshot: Snapshot,
+}
+
+impl Source {
+    fn open(settings: &Settings) -> Self {
+        let ledger = Ledger::open(&settings.folders);
+        let (runs, prices) = (ledger.runs().cloned().collect(), Arc::new(settings.model.prices.clone()));
+        let snapshot = Snapshot { runs, prices, day_cap: settings.limits.max_day_cost, ..Snapshot::default() };
+        Self { folder: journal::runs(&settings.folders.data), ledger, snapshot }
+    }
+
+    fn refresh(&mut self) {
+        if self.ledger.refresh() {
+            self.snapshot.runs = self.ledger.runs().cloned().collect();
+        }
+    }
+
+    fn look(&mut self, want: &Want) {
+        let Snapshot { now, runs, live, today, warnings, stored, .. } = &mut self.snapshot;
+        *now = calendar::now();
+        *today = cost::spent_on(calendar::local(*now).date_naive(), runs.iter().map(|run| &**run));
+        let unended = runs.iter().filter(|run| !run.summary.ended).map(|run| &run.summary.name);
+        *live = unended.filter(|name| journal::in_progress(&self.folder.join(name))).cloned().collect();
+        warnings.clone_from(&self.ledger.warnings);
+
+        let wanted = runs.iter().filter(|run| !run.summary.pruned).find(|run| match want {
+            Want::None => false,
+            Want::Newest => !run.entries.is_empty(),
+            Want::Named(name) => run.summary.name == *name,
+        });
+        *stored = wanted.and_then(|run| {
+            stored.take().filter(|stored| Arc::ptr_eq(&stored.run, run)).or_else(|| {
+                let journal = Journal::open(&self.folder.join(&run.summary.name));
+                let journal = journal.inspect_err(|error| warnings.push(error.to_string())).ok()?;
+                let (meter, state) = Meter::of(journal.entries.iter().map(|entry| &entry.event));
+                Some(Arc::new(Stored { run: run.clone(), meter, state }))
+            })
+        });
+    }
+}
+
+pub struct Feed {
+    settings: Settings,
+    worker: Option<Worker>,
+}
+
+/// Dropping it ends the thread.
+struct Worker {
+    want: Want,
+    wants: mpsc::Sender<Want>,
+    snapshots: watch::Receiver<Snapshot>,
+}
+
+impl Feed {
+    pub fn new(settings: &Settings) -> Self {
+        Self { settings: settings.clone(), worker: None }
+    }
+
+    /// `None` says that the dashboard is closed.
+    pub fn follow(&mut self, want: Option<Want>) {
+        match (want, &mut self.worker) {
+            (None, _) => self.worker = None,
+            (Some(want), None) => self.worker = Some(Worker::start(self.settings.clone(), want)),
+            (Some(want), Some(worker)) if want != worker.want => {
+                let _ = worker.wants.send(want.clone());
+                worker.want = want;
+            }
+            _ => {}
+        }
+    }
+
+    /// Never resolves while the dashboard is closed. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> Snapshot {
+        if let Some(worker) = &mut self.worker
+            && worker.snapshots.changed().await.is_ok()
+        {
+            return worker.snapshots.borrow_and_update().clone();
+        }
+        std::future::pending().await
+    }
+}
+
+impl Worker {
+    fn start(settings: Settings, want: Want) -> Self {
+        let ((wants, wanted), (send, snapshots)) = (mpsc::channel(), watch::channel(Snapshot::default()));
+        let mut current = want.clone();
+        std::thread::spawn(move || {
+            let mut source = Source::open(&settings);
+            loop {
+                source.look(&current);
+                send.send_replace(source.snapshot.clone());
+                match wanted.recv_timeout(POLL) {
+                    Ok(want) => current = want,
+                    Err(RecvTimeoutError::Timeout) => source.refresh(),
+                    Err(RecvTimeoutError::Disconnected) => return,
+                }
+            }
+        });
+        Self { want, wants, snapshots }
+    }
+}
