@@ -14,15 +14,23 @@
 //! ```
 
 #![warn(missing_docs)]
+// Much of the core is used only by the command.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod agent;
 mod api;
+#[cfg(feature = "cli")]
 mod cli;
 mod config;
+#[cfg(feature = "cli")]
 mod debug;
+#[cfg(feature = "cli")]
 mod demo;
+#[cfg(feature = "cli")]
 mod doctor;
+#[cfg(feature = "cli")]
 mod eval;
+#[cfg(feature = "cli")]
 mod export;
 mod gate;
 mod model;
@@ -32,9 +40,11 @@ mod replay;
 mod secrets;
 mod store;
 mod tls;
+#[cfg(feature = "cli")]
 mod ui;
 
 pub use api::{Agent, Answer, Browse, Decision, Element, Error, Event, Page, Proposal, Request, Run, Tool};
+#[cfg(feature = "cli")]
 pub use cli::main;
 pub use config::AgentKind;
 pub use protocol::{Mode, Status};

@@ -3,9 +3,11 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak},
+    sync::{Arc, OnceLock, Weak},
     time::{Duration, Instant},
 };
+
+use parking_lot::Mutex;
 
 use super::{
     cost_caps::{self, Cap},
@@ -92,7 +94,7 @@ impl Asker {
     }
 
     pub(super) fn join(&self, recorder: &Recorder, model: Option<&Arc<Model>>) {
-        *lock(&self.0.live) =
+        *self.0.live.lock() =
             Some((recorder.in_role(journal::DEBUGGER), model.map(Arc::downgrade).unwrap_or_default()));
     }
 
@@ -125,7 +127,7 @@ impl Asker {
         if let Some(name) = name.filter(|name| Service::named(&self.0.settings, name).is_some()) {
             return Err(Refusal::Settings(format!("{name} takes no prompt. Name a chat model to ask in its place.")));
         }
-        let live = lock(&self.0.live).as_ref().and_then(|(_, model)| model.upgrade());
+        let live = self.0.live.lock().as_ref().and_then(|(_, model)| model.upgrade());
         let (mut opened, key) = (self.0.opened.lock().await, name.map(str::to_owned));
         if let Some(model) = live.filter(|model| Some(model.name()) == name).or_else(|| opened.get(&key).cloned()) {
             return Ok(model);
@@ -175,7 +177,7 @@ impl Round {
     }
 
     fn spent(&self) -> Cost {
-        *lock(&self.spent)
+        *self.spent.lock()
     }
 
     fn check_caps(&self, model: &Model) -> Result<(), String> {
@@ -190,14 +192,14 @@ impl Round {
     }
 
     fn bill(&self, model: &Model, usage: Usage, cost_usd: Option<Usd>, millis: u64) {
-        lock(&self.spent).bill(usage, cost_usd);
+        self.spent.lock().bill(usage, cost_usd);
         let (model, purpose) = (model.name().to_owned(), self.purpose);
         self.recorder().emit(EventKind::CallBilled { model, purpose, usage, cost_usd, millis });
     }
 
     fn recorder(&self) -> Recorder {
         let Shared { settings, live, own, .. } = &*self.asker.0;
-        let live = lock(live).as_ref().map(|(recorder, _)| recorder.clone());
+        let live = live.lock().as_ref().map(|(recorder, _)| recorder.clone());
         live.filter(|live| Some(live.run()) == self.run && !live.has_ended()).unwrap_or_else(|| {
             let begin = || {
                 let recorder = Recorder::new(&settings.folders.data, None).in_role(journal::DEBUGGER);
@@ -225,8 +227,4 @@ impl Drop for Shared {
             cost::keep_spending(&self.settings.folders, &recorder.run());
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,8 +1,9 @@
 //! The three caps on cost, for the task, the run and the day: what each has used, and the warning before it is reached.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use chrono::{Local, NaiveDate};
+use parking_lot::Mutex;
 
 use super::{Agent, batch_task::BatchLimits, ending::Halt, task::TaskState};
 use crate::{
@@ -116,7 +117,7 @@ impl Agent {
         }
         let (spending, folders) = (self.caps.spending.clone(), self.settings.folders.clone());
         let reading = tokio::task::spawn_blocking(move || {
-            let mut spending = spending.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut spending = spending.lock();
             [
                 task,
                 of_batch.unwrap_or_else(|| max_run_cost.map_or(task, |_| spending.of_run())),
@@ -127,7 +128,7 @@ impl Agent {
     }
 
     pub(super) fn warn_of_caps(&mut self, limits: &Limits, spent: &Spent) {
-        let mut warned = self.caps.warned.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut warned = self.caps.warned.lock();
         for (cap, (spent, was_near)) in Cap::ALL.into_iter().zip(spent.iter().zip(&mut warned.near)) {
             let share = cap.of(limits).and_then(|most| Some((most, percent(spent.charged(), most)?)));
             let near = share.filter(|(_, percent)| *percent >= WARN_AT_PERCENT);

@@ -1,10 +1,8 @@
 //! Steps, cost and time against their limits, and the offer to raise one.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
 use super::{
@@ -156,7 +154,7 @@ impl Offer {
     }
 
     fn waiting(&self) -> MutexGuard<'_, Option<Offered>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -1,10 +1,8 @@
 //! A tool of the library user's own, and its checked form.
 
-use std::{
-    fmt,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{fmt, sync::Arc};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
@@ -86,7 +84,7 @@ impl Tool {
     /// Definitions live for ever, so each is made once, however many runs use it.
     fn definition(&self) -> &'static protocol::Tool {
         static MADE: Mutex<Vec<&protocol::Tool>> = Mutex::new(Vec::new());
-        let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut made = MADE.lock();
         let is_this = |tool: &&protocol::Tool| {
             let params = tool.params.iter().map(|param| (param.name, param.kind, param.required));
             (tool.name, tool.about) == (self.name, self.about) && params.eq(self.params.iter().copied())

@@ -49,14 +49,8 @@ pub fn read(path: &Path) -> Result<String, ConfigError> {
     if bytes.len() as u64 > MOST_BYTES {
         return Err(fail("it is over 1 MiB".into()));
     }
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        bytes => String::from_utf8_lossy(bytes).into_owned(),
-    };
+    // A byte order mark chooses UTF-16, and is dropped.
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     if text.contains('\0') {
         return Err(fail("it is not text; save it as UTF-8".into()));
     }

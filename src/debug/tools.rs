@@ -1,10 +1,8 @@
 //! The tools that a step offered, so that it is asked again with those and its answers are read by them.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Mutex, PoisonError},
-};
+use std::collections::BTreeMap;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::Timeline;
@@ -31,7 +29,7 @@ fn read(wire: &Value) -> &'static Tool {
     if let Some(built_in) = name.as_str().and_then(tool).filter(|it| it.about == wire["description"]) {
         return built_in;
     }
-    let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut made = MADE.lock();
     made.entry(wire.to_string()).or_insert_with(|| {
         let properties = schema["properties"].as_object().into_iter().flatten();
         let params = properties.filter(|(name, _)| *name != "why").map(|(name, about)| Param {

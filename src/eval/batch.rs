@@ -1,13 +1,10 @@
 //! Runs the tasks that are due, several at once. It holds nothing of a task that has ended but sums, so its memory
 //! does not grow with their number.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use tokio::{sync::mpsc, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
@@ -222,7 +219,7 @@ impl RunningBatch {
 
         let left = due - (score.all() - score.unfinished);
         let again = format!("{left} of {} tasks are left. {RUNS_THE_REST}", batch.set.tasks.len());
-        match lock(&self.trouble).1.take() {
+        match self.trouble.lock().1.take() {
             Some(Halt::Failed(why)) => Err(Halt::Failed(format!("{why}\n{again}"))),
             _ if left == 0 => Ok(()),
             _ if self.stop.is_cancelled() => Err(Halt::Interrupted),
@@ -285,7 +282,7 @@ impl RunningBatch {
         if let Some(refusal) = cap.filter(|_| !self.models.is_free()).and_then(|cap| Cap::Run.refusal(cap, spent)) {
             self.close(Halt::Capped(refusal));
         }
-        let mut due = lock(&round.due);
+        let mut due = round.due.lock();
         let next = due.pop_front_if(|_| !round.over.is_cancelled());
         if due.is_empty() {
             round.over.cancel();
@@ -295,7 +292,7 @@ impl RunningBatch {
 
     fn take_note(&self, Attempt { record, halt, lost_browser }: &Attempt) {
         let errors = {
-            let errors = &mut lock(&self.trouble).0;
+            let errors = &mut self.trouble.lock().0;
             *errors = if record.grade == Grade::Unfinished { *errors + usize::from(!lost_browser) } else { 0 };
             *errors
         };
@@ -311,11 +308,7 @@ impl RunningBatch {
 
     /// Tasks that are under way go on to their end.
     fn close(&self, why: Halt) {
-        lock(&self.trouble).1.get_or_insert(why);
+        self.trouble.lock().1.get_or_insert(why);
         self.closed.cancel();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,10 +1,8 @@
 //! The mode, and the proposals that wait for the user. A decision names its proposal and counts once.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
 use crate::protocol::{Candidate, Decision, Mode, Observation, Proposal, ProposalId, Rule};
@@ -187,7 +185,7 @@ impl Approvals {
     }
 
     fn lock(&self) -> MutexGuard<'_, Inner> {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+        self.inner.lock()
     }
 }
 

@@ -8,10 +8,10 @@ mod tests;
 use std::{
     collections::{HashMap, HashSet},
     net::SocketAddr,
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use futures_util::future::BoxFuture;
+use parking_lot::{Mutex, MutexGuard};
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
@@ -192,15 +192,15 @@ impl Sites {
     }
 
     fn given(&self) -> MutexGuard<'_, HashMap<String, Given>> {
-        self.given.lock().unwrap_or_else(PoisonError::into_inner)
+        self.given.lock()
     }
 
     fn public(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.public.lock().unwrap_or_else(PoisonError::into_inner)
+        self.public.lock()
     }
 
     fn known(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock()
     }
 }
 

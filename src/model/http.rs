@@ -211,7 +211,7 @@ async fn exchange(http: &reqwest::Client, request: reqwest::Request) -> Result<r
     let response = http.execute(request).await.map_err(|error| Failure::unreachable(&error))?;
     let (status, headers) = (response.status(), response.headers().clone());
     let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
-    let respond = |body: reqwest::Body| reqwest::Response::from(axum::http::Response::new(body));
+    let respond = |body: reqwest::Body| reqwest::Response::from(http::Response::new(body));
     let mut size = 0;
     let limited = response.bytes_stream().map(move |piece| {
         let piece = piece.map_err(io::Error::other)?;

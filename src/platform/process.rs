@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use rustix::process::{Pid, Resource, Rlimit, Signal, geteuid, kill_process, kill_process_group, setrlimit};
 pub use tokio::net::unix::pipe;
 use tokio::process::Command;
 
@@ -16,8 +17,7 @@ pub fn is_root() -> bool {
 }
 
 pub(super) fn user() -> u32 {
-    // SAFETY: it takes nothing and cannot fail.
-    unsafe { libc::geteuid() }
+    geteuid().as_raw()
 }
 
 /// The terminal's Ctrl+C then misses the child, and [`kill_group`] reaches all that it starts.
@@ -27,21 +27,18 @@ pub fn in_own_group(command: &mut Command) -> &mut Command {
 
 /// As Ctrl+C would. `child` must not have been waited for, or its id may be another's.
 pub fn interrupt(child: u32) {
-    // SAFETY: it takes no pointers.
-    unsafe { libc::kill(child.cast_signed(), libc::SIGINT) };
+    Pid::from_raw(child.cast_signed()).map(|child| kill_process(child, Signal::INT));
 }
 
 /// `leader` must not have been waited for, or its id may be another's.
 pub fn kill_group(leader: u32) {
-    // SAFETY: it takes no pointers.
-    unsafe { libc::killpg(leader.cast_signed(), libc::SIGKILL) };
+    Pid::from_raw(leader.cast_signed()).map(|leader| kill_process_group(leader, Signal::KILL));
 }
 
 /// Caps this process's memory and processor time. macOS does not enforce the first.
 pub fn limit_self(bytes: u64, time: Duration) {
-    for (resource, most) in [(libc::RLIMIT_AS, bytes), (libc::RLIMIT_CPU, time.as_secs())] {
-        // SAFETY: the limit is a plain value that outlives the call.
-        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most as _, rlim_max: most as _ }) };
+    for (resource, most) in [(Resource::As, bytes), (Resource::Cpu, time.as_secs())] {
+        let _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
     }
 }
 

@@ -2,6 +2,11 @@
 
 use std::io::{self, Stdin};
 
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::Errno,
+    termios::{LocalModes, OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcgetpgrp, tcsetattr},
+};
 use tokio::io::{Interest, unix::AsyncFd};
 
 /// Reads only when asked, so that another program can have the terminal in between.
@@ -18,18 +23,16 @@ impl RawInput {
         loop {
             let mut readiness = self.0.readable().await.ok()?;
             // The shell shares this descriptor, so it stays blocking, and we ask before each read.
-            let mut poll = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLIN, revents: 0 };
-            // SAFETY: `poll` is one valid entry.
-            if unsafe { libc::poll(&raw mut poll, 1, 0) } == 0 {
+            let stdin = self.0.get_ref();
+            if poll(&mut [PollFd::new(stdin, PollFlags::IN)], Some(&Timespec::default())) == Ok(0) {
                 readiness.clear_ready();
                 continue;
             }
             let mut bytes = [0; 4096];
-            // SAFETY: the pointer and length are those of `bytes`. `Stdin` would buffer, out of `poll`'s sight.
-            let count = unsafe { libc::read(libc::STDIN_FILENO, bytes.as_mut_ptr().cast(), bytes.len()) };
-            match usize::try_from(count) {
+            // `Stdin` would buffer, out of `poll`'s sight.
+            match rustix::io::read(stdin, &mut bytes) {
                 Ok(count @ 1..) => return Some(bytes[..count].to_vec()),
-                Err(_) if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
+                Err(Errno::INTR) => {}
                 _ => return None,
             }
         }
@@ -37,42 +40,31 @@ impl RawInput {
 }
 
 /// Keeps the terminal from showing what is typed, apart from the line's end, until it is dropped.
-pub struct EchoOff(libc::termios);
+pub struct EchoOff(Termios);
 
 impl EchoOff {
     pub fn new() -> io::Result<Self> {
-        // SAFETY: all zeros is a valid `termios`, and both calls get a pointer to one.
-        unsafe {
-            let mut before: libc::termios = std::mem::zeroed();
-            if libc::tcgetattr(libc::STDIN_FILENO, &raw mut before) != 0 {
-                return Err(io::Error::last_os_error());
-            }
-            let hidden = libc::termios { c_lflag: before.c_lflag & !libc::ECHO | libc::ECHONL, ..before };
-            match libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, &raw const hidden) {
-                0 => Ok(Self(before)),
-                _ => Err(io::Error::last_os_error()),
-            }
-        }
+        let before = tcgetattr(io::stdin())?;
+        let mut hidden = before.clone();
+        hidden.local_modes = (before.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+        tcsetattr(io::stdin(), OptionalActions::Now, &hidden)?;
+        Ok(Self(before))
     }
 }
 
 impl Drop for EchoOff {
     /// Half a secret is discarded, or the shell would read it.
     fn drop(&mut self) {
-        // SAFETY: the pointer is to a valid `termios`.
-        unsafe { libc::tcsetattr(libc::STDIN_FILENO, libc::TCSAFLUSH, &raw const self.0) };
+        let _ = tcsetattr(io::stdin(), OptionalActions::Flush, &self.0);
     }
 }
 
 /// Drops what was typed and has not been read.
 pub fn discard_typed() {
-    // SAFETY: it takes no pointers, and fails harmlessly if stdin is no terminal.
-    unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };
+    let _ = tcflush(io::stdin(), QueueSelector::IFlush);
 }
 
 /// Whether a shell runs us as a background job, where reading the terminal would suspend us.
 pub fn in_background() -> bool {
-    // SAFETY: neither takes pointers, and the first gives -1 if stdin is not our terminal.
-    let (foreground, ours) = unsafe { (libc::tcgetpgrp(libc::STDIN_FILENO), libc::getpgrp()) };
-    foreground > 0 && foreground != ours
+    tcgetpgrp(io::stdin()).is_ok_and(|foreground| foreground != rustix::process::getpgrp())
 }

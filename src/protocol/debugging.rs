@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CREW_TOOLS, PromptParts, RequestRecord, Usd, shorten, tool};
+use super::{PromptParts, RequestRecord, Usd, WORKER_TOOLS, shorten, tool};
 
 const FORMS: &str = "step, step:N, tool:NAME, url:PATTERN, text:WORDS, failure or cost:USD";
 
@@ -45,7 +45,7 @@ impl Breakpoint {
             ("tool" | "url" | "text" | "cost", "") => Err(format!("`{kind}` needs a value, as in {FORMS}.")),
             ("step", number) => step(number),
             ("tool", name) => match tool(&name.to_lowercase())
-                .or_else(|| CREW_TOOLS.into_iter().find(|tool| tool.name.eq_ignore_ascii_case(name)))
+                .or_else(|| WORKER_TOOLS.into_iter().find(|tool| tool.name.eq_ignore_ascii_case(name)))
             {
                 Some(tool) => Ok(Self::Tool(tool.name.into())),
                 None => Err(format!("There is no tool `{}`.", shorten(name, 40))),

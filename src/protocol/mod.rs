@@ -43,4 +43,4 @@ pub use text::{defuse, estimate_tokens, printable, printable_json, shorten};
 pub use tool::{Param, ParamKind, Reach, Tool};
 pub use tools::{TOOLS, tool};
 pub use twins::{Twin, TwinQuery, Twins};
-pub use workers::{APPROVE, ASSIGN, BROWSE, CREW_TOOLS, REQUEST_CHANGES, TODO, Todo, TodoState};
+pub use workers::{APPROVE, ASSIGN, BROWSE, REQUEST_CHANGES, TODO, Todo, TodoState, WORKER_TOOLS};

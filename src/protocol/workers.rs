@@ -44,7 +44,7 @@ pub static REQUEST_CHANGES: Tool = Tool {
     reach: Chat,
 };
 
-pub static CREW_TOOLS: [&Tool; 5] = [&BROWSE, &TODO, &ASSIGN, &APPROVE, &REQUEST_CHANGES];
+pub static WORKER_TOOLS: [&Tool; 5] = [&BROWSE, &TODO, &ASSIGN, &APPROVE, &REQUEST_CHANGES];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Todo {

@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Range};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Secrets, read};
+use super::Secrets;
 use crate::protocol::{Observation, Span};
 
 /// Fields that hold our own names and hashes, in which a short secret could occur by chance.
@@ -27,7 +27,7 @@ const NAMES: [&str; 11] = [
 
 impl Secrets {
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let hits = read(&self.0.index).find(text);
+        let hits = self.0.index.read().find(text);
         if hits.is_empty() {
             return Cow::Borrowed(text);
         }
@@ -44,24 +44,24 @@ impl Secrets {
 
     /// How far from a place in a text a secret that covers it can reach: none if there are no secrets.
     pub fn reach(&self) -> usize {
-        read(&self.0.index).longest().map_or(0, |longest| 300 + longest * 3)
+        self.0.index.read().longest().map_or(0, |longest| 300 + longest * 3)
     }
 
     /// Much faster than `places`, for sifting stored text. It misses a value that is cut short.
     pub fn may_be_in(&self, text: &str) -> bool {
-        read(&self.0.index).may_be_in(text)
+        self.0.index.read().may_be_in(text)
     }
 
     /// The bytes of `text` that show a secret.
     pub fn places(&self, text: &str) -> Vec<Range<usize>> {
-        read(&self.0.index).find(text).into_iter().map(|(place, _)| place).collect()
+        self.0.index.read().find(text).into_iter().map(|(place, _)| place).collect()
     }
 
     /// Masks pieces that are read one after another, so that a secret may run over several. Says
     /// which of them changed.
     pub fn mask_pieces(&self, pieces: &mut [&mut String]) -> Vec<bool> {
         let whole: String = pieces.iter().map(|piece| piece.as_str()).collect();
-        let hits = read(&self.0.index).find(&whole);
+        let hits = self.0.index.read().find(&whole);
         let mut end = 0;
         let mask = |piece: &mut &mut String| {
             let start = end;

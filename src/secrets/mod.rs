@@ -12,12 +12,13 @@ mod typed;
 use std::{
     fmt,
     sync::{
-        Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::SystemTime,
 };
 
+use parking_lot::RwLock;
 use tokio::sync::OnceCell;
 use url::{Host, Url};
 
@@ -62,7 +63,7 @@ impl Secrets {
         let given = definitions.into_iter().map(|definition| (definition, OnceCell::new())).collect();
         let secrets = Self(Arc::new(Inner { given, ..Inner::default() }));
         for (definition, content) in secrets.0.given.iter() {
-            let mut index = write(&secrets.0.index);
+            let mut index = secrets.0.index.write();
             index.spare(placeholder(&definition.name));
             definition.sites.iter().for_each(|site| index.spare(site.host.clone()));
             drop(index);
@@ -76,8 +77,8 @@ impl Secrets {
 
     /// For one task of a batch: the same configured secrets, and none that another task has typed.
     pub fn for_task(&self) -> Self {
-        let index = RwLock::new(read(&self.0.index).without(typed::PREFIX));
-        let typed = RwLock::new(read(&self.0.typed).clone());
+        let index = RwLock::new(self.0.index.read().without(typed::PREFIX));
+        let typed = RwLock::new(self.0.typed.read().clone());
         Self(Arc::new(Inner {
             given: self.0.given.clone(),
             typed,
@@ -89,7 +90,7 @@ impl Secrets {
 
     /// Goes up whenever there is more to mask.
     pub fn revision(&self) -> usize {
-        read(&self.0.index).len()
+        self.0.index.read().len()
     }
 
     /// Whether there is nothing to mask.
@@ -128,7 +129,7 @@ impl Secrets {
 
     /// Whether `text` holds the value of a secret that the user gave for the site of `url`.
     pub fn is_given_for(&self, text: &str, url: &Url) -> bool {
-        let found = read(&self.0.index).find(text);
+        let found = self.0.index.read().find(text);
         let configured = self.definitions().filter(|it| it.admit(url.as_str()).is_ok()).map(|it| it.name.clone());
         let mut names = configured.chain(self.asked_for(url));
         names.any(|name| found.iter().any(|(_, found)| **found == placeholder(&name)))
@@ -207,7 +208,7 @@ impl Secrets {
     }
 
     fn mask_from_now(&self, name: &str, value: &str) {
-        [self].into_iter().chain(&self.0.batch).for_each(|it| write(&it.0.index).add(&placeholder(name), value));
+        [self].into_iter().chain(&self.0.batch).for_each(|it| it.0.index.write().add(&placeholder(name), value));
     }
 
     /// With `given`, only those that the user gave for a site.
@@ -277,12 +278,4 @@ fn mentions(action: &Action, name: &str) -> bool {
 
 fn placeholder(name: &str) -> String {
     format!("{{{{{name}}}}}")
-}
-
-fn read<T>(lock: &RwLock<T>) -> RwLockReadGuard<'_, T> {
-    lock.read().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn write<T>(lock: &RwLock<T>) -> RwLockWriteGuard<'_, T> {
-    lock.write().unwrap_or_else(PoisonError::into_inner)
 }

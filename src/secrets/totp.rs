@@ -56,16 +56,11 @@ impl Totp {
     }
 }
 
+/// Sites give keys of any length, so the last bytes are padded out and cut again.
 fn base32(text: &str) -> Option<Vec<u8>> {
-    let (mut bytes, mut buffer, mut bits) = (Vec::new(), 0, 0);
-    for c in text.chars() {
-        buffer = (buffer << 5 | "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".find(c)?) & 0xffff;
-        bits += 5;
-        if bits >= 8 {
-            bits -= 8;
-            bytes.push((buffer >> bits) as u8);
-        }
-    }
+    let padded = format!("{text:A<0$}", text.len().next_multiple_of(8));
+    let mut bytes = data_encoding::BASE32_NOPAD.decode(padded.as_bytes()).ok()?;
+    bytes.truncate(text.len() * 5 / 8);
     Some(bytes)
 }
 

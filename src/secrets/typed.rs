@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use url::Url;
 
-use super::{LENGTHS, Secrets, mentions, placeholder, read, search::Index, write};
+use super::{LENGTHS, Secrets, mentions, placeholder, search::Index};
 use crate::protocol::{Action, Observation};
 
 pub(super) const PREFIX: &str = "{{TYPED-";
@@ -95,8 +95,8 @@ impl Secrets {
 
     /// Notes a message of the user's. One that repeats a secret gives it again, perhaps for another site.
     pub fn hear(&self, message: &str) {
-        let hits = read(&self.0.index).find(message);
-        let mut typed = write(&self.0.typed);
+        let hits = self.0.index.read().find(message);
+        let mut typed = self.0.typed.write();
         for secret in &mut typed.secrets {
             // Masking also finds a few letters of a value, which could be guessed.
             if message.contains(&secret.value) && hits.iter().any(|(_, hit)| **hit == placeholder(&secret.name)) {
@@ -112,14 +112,14 @@ impl Secrets {
     /// Keeps the names in `past` from being given to other values.
     pub fn reserve_names(&self, past: &str) {
         let numbers = past.split(PREFIX).skip(1).filter_map(|rest| rest.split_once("}}")?.0.parse::<u16>().ok());
-        let mut typed = write(&self.0.typed);
+        let mut typed = self.0.typed.write();
         typed.last_number = numbers.map(usize::from).fold(typed.last_number, usize::max);
     }
 
     /// `action` with the values that its proposer wrote or was told, so that masking them hides no risk.
     pub fn as_written(&self, action: &Action) -> Action {
         let mut action = action.clone();
-        for secret in read(&self.0.typed).secrets.iter().filter(|secret| !secret.asked) {
+        for secret in self.0.typed.read().secrets.iter().filter(|secret| !secret.asked) {
             if let Some(serde_json::Value::String(text)) = action.args.get_mut("text") {
                 *text = text.replace(&placeholder(&secret.name), &secret.value);
             }
@@ -131,13 +131,13 @@ impl Secrets {
     /// counts only if it stands as the user gave it.
     pub fn elsewhere(&self) -> Self {
         let elsewhere = Self::default();
-        *write(&elsewhere.0.index) = read(&self.0.typed).elsewhere.clone();
+        *elsewhere.0.index.write() = self.0.typed.read().elsewhere.clone();
         elsewhere
     }
 
     /// Masks `value` from now on, and gives its placeholder.
     fn learn_typed(&self, value: &str, page: Option<&Observation>, bind: impl FnOnce(&mut Learned)) -> String {
-        let mut typed = write(&self.0.typed);
+        let mut typed = self.0.typed.write();
         let known = typed.secrets.iter().position(|secret| secret.value == value);
         let Typed { secrets, last_number, messages, elsewhere } = &mut *typed;
         let at = known.unwrap_or_else(|| {
@@ -151,7 +151,7 @@ impl Secrets {
         // What is stored of a message may have an earlier secret masked, right beside this one.
         let given = messages.iter().filter(|message| message.contains(value));
         let given: Vec<_> = given.flat_map(|message| [message.clone(), self.mask(message).into_owned()]).collect();
-        let (distinctive, mut index) = (is_distinctive(value), write(&self.0.index));
+        let (distinctive, mut index) = (is_distinctive(value), self.0.index.write());
         let add = |index: &mut Index, everywhere: bool| {
             index.spare(name.clone());
             if everywhere {
@@ -167,19 +167,19 @@ impl Secrets {
         index.add_alone(&name, value);
         add(elsewhere, distinctive);
         if let Some(batch) = &self.0.batch {
-            add(&mut write(&batch.0.index), distinctive);
+            add(&mut batch.0.index.write(), distinctive);
         }
         name
     }
 
     pub(super) fn typed_names(&self, only_asked: bool) -> Vec<String> {
-        let typed = read(&self.0.typed);
+        let typed = self.0.typed.read();
         typed.secrets.iter().filter(|secret| secret.asked || !only_asked).map(|secret| secret.name.clone()).collect()
     }
 
     /// The names of those that the user entered when asked on the origin of `url`.
     pub(super) fn asked_for(&self, url: &Url) -> Vec<String> {
-        let (typed, here) = (read(&self.0.typed), origin(url.as_str()));
+        let (typed, here) = (self.0.typed.read(), origin(url.as_str()));
         let asked = typed.secrets.iter().filter(|secret| secret.asked && secret.origins.contains(&here));
         asked.map(|secret| secret.name.clone()).collect()
     }
@@ -188,7 +188,7 @@ impl Secrets {
     pub(super) fn check_typed(&self, action: &Action, address: &str) -> Result<(), String> {
         const ASK: &str = "Ask for it with `ask_user` and secret.";
         let mut rest = action.text("text").filter(|_| action.tool == "type").unwrap_or_default().to_owned();
-        for secret in read(&self.0.typed).secrets.iter().filter(|secret| mentions(action, &secret.name)) {
+        for secret in self.0.typed.read().secrets.iter().filter(|secret| mentions(action, &secret.name)) {
             let name = placeholder(&secret.name);
             if !secret.unbound && secret.origins.is_empty() {
                 return Err(format!("{name} is what the user typed, and only they can enter it."));
@@ -206,7 +206,7 @@ impl Secrets {
     }
 
     pub(super) fn typed_value(&self, name: &str, address: &str) -> Result<Option<String>, String> {
-        let mut typed = write(&self.0.typed);
+        let mut typed = self.0.typed.write();
         let Some(secret) = typed.secrets.iter_mut().find(|secret| secret.name == name) else { return Ok(None) };
         match (std::mem::take(&mut secret.by_hand), secret.unbound) {
             (true, _) => {}

@@ -1,12 +1,9 @@
 //! What all the agents of a run have in common: the numbering of steps, the task's limits and
 //! spending, and the user's attention.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use super::resend::Unconfirmed;
@@ -168,11 +165,11 @@ impl SharedState {
     }
 
     pub(super) fn unconfirmed(&self) -> MutexGuard<'_, Unconfirmed> {
-        self.unconfirmed.lock().unwrap_or_else(PoisonError::into_inner)
+        self.unconfirmed.lock()
     }
 
     fn counters(&self) -> MutexGuard<'_, Counters> {
-        self.counters.lock().unwrap_or_else(PoisonError::into_inner)
+        self.counters.lock()
     }
 }
 

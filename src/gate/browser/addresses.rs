@@ -3,7 +3,6 @@
 use std::{
     collections::HashMap,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::Mutex,
     time::{Duration, Instant},
 };
 
@@ -11,9 +10,10 @@ use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
+use parking_lot::Mutex;
 use url::{Host, Url};
 
-use super::{connection::lock, host_rules, proxy::flag};
+use super::{host_rules, proxy::flag};
 
 /// Names are looked up again after this long, and the cache is emptied at this size.
 const REMEMBERED_FOR: Duration = Duration::from_secs(60);
@@ -76,7 +76,7 @@ impl Addresses {
             Host::Domain(name) => {
                 let ips = self.look_up(&name).await;
                 if ips.is_empty() && forgets_failure {
-                    lock(&self.known).remove(&name);
+                    self.known.lock().remove(&name);
                 }
                 ips
             }
@@ -85,7 +85,7 @@ impl Addresses {
     }
 
     fn look_up(&self, name: &str) -> Lookup {
-        let mut known = lock(&self.known);
+        let mut known = self.known.lock();
         if let Some((_, lookup)) = known.get(name).filter(|(since, _)| since.elapsed() < REMEMBERED_FOR) {
             return lookup.clone();
         }

@@ -3,13 +3,14 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::Duration,
 };
 
 use chromiumoxide_types::Command;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
@@ -83,11 +84,6 @@ struct Refusal {
     message: String,
 }
 
-/// None of our locks guards anything that a panic could leave half changed.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Connection {
     /// The transport sends what the receiver yields, and passes what arrives to `receive`.
     pub fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<String>) {
@@ -120,7 +116,7 @@ impl Connection {
     }
 
     pub fn listen(&self, listener: impl Fn(&Notification) + Send + Sync + 'static) {
-        lock(&self.listeners).push(Arc::new(listener));
+        self.listeners.lock().push(Arc::new(listener));
     }
 
     /// Sends at once, before the future is polled, so that several calls can be in flight in order.
@@ -159,7 +155,7 @@ impl Connection {
         params: C,
         reply: Option<oneshot::Sender<Attempt<Box<RawValue>>>>,
     ) {
-        let mut calls = lock(&self.calls);
+        let mut calls = self.calls.lock();
         if self.closed.is_cancelled() {
             return;
         }
@@ -199,9 +195,9 @@ impl Connection {
                 method,
                 params: message.params.map_or("{}", RawValue::get),
             };
-            let listeners = lock(&self.listeners).clone();
+            let listeners = self.listeners.lock().clone();
             listeners.iter().for_each(|listener| listener(&event));
-        } else if let Some(waiting) = message.id.and_then(|id| lock(&self.calls).waiting.remove(&id)) {
+        } else if let Some(waiting) = message.id.and_then(|id| self.calls.lock().waiting.remove(&id)) {
             let cause = || Fault::from_message(message.error.as_ref().map_or("an empty reply", |error| &error.message));
             let _ = waiting.reply.send(message.params.map(ToOwned::to_owned).ok_or_else(cause));
         }
@@ -209,7 +205,7 @@ impl Connection {
 
     /// Fails the calls to a session that has crashed or gone, which the browser never answers.
     pub fn abandon(&self, session: &str) {
-        let mut calls = lock(&self.calls);
+        let mut calls = self.calls.lock();
         for (_, waiting) in calls.waiting.extract_if(|_, waiting| waiting.session.as_deref() == Some(session)) {
             let _ = waiting.reply.send(Err(Fault::Stale));
         }
@@ -217,7 +213,7 @@ impl Connection {
 
     pub fn close(&self) {
         self.closed.cancel();
-        lock(&self.calls).waiting.clear();
-        lock(&self.listeners).clear();
+        self.calls.lock().waiting.clear();
+        self.listeners.lock().clear();
     }
 }

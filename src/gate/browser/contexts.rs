@@ -3,19 +3,20 @@
 
 use std::{
     collections::HashSet,
-    sync::{Arc, Mutex, OnceLock, Weak},
+    sync::{Arc, OnceLock, Weak},
 };
 
 use chromiumoxide_cdp::cdp::browser_protocol::{
     browser::GetVersionParams,
     target::{CreateBrowserContextParams, DisposeBrowserContextParams},
 };
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{
     Browser, BrowserError, RequestPolicy,
-    connection::{Notification, lock},
+    connection::Notification,
     fault::{Attempt, Fault},
     proxy::{self, Proxy},
     requests,
@@ -167,7 +168,7 @@ async fn open_in(
 
 impl ChildContexts {
     fn admit(&self, context: String, shared: &Arc<Shared>) {
-        let mut children = lock(&self.list);
+        let mut children = self.list.lock();
         let mut surplus = children.iter().filter(|child| child.open().is_none()).count().saturating_sub(CLOSED_KEPT);
         children.retain(|child| {
             let goes = surplus > 0 && child.open().is_none();
@@ -178,7 +179,7 @@ impl ChildContexts {
     }
 
     pub fn owner(&self, event: &Notification) -> Owner {
-        let mut children = lock(&self.list);
+        let mut children = self.list.lock();
         if children.is_empty() {
             return Owner::Host;
         }

@@ -2,22 +2,19 @@
 //! finding its debugging connection, keeping it alive and deleting it.
 
 use std::{
-    sync::{Arc, Mutex, mpsc},
+    sync::{Arc, mpsc},
     thread,
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use reqwest::{Client, header::CONTENT_TYPE};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::{
-    BrowserError,
-    connection::{Connection, lock},
-    remote,
-};
+use super::{BrowserError, connection::Connection, remote};
 use crate::config::{BrowserSettings, Endpoint};
 
 /// A full Grid keeps a request in its queue, for 300 s by default, and then says why it gave up.
@@ -76,7 +73,7 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         self.end.take();
-        let _ = lock(&self.ended).recv_timeout(CLOSE_TIME);
+        let _ = self.ended.lock().recv_timeout(CLOSE_TIME);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, Mutex},
+    sync::Arc,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -11,12 +11,12 @@ use chromiumoxide_cdp::cdp::browser_protocol::{
     network::ErrorReason,
 };
 use futures_util::future::{BoxFuture, join_all};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use url::Url;
 
 use super::{
-    connection::lock,
     sockets,
     state::{Shared, Tab},
 };
@@ -122,7 +122,7 @@ pub(super) fn begin_action(shared: &Shared, action: &Action) {
 
 /// A browser sends whatever is still paused when its debugger leaves, so this comes before any closing.
 pub(super) async fn drop_paused(shared: &Shared) {
-    let paused = std::mem::take(&mut *lock(&shared.interception.paused));
+    let paused = std::mem::take(&mut *shared.interception.paused.lock());
     let failing = paused.into_iter().map(|(id, session)| {
         shared.connection.call(session.as_deref(), FailRequestParams::new(id, ErrorReason::Aborted))
     });
@@ -181,7 +181,7 @@ pub(super) fn refuse(shared: &Shared, session: Option<&str>, paused: Paused) {
 
 pub(super) fn paused(shared: &Arc<Shared>, session: Option<&str>, paused: Paused) {
     let (shared, session) = (shared.clone(), session.map(str::to_owned));
-    lock(&shared.interception.paused).insert(paused.request_id.clone(), session.clone());
+    shared.interception.paused.lock().insert(paused.request_id.clone(), session.clone());
     tokio::spawn(async move {
         let Paused { request_id, request, frame_id, network_id, redirected_request_id, resource_type } = paused;
         let in_tab = shared.read(|state| state.tab(&frame_id).is_some());
@@ -205,7 +205,7 @@ pub(super) fn paused(shared: &Arc<Shared>, session: Option<&str>, paused: Paused
             None => Err("A request to an unreadable address was blocked.".into()),
         };
         // Locked until the answer is sent, so that a closing cannot come between.
-        let mut paused = lock(&shared.interception.paused);
+        let mut paused = shared.interception.paused.lock();
         if paused.remove(&request_id).is_none() {
             return;
         }
@@ -233,12 +233,12 @@ async fn judge(
     // A web worker's request has no id. In a context, its tab's pause comes first and vouches for the browser's.
     let (has_id, in_context) = (network_id.is_some(), shared.context.is_some());
     let key = (network_id.unwrap_or_else(|| request.method.clone()), request.url.to_string());
-    if (has_id || !by_tab) && lock(&shared.interception.released).remove(&key) {
+    if (has_id || !by_tab) && shared.interception.released.lock().remove(&key) {
         return Ok(());
     }
     let Some(decision) = policy.hold(request) else { return Ok(()) };
     await_decision(shared, decision).await?;
-    lock(&shared.interception.released).extend((has_id || (in_context && by_tab)).then_some(key));
+    shared.interception.released.lock().extend((has_id || (in_context && by_tab)).then_some(key));
     Ok(())
 }
 

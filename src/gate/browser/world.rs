@@ -4,7 +4,7 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, Weak,
+        Arc, Weak,
         atomic::{AtomicU32, Ordering},
     },
 };
@@ -20,11 +20,12 @@ use chromiumoxide_cdp::cdp::{
         SerializationOptionsSerialization,
     },
 };
+use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
-    connection::{Connection, lock},
+    connection::Connection,
     fault::{Attempt, Fault},
     sockets,
     state::Shared,
@@ -143,7 +144,7 @@ impl World {
 
     /// The world of the frame that the element `number` holds.
     pub async fn frame(self: &Arc<Self>, shared: &Shared, number: u32) -> Attempt<Arc<Self>> {
-        if let Some(known) = lock(&self.frames).get(&number) {
+        if let Some(known) = self.frames.lock().get(&number) {
             return Ok(known.clone());
         }
         let node = self.describe(&format!("elementOf({number})")).await?;
@@ -151,7 +152,7 @@ impl World {
         let session = shared.read(|state| state.frame_sessions.get(frame).cloned());
         let parent = Some((Arc::downgrade(self), number));
         let world = Self::install(shared, session.as_ref().unwrap_or(&self.session), frame, parent).await?;
-        lock(&self.frames).insert(number, world.clone());
+        self.frames.lock().insert(number, world.clone());
         Ok(world)
     }
 
@@ -166,7 +167,7 @@ impl World {
         let mut frame = self.frame(shared, number).await?;
         let mut result = frame.call(function, argument.clone()).await;
         if let Err(Fault::Stale) = result {
-            lock(&self.frames).remove(&number);
+            self.frames.lock().remove(&number);
             frame = self.frame(shared, number).await?;
             result = frame.call(function, argument).await;
         }

@@ -14,8 +14,7 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Mutex, PoisonError};
-
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::{DEFAULT_MODEL, Model, ModelError};
@@ -64,14 +63,14 @@ pub async fn open(settings: &Settings, name: Option<&str>) -> Result<Model, Mode
     let asked = Mutex::new(None);
     let report = |state| {
         if let SetupState::Confirming { question } = state {
-            *asked.lock().unwrap_or_else(PoisonError::into_inner) = Some(question);
+            *asked.lock() = Some(question);
             _ = nobody.send(ModelChoice::Cancel);
         }
     };
     let name = name.or(settings.model.for_role(Role::Executor));
     let opened = unasked(settings, name, &mut Dialogue { choices, report: &report }).await;
     opened.map_err(|stop| {
-        ModelError::new(match (stop, asked.into_inner().unwrap_or_default()) {
+        ModelError::new(match (stop, asked.into_inner()) {
             (Stop::Problem(problem), _) => shorten(&printable(&problem), 600).into(),
             (_, Some(question)) => {
                 format!("That needs an answer to \"{question}\" Start the app with that --model once.")

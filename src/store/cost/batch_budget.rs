@@ -1,6 +1,8 @@
 //! What the runs of a batch have spent between them. It is a sum, so it takes no more room as they add up.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::protocol::{Cost, Usd};
 
@@ -19,7 +21,7 @@ impl BatchBudget {
     }
 
     pub fn spent(&self) -> Cost {
-        *lock(&self.0)
+        *self.0.lock()
     }
 
     pub fn share(&self) -> Share {
@@ -30,7 +32,7 @@ impl BatchBudget {
 impl Share {
     /// Takes all that the run has spent so far, and gives what the batch has.
     pub fn note(&self, own: Cost) -> Cost {
-        let (mut noted, mut all) = (lock(&self.own), lock(&self.budget.0));
+        let (mut noted, mut all) = (self.own.lock(), self.budget.0.lock());
         let gain = |now: Usd, before: Usd| Usd { nanos: now.nanos.saturating_sub(before.nanos) };
         let more = Cost {
             priced: gain(own.priced, noted.priced),
@@ -43,5 +45,5 @@ impl Share {
 }
 
 fn lock(cost: &Mutex<Cost>) -> MutexGuard<'_, Cost> {
-    cost.lock().unwrap_or_else(PoisonError::into_inner)
+    cost.lock()
 }

@@ -1,9 +1,8 @@
 //! What the caps on a run and on a day are held against. Both are read from the journals, so a call counts whatever
 //! made it, and in whichever process. Callers therefore pay for nothing while their journal cannot be written.
 
-use std::sync::{Mutex, PoisonError};
-
 use chrono::NaiveDate;
+use parking_lot::Mutex;
 
 use super::{Ledger, Run, calendar::hours_of, keep_spending, scan::Scanner};
 use crate::{
@@ -61,7 +60,7 @@ pub fn of_run(folders: &Folders, run: &str) -> Cost {
 
 /// What all runs have spent on `day`.
 pub fn of_day(folders: &Folders, day: NaiveDate) -> Cost {
-    let mut kept = LEDGER.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut kept = LEDGER.lock();
     kept.take_if(|ledger| ledger.data != folders.data);
     if let Some(ledger) = &mut *kept {
         ledger.refresh();

@@ -16,13 +16,14 @@ pub struct Run {
     pub entries: Vec<Entry>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// The name of its folder.
     pub name: String,
     /// Milliseconds since the Unix epoch.
     pub start: u64,
     /// Empty for a pruned run.
+    #[serde(skip)]
     pub(super) folder: PathBuf,
     /// Where its journal has the first task. The words stay there alone, so that they are deleted with it.
     pub(super) task_offset: Option<u64>,
@@ -34,6 +35,8 @@ pub struct Summary {
     pub steps: u32,
     /// How the last task ended, if it did.
     pub status: Option<Status>,
+    /// The sum of its entries.
+    #[serde(skip)]
     pub cost: Cost,
     /// Its journal has an end. Otherwise it is still going, or was killed.
     pub ended: bool,

@@ -3,11 +3,12 @@
 
 use std::{
     pin::pin,
-    sync::{self, Arc, MutexGuard, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
 use futures_util::future::OptionFuture;
+use parking_lot::MutexGuard;
 use rmcp::{
     RoleServer,
     model::{CallToolResponse, ProgressNotificationParam},
@@ -41,7 +42,7 @@ pub struct Counter {
     way_in: Result<String, String>,
     /// One call at a time, in the order of arrival.
     turn: Arc<Mutex<()>>,
-    parked: sync::Mutex<Option<Open>>,
+    parked: parking_lot::Mutex<Option<Open>>,
 }
 
 /// A call that the run has. Dropping it cancels the call.
@@ -67,7 +68,7 @@ impl Counter {
         board: watch::Sender<RunStatus>,
         way_in: Result<String, String>,
     ) -> Self {
-        Self { calls, board, way_in, turn: Arc::default(), parked: sync::Mutex::default() }
+        Self { calls, board, way_in, turn: Arc::default(), parked: Default::default() }
     }
 
     pub async fn call(
@@ -192,6 +193,6 @@ impl Counter {
     }
 
     fn parked(&self) -> MutexGuard<'_, Option<Open>> {
-        self.parked.lock().unwrap_or_else(PoisonError::into_inner)
+        self.parked.lock()
     }
 }

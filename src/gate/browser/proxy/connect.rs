@@ -39,7 +39,7 @@ pub async fn to(addresses: Vec<SocketAddr>) -> Result<Stream, String> {
     let resolver = service_fn(move |_| ready(Ok::<_, io::Error>(addresses.clone().into_iter())));
     let mut connector = HttpConnector::new_with_resolver(resolver);
     connector.set_nodelay(true);
-    let error = match connector.oneshot(axum::http::Uri::from_static("http://resolved")).boxed().await {
+    let error = match connector.oneshot(http::Uri::from_static("http://resolved")).boxed().await {
         Ok(stream) => return Ok(Box::new(stream.into_inner())),
         Err(error) => error,
     };
