@@ -8,6 +8,7 @@ use tokio::{
     sync::{mpsc, oneshot},
     task::JoinHandle,
 };
+use tracing::Instrument;
 
 use super::{
     Agent, AgentSpec, Asker, AttachHandle, EndGuard, Sites, begin,
@@ -89,7 +90,8 @@ impl Caller {
         agent.take_breakpoints();
         let service =
             Service { agent, commands: commands.downgrade(), model_wanted: Some(model_wanted), tasks: 0, shown: None };
-        Self { calls, commands, events, attach_handle, serving: tokio::spawn(service.serve(asked)) }
+        let span = tracing::info_span!("run", id = service.agent.recorder.run());
+        Self { calls, commands, events, attach_handle, serving: tokio::spawn(service.serve(asked).instrument(span)) }
     }
 
     /// What the caller's own model needs to know.

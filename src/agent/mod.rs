@@ -61,6 +61,7 @@ use tokio::{
     sync::{mpsc, watch},
     task::JoinHandle,
 };
+use tracing::Instrument;
 
 use self::{
     conversation::Conversation,
@@ -212,7 +213,8 @@ pub fn prepare(settings: &Settings, mut sites: Sites, options: Options) -> (Link
         let mut agent = Agent::new(settings, recorder, gate, spec, asker, Some(search));
         agent.in_app = options.app;
         agent.take_breakpoints();
-        agent.serve(start).await
+        let span = tracing::info_span!("run", id = agent.recorder.run());
+        agent.serve(start).instrument(span).await
     };
     (link, run)
 }

@@ -14,14 +14,21 @@ use crate::{
 pub enum Callee<'a> {
     /// The agent's own model.
     Own(&'a Model),
-    Aide(Role, &'a Model),
+    InRole(Role, &'a Model),
     Service(&'a Service),
 }
 
-impl Callee<'_> {
+impl<'a> Callee<'a> {
+    fn name(self) -> &'a str {
+        match self {
+            Self::Own(model) | Self::InRole(_, model) => model.name(),
+            Self::Service(service) => service.name(),
+        }
+    }
+
     pub fn is_free(self) -> bool {
         match self {
-            Self::Own(model) | Self::Aide(_, model) => model.is_free(),
+            Self::Own(model) | Self::InRole(_, model) => model.is_free(),
             Self::Service(service) => service.is_free(),
         }
     }
@@ -31,7 +38,7 @@ impl<'a> From<&'a Classifier> for Callee<'a> {
     fn from(classifier: &'a Classifier) -> Self {
         match classifier {
             Classifier::Service(service) => Self::Service(service),
-            Classifier::Chat(model) => Self::Aide(Role::Classifier, model),
+            Classifier::Chat(model) => Self::InRole(Role::Classifier, model),
         }
     }
 }
@@ -78,8 +85,12 @@ impl Agent {
         let mut retries = 0;
         loop {
             let since = Instant::now();
-            let error = match self.try_once(callee, request, state).await? {
-                Ok(reply) => return Ok(Ok((reply, since.elapsed().as_millis() as u64))),
+            let tried = self.try_once(callee, request, state).await?;
+            let millis = since.elapsed().as_millis() as u64;
+            let failure = tried.as_ref().err().map(ModelError::kind);
+            tracing::info!(model = callee.name(), millis, retries, failure, "model call");
+            let error = match tried {
+                Ok(reply) => return Ok(Ok((reply, millis))),
                 Err(error) => error,
             };
             let wait = error.wait(retries).filter(|_| !is_replaced(self));
@@ -107,23 +118,23 @@ impl Agent {
         request: &Request,
         state: &mut TaskState,
     ) -> Result<Result<Reply, ModelError>, Halt> {
-        let (recorder, name) = match callee {
-            Callee::Own(model) => (self.recorder.clone(), model.name()),
-            Callee::Aide(role, model) => (self.recorder.in_role(role.name()), model.name()),
-            Callee::Service(service) => (self.recorder.in_role(Role::Classifier.name()), service.name()),
+        let recorder = match callee {
+            Callee::Own(_) => self.recorder.clone(),
+            Callee::InRole(role, _) => self.recorder.in_role(role.name()),
+            Callee::Service(_) => self.recorder.in_role(Role::Classifier.name()),
         };
         let mut report = |progress| match progress {
             Progress::Text(text) if matches!(callee, Callee::Own(_)) => recorder.emit(EventKind::TextStreamed { text }),
             Progress::Text(_) => {}
             Progress::Warning(text) => recorder.notice(Level::Warning, text),
             Progress::Failed { usage, cost_usd, millis } => {
-                let (model, purpose) = (name.to_owned(), Purpose::Failed);
+                let (model, purpose) = (callee.name().to_owned(), Purpose::Failed);
                 recorder.emit(EventKind::CallBilled { model, purpose, usage, cost_usd, millis });
                 state.spent.bill(usage, cost_usd);
             }
         };
         Ok(match callee {
-            Callee::Own(model) | Callee::Aide(_, model) => {
+            Callee::Own(model) | Callee::InRole(_, model) => {
                 self.inbox.during(model.attempt(request, &mut report)).await?
             }
             Callee::Service(service) => self.inbox.during(service.attempt(request, &mut report)).await?,

@@ -98,7 +98,7 @@ impl Agent {
         request: impl Fn() -> Request,
         state: &mut TaskState,
     ) -> Result<Result<String, ModelError>, Halt> {
-        let (recorder, callee) = (self.recorder.in_role(role.name()), Callee::Aide(role, model));
+        let (recorder, callee) = (self.recorder.in_role(role.name()), Callee::InRole(role, model));
         let purpose = if role == Role::Typist { Purpose::Typing } else { Purpose::Validation };
         loop {
             let since = Instant::now();

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use tracing::{Instrument, info_span};
+
 use super::{
     Agent,
     ending::{Ending, Halt},
@@ -25,7 +27,8 @@ impl Agent {
             self.check_limits(state).await?;
             let clock = self.start_clock(state);
             let view = self.observe().await?;
-            if let Some(ending) = self.take_step(&model, &view, state).await? {
+            let span = info_span!("step", agent = self.shared.agent(), number = self.shared.next_step(self.steps));
+            if let Some(ending) = self.take_step(&model, &view, state).instrument(span).await? {
                 return Ok(ending);
             }
             self.check_progress(state).await?;

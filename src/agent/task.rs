@@ -77,6 +77,7 @@ impl Agent {
         self.picture = Picture::None;
         self.inbox.breaks.end_task();
         self.paused = false;
+        tracing::info!(?status, steps = state.spent.steps, "task ended");
         self.recorder.emit(EventKind::TaskEnded { status, answer });
         self.end_fallback();
         if state.limits != self.settings.limits {

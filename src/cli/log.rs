@@ -8,6 +8,7 @@ use std::{
 };
 
 use tracing::Level;
+use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 use crate::{platform, secrets::Secrets, store::journal::side_files};
 
@@ -16,10 +17,14 @@ const MAX_BYTES: u64 = 5_000_000;
 
 /// A log that cannot be opened is no reason to refuse work.
 pub fn start(data: &Path, secrets: Secrets) {
-    let level = std::env::var("WEBAGENT_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(Level::WARN);
+    let level = std::env::var("WEBAGENT_LOG").ok().and_then(|level| level.parse::<Level>().ok());
+    // Ours name no task, page or text at this level. A library's may.
+    let targets = Targets::new()
+        .with_target(env!("CARGO_CRATE_NAME"), level.unwrap_or(Level::INFO))
+        .with_default(level.unwrap_or(Level::WARN));
     if let Ok(file) = open(data) {
-        let log = tracing_subscriber::fmt().with_max_level(level).with_ansi(false).log_internal_errors(false);
-        let _ = log.with_writer(Mutex::new(Masked(file, secrets))).try_init();
+        let log = tracing_subscriber::fmt().with_max_level(Level::TRACE).with_ansi(false).log_internal_errors(false);
+        let _ = log.with_writer(Mutex::new(Masked(file, secrets))).finish().with(targets).try_init();
     }
 }
 

@@ -379,7 +379,9 @@ impl Gate {
         .await;
         self.acting = None;
         let outcome = acted.as_ref().map_or_else(|error| Outcome::failed(error.to_string()), Outcome::clone);
-        self.conclude(id, outcome, since.elapsed().saturating_sub(self.held.waited() - waited));
+        let took = since.elapsed().saturating_sub(self.held.waited() - waited);
+        tracing::info!(tool = %action.tool, ok = outcome.ok, millis = took.as_millis(), "action");
+        self.conclude(id, outcome, took);
         acted
     }
 

@@ -34,6 +34,18 @@ impl ModelError {
         Self { message, failure: Some(failure.into()), adapted: false }
     }
 
+    /// For the log. It has none of the server's words, which may quote the prompt.
+    pub fn kind(&self) -> String {
+        match self.failure.as_deref() {
+            Some(Failure::Refused(refusal)) => {
+                format!("refused, status {:?}, cause {:?}", refusal.status, refusal.cause)
+            }
+            Some(Failure::Unreadable(_)) => "unreadable".into(),
+            Some(failure) => failure.to_string(),
+            None => "not sent".into(),
+        }
+    }
+
     /// The prompt does not fit the model's context, and a shorter one may.
     pub fn is_too_long(&self) -> bool {
         self.failure.as_ref().is_some_and(|failure| failure.cause() == Some(Cause::TooLong))

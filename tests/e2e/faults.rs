@@ -218,3 +218,13 @@ fn a_refused_picture_is_left_out_of_one_request_only() {
     let pictured: Vec<_> = model.turns().iter().map(|turn| turn.request.to_string().contains("data:image")).collect();
     assert_eq!(pictured, [true, false, true]);
 }
+
+#[test]
+fn the_log_tells_each_step_and_none_of_its_words() {
+    let (site, model) = (Site::form(), crate::support::clicking(&["Onward"]));
+    let app = App::auto(&model, &site.url("form.html"));
+    app.run().exits(0);
+    let log = std::fs::read_to_string(app.home().join("webagent-tui.log")).unwrap();
+    has(&log, "step{agent=0 number=1}: webagent_tui::gate: action tool=click ok=true");
+    crate::support::lacks(&log, "Onward");
+}

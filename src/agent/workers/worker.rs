@@ -6,6 +6,7 @@ use std::{sync::Arc, time::Instant};
 use futures_util::future::BoxFuture;
 use serde_json::json;
 use tokio::sync::mpsc;
+use tracing::Instrument;
 
 use super::SharedState;
 use crate::{
@@ -98,7 +99,7 @@ impl Agent {
 
     /// Boxed, since the loop that it runs is the one that starts it.
     pub(super) fn start(self, job: Job) -> BoxFuture<'static, Report> {
-        Box::pin(self.do_job(job))
+        Box::pin(self.do_job(job).in_current_span())
     }
 
     async fn do_job(mut self, job: Job) -> Report {
