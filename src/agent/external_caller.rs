@@ -25,7 +25,7 @@ use super::{
 use crate::{
     config::Settings,
     gate::{Gate, Proposer, Submitted, Watcher},
-    protocol::{Action, BROWSE, Command, Decider, Decision, Event, EventKind, Level, ObservationId, Outcome, Phase},
+    protocol::{Action, Command, Decider, Decision, Event, EventKind, Level, ObservationId, Outcome, Phase, ToolName},
     store::journal::Recorder,
 };
 
@@ -115,7 +115,7 @@ impl Service {
                 },
                 Some(call) = calls.recv() => match call {
                     Call { reply, .. } if reply.is_closed() => {}
-                    Call { action, reply } if action.tool == BROWSE.name => Box::pin(self.browse(&action, reply)).await,
+                    Call { action, reply } if action.tool == ToolName::Browse => Box::pin(self.browse(&action, reply)).await,
                     Call { action, reply } => self.act(action, reply).await,
                 },
             }
@@ -142,7 +142,7 @@ impl Service {
         let Agent { inbox, gate, recorder, settings, .. } = &mut self.agent;
         let shown = &mut self.shown;
         let has_moved = gate.last_view().is_some_and(|view| Some(view.id) != *shown);
-        let is_stale = has_moved && !matches!(action.tool.as_str(), "navigate" | "wait");
+        let is_stale = has_moved && !matches!(&action.tool, ToolName::Navigate | ToolName::Wait);
         let work = async {
             if is_stale {
                 gate.expire();

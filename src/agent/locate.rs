@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Agent, ending::Halt};
 use crate::{
     gate::{Proposer, Submitted, View},
-    protocol::{Action, Observation},
+    protocol::{Action, Observation, ToolName},
     replay::{Aim, Miss, Step},
 };
 
@@ -49,7 +49,7 @@ impl Agent {
     /// Aims `step` at the whole page as it is now, and scrolls to its element if that is out of view.
     pub(super) async fn locate(&mut self, step: &Step) -> Result<(Result<Aim, Miss>, View), Halt> {
         // A key goes wherever the focus is, so scrolling is of no use to it.
-        let mut may_scroll = step.tool != "press";
+        let mut may_scroll = step.tool != ToolName::Press;
         loop {
             let view = self.observe().await?;
             let mut twins = Vec::new();
@@ -80,7 +80,7 @@ impl Agent {
     }
 
     async fn search(&mut self, step: &Step, mut view: View, by: Proposer) -> Result<Option<(Aim, View)>, Halt> {
-        let Some(target) = step.target.as_ref().filter(|_| step.tool != "press") else {
+        let Some(target) = step.target.as_ref().filter(|_| step.tool != ToolName::Press) else {
             return Ok(None);
         };
         let finds = (1..=MOST_MATCHES).map(|nth| ("find", json!({"text": target.landmark(), "nth": nth}))).collect();

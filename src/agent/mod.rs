@@ -79,7 +79,7 @@ use crate::{
     config::Settings,
     gate::{Gate, GateError, Proposer, Submitted, Watcher},
     model::Model,
-    protocol::{Action, Command, Event, EventKind, Jpeg, Level, ModelChoice, Observation},
+    protocol::{Action, Command, Event, EventKind, Jpeg, Level, ModelChoice, Observation, ToolName},
     store::journal::{self, Recorder},
 };
 
@@ -321,7 +321,7 @@ async fn submit_directly(gate: &mut Gate, action: Action, by: Proposer) -> Resul
             let relaunching = gate.has_shown_a_page();
             let seen = gate.observe().await?;
             // The same tag or pixel may mean something else in the new browser.
-            if relaunching && !matches!(action.tool.as_str(), "navigate" | "wait") {
+            if relaunching && !matches!(&action.tool, ToolName::Navigate | ToolName::Wait) {
                 return Ok(Submitted::Refused(format!(
                     "`{}` was not run: the page it meant is gone.",
                     action.discreet_line()

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     gate::{GateError, Proposer, Submitted, View},
-    protocol::{Action, Author, EventKind, Outcome, Reach, Reply, Status, shorten},
+    protocol::{Action, Author, EventKind, Outcome, Reach, Reply, Status, ToolName, shorten},
     secrets::Secrets,
 };
 
@@ -52,7 +52,7 @@ impl Agent {
         let (mut edited, mut delegated, mut calls) = (false, false, reply.calls.iter().zip(calls).peekable());
         while let Some((call, action)) = calls.next() {
             let next = match action.and_then(|action| self.screen(action)) {
-                Ok(action) if delegated && action.tool == "done" => Next::Skip("see the reports first"),
+                Ok(action) if delegated && action.tool == ToolName::Done => Next::Skip("see the reports first"),
                 Ok(action) if self.strategy.owns(&action) => {
                     delegated |= self.strategy.delegates(&action);
                     let mut together = vec![action];
@@ -129,7 +129,7 @@ impl Agent {
 
     /// Shows the actions that can be reached, so that the user sees the plan before its first decision.
     fn announce(&mut self, calls: &[Result<Action, String>]) {
-        let usable = calls.iter().map_while(|call| call.as_ref().ok()).filter(|action| action.tool != "note");
+        let usable = calls.iter().map_while(|call| call.as_ref().ok()).filter(|action| action.tool != ToolName::Note);
         let actions: Vec<_> =
             usable.take_while(|action| action.reach() != Reach::Chat && !self.strategy.owns(action)).cloned().collect();
         self.gate.expect(self.steps, &actions);
@@ -194,13 +194,13 @@ impl Agent {
     async fn run_chat_tool(&mut self, action: &Action, edited: bool, state: &mut TaskState) -> Result<Next, Halt> {
         state.unusable = 0;
         let text = |name| action.text(name).unwrap_or_default().to_owned();
-        match action.tool.as_str() {
-            "note" => {
+        match &action.tool {
+            ToolName::Note => {
                 self.recorder.emit(EventKind::Noted { text: text("text") });
                 self.conversation.answer(CallOutcome::done("Noted."));
                 Ok(Next::Go)
             }
-            "ask_user" => {
+            ToolName::AskUser => {
                 let page = self.gate.last_view().map(|view| view.page).unwrap_or_default();
                 let origin = (action.flag("secret") == Some(true)).then(|| Secrets::origin_to_ask_for(&page));
                 let origin = match origin.transpose() {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     gate::{Proposer, Submitted},
-    protocol::{EventKind, Level, Outcome, Status},
+    protocol::{EventKind, Level, Outcome, Status, ToolName},
     replay::{Aim, Recipe, Step},
 };
 
@@ -91,7 +91,7 @@ impl Agent {
         }
         let count = recipe.steps.len();
         self.recorder.notice(Level::Info, format!("Replayed {count} step{}.", if count == 1 { "" } else { "s" }));
-        let read = last.filter(|_| recipe.steps.last().is_some_and(|step| step.tool == "read"));
+        let read = last.filter(|_| recipe.steps.last().is_some_and(|step| step.tool == ToolName::Read));
         Ok(Ending::new(Status::Done, read.map_or_else(|| page.text(), |outcome| outcome.text)))
     }
 }

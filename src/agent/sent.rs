@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::{
     gate,
-    protocol::{Action, Decision, Element, EventKind, FormKind, Observation, Reach, Subject},
+    protocol::{Action, Decision, Element, EventKind, FormKind, Observation, Reach, Subject, ToolName},
 };
 
 /// `events` are those of a run, or of one of its workers. An action counts from its approval, which is written before
@@ -37,17 +37,17 @@ pub fn may_have_sent<'a>(events: impl IntoIterator<Item = &'a EventKind>) -> boo
 /// A control's script can send something by a GET that nothing marks as a change. Following a plain
 /// link or searching does not, and whatever else those set off is recorded as `RequestSent`.
 fn can_send(action: &Action, element: Option<&Element>) -> bool {
-    let is_plain = element.is_some_and(|element| match action.tool.as_str() {
-        "click" => element.href.as_ref().is_some_and(|href| href.starts_with("http") && !href.ends_with('#')),
-        "type" => element.form_kind == Some(FormKind::Link),
+    let is_plain = element.is_some_and(|element| match &action.tool {
+        ToolName::Click => element.href.as_ref().is_some_and(|href| href.starts_with("http") && !href.ends_with('#')),
+        ToolName::Type => element.form_kind == Some(FormKind::Link),
         _ => false,
     });
-    match action.tool.as_str() {
-        tool if is_plain || tool == "navigate" => gate::may_send(
+    match &action.tool {
+        tool if is_plain || *tool == ToolName::Navigate => gate::may_send(
             action,
             &Observation { elements: Vec::from_iter(element.cloned()), ..Observation::default() },
         ),
-        "back" | "close_tab" | "hover" => false,
+        ToolName::Back | ToolName::CloseTab | ToolName::Hover => false,
         _ => action.reach() == Reach::Page,
     }
 }

@@ -18,7 +18,7 @@ use crate::{
     config::{AgentKind, Role, Settings},
     gate::View,
     model::Model,
-    protocol::{ASSIGN, Action, BROWSE, Event, EventKind, TODO, Todo, Tool, tool},
+    protocol::{ASSIGN, Action, BROWSE, Event, EventKind, TODO, Todo, Tool, ToolName, tool},
 };
 
 #[derive(Clone, Default)]
@@ -82,15 +82,15 @@ impl Strategy {
     /// Whether this call is one of the part's own, for [`Agent::run_own_tools`].
     pub fn owns(&self, action: &Action) -> bool {
         matches!(
-            (self, action.tool.as_str()),
-            (Self::Planner, "todo" | "browse")
-                | (Self::Supervisor(_), "assign")
-                | (Self::Reviewer { .. }, "approve" | "request_changes")
+            (self, &action.tool),
+            (Self::Planner, ToolName::Todo | ToolName::Browse)
+                | (Self::Supervisor(_), ToolName::Assign)
+                | (Self::Reviewer { .. }, ToolName::Approve | ToolName::RequestChanges)
         )
     }
 
     pub fn delegates(&self, action: &Action) -> bool {
-        self.leads() && matches!(action.tool.as_str(), "browse" | "assign")
+        self.leads() && matches!(&action.tool, ToolName::Browse | ToolName::Assign)
     }
 }
 
@@ -118,13 +118,15 @@ impl Agent {
     pub(in crate::agent) fn screen(&self, mut action: Action) -> Result<Action, String> {
         self.refuse_resend(&action)?;
         let blank = ["goal", "task", "changes"].into_iter().find(|name| action.text(name).is_some_and(is_blank));
-        match (action.tool.as_str(), blank) {
+        match (&action.tool, blank) {
             (tool, Some(name)) if self.strategy.owns(&action) => return Err(format!("`{name}` of `{tool}` is empty.")),
-            ("todo", _) if self.strategy.owns(&action) => drop(Todo::list(action.text("list").unwrap_or_default())?),
-            ("assign", _) if let Strategy::Supervisor(team_state) = &self.strategy => {
+            (ToolName::Todo, _) if self.strategy.owns(&action) => {
+                drop(Todo::list(action.text("list").unwrap_or_default())?)
+            }
+            (ToolName::Assign, _) if let Strategy::Supervisor(team_state) = &self.strategy => {
                 team_state.may_assign(team::assignee(&self.settings.crew.team, &action)?, &self.settings.crew.team)?;
             }
-            ("done", _) if action.flag("success") != Some(false) => {
+            (ToolName::Done, _) if action.flag("success") != Some(false) => {
                 let answer = self.final_answer(action.text("answer").unwrap_or_default())?;
                 action.args.insert("answer".into(), answer.into());
             }
@@ -145,7 +147,9 @@ impl Agent {
     /// Whether `next` may run beside `calls`.
     pub(in crate::agent) fn may_run_beside(&self, calls: &[Action], next: &Action) -> bool {
         let is_apart = |action: &Action| match &self.strategy {
-            Strategy::Supervisor(_) => action.tool == "assign" && team::is_research(&self.settings.crew.team, action),
+            Strategy::Supervisor(_) => {
+                action.tool == ToolName::Assign && team::is_research(&self.settings.crew.team, action)
+            }
             _ => self.strategy.delegates(action),
         };
         let has_room = !matches!(&self.strategy, Strategy::Supervisor(team_state)
@@ -160,10 +164,10 @@ impl Agent {
         state: &mut TaskState,
     ) -> Result<Option<Ending>, Halt> {
         let Some(first) = calls.first() else { return Ok(None) };
-        let (outcomes, ending) = match first.tool.as_str() {
-            "browse" => self.browse(calls, state).await?,
-            "assign" => self.assign(calls, state).await?,
-            "todo" => {
+        let (outcomes, ending) = match &first.tool {
+            ToolName::Browse => self.browse(calls, state).await?,
+            ToolName::Assign => self.assign(calls, state).await?,
+            ToolName::Todo => {
                 let items = Todo::list(first.text("list").unwrap_or_default()).unwrap_or_default();
                 self.recorder.emit(EventKind::TodoChanged { items });
                 (vec!["The user sees the list.".into()], None)

@@ -111,18 +111,20 @@ impl Agent {
 
     /// The run may end with the task, so what the page still has to send is sent or dropped now.
     async fn finish_sending(&mut self, ending: Ending) -> Ending {
-        while ending.status != Status::Interrupted {
+        if ending.status == Status::Interrupted {
+            return ending;
+        }
+        loop {
             match self.inbox.during(self.gate.finish_sending()).await {
                 Ok(Err(error @ GateError::Unattended)) if ending.status == Status::Done => {
                     let answer = format!("What the page had yet to send was dropped. {error}");
                     return Ending { status: Status::Stalled, answer, unattended: true };
                 }
-                Ok(_) => break,
+                Ok(_) => return ending,
                 Err(Stop::Interrupted) => return Ending::interrupted(),
                 Err(Stop::Paused) => {}
             }
         }
-        ending
     }
 
     /// Warns the model, asks the user or ends the task, if the last steps led nowhere.

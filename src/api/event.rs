@@ -119,7 +119,7 @@ impl Proposal {
             agent,
             summary: proposal.summary.clone(),
             site: proposal.site.clone(),
-            tool: proposal.action().map(|action| action.tool.clone()),
+            tool: proposal.action().map(|action| action.tool.to_string()),
             arguments: proposal.action().map(|action| action.args.clone()).unwrap_or_default().into(),
             href: proposal.element().and_then(|element| element.href.clone()),
             requests: match &proposal.subject {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::protocol::{Action, Observation, Reach, Reply, TOOLS, Tool, shorten};
+use crate::protocol::{Action, Observation, Reach, Reply, TOOLS, Tool, ToolName, shorten};
 
 /// What a tool does when an optional argument is left out.
 const USUAL: [(&str, &str); 7] = [
@@ -39,7 +39,7 @@ impl Choice {
         };
         let calls: Vec<_> = whole.iter().map(|call| read(&call.name, &call.arguments)).collect();
         let usable = calls.iter().map_while(|call| call.clone().ok());
-        let (notes, actions): (Vec<_>, Vec<_>) = usable.partition(|action| action.tool == "note");
+        let (notes, actions): (Vec<_>, Vec<_>) = usable.partition(|action| action.tool == ToolName::Note);
         Self(match (calls.into_iter().find_map(Result::err), reply.text.trim()) {
             _ if !actions.is_empty() => Ok(actions),
             (Some(problem), _) => Err(problem),
@@ -54,7 +54,7 @@ impl Choice {
     pub fn summary(&self, page: Option<&Observation>) -> String {
         let one = |action: &Action| match (action.reach(), action.flag("success")) {
             (Reach::Chat, Some(false)) => format!("{} success=false", action.tool),
-            (Reach::Chat, _) => action.tool.clone(),
+            (Reach::Chat, _) => action.tool.to_string(),
             _ => plain(action).describe(page),
         };
         match &self.0 {

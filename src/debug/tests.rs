@@ -150,8 +150,11 @@ impl Scribe {
 
 /// A reply that calls each of the actions in `lines`, which semicolons part.
 pub fn reply(lines: &str) -> Reply {
-    let call =
-        |action: Action| Call { id: "c".into(), name: action.tool, arguments: Value::from(action.args).to_string() };
+    let call = |action: Action| Call {
+        id: "c".into(),
+        name: action.tool.into(),
+        arguments: Value::from(action.args).to_string(),
+    };
     let calls: Vec<_> = lines.split(';').map(|line| call(Action::parse(line).unwrap())).collect();
     let raw: Vec<_> =
         calls.iter().map(|call| json!({"function": {"name": call.name, "arguments": call.arguments}})).collect();

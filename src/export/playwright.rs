@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    protocol::printable,
+    protocol::{ToolName, printable},
     replay::{Piece, Recipe, Step, Target, pieces, secret_name},
 };
 
@@ -26,9 +26,9 @@ pub fn playwright(recipe: &Recipe, run: &str) -> String {
         .flatten()
         .for_each(|(name, value)| _ = writeln!(own, "  {name}: {},", literal(value)));
     own += "};\n\nasync function steps() {\n";
-    for (at, step) in steps.iter().enumerate().filter(|(_, step)| step.tool != "dialog") {
+    for (at, step) in steps.iter().enumerate().filter(|(_, step)| step.tool != ToolName::Dialog) {
         // Playwright must know a dialog's answer before the action that opens it.
-        for dialog in steps[at + 1..].iter().take_while(|step| step.tool == "dialog") {
+        for dialog in steps[at + 1..].iter().take_while(|step| step.tool == ToolName::Dialog) {
             let said = dialog.message.as_deref().map_or_else(|| "undefined".into(), |message| template(message, false));
             let text = dialog
                 .args
@@ -57,40 +57,40 @@ fn statement(step: &Step, recipe: &Recipe) -> String {
     let value = |name: &str| literal(step.args.get(name).unwrap_or(&Value::Null));
     let is_set = |name: &str| step.args.get(name) == Some(&true.into());
     let point = format!("{{ x: {}, y: {} }}", value("x"), value("y"));
-    match (step.tool.as_str(), step.checked) {
-        ("click", Some(checked)) => format!("tick({element}, {checked})"),
-        ("click", None) if step.args.is_empty() => format!("({element}).click()"),
-        ("click", None) => {
+    match (&step.tool, step.checked) {
+        (ToolName::Click, Some(checked)) => format!("tick({element}, {checked})"),
+        (ToolName::Click, None) if step.args.is_empty() => format!("({element}).click()"),
+        (ToolName::Click, None) => {
             let count = step.args.get("count").map_or_else(|| "1".into(), literal);
             let button = step.args.get("button").map_or_else(|| "\"left\"".into(), literal);
             format!("({element}).click({{ button: {button}, clickCount: {count} }})")
         }
-        ("type", _) => {
+        (ToolName::Type, _) => {
             let is_secret = |secret: &String| raw("text").contains(&format!("{{{{{}}}}}", secret_name(secret)));
             let has_secret = recipe.access.secrets.iter().any(is_secret) || raw("text").contains("{{TYPED-");
             let submit = if is_set("submit") { ", \"Enter\"" } else { "" };
             format!("{}({element}, {}{submit})", if has_secret { "typeSecret" } else { "type" }, text("text"))
         }
-        ("select", _) => format!("select({element}, {})", text("option")),
-        ("press", _) => format!("press({})", value("key")),
-        ("hover", _) => format!("({element}).hover()"),
-        ("drag", _) => format!("dragTo({element}, {})", find(&step.onto).unwrap_or(point)),
-        ("click_at", _) if step.target.is_some() => format!("({element}).click({{ position: {point} }})"),
-        ("click_at", _) => format!("page.mouse.click({}, {})", value("x"), value("y")),
-        ("upload", _) => format!("upload({element}, {})", text("path")),
-        ("scroll", _) if step.target.is_some() => format!("scroll({}, {element})", value("direction")),
-        ("scroll", _) => format!("scroll({})", value("direction")),
-        ("find", _) => format!("show({})", text("text")),
-        ("navigate", _) if is_set("new_tab") => {
+        (ToolName::Select, _) => format!("select({element}, {})", text("option")),
+        (ToolName::Press, _) => format!("press({})", value("key")),
+        (ToolName::Hover, _) => format!("({element}).hover()"),
+        (ToolName::Drag, _) => format!("dragTo({element}, {})", find(&step.onto).unwrap_or(point)),
+        (ToolName::ClickAt, _) if step.target.is_some() => format!("({element}).click({{ position: {point} }})"),
+        (ToolName::ClickAt, _) => format!("page.mouse.click({}, {})", value("x"), value("y")),
+        (ToolName::Upload, _) => format!("upload({element}, {})", text("path")),
+        (ToolName::Scroll, _) if step.target.is_some() => format!("scroll({}, {element})", value("direction")),
+        (ToolName::Scroll, _) => format!("scroll({})", value("direction")),
+        (ToolName::Find, _) => format!("show({})", text("text")),
+        (ToolName::Navigate, _) if is_set("new_tab") => {
             format!("inNewTab(() => context.newPage()).then(() => open({}))", text("url"))
         }
-        ("navigate", _) => format!("open({})", text("url")),
-        ("back", _) => "page.goBack()".into(),
-        ("wait", _) => format!("page.waitForTimeout({} * 1000)", value("seconds")),
-        ("switch_tab", _) => format!("switchTab({})", value("tab")),
-        ("close_tab", _) => format!("tab({}).close()", value("tab")),
+        (ToolName::Navigate, _) => format!("open({})", text("url")),
+        (ToolName::Back, _) => "page.goBack()".into(),
+        (ToolName::Wait, _) => format!("page.waitForTimeout({} * 1000)", value("seconds")),
+        (ToolName::SwitchTab, _) => format!("switchTab({})", value("tab")),
+        (ToolName::CloseTab, _) => format!("tab({}).close()", value("tab")),
         // The script ends by printing the page in any case.
-        ("read" | "look" | "search", _) => "page.waitForLoadState()".into(),
+        (ToolName::Read | ToolName::Look | ToolName::Search, _) => "page.waitForLoadState()".into(),
         (tool, _) => format!("fail({})", literal(&format!("Playwright has no `{tool}`.").into())),
     }
 }

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::{
-    protocol::{Action, Call, Decider, Decision, EventKind, Message, Reach, Reply, Status},
+    protocol::{Action, Call, Decider, Decision, EventKind, Message, Reach, Reply, Status, ToolName},
     store::journal::{Journal, ReadError, StoredAction},
 };
 
@@ -117,11 +117,11 @@ fn good_calls(turn: &Turn, journal: &Journal) -> Result<(Vec<Call>, bool), ReadE
             break;
         };
         if action.reach() == Reach::Chat {
-            if !turn.led_to_done || (action.tool == "done" && !turn.is_last) {
+            if !turn.led_to_done || (action.tool == ToolName::Done && !turn.is_last) {
                 break;
             }
             calls.push(call.clone());
-            if action.tool == "note" { continue } else { break }
+            if action.tool == ToolName::Note { continue } else { break }
         }
         let Some(stored) =
             stored_actions.next().filter(|stored| stored.proposed.tool == action.tool && stored.worked())
@@ -141,7 +141,7 @@ fn good_calls(turn: &Turn, journal: &Journal) -> Result<(Vec<Call>, bool), ReadE
                 }
                 calls.push(Call {
                     id: call.id.clone(),
-                    name: edit.tool.clone(),
+                    name: edit.tool.to_string(),
                     arguments: json!(edit.args).to_string(),
                 });
                 return Ok((calls, true));

@@ -4,7 +4,7 @@
 use crate::{
     config::Filters,
     gate::browser::{Browser, BrowserError},
-    protocol::{Action, ElementKind, Observation, Outcome, plain, shorten},
+    protocol::{Action, ElementKind, Observation, Outcome, ToolName, plain, shorten},
 };
 
 const MAX_SAMPLES: usize = 8;
@@ -24,10 +24,10 @@ pub async fn act(
         return Ok(Outcome::failed(format!("Could not {}: it could reach an element that has no tag.", action.tool)));
     }
     let outcome = browser.act(action, seen).await?;
-    let text = match action.tool.as_str() {
+    let text = match &action.tool {
         // The browser has filtered it, before cutting it into parts.
-        "read" if outcome.ok => return Ok(outcome),
-        "find" => return found(browser, filters, action, outcome).await,
+        ToolName::Read if outcome.ok => return Ok(outcome),
+        ToolName::Find => return found(browser, filters, action, outcome).await,
         _ => filters.text(&seen.url, &seen.title, outcome.text),
     };
     Ok(Outcome { text, ..outcome })
@@ -35,11 +35,11 @@ pub async fn act(
 
 async fn reaches_dropped(browser: &mut Browser, filters: &Filters, action: &Action) -> Result<bool, BrowserError> {
     let key = action.text("key").unwrap_or_default().replace(' ', "").to_lowercase();
-    let submits = match action.tool.as_str() {
-        "click_at" => return Ok(true),
-        "drag" => return Ok(action.tag("to_id").is_none()),
-        "press" if !LEAVING_KEYS.contains(&key.as_str()) => key.ends_with("enter") || key.ends_with("return"),
-        "type" if action.flag("submit") == Some(true) => true,
+    let submits = match &action.tool {
+        ToolName::ClickAt => return Ok(true),
+        ToolName::Drag => return Ok(action.tag("to_id").is_none()),
+        ToolName::Press if !LEAVING_KEYS.contains(&key.as_str()) => key.ends_with("enter") || key.ends_with("return"),
+        ToolName::Type if action.flag("submit") == Some(true) => true,
         _ => return Ok(false),
     };
     let page = browser.observe().await?;

@@ -5,7 +5,7 @@ use url::{Position, Url};
 use super::{Gate, View, fields, risk};
 use crate::{
     gate::browser::{FormRequest, Purpose, Request},
-    protocol::{Action, HeldRequest},
+    protocol::{Action, HeldRequest, ToolName},
     secrets::Secrets,
 };
 
@@ -59,7 +59,7 @@ impl Gate {
         let actions: Vec<_> = [action].into_iter().chain(rest).cloned().collect();
         let (mut entries, mut focus) = (Vec::new(), seen.page.element(seen.page.focus.unwrap_or_default()));
         for action in &actions {
-            focus = if action.tool == "press" { focus } else { risk::target(action, &seen.page) };
+            focus = if action.tool == ToolName::Press { focus } else { risk::target(action, &seen.page) };
             entries.extend(action.target().zip(action.text("text").or(action.text("option"))));
             if let Some(submitter) = focus.filter(|element| risk::submits(action, element)) {
                 let browser = self.session.browser(&self.recorder).await.ok()?;

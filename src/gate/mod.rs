@@ -63,7 +63,7 @@ use self::{
 use crate::{
     config::Settings,
     protocol::{
-        Action, EventKind, Jpeg, Level, Observation, ObservationId, Outcome, Phase, ProposalId, Reach, Usd,
+        Action, EventKind, Jpeg, Level, Observation, ObservationId, Outcome, Phase, ProposalId, Reach, ToolName, Usd,
         parse_address,
     },
     store::journal::{JournalError, Recorder},
@@ -327,7 +327,7 @@ impl Gate {
 
     async fn admit(&self, action: &Action, seen: &Observation, by: Proposer) -> Result<(), String> {
         check(action, seen)?;
-        if matches!(by, Proposer::Model { .. }) && self.policy.extensions.withholds(&action.tool) {
+        if matches!(by, Proposer::Model { .. }) && self.policy.extensions.withholds(action.tool.as_str()) {
             return Err(format!("`{}` is not among this agent's tools.", action.tool));
         }
         self.recorder.secrets().check(action, seen, by == Proposer::Person)?;
@@ -355,7 +355,7 @@ impl Gate {
                 (self.fresh, self.acting) = (false, Some((id, since)));
                 return Ok(self.search(query).await);
             }
-            if let Some(tool) = self.policy.extensions.added(&action.tool) {
+            if let Some(tool) = self.policy.extensions.added(action.tool.as_str()) {
                 self.recorder.phase(Phase::Acting);
                 (self.fresh, self.acting) = (false, Some((id, since)));
                 return Ok(custom_tools::run(tool, action, &self.recorder.secrets()).await);
@@ -371,7 +371,7 @@ impl Gate {
             (self.fresh, self.acting) = (false, Some((id, since)));
             let acted = filtering::act(browser, &self.policy.extensions.filters, action, seen).await;
             let outcome = acted.inspect_err(|_| self.session.lose())?;
-            if action.tool == "read" && !action.args.contains_key("tab") {
+            if action.tool == ToolName::Read && !action.args.contains_key("tab") {
                 self.policy.see_text(seen, &outcome.text);
             }
             Ok::<_, GateError>(Outcome { twins, ..outcome })
@@ -397,7 +397,7 @@ pub fn check(action: &Action, page: &Observation) -> Result<(), String> {
         return Err(format!("`{}` is not an action on the browser.", action.tool));
     }
     // A panel is scrolled by naming an element in it, which may have left the view since.
-    if action.tool == "scroll" {
+    if action.tool == ToolName::Scroll {
         return Ok(());
     }
     match ["id", "to_id"].into_iter().filter_map(|name| action.tag(name)).find(|tag| page.element(*tag).is_none()) {
@@ -407,5 +407,5 @@ pub fn check(action: &Action, page: &Observation) -> Result<(), String> {
 }
 
 fn destination(action: &Action) -> Option<&str> {
-    action.text("url").filter(|_| action.tool == "navigate")
+    action.text("url").filter(|_| action.tool == ToolName::Navigate)
 }

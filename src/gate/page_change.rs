@@ -1,7 +1,7 @@
 //! What an approval is bound to, and how that changed while the user thought.
 
 use super::{destination, risk::target, visited::place};
-use crate::protocol::{Action, Element, Observation, Reach, plain, shorten, tool};
+use crate::protocol::{Action, Element, Observation, Reach, ToolName, plain, shorten, tool};
 
 pub enum Change {
     /// The action still means something, so it can be proposed again.
@@ -12,7 +12,7 @@ pub enum Change {
 
 /// Whether what it does depends on the page.
 pub fn is_bound(action: &Action) -> bool {
-    tool(&action.tool).is_some_and(|tool| tool.reach == Reach::Page) && destination(action).is_none()
+    tool(action.tool.as_str()).is_some_and(|tool| tool.reach == Reach::Page) && destination(action).is_none()
 }
 
 /// An element that has only left the view is no change here. The browser checks it as it acts.
@@ -20,12 +20,12 @@ pub fn change(action: &Action, then: &Observation, now: &Observation) -> Option<
     if !is_bound(action) {
         return None;
     }
-    if action.tool == "close_tab" {
+    if action.tool == ToolName::CloseTab {
         let index = usize::try_from(action.args.get("tab")?.as_u64()?).ok()?.checked_sub(1)?;
         let (before, after) = (&then.tabs.get(index)?.url, &now.tabs.get(index)?.url);
         return differs("the tab's address", before, after).map(Change::Altered);
     }
-    if action.tool == "dialog" {
+    if action.tool == ToolName::Dialog {
         let (before, after) = (&then.dialog.as_ref()?.message, &now.dialog.as_ref()?.message);
         return differs("the dialog", before, after).map(Change::Altered);
     }

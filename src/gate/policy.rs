@@ -195,7 +195,7 @@ impl Policy {
         let is_known = |url: &Url| self.is_known(&state, url);
         let Assessment { mut concerns, defers, logs_in } = match web_search::query(action) {
             Some(query) => self.services.assess(query, &state.visited_sites),
-            None if let Some(tool) = self.extensions.added(&action.tool) => custom_tools::assess(tool, page),
+            None if let Some(tool) = self.extensions.added(action.tool.as_str()) => custom_tools::assess(tool, page),
             None => risk::assess(action, &secrets, page, &state.visited_sites, &is_known),
         };
         if let Some(tool) = concerns.first_mut().filter(|_| mode == Mode::Supervised) {

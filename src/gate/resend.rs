@@ -4,7 +4,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Gate, changes, risk, visited::Visited};
-use crate::protocol::{Action, ElementKind, Event, EventKind, Observation, Risk, parse_address};
+use crate::protocol::{Action, ElementKind, Event, EventKind, Observation, Risk, ToolName, parse_address};
 
 /// A button that begins with one of these stores something, even if its script does that with a GET.
 const COMMITS: &[&str] = &[
@@ -35,7 +35,7 @@ const COMMITS: &[&str] = &[
 pub fn may_send(action: &Action, page: &Observation) -> bool {
     use Risk::{Blind, Change, Confirm, Delete, Pay, Send, Submit, Upload};
     let concerns = risk::assess(action, &[], page, &Visited::default(), &|_| true).concerns;
-    let presses = action.tool == "click" || matches!(action.text("key"), Some("Enter" | "Space" | " "));
+    let presses = action.tool == ToolName::Click || matches!(action.text("key"), Some("Enter" | "Space" | " "));
     let button = risk::target(action, page).filter(|element| presses && element.kind == ElementKind::Control);
     let verb = button.and_then(|button| button.label.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()));
     verb.is_some_and(|verb| COMMITS.contains(&verb.to_lowercase().as_str()))

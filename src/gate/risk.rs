@@ -9,7 +9,9 @@ use super::{
 };
 use crate::{
     gate::browser::Key,
-    protocol::{Action, Element, ElementKind, FormKind, Observation, Reach, Risk, parse_address, plain, shorten},
+    protocol::{
+        Action, Element, ElementKind, FormKind, Observation, Reach, Risk, ToolName, parse_address, plain, shorten,
+    },
 };
 
 /// Keys that only move about.
@@ -39,9 +41,9 @@ struct Assessor<'a> {
 
 /// The element that an action reaches: the one it names, the one with the focus, or the one at its point.
 pub fn target<'a>(action: &Action, page: &'a Observation) -> Option<&'a Element> {
-    match action.tool.as_str() {
-        "press" => page.element(page.focus?),
-        "click_at" => {
+    match &action.tool {
+        ToolName::Press => page.element(page.focus?),
+        ToolName::ClickAt => {
             let (x, y) = (action.args.get("x")?.as_f64()?, action.args.get("y")?.as_f64()?);
             let spans = |start: i32, length: i32, at: f64| (0.0..=f64::from(length)).contains(&(at - f64::from(start)));
             let under =
@@ -56,10 +58,10 @@ pub fn target<'a>(action: &Action, page: &'a Observation) -> Option<&'a Element>
 pub fn submits(action: &Action, element: &Element) -> bool {
     let key = action.text("key").and_then(Key::parse);
     let is_button = element.submits && element.kind != ElementKind::Field;
-    match (action.tool.as_str(), key.as_ref().map(Key::name)) {
-        ("click" | "click_at", _) | ("press", Some(" ")) => is_button,
-        ("press", Some("Enter")) => element.submits,
-        ("type", _) => element.submits && action.flag("submit") == Some(true),
+    match (&action.tool, key.as_ref().map(Key::name)) {
+        (ToolName::Click | ToolName::ClickAt, _) | (ToolName::Press, Some(" ")) => is_button,
+        (ToolName::Press, Some("Enter")) => element.submits,
+        (ToolName::Type, _) => element.submits && action.flag("submit") == Some(true),
         _ => false,
     }
 }
@@ -101,21 +103,21 @@ pub fn assess(
 
 impl Assessor<'_> {
     fn action(&mut self, action: &Action, element: Option<&Element>) {
-        let (tool, url, text) = (action.tool.as_str(), self.url.clone(), action.text("text").unwrap_or_default());
-        self.found.concerns.push(Concern::new(Kind::Tool(tool.into()), &url, None));
-        let leaves = matches!(tool, "back" | "close_tab") || action.flag("accept") == Some(false);
+        let (tool, url, text) = (&action.tool, self.url.clone(), action.text("text").unwrap_or_default());
+        self.found.concerns.push(Concern::new(Kind::Tool(tool.to_string()), &url, None));
+        let leaves = matches!(tool, ToolName::Back | ToolName::CloseTab) || action.flag("accept") == Some(false);
         if action.reach() != Reach::Page || leaves {
             return;
         }
-        self.visit(&url, tool == "navigate");
+        self.visit(&url, *tool == ToolName::Navigate);
         match (tool, element) {
-            ("navigate", _) => {
+            (ToolName::Navigate, _) => {
                 if !self.visited_sites.is_given(&url, self.page) && url.has_host() {
                     self.carry("an address that the model wrote");
                 }
                 self.address(&url, true);
             }
-            ("dialog", _) => {
+            (ToolName::Dialog, _) => {
                 if let Some(dialog) = self.page.dialog.as_ref().filter(|dialog| dialog.kind != "alert") {
                     self.add(
                         Risk::Confirm,
@@ -126,12 +128,12 @@ impl Assessor<'_> {
                 }
                 self.text(text, None);
             }
-            ("press", _) => self.press(action.text("key").unwrap_or_default(), element),
-            ("click_at", _) => {
+            (ToolName::Press, _) => self.press(action.text("key").unwrap_or_default(), element),
+            (ToolName::ClickAt, _) => {
                 self.add(Risk::Blind, "clicks a point, so what it hits is not certain".into(), true);
                 element.inspect(|element| self.click(element));
             }
-            ("hover", _) | (_, None) => {}
+            (ToolName::Hover, _) | (_, None) => {}
             // The other tools all begin with a click or a press on their element.
             (_, Some(element)) => {
                 self.click(element);
@@ -149,7 +151,7 @@ impl Assessor<'_> {
                         self.add(Risk::Carry, "drags from one site's frame into another's".into(), false);
                     }
                 }
-                if tool == "upload" {
+                if *tool == ToolName::Upload {
                     self.add(Risk::Upload, format!("gives a file to {}", site(&url)), true);
                 }
             }

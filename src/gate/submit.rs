@@ -9,7 +9,7 @@ use super::{
     risk, sites, web_search,
 };
 use crate::protocol::{
-    Action, Decider, Decision, EventKind, Outcome, Phase, Proposal, ProposalId, Rule, Subject, parse_address,
+    Action, Decider, Decision, EventKind, Outcome, Phase, Proposal, ProposalId, Rule, Subject, ToolName, parse_address,
 };
 
 /// An action as it stands, which an edit or a change of the page may alter.
@@ -141,8 +141,10 @@ impl Gate {
     /// The observation that says what an action will reach. For one that names no tag, that is the
     /// page as it is now, since the focus or a dialog may have moved since its proposer looked.
     async fn basis(&mut self, pending: &Pending) -> Result<View, GateError> {
-        let aims_itself =
-            matches!(pending.action.tool.as_str(), "press" | "click_at" | "dialog" | "back" | "close_tab");
+        let aims_itself = matches!(
+            &pending.action.tool,
+            ToolName::Press | ToolName::ClickAt | ToolName::Dialog | ToolName::Back | ToolName::CloseTab
+        );
         Ok(if aims_itself && self.policy.may_ask_or_deny() { self.observe().await? } else { pending.seen.clone() })
     }
 

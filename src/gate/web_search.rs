@@ -13,11 +13,11 @@ use super::{
 use crate::{
     config::SearchService,
     gate::web::search::{self, Searcher},
-    protocol::{Action, EventKind, Outcome, Purpose, Risk, Usage, Usd},
+    protocol::{Action, EventKind, Outcome, Purpose, Risk, ToolName, Usage, Usd},
 };
 
 pub fn query(action: &Action) -> Option<&str> {
-    action.text("query").filter(|_| action.tool == "search")
+    action.text("query").filter(|_| action.tool == ToolName::Search)
 }
 
 /// The services that the site rules leave.

@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Observation, Param, ParamKind, Reach, TOOLS, Tag, Tool, printable, printable_json, shorten, tool};
+use super::{
+    Observation, Param, ParamKind, Reach, TOOLS, Tag, Tool, ToolName, printable, printable_json, shorten, tool,
+};
 
 /// A tool and arguments that fit it. Make one with [`Action::new`] or [`Action::parse`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Action {
-    pub tool: String,
+    pub tool: ToolName,
     pub args: Map<String, Value>,
     /// The proposer's reason, for the user who decides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -46,7 +48,7 @@ impl Action {
             }
         }
         let why = arguments["why"].as_str().map(str::trim).filter(|why| !why.is_empty());
-        Ok(Self { tool: tool.name.to_owned(), args, why: why.map(str::to_owned) })
+        Ok(Self { tool: tool.name.into(), args, why: why.map(str::to_owned) })
     }
 
     /// Reads the one-line form: `type 3 steel kettle submit=yes`.
@@ -79,10 +81,10 @@ impl Action {
 
     /// The one-line form, which [`Action::parse`] reads back to the same arguments.
     pub fn line(&self) -> String {
-        let mut line = self.tool.clone();
+        let mut line = self.tool.to_string();
         for (param, value) in self.values() {
             let word = match value.as_str() {
-                Some(text) if !needs_quotes(&self.tool, text) => text.to_owned(),
+                Some(text) if !needs_quotes(self.tool.as_str(), text) => text.to_owned(),
                 _ => printable_json(value),
             };
             let named = !param.required && param.kind != ParamKind::Text;
@@ -93,7 +95,7 @@ impl Action {
 
     /// The one-line form without what is typed, for an action whose field may be a password's.
     pub fn discreet_line(&self) -> String {
-        match self.target().filter(|_| self.tool == "type") {
+        match self.target().filter(|_| self.tool == ToolName::Type) {
             Some(tag) => format!("type {tag} …"),
             None => self.line(),
         }
@@ -113,7 +115,7 @@ impl Action {
             ParamKind::Count | ParamKind::Number if param.required => value.to_string(),
             _ => format!("{}={value}", param.name),
         });
-        [self.tool.clone()].into_iter().chain(words).collect::<Vec<_>>().join(" ") + &self.foreign_values()
+        [self.tool.to_string()].into_iter().chain(words).collect::<Vec<_>>().join(" ") + &self.foreign_values()
     }
 
     /// The element that it acts on.
@@ -123,7 +125,7 @@ impl Action {
 
     pub fn tag(&self, name: &str) -> Option<Tag> {
         // The `id` of a tool that is not built in is no tag.
-        tool(&self.tool).and(Tag::deserialize(self.args.get(name)?).ok())
+        tool(self.tool.as_str()).and(Tag::deserialize(self.args.get(name)?).ok())
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
@@ -136,17 +138,17 @@ impl Action {
 
     /// A tool that this version does not know is assumed to touch the page.
     pub fn reach(&self) -> Reach {
-        tool(&self.tool).map_or(Reach::Page, |tool| tool.reach)
+        tool(self.tool.as_str()).map_or(Reach::Page, |tool| tool.reach)
     }
 
     fn values(&self) -> impl Iterator<Item = (&'static Param, &Value)> {
-        let params = tool(&self.tool).map_or(&[][..], |tool| tool.params);
+        let params = tool(self.tool.as_str()).map_or(&[][..], |tool| tool.params);
         params.iter().filter_map(|param| Some((param, self.args.get(param.name)?)))
     }
 
     /// The arguments of a tool that is not built in, each after its name.
     fn foreign_values(&self) -> String {
-        let args = self.args.iter().filter(|_| tool(&self.tool).is_none());
+        let args = self.args.iter().filter(|_| tool(self.tool.as_str()).is_none());
         args.map(|(name, value)| format!(" {}={}", printable(name), printable_json(value))).collect()
     }
 }

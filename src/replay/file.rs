@@ -123,7 +123,7 @@ fn step(value: Value) -> Result<Step, String> {
     args.insert("id".into(), 0.into());
     let mut args = Action::new(&name, &args.into())?.args;
     args.shift_remove("id");
-    Ok(Step { tool: name, args, target, onto, checked: checked.transpose()?, message, page, ..Step::default() })
+    Ok(Step { tool: name.into(), args, target, onto, checked: checked.transpose()?, message, page, ..Step::default() })
 }
 
 fn target(mut fields: Table) -> Result<Target, String> {

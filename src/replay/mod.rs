@@ -18,7 +18,7 @@ pub use self::{
     step::{Aim, Step},
     target::{Miss, Target},
 };
-use crate::protocol::Access;
+use crate::protocol::{Access, ToolName};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Recipe {
@@ -39,7 +39,7 @@ impl Recipe {
     pub fn move_to(&mut self, start: &str) {
         let origin = |address: &str| Url::parse(address).ok().map(|url| url[..Position::BeforePath].to_owned());
         let (old, new) = (self.url.as_deref().and_then(origin), origin(start));
-        for step in self.steps.iter_mut().filter(|step| step.tool == "navigate") {
+        for step in self.steps.iter_mut().filter(|step| step.tool == ToolName::Navigate) {
             if let (Some(url), Some(new)) = (step.args.get_mut("url"), &new)
                 && let Some(parsed) = url.as_str().and_then(|url| Url::parse(url).ok())
                 && Some(&parsed[..Position::BeforePath]) == old.as_deref()

@@ -6,7 +6,7 @@ use super::{
     Recipe, Step, Target,
     surroundings::{within, words},
 };
-use crate::protocol::shorten;
+use crate::protocol::{ToolName, shorten};
 
 #[derive(Debug, PartialEq)]
 pub enum Piece<'a> {
@@ -129,7 +129,7 @@ enum Place {
 
 impl Step {
     fn texts(&mut self) -> impl Iterator<Item = (Place, &mut String)> {
-        let is_typing = self.tool == "type";
+        let is_typing = self.tool == ToolName::Type;
         let arguments = self.args.iter_mut().filter_map(move |(name, value)| {
             let place = match name.as_str() {
                 "text" if is_typing => Place::Entered,

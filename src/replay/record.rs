@@ -7,7 +7,9 @@ use url::{Position, Url};
 use super::{Recipe, Step, path};
 use crate::{
     gate,
-    protocol::{Action, Decider, Decision, ElementKind, EventKind, FormKind, Observation, parse_address, tool},
+    protocol::{
+        Action, Decider, Decision, ElementKind, EventKind, FormKind, Observation, ToolName, parse_address, tool,
+    },
     store::journal::{Journal, ReadError, StoredAction},
 };
 
@@ -33,11 +35,11 @@ impl Recipe {
             if stored.reopened_at != reopened_at && left_at.as_ref().is_some_and(|address| *address != before.url) {
                 recipe.steps.push(Step::navigate(&before.url));
             }
-            match stored.action().tool.as_str() {
-                "look" | "search" => {}
+            match &stored.action().tool {
+                ToolName::Look | ToolName::Search => {}
                 // Only the program that added a tool can run it.
-                name if tool(name).is_none() => {}
-                "read" => read = Some(step),
+                ToolName::Other(_) => {}
+                ToolName::Read => read = Some(step),
                 _ => {
                     recipe.steps.push(step);
                     read = None;
@@ -80,10 +82,15 @@ impl Recipe {
         }
         let moves = on_page.iter().rev().filter(|(stored, _)| {
             (stored.worked() || may_have_opened(stored))
-                && tool(&stored.action().tool).is_some()
+                && tool(stored.action().tool.as_str()).is_some()
                 && !matches!(
-                    stored.action().tool.as_str(),
-                    "look" | "read" | "search" | "wait" | "switch_tab" | "close_tab"
+                    &stored.action().tool,
+                    ToolName::Look
+                        | ToolName::Read
+                        | ToolName::Search
+                        | ToolName::Wait
+                        | ToolName::SwitchTab
+                        | ToolName::CloseTab
                 )
         });
         for (stored, before) in moves {
@@ -146,7 +153,7 @@ impl Recipe {
 
 /// Whether it may have clicked its element before it failed.
 fn may_have_opened(stored: &StoredAction) -> bool {
-    matches!(stored.action().tool.as_str(), "select" | "upload")
+    matches!(&stored.action().tool, ToolName::Select | ToolName::Upload)
         && stored.was_approved()
         && !stored.dropped
         && stored.outcome.is_some()
@@ -172,7 +179,7 @@ fn step(stored: &StoredAction, before: &Observation, after: &Observation) -> Opt
         Step::of(&Action::new("click", &serde_json::json!({"id": element.tag})).ok()?, before, twins)
     };
     step.recorded.step = stored.step;
-    step.recorded.opens_tab = after.tabs.len() > before.tabs.len() && step.tool != "navigate";
+    step.recorded.opens_tab = after.tabs.len() > before.tabs.len() && step.tool != ToolName::Navigate;
     Some(step)
 }
 

@@ -5,12 +5,12 @@ use serde_json::{Map, Value};
 use super::{Miss, Target, path};
 use crate::{
     gate,
-    protocol::{Action, Element, Observation, Twins, plain, shorten},
+    protocol::{Action, Element, Observation, ToolName, Twins, plain, shorten},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Step {
-    pub tool: String,
+    pub tool: ToolName,
     /// The tool's arguments, less its tags.
     pub args: Map<String, Value>,
     /// For `press`, what has the focus. For `click_at`, the element that the point is measured from.
@@ -45,18 +45,18 @@ impl Step {
         let target = |element| Target::of(element, page, twins, sends);
         let mut args = action.args.clone();
         args.retain(|name, _| !matches!(name.as_str(), "id" | "to_id"));
-        let tool = action.tool.as_str();
-        if let Some(element) = element.filter(|_| tool == "click_at") {
+        let tool = &action.tool;
+        if let Some(element) = element.filter(|_| *tool == ToolName::ClickAt) {
             shift(&mut args, element, -1.0);
         }
-        let toggle = element.filter(|element| tool == "click" && args.is_empty() && element.role != "button");
+        let toggle = element.filter(|element| *tool == ToolName::Click && args.is_empty() && element.role != "button");
         Self {
-            tool: tool.into(),
+            tool: tool.clone(),
             target: element.map(target),
             onto: action.tag("to_id").and_then(|tag| page.element(tag)).map(target),
             checked: toggle.and_then(|toggle| Some(!toggle.checked? || toggle.role.ends_with("radio"))),
-            message: page.dialog.as_ref().filter(|_| tool == "dialog").map(|dialog| dialog.message.clone()),
-            page: (element.is_none() && matches!(tool, "press" | "click_at")).then(|| path(&page.url)),
+            message: page.dialog.as_ref().filter(|_| *tool == ToolName::Dialog).map(|dialog| dialog.message.clone()),
+            page: (element.is_none() && matches!(tool, ToolName::Press | ToolName::ClickAt)).then(|| path(&page.url)),
             recorded: Recorded { sends, ..Recorded::default() },
             args,
         }
@@ -73,10 +73,11 @@ impl Step {
     /// The action that does this on `page`, given the `twins` of each of its [`Step::targets`].
     pub fn aim(&self, page: &Observation, twins: &[Option<Twins>]) -> Result<Aim, Miss> {
         match (&page.dialog, &self.message) {
-            (None, _) if self.tool == "dialog" => return Err(Miss::Absent("no dialog is open".into())),
+            (None, _) if self.tool == ToolName::Dialog => return Err(Miss::Absent("no dialog is open".into())),
             (Some(dialog), _)
-                if self.tool == "dialog" && self.message.as_ref().is_none_or(|said| *said == dialog.message) => {}
-            (Some(dialog), _) if self.tool != "close_tab" => {
+                if self.tool == ToolName::Dialog
+                    && self.message.as_ref().is_none_or(|said| *said == dialog.message) => {}
+            (Some(dialog), _) if self.tool != ToolName::CloseTab => {
                 return Err(Miss::Unclear(format!("a dialog says \"{}\"", plain(&shorten(&dialog.message, 200)))));
             }
             _ => {}
@@ -91,18 +92,18 @@ impl Step {
             _ => Err(Miss::Unclear(format!("the page could not be searched for the {}", target.name()))),
         };
         let element = self.target.as_ref().map(&mut find).transpose()?;
-        match (self.tool.as_str(), element) {
+        match (&self.tool, element) {
             (_, Some(element)) if self.checked.is_some() && element.checked == self.checked => {
                 return Ok(Aim::AlreadySo);
             }
-            ("click_at", Some(element)) => shift(&mut args, element, 1.0),
+            (ToolName::ClickAt, Some(element)) => shift(&mut args, element, 1.0),
             (_, Some(element)) => drop(args.insert("id".into(), element.tag.0.into())),
             (_, None) => {}
         }
         if let Some(onto) = &self.onto {
             args.insert("to_id".into(), find(onto)?.tag.0.into());
         }
-        let action = Action::new(&self.tool, &args.into()).map_err(Miss::Unclear)?;
+        let action = Action::new(self.tool.as_str(), &args.into()).map_err(Miss::Unclear)?;
         // A key or a point names no element, so what it would reach is checked here.
         let reached = gate::target(&action, page);
         let is_bound = element.is_some() || self.page.is_some();
@@ -116,7 +117,7 @@ impl Step {
     /// Such as `type search "Search" "steel" submit=true`.
     pub fn line(&self) -> String {
         let action = Action { tool: self.tool.clone(), args: self.args.clone(), why: None }.describe(None);
-        let arguments = action.strip_prefix(&self.tool).unwrap_or_default();
+        let arguments = action.strip_prefix(self.tool.as_str()).unwrap_or_default();
         let target = self.target.as_ref().map(|target| format!(" {}", target.name())).unwrap_or_default();
         let onto = self.onto.as_ref().map(|onto| format!(" onto {}", onto.name())).unwrap_or_default();
         format!("{}{target}{onto}{arguments}", self.tool)
@@ -124,7 +125,7 @@ impl Step {
 
     /// It only moves the view, so the replay can go on if it fails.
     pub fn is_optional(&self) -> bool {
-        matches!(self.tool.as_str(), "scroll" | "find" | "wait")
+        matches!(&self.tool, ToolName::Scroll | ToolName::Find | ToolName::Wait)
     }
 }
 

@@ -24,7 +24,7 @@ use url::{Host, Url};
 
 pub use self::source::Source;
 use self::{search::Index, totp::Totp, typed::Typed};
-use crate::protocol::{Action, Observation, Pattern, printable};
+use crate::protocol::{Action, Observation, Pattern, ToolName, printable};
 
 /// A shorter value cannot be told from ordinary text, and a longer one is no password or key.
 const LENGTHS: std::ops::RangeInclusive<usize> = 3..=8192;
@@ -146,7 +146,7 @@ impl Secrets {
             return Err("Pasting is refused once a secret has been typed, since it could carry it elsewhere.".into());
         }
         for definition in self.definitions().filter(|definition| mentions(action, &definition.name)) {
-            if action.tool != "type" {
+            if action.tool != ToolName::Type {
                 return Err(format!("{} is a secret, which only `type` can enter.", placeholder(&definition.name)));
             }
             definition.admit(address)?;
@@ -269,7 +269,7 @@ fn is_paste(action: &Action) -> bool {
     let chord = action.text("key").unwrap_or_default().to_lowercase();
     let (modifiers, key) = chord.rsplit_once('+').unwrap_or_default();
     let by_letter = matches!(key.trim(), "v" | "keyv") && modifiers.trim() != "shift";
-    action.tool == "press" && (by_letter || key.trim().starts_with("ins"))
+    action.tool == ToolName::Press && (by_letter || key.trim().starts_with("ins"))
 }
 
 fn mentions(action: &Action, name: &str) -> bool {

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use url::Url;
 
 use super::{LENGTHS, Secrets, mentions, placeholder, search::Index};
-use crate::protocol::{Action, Observation};
+use crate::protocol::{Action, Observation, ToolName};
 
 pub(super) const PREFIX: &str = "{{TYPED-";
 /// How many of the user's messages are kept, to find where they gave a value.
@@ -51,7 +51,7 @@ impl Secrets {
         let names_one = self.stands_in(text) || (text.starts_with("{{") && text.ends_with("}}"));
         // A digit for one box of a code cannot be masked, and a model must see which it has typed.
         let fits = if own { !text.is_empty() } else { LENGTHS.contains(&text.chars().count()) };
-        if action.tool != "type" || !into_secret || names_one || !fits {
+        if action.tool != ToolName::Type || !into_secret || names_one || !fits {
             return false;
         }
         let name = self.learn_typed(text, Some(page), |secret| {
@@ -187,13 +187,13 @@ impl Secrets {
     /// `address` is that of the field's frame.
     pub(super) fn check_typed(&self, action: &Action, address: &str) -> Result<(), String> {
         const ASK: &str = "Ask for it with `ask_user` and secret.";
-        let mut rest = action.text("text").filter(|_| action.tool == "type").unwrap_or_default().to_owned();
+        let mut rest = action.text("text").filter(|_| action.tool == ToolName::Type).unwrap_or_default().to_owned();
         for secret in self.0.typed.read().secrets.iter().filter(|secret| mentions(action, &secret.name)) {
             let name = placeholder(&secret.name);
             if !secret.unbound && secret.origins.is_empty() {
                 return Err(format!("{name} is what the user typed, and only they can enter it."));
             }
-            if action.tool != "type" {
+            if action.tool != ToolName::Type {
                 return Err(format!("{name} is a secret, which only `type` can enter."));
             }
             secret.admit(address).map_err(|problem| format!("{problem} {ASK}"))?;

@@ -24,7 +24,7 @@ use crate::{
     model::{Capacity, Classifier, Model, Reader, Request, labelled, untagged},
     protocol::{
         Action, Author, Call, CallResult, Candidate, Element, EventKind, Level, Message, Observation, PromptParts,
-        Reply, plain, shorten,
+        Reply, ToolName, plain, shorten,
     },
 };
 
@@ -266,7 +266,7 @@ impl Agent {
     fn call_of(&self, action: &Action, round: u32) -> Call {
         // Some providers want nine letters or digits.
         let id = format!("f{:05}{round:03}", self.steps);
-        Call { id, name: action.tool.clone(), arguments: serde_json::json!(action.args).to_string() }
+        Call { id, name: action.tool.to_string(), arguments: serde_json::json!(action.args).to_string() }
     }
 
     /// The last things that happened in this task, whoever did them, one to a line.
@@ -284,7 +284,8 @@ impl Agent {
                 let action =
                     call.and_then(|call| Action::new(&call.name, &serde_json::from_str(&call.arguments).ok()?).ok());
                 // An outcome names its element, but not what was typed or pressed, nor anything that never ran.
-                let is_unsaid = |action: &Action| matches!(&*action.tool, "type" | "press") || !result.ran();
+                let is_unsaid =
+                    |action: &Action| matches!(&action.tool, ToolName::Type | ToolName::Press) || !result.ran();
                 let named = action.filter(|action| is_unsaid(action) && *result != CallResult::Edited);
                 let named = named.map(|action| format!("{}: ", shorten(&action.line(), RECENT_WIDTH / 2)));
                 Some(shorten(&(named.unwrap_or_default() + text), RECENT_WIDTH).replace('\n', " "))

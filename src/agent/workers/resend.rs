@@ -30,7 +30,7 @@ impl Sending {
     fn of(action: &Action, page: &Observation) -> Option<Self> {
         let address = action.text("url").unwrap_or_else(|| page.url.split(['?', '#']).next().unwrap_or_default());
         let label = gate::target(action, page).map_or("", |element| &element.label);
-        gate::may_send(action, page).then(|| Self([address, &action.tool, label].map(str::to_owned)))
+        gate::may_send(action, page).then(|| Self([address, action.tool.as_str(), label].map(str::to_owned)))
     }
 }
 

@@ -12,7 +12,7 @@ use super::{
     requests,
     state::{Effects, Shared, Tab},
 };
-use crate::protocol::{Action, Observation, Outcome, Tag, plain, shorten};
+use crate::protocol::{Action, Observation, Outcome, Tag, ToolName, plain, shorten};
 
 const LONGEST_WAIT: f64 = 60.0;
 /// A model that reads only of a failure does the action again.
@@ -58,7 +58,7 @@ enum BrowserAction {
 impl BrowserAction {
     fn of(action: &Action) -> serde_json::Result<Self> {
         let mut fields = action.args.clone();
-        fields.insert("tool".into(), action.tool.clone().into());
+        fields.insert("tool".into(), action.tool.as_str().into());
         serde_json::from_value(Value::Object(fields))
     }
 }
@@ -116,7 +116,8 @@ impl Browser {
         }
         let broken = after.broken.filter(|_| after.id == before.id && moved);
         // A click may have sent other requests than the one that failed.
-        let reached = |why: &String| action.tool != "navigate" || !NEVER_SENT.iter().any(|code| why.contains(code));
+        let reached =
+            |why: &String| action.tool != ToolName::Navigate || !NEVER_SENT.iter().any(|code| why.contains(code));
         if input_sent && outcome.ok && broken.as_ref().is_some_and(reached) {
             news.insert(0, MAY_HAVE_TAKEN_EFFECT.into());
         }

@@ -7,7 +7,7 @@ use url::Url;
 use super::Sites;
 use crate::{
     gate::{destination, visited::site},
-    protocol::{Action, Decider, Decision, Event, EventKind, Proposal, Subject, parse_address},
+    protocol::{Action, Decider, Decision, Event, EventKind, Proposal, Subject, ToolName, parse_address},
 };
 
 impl Sites {
@@ -51,7 +51,7 @@ fn destinations(proposal: &Proposal) -> Vec<Url> {
         }
         _ => {
             let action = proposal.action();
-            let link = proposal.element().filter(|_| action.is_some_and(|action| action.tool == "click"));
+            let link = proposal.element().filter(|_| action.is_some_and(|action| action.tool == ToolName::Click));
             Vec::from_iter(action.and_then(destination).or(link.and_then(|link| link.href.as_deref())))
         }
     };

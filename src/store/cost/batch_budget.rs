@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use crate::protocol::{Cost, Usd};
 
@@ -42,8 +42,4 @@ impl Share {
         (*noted, *all) = (noted.plus(more), all.plus(more));
         *all
     }
-}
-
-fn lock(cost: &Mutex<Cost>) -> MutexGuard<'_, Cost> {
-    cost.lock()
 }

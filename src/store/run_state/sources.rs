@@ -11,8 +11,8 @@ use url::Url;
 
 use super::addresses::{dois, key, paths, written_in};
 use crate::protocol::{
-    Action, Decision, Event, EventKind, Observation, Outcome, ProposalId, Span, Status, parse_address, plain, shorten,
-    tool,
+    Action, Decision, Event, EventKind, Observation, Outcome, ProposalId, Span, Status, ToolName, parse_address, plain,
+    shorten, tool,
 };
 
 /// Besides those that the answer cites.
@@ -165,15 +165,16 @@ impl Evidence {
 
     fn act(&mut self, agent: u32, action: &Action, outcome: &Outcome) {
         let place = self.agents.entry(agent).or_default();
-        let meant = action.text("url").filter(|_| action.tool == "navigate").and_then(|url| parse_address(url).ok());
+        let meant =
+            action.text("url").filter(|_| action.tool == ToolName::Navigate).and_then(|url| parse_address(url).ok());
         if outcome.navigated {
             place.meant = meant.map(|url| key(url.as_str()));
             place.broken = !outcome.ok || outcome.text.contains(Outcome::BAD_STATUS);
         }
         let Outcome { ok: true, text: outcome, .. } = outcome else { return };
-        place.in_use = action.tool != "search";
-        match action.tool.as_str() {
-            "read" => {
+        place.in_use = action.tool != ToolName::Search;
+        match &action.tool {
+            ToolName::Read => {
                 let tab = action.args.get("tab").and_then(|tab| place.tabs.get(tab.as_u64()?.checked_sub(1)? as usize));
                 let url = tab.unwrap_or(&place.url).clone();
                 self.used.push(key(&url));
@@ -181,11 +182,11 @@ impl Evidence {
                 paths(outcome).for_each(|path| self.mention(&format!("{origin}{path}")));
                 self.hear(outcome);
             }
-            "search" => self.hear(outcome),
+            ToolName::Search => self.hear(outcome),
             // What comes before the page is a model's answer.
-            "browse" => self.hear(outcome.rsplit_once("\nFinal page:").map_or("", |(_, page)| page)),
+            ToolName::Browse => self.hear(outcome.rsplit_once("\nFinal page:").map_or("", |(_, page)| page)),
             // These outcomes may repeat what a model wrote.
-            name if tool(name).is_some() => {}
+            name if tool(name.as_str()).is_some() => {}
             _ => self.hear(outcome),
         }
     }

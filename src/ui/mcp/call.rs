@@ -1,11 +1,7 @@
 //! One call, from its turn to its result. Meanwhile it reports progress, and asks the client's user
 //! what nobody who is attached can be asked.
 
-use std::{
-    pin::pin,
-    sync::Arc,
-    time::Duration,
-};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures_util::future::OptionFuture;
 use parking_lot::MutexGuard;
@@ -27,7 +23,7 @@ use super::{
 use crate::{
     agent::{Call, Response},
     gate::GateError,
-    protocol::{Action, BROWSE, Outcome, ProposalId},
+    protocol::{Action, Outcome, ProposalId, ToolName},
 };
 
 /// How often progress is repeated, for clients that give up on a silent call.
@@ -136,7 +132,7 @@ impl Counter {
         loop {
             let (due, stale, doing) = {
                 let board = board.borrow_and_update();
-                if let Some(advice) = board.lacks_model().filter(|_| open.action.tool == BROWSE.name) {
+                if let Some(advice) = board.lacks_model().filter(|_| open.action.tool == ToolName::Browse) {
                     return Halt::Failed(format!("Status: error\n{advice}\nThe other tools need no model."));
                 }
                 let due = board.due().filter(|due| open.asked != Some(due.id)).cloned();

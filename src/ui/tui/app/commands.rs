@@ -1,7 +1,7 @@
 //! What can follow a `/`: the app's own commands, and every tool that touches the browser.
 
 use crate::{
-    protocol::{Action, Mode, Observation, ParamKind, Reach, TOOLS, shorten, tool},
+    protocol::{Action, Mode, Observation, ParamKind, Reach, TOOLS, ToolName, shorten, tool},
     ui::tui::debugger::Debugging,
 };
 
@@ -118,11 +118,11 @@ pub fn action(line: &str, page: Option<&Observation>) -> Result<Action, String> 
     if action.reach() == Reach::Chat {
         return Err(format!("`{}` is not a browser action.", action.tool));
     }
-    let params = tool(&action.tool).map_or(&[][..], |tool| tool.params);
+    let params = tool(action.tool.as_str()).map_or(&[][..], |tool| tool.params);
     let mut tags =
         params.iter().filter(|param| param.kind == ParamKind::Tag).filter_map(|param| action.tag(param.name));
     // A panel may be scrolled by an element that has left the view.
-    match tags.find(|tag| action.tool != "scroll" && page.and_then(|page| page.element(*tag)).is_none()) {
+    match tags.find(|tag| action.tool != ToolName::Scroll && page.and_then(|page| page.element(*tag)).is_none()) {
         Some(tag) => Err(format!("The page shows no tag {tag}.")),
         None => Ok(action),
     }

@@ -1,6 +1,6 @@
 //! Keeps what the user types into a password, code or card field off the screen.
 
-use crate::protocol::{Action, Observation};
+use crate::protocol::{Action, Observation, ToolName};
 
 pub const DOT: char = '•';
 
@@ -24,7 +24,7 @@ pub fn hides(action: &Action, page: Option<&Observation>) -> bool {
         let name = text.strip_prefix("{{").and_then(|text| text.strip_suffix("}}"));
         name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-')))
     };
-    action.tool == "type"
+    action.tool == ToolName::Type
         && !action.text("text").is_some_and(is_name)
         && action.target().and_then(|tag| page?.element(tag)).is_none_or(|element| element.secret)
 }

@@ -4,7 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent};
 
 use super::{Edit, Flow, Overlay};
 use crate::{
-    protocol::{Action, Command, Element, Observation},
+    protocol::{Action, Command, Element, Observation, ToolName},
     ui::tui::{
         app::{App, commands, usual_action},
         field::Field,
@@ -145,7 +145,7 @@ impl Pick {
     pub(super) fn prompt(&self, app: &App, width: usize) -> Prompt {
         let page = app.run.page.as_deref();
         let verb = match self.aim(page) {
-            Some(action) if action.tool != "click" => "fill",
+            Some(action) if action.tool != ToolName::Click => "fill",
             _ => "click",
         };
         let choose = keys::label([-1, 1].map(|by| Intent::Recall(by).key()));
