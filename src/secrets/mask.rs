@@ -11,7 +11,9 @@ use crate::protocol::{Observation, Span};
 /// Fields that hold our own names and hashes, in which a short secret could occur by chance.
 const OUR_OWN: [&str; 5] = ["tool", "run", "head", "added", "image"];
 /// The same where they hold one word, in our data or in a provider's.
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 13] = [
+    "author",
+    "result",
     "type",
     "role",
     "name",

@@ -35,6 +35,7 @@ pub enum Host {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum News {
+    #[serde(rename = "beat")]
     Update(Update),
     /// A JPEG in Base64, or that there is no picture.
     Frame(Option<String>),
