@@ -20,7 +20,7 @@ impl Agent {
         self.ask_model_or_classifier(model, None, view, state).await
     }
 
-    /// With a `voter`, its classifier is asked in the model's place.
+    /// With a `classifier_step`, its classifier is asked in the model's place.
     pub(super) async fn ask_model_or_classifier(
         &mut self,
         model: &Model,
@@ -99,7 +99,7 @@ impl Agent {
         self.compact_if_needed(model, &view.page, picture.clone());
     }
 
-    /// The recorder of whoever is asked.
+    /// The recorder in the role of the model or the classifier that is asked.
     fn asking(&self, classifier_step: &Option<&mut ClassifierStep>) -> Recorder {
         classifier_step
             .as_ref()

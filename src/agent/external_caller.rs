@@ -5,22 +5,20 @@ use std::pin::pin;
 
 use serde_json::json;
 use tokio::{
-    sync::{mpsc, oneshot},
+    sync::{mpsc, oneshot, watch},
     task::JoinHandle,
 };
 use tracing::Instrument;
 
 use super::{
-    Agent, AgentSpec, Asker, AttachHandle, EndGuard, Sites, begin,
+    Agent, Asker, AttachHandle, EndGuard, Sites,
     conversation::Conversation,
     cost_caps,
     inbox::{Stop, UserInput},
-    model_setup,
     origin::Start,
     prompt,
-    strategy::Strategy,
+    run::{ModelSource, RunSpec, assemble},
     submit_directly,
-    workers::SharedState,
 };
 use crate::{
     config::Settings,
@@ -67,30 +65,18 @@ impl Caller {
     /// The browser launches in the background. Nobody attends the run before a `Command::Join`.
     pub fn start(settings: &Settings, sites: Sites) -> Self {
         let ((commands, input), (calls, asked)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let ((listener, events), (choices, chosen)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let mut settings = settings.clone();
-        let strategy = Strategy::first(&mut settings, &Start::New);
-        let (role, tools, prompter) = strategy.role_and_tools(&mut settings);
-        let recorder = begin(&settings, Some(listener)).in_role(role);
-        let attach_handle = AttachHandle::of(&recorder);
-        let gate = Gate::open(&settings, sites, recorder.clone(), Watcher::Caller(attach_handle.frames.clone()));
-
-        let (model_wanted, wanted) = oneshot::channel();
-        let search = Box::pin(model_setup::obtain(settings.clone(), chosen, recorder.clone()));
-        let search = tokio::spawn(async {
-            wanted.await.ok()?;
-            search.await
-        });
-        let (spec, asker) = (
-            AgentSpec { strategy, tools, prompter, shared: SharedState::default(), commands: input },
-            Asker::new(&settings),
-        );
-        let mut agent = Agent::new(settings, recorder, gate, spec, asker, Some((search, choices)));
+        let ((listener, events), (model_wanted, wanted)) = (mpsc::unbounded_channel(), oneshot::channel());
+        let (asker, model) = (Asker::new(settings), ModelSource::FindWhen(wanted));
+        let spec = RunSpec { settings: settings.clone(), commands: input, listener, asker, model };
+        let frames = watch::Sender::default();
+        let watcher = Watcher::Caller(frames.clone());
+        let mut agent =
+            assemble(spec, &mut Start::New, |settings, recorder| Gate::open(settings, sites, recorder, watcher));
         agent.inbox.attended = false;
-        agent.take_breakpoints();
+        let attach_handle = AttachHandle { frames, ..AttachHandle::of(&agent.recorder) };
         let service =
             Service { agent, commands: commands.downgrade(), model_wanted: Some(model_wanted), tasks: 0, shown: None };
-        let span = tracing::info_span!("run", id = service.agent.recorder.run());
+        let span = service.agent.span();
         Self { calls, commands, events, attach_handle, serving: tokio::spawn(service.serve(asked).instrument(span)) }
     }
 

@@ -1,4 +1,5 @@
-//! A run: commands in, events out. It never prints or reads a key.
+//! The agent: commands in, events out. It never prints or reads a key. `run` puts one together,
+//! `task` takes a task to its end, and `step_loop` is the loop.
 
 mod answer_schema;
 mod ask_again;
@@ -32,6 +33,7 @@ mod prompt;
 mod replay;
 mod resume;
 mod role_models;
+mod run;
 mod save_output;
 mod sent;
 mod stall;
@@ -56,12 +58,9 @@ pub use inherit::inherit;
 pub use origin::{Origin, Overrides};
 pub use page_reader::{ReadError, Reader};
 pub use prompt::{FILES as PROMPT_FILES, Template};
+pub use run::{Link, Options, prepare};
 pub use sent::may_have_sent;
-use tokio::{
-    sync::{mpsc, watch},
-    task::JoinHandle,
-};
-use tracing::Instrument;
+use tokio::{sync::mpsc, task::JoinHandle};
 
 use self::{
     conversation::Conversation,
@@ -77,48 +76,11 @@ use self::{
 pub use crate::gate::{Evaluated, Host, SharedBrowser, Sites};
 use crate::{
     config::Settings,
-    gate::{Gate, GateError, Proposer, Submitted, Watcher},
+    gate::{Gate, GateError, Proposer, Submitted},
     model::Model,
-    protocol::{Action, Command, Event, EventKind, Jpeg, Level, ModelChoice, Observation, ToolName},
-    store::journal::{self, Recorder},
+    protocol::{Action, Command, EventKind, Jpeg, Level, ModelChoice, Observation, ToolName},
+    store::journal::Recorder,
 };
-
-/// A front end's ends of a run. `events` closes after `RunEnded`, and closing `commands` quits.
-pub struct Link {
-    pub commands: mpsc::UnboundedSender<Command>,
-    pub events: mpsc::UnboundedReceiver<Event>,
-    /// The newest picture of the current tab, for a front end that asked for a preview.
-    pub frames: watch::Receiver<Option<Jpeg>>,
-    /// Asks a model again about any step, and bills this run for its own.
-    pub asker: Asker,
-}
-
-impl Link {
-    /// Ends the run cleanly when `signal` resolves.
-    pub fn quit_on(&self, signal: impl Future<Output = ()> + Send + 'static) {
-        let commands = self.commands.downgrade();
-        tokio::spawn(async move {
-            signal.await;
-            if let Some(commands) = commands.upgrade() {
-                let _ = commands.send(Command::Quit);
-            }
-        });
-    }
-}
-
-/// What a front end wants of a run, beyond the settings.
-#[derive(Default)]
-pub struct Options {
-    /// A person watches: `Link::frames` is kept up to date, and a limit or a stall asks them before
-    /// it ends a task.
-    pub app: bool,
-    /// A notice to open the run with.
-    pub greeting: Option<String>,
-    pub origin: Origin,
-    pub overrides: Overrides,
-    /// Gets what `attach` needs, as soon as the run begins.
-    pub attach_handle: Option<tokio::sync::oneshot::Sender<AttachHandle>>,
-}
 
 /// How a run ended, beyond what its tasks' statuses say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -187,53 +149,6 @@ enum Picture {
     Refused,
 }
 
-/// Makes a run, which begins when the future is first polled and lasts until it is told to quit.
-pub fn prepare(settings: &Settings, mut sites: Sites, options: Options) -> (Link, impl Future<Output = Exit> + use<>) {
-    let (commands, input) = mpsc::unbounded_channel();
-    let (listener, events) = mpsc::unbounded_channel();
-    let (camera, frames) = watch::channel(None);
-    let mut settings = settings.clone();
-    let mut start = options.origin.start(&options.overrides, &mut settings, &mut sites);
-    let link = Link { commands, events, frames, asker: Asker::new(&settings) };
-    let asker = link.asker.clone();
-    let run = async move {
-        let strategy = Strategy::first(&mut settings, &start);
-        let (role, tools, prompter) = strategy.role_and_tools(&mut settings);
-        let recorder = start.begin(&settings, listener).in_role(role);
-        if let Some(greeting) = options.greeting {
-            recorder.notice(Level::Info, greeting);
-        }
-        let watcher = if options.app { Watcher::Preview(camera) } else { Watcher::Journal };
-        let watcher = options.attach_handle.map_or(watcher, |front| AttachHandle::of(&recorder).offer(front));
-        let gate = Gate::open(&settings, sites, recorder.clone(), watcher);
-        let (choices, chosen) = mpsc::unbounded_channel();
-        let search = start.needs_model().then(|| model_setup::obtain(settings.clone(), chosen, recorder.clone()));
-        let search = (tokio::spawn(async { search?.await }), choices);
-        let spec = AgentSpec { strategy, tools, prompter, shared: SharedState::default(), commands: input };
-        let mut agent = Agent::new(settings, recorder, gate, spec, asker, Some(search));
-        agent.in_app = options.app;
-        agent.take_breakpoints();
-        let span = tracing::info_span!("run", id = agent.recorder.run());
-        agent.serve(start).instrument(span).await
-    };
-    (link, run)
-}
-
-fn begin(settings: &Settings, listener: Option<mpsc::UnboundedSender<Event>>) -> Recorder {
-    let recorder = Recorder::new(&settings.folders.data, listener).masking(settings.browser.secrets.clone());
-    recorder.emit(EventKind::RunStarted {
-        format: journal::FORMAT,
-        run: recorder.run(),
-        mode: settings.mode,
-        url: settings.url.clone(),
-        limits: settings.limits,
-        access: origin::access(settings),
-        models: inherit::models(settings),
-    });
-    settings.warnings.iter().for_each(|warning| recorder.notice(Level::Warning, warning));
-    recorder
-}
-
 impl Agent {
     /// `search` is that for the run's model, with the way to send it the user's choices. A worker is given its model.
     fn new(
@@ -272,13 +187,6 @@ impl Agent {
             settings,
             recorder,
             gate,
-        }
-    }
-
-    /// Those of the settings, which only a run's first agent takes.
-    fn take_breakpoints(&mut self) {
-        if !self.settings.breakpoints.is_empty() {
-            self.inbox.set_breakpoints(self.settings.breakpoints.clone());
         }
     }
 

@@ -9,7 +9,7 @@ use crate::{
     protocol::{EventKind, Level, Phase, Purpose, Reply, Status},
 };
 
-/// Whoever a request goes to.
+/// The model or service that a request goes to.
 #[derive(Clone, Copy)]
 pub enum Callee<'a> {
     /// The agent's own model.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tokio::sync::mpsc;
 use url::{Position, Url};
 
-use super::{Sites, begin, inherit, stored_conversation::StoredConversation};
+use super::{Sites, inherit, run::begin, stored_conversation::StoredConversation};
 use crate::{
     config::{Flags, Settings},
     protocol::{Access, Changes, Event, EventKind, ForkPoint, Level, Pattern, Status},
@@ -241,7 +241,7 @@ impl Start {
 
     /// Opens the journal. A front end hears the past first, and then `Reopened`.
     pub fn begin(&mut self, settings: &Settings, listener: mpsc::UnboundedSender<Event>) -> Recorder {
-        let Self::Continue(past) = self else { return begin(settings, Some(listener)) };
+        let Self::Continue(past) = self else { return begin(settings, listener) };
         let recorder = match past.source.take() {
             Some(Source::Own(claim)) => {
                 let recorder = Recorder::resuming(claim, listener).masking(settings.browser.secrets.clone());
@@ -249,7 +249,7 @@ impl Start {
                 recorder
             }
             source => {
-                let recorder = begin(&Settings { warnings: Vec::new(), ..settings.clone() }, Some(listener));
+                let recorder = begin(&Settings { warnings: Vec::new(), ..settings.clone() }, listener);
                 if let Some(Source::Parent(folder, fork_prefix)) = source {
                     recorder.inherit(&folder, fork_prefix);
                 }

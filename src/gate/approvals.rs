@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 
 use crate::protocol::{Candidate, Decision, Mode, Observation, Proposal, ProposalId, Rule};
 
-/// Shared between the gate, which asks, and whoever hears the user's commands.
+/// Shared between the gate, which asks, and the inbox, which receives the user's decisions.
 #[derive(Clone)]
 pub struct Approvals {
     inner: Arc<Mutex<Inner>>,

@@ -16,7 +16,7 @@ impl Gate {
         self.session.browser(&self.recorder).await.map_err(|error| error.to_string())?.evaluate(expression).await
     }
 
-    /// Pictures the last page for the journal now, since the run may end before the album would.
+    /// Pictures the last page for the journal now, since the run may end before the background screenshot is taken.
     pub async fn picture(&mut self) -> Option<Jpeg> {
         let observation = self.last_view()?.id;
         self.screenshots.busy();

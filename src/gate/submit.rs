@@ -26,7 +26,7 @@ struct Pending {
 
 impl Gate {
     /// Takes an action through its decision to its outcome. `seen` is what its proposer saw.
-    /// Whoever drops this future must call [`Gate::abandon`].
+    /// A caller that drops this future must call [`Gate::abandon`].
     pub async fn submit(&mut self, mut action: Action, seen: &View, by: Proposer) -> Result<Submitted, GateError> {
         let ranking = std::mem::take(&mut self.ranking);
         if by.step() == Some(self.plan.0) {

@@ -183,7 +183,7 @@ fn step(stored: &StoredAction, before: &Observation, after: &Observation) -> Opt
     Some(step)
 }
 
-/// The sitting and the place of the last observation, passing over a way back that was never finished.
+/// Where its browser was opened and the place of the last observation, passing over a way back that was never finished.
 fn last_page(journal: &Journal) -> (usize, Option<usize>) {
     let (mut settled, mut current, mut retracing) = ((0, None), (0, None), false);
     for (at, kind) in journal.kinds().enumerate() {

@@ -32,7 +32,7 @@ fn a_follow_up_by_resume_is_told_its_schema() {
     let (site, model) = (Site::form(), Model::replying([done("Nine."), done(r#"{"hour": 17}"#)]));
     let app = App::auto(&model, &site.url("form.html"));
     app.run().exits(0);
-    fs::write(app.folder().join("schema.json"), r#"{"required": ["hour"]}"#).unwrap();
+    fs::write(app.folder().join("schema.json"), r#"{"type": "object", "required": ["hour"]}"#).unwrap();
     app.instead(["resume", "last", "And close?", "--json", "--schema", "schema.json"]).run().exits(0);
     has(model.turns()[1].whole(), "must be only JSON");
 }

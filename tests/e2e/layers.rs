@@ -48,7 +48,8 @@ fn imported(source: &str) -> Vec<String> {
         }
         names.push(word(rest));
     }
-    names.retain(|name: &String| !name.is_empty());
+    // A capital is one of the library's public types, in a doc comment's link.
+    names.retain(|name: &String| name.starts_with(char::is_lowercase));
     names
 }
 

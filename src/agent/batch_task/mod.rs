@@ -10,11 +10,13 @@ use std::{
 
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 pub use self::judge::Judgement;
 use super::{
-    Agent, AgentSpec, Asker, EndGuard, Sites, begin, may_have_sent, model_setup, origin::Start, strategy::Strategy,
-    workers::SharedState,
+    Agent, Asker, EndGuard, Sites, may_have_sent,
+    origin::Start,
+    run::{ModelSource, RunSpec, assemble},
 };
 use crate::{
     config::{Role, Settings},
@@ -99,7 +101,7 @@ impl BatchModels {
 }
 
 impl BatchTask {
-    /// Opens the start page in the background. `stop` interrupts whatever the trial then does with a model.
+    /// Opens the start page in the background. `stop` interrupts whatever the task then does with a model.
     pub fn begin(
         mut settings: Settings,
         host: Host,
@@ -111,16 +113,13 @@ impl BatchTask {
         settings.browser.secrets = settings.browser.secrets.for_task();
         let sites = Sites::new(&settings.sites)?.resolving_as(&settings.browser.args);
         let ((listener, events), (commands, input)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let strategy = Strategy::first(&mut settings, &Start::New);
-        let (role, tools, prompter) = strategy.role_and_tools(&mut settings);
-        let recorder = begin(&settings, Some(listener)).in_role(role);
-        model_setup::announce(&models.executor, &settings, &recorder);
-        let gate = Gate::open_in(&settings, sites, recorder.clone(), host);
-        let (asker, end_guard) = (Asker::new(&settings), EndGuard(recorder.clone()));
-        let spec = AgentSpec { strategy, tools, prompter, shared: SharedState::default(), commands: input };
-        let mut agent = Agent::new(settings, recorder, gate, spec, asker, None);
+        let (asker, model) = (Asker::new(&settings), ModelSource::Given(models.executor.clone()));
+        let spec = RunSpec { settings, commands: input, listener, asker, model };
+        let mut agent =
+            assemble(spec, &mut Start::New, |settings, recorder| Gate::open_in(settings, sites, recorder, host));
+        let end_guard = EndGuard(agent.recorder.clone());
         let batch = Arc::new(BatchLimits { share: budget.share(), stop_signal, capped: OnceLock::new() });
-        (agent.model, agent.caps.batch) = (Some(models.executor.clone()), Some(batch.clone()));
+        agent.caps.batch = Some(batch.clone());
         agent.inbox.attended = false;
 
         let quit = commands.clone();
@@ -146,7 +145,8 @@ impl BatchTask {
     /// `task` counts as the user's words, and so may name sites that are private.
     pub async fn attempt(&mut self, task: &str) -> Ending {
         self.agent.gate.policy().hear(task);
-        self.agent.task(task.to_owned()).await;
+        let span = self.agent.span();
+        self.agent.task(task.to_owned()).instrument(span).await;
         self.catch_up();
         self.ending.clone()
     }

@@ -84,7 +84,7 @@ impl Browser {
         BrowserState { profile, cookies, tabs, current }
     }
 
-    /// Launches with the profile and cookies of `luggage`, and one blank tab.
+    /// Launches with the profile and cookies of `saved`, and one blank tab.
     pub async fn unpack(
         settings: &BrowserSettings,
         policy: Option<Arc<dyn RequestPolicy>>,

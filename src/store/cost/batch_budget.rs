@@ -9,7 +9,7 @@ use crate::protocol::{Cost, Usd};
 #[derive(Clone)]
 pub struct BatchBudget(Arc<Mutex<Cost>>);
 
-/// One run's part of a purse.
+/// One run's part of a batch's spending.
 pub struct Share {
     budget: BatchBudget,
     own: Mutex<Cost>,

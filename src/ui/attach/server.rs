@@ -47,7 +47,7 @@ impl AttachServer {
         Ok(Self { keeper: tokio::spawn(keep(listener, inside)) })
     }
 
-    /// Removes the socket. Visitors then read the run's end from its journal.
+    /// Removes the socket. Clients then read the run's end from its journal.
     pub async fn close(self) {
         self.keeper.abort();
         drop(self.keeper.await);

@@ -60,7 +60,7 @@ pub enum Period {
     Since(u64),
 }
 
-/// What a key asks of whoever shows the dashboard.
+/// What a key asks of the screen that shows the dashboard.
 #[derive(Debug, PartialEq)]
 pub enum Wish {
     Stay,
