@@ -114,8 +114,8 @@ impl Stall {
                 if nearest.is_some_and(|lines| lines <= FEW_LINES) {
                     let count = self.near_repeats.entry(step.clone()).or_default();
                     *count += 1;
-                    // Watching takes time, but a slow clock may stand still through one watch.
-                    watch = *count % 10 == 2;
+                    // A slow clock may stand still through one watch. Each takes over a second, so they grow rarer.
+                    watch = *count == 2 || (count.is_multiple_of(12) && (*count / 12).is_power_of_two());
                 }
             }
         }

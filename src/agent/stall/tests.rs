@@ -11,7 +11,7 @@ fn page(text: &str, drawn: usize) -> Observation {
 
 /// Plays 60 steps, and gives the numbers of those that bring a warning, and of the one that stops.
 /// `text` is the page after a number of steps and of seconds. `TAG` in an action is the button's.
-fn perform_move(
+fn play(
     action: impl Fn(usize) -> String,
     text: impl Fn(usize, usize) -> String,
 ) -> (Vec<usize>, Option<usize>) {
@@ -44,26 +44,26 @@ fn still(_: usize, _: usize) -> String {
 
 #[test]
 fn a_repeat_or_a_cycle_is_warned_of_once_and_then_stopped() {
-    assert_eq!(perform_move(always("click TAG"), still), (vec![4], Some(7)));
-    assert_eq!(perform_move(always("note thinking"), still), (vec![4], Some(7)));
+    assert_eq!(play(always("click TAG"), still), (vec![4], Some(7)));
+    assert_eq!(play(always("note thinking"), still), (vec![4], Some(7)));
     let there_and_back = |step: usize| ["back", "click TAG"][step % 2].into();
-    assert_eq!(perform_move(there_and_back, |step, _| ["List", "Item"][step % 2].into()), (vec![5], Some(8)));
-    assert_eq!(perform_move(always("click TAG"), |step, _| format!("Slide {}", step % 5)), (vec![8], Some(11)));
+    assert_eq!(play(there_and_back, |step, _| ["List", "Item"][step % 2].into()), (vec![5], Some(8)));
+    assert_eq!(play(always("click TAG"), |step, _| format!("Slide {}", step % 5)), (vec![8], Some(11)));
 }
 
 #[test]
 fn new_ways_to_fail_are_given_longer() {
-    assert_eq!(perform_move(|step| format!("find word{step}"), still), (vec![13], Some(25)));
+    assert_eq!(play(|step| format!("find word{step}"), still), (vec![13], Some(25)));
 }
 
 #[test]
 fn what_a_page_changes_by_itself_hides_no_stall() {
     let click = || always("click TAG");
-    assert_eq!(perform_move(click(), |_, second| format!("It is 9:41:{second:02}")), (vec![4], Some(7)));
-    assert_eq!(perform_move(click(), |_, second| format!("Up for {second} s")), (vec![6], Some(9)));
-    assert_eq!(perform_move(click(), |_, second| "news ".repeat(second)), (vec![6], Some(9)));
+    assert_eq!(play(click(), |_, second| format!("It is 9:41:{second:02}")), (vec![4], Some(7)));
+    assert_eq!(play(click(), |_, second| format!("Up for {second} s")), (vec![6], Some(9)));
+    assert_eq!(play(click(), |_, second| "news ".repeat(second)), (vec![6], Some(9)));
     let two_clocks = |step: usize, second| format!("{}Up for {second} s", ["", "Item\n"][step % 2]);
-    assert!(perform_move(|step| ["back", "click TAG"][step % 2].into(), two_clocks).1.is_some());
+    assert!(play(|step| ["back", "click TAG"][step % 2].into(), two_clocks).1.is_some());
 }
 
 #[test]
@@ -75,27 +75,27 @@ fn repetition_that_changes_the_page_is_no_stall() {
         |step, _| format!("Trains at 7:{step:02}:00, 8:{step:02}:00 and 9:{step:02}:00"),
     ];
     for text in texts {
-        assert_eq!(perform_move(always("click TAG"), text), (vec![], None), "{}", text(1, 1));
+        assert_eq!(play(always("click TAG"), text), (vec![], None), "{}", text(1, 1));
     }
-    assert_eq!(perform_move(|step| format!("click_at {step} 5"), still), (vec![], None));
-    assert_eq!(perform_move(|step| format!("read part={step}"), still), (vec![], None));
+    assert_eq!(play(|step| format!("click_at {step} 5"), still), (vec![], None));
+    assert_eq!(play(|step| format!("read part={step}"), still), (vec![], None));
 }
 
 #[test]
 fn waiting_is_no_stall_for_thirty_seconds_in_all() {
-    assert_eq!(perform_move(always("wait 0.4"), still), (vec![], None));
-    assert_eq!(perform_move(always("wait 5"), still), (vec![8], Some(11)));
-    assert_eq!(perform_move(always("wait 0"), still), (vec![32], Some(35)));
-    assert_eq!(perform_move(|step| ["click TAG", "wait 5"][step % 2].into(), still), (vec![13], Some(16)));
+    assert_eq!(play(always("wait 0.4"), still), (vec![], None));
+    assert_eq!(play(always("wait 5"), still), (vec![8], Some(11)));
+    assert_eq!(play(always("wait 0"), still), (vec![32], Some(35)));
+    assert_eq!(play(|step| ["click TAG", "wait 5"][step % 2].into(), still), (vec![13], Some(16)));
     assert_eq!(
-        perform_move(always("wait 5"), |step, _| format!("Stage\n{}", "done\n".repeat(step / 5))),
+        play(always("wait 5"), |step, _| format!("Stage\n{}", "done\n".repeat(step / 5))),
         (vec![], None)
     );
 }
 
 #[test]
 fn progress_or_the_person_s_word_starts_the_count_anew() {
-    assert_eq!(perform_move(always("click TAG"), |step, _| "Row\n".repeat(step / 3)), (vec![], None));
+    assert_eq!(play(always("click TAG"), |step, _| "Row\n".repeat(step / 3)), (vec![], None));
     let (mut stall, back) = (Stall::default(), Action::parse("back").unwrap());
     for step in 0..20 {
         if step % 3 == 0 {
