@@ -23,7 +23,12 @@ pub fn of(request: &Request) -> Option<String> {
         let name = path.rsplit('.').next().unwrap_or_default();
         // Deeper down, in GraphQL's variables for one, such a name is data.
         let is_outer = path.split('.').filter(|part| part.parse::<u32>().is_err()).count() == 1;
-        if has(DOCUMENTS, name) || (name == "query" && value.contains('{')) {
+        if let Some((_, named)) =
+            name.strip_suffix(']').and_then(|name| name.split_once('[')).filter(|it| has(NAMES, it.0))
+        {
+            // A submit button's value is its label, so some forms put the operation in its name: `do[save]`.
+            names.push(named);
+        } else if has(DOCUMENTS, name) || (name == "query" && value.contains('{')) {
             documents.push(value.as_str());
         } else if (is_outer && has(NAMES, name)) || (is_message && (has(NAMES, name) || has(MESSAGE_NAMES, name))) {
             names.push(value.as_str());
@@ -74,6 +79,7 @@ mod tests {
         for (purpose, body, expected) in [
             (Purpose::Data, r#"{"jsonrpc":"2.0","method":"mail.list","id":1}"#, Some("mail.list")),
             (Purpose::Data, r#"[{"method":"a"},{"method":"b"}]"#, Some("a+b")),
+            (Purpose::Page, r#"{"do[save]":"Save"}"#, Some("save")),
             (Purpose::Data, r#"{"query":"kettles","type":"all"}"#, None),
             (Purpose::Message, r#"{"type":"rename","to":"x"}"#, Some("rename")),
             (Purpose::Message, r#"42["typing",{}]"#, Some("typing")),

@@ -11,10 +11,7 @@ fn page(text: &str, drawn: usize) -> Observation {
 
 /// Plays 60 steps, and gives the numbers of those that bring a warning, and of the one that stops.
 /// `text` is the page after a number of steps and of seconds. `TAG` in an action is the button's.
-fn play(
-    action: impl Fn(usize) -> String,
-    text: impl Fn(usize, usize) -> String,
-) -> (Vec<usize>, Option<usize>) {
+fn play(action: impl Fn(usize) -> String, text: impl Fn(usize, usize) -> String) -> (Vec<usize>, Option<usize>) {
     let (mut stall, mut warnings, mut seconds) = (Stall::default(), Vec::new(), 0);
     for step in 1..=60 {
         let line = action(step).replace("TAG", &step.to_string());
@@ -87,10 +84,7 @@ fn waiting_is_no_stall_for_thirty_seconds_in_all() {
     assert_eq!(play(always("wait 5"), still), (vec![8], Some(11)));
     assert_eq!(play(always("wait 0"), still), (vec![32], Some(35)));
     assert_eq!(play(|step| ["click TAG", "wait 5"][step % 2].into(), still), (vec![13], Some(16)));
-    assert_eq!(
-        play(always("wait 5"), |step, _| format!("Stage\n{}", "done\n".repeat(step / 5))),
-        (vec![], None)
-    );
+    assert_eq!(play(always("wait 5"), |step, _| format!("Stage\n{}", "done\n".repeat(step / 5))), (vec![], None));
 }
 
 #[test]
