@@ -7,8 +7,8 @@
  */
 function installSocketHooks(binding, control) {
   const { apply, construct, defineProperty } = Reflect;
-  const { WebSocket, setTimeout } = globalThis;
-  const { send, close } = WebSocket.prototype;
+  const { WebSocket: NativeSocket, setTimeout } = globalThis;
+  const { prototype, OPEN, CLOSED } = NativeSocket, { send, close } = prototype;
   const { stringify } = JSON;
 
   /** A longer message is reported in part. */
@@ -35,7 +35,7 @@ function installSocketHooks(binding, control) {
   function tell(socket, report) {
     const call = Reflect.get(globalThis, binding);
     if (call) call(stringify({ url: socket.url, ...report }));
-    else if (socket.readyState !== WebSocket.CLOSED) setTimeout(tell, 10, socket, report);
+    else if (socket.readyState !== CLOSED) setTimeout(tell, 10, socket, report);
   }
 
   /** Calls run in the page's order, whatever the order of the answers. @param {WebSocket} socket */
@@ -78,9 +78,9 @@ function installSocketHooks(binding, control) {
   /** @type {(socket: WebSocket, text: string) => boolean} */
   const isHeartbeat = (socket, text) => HEARTBEAT.test(text) || (socket.url.includes('EIO=') && /^([23](probe)?|5)$/.test(text));
 
-  WebSocket.prototype.send = new Proxy(send, {
+  prototype.send = new Proxy(send, {
     apply(original, socket, args) {
-      if (socket?.readyState !== WebSocket.OPEN || !args.length) return apply(original, socket, args);
+      if (socket?.readyState !== OPEN || !args.length) return apply(original, socket, args);
       const { data, text } = snapshot(args[0]);
       /** @type {Call} */
       const call = { run: () => apply(original, socket, [data]) };
@@ -96,10 +96,10 @@ function installSocketHooks(binding, control) {
       enqueue(socket, call);
     },
   });
-  WebSocket.prototype.close = new Proxy(close, {
+  prototype.close = new Proxy(close, {
     apply: (original, socket, args) => enqueue(socket, { run: () => apply(original, socket, args), allowed: true }),
   });
-  WebSocket.prototype.constructor = globalThis.WebSocket = new Proxy(WebSocket, {
+  prototype.constructor = globalThis.WebSocket = new Proxy(NativeSocket, {
     construct(original, args, target) {
       const socket = construct(original, args, target);
       // Its messages queue behind this until the site rules have judged its address.
