@@ -5,7 +5,7 @@ use url::Url;
 use super::{graphql, labels::identifier_words, visited::site};
 use crate::{
     gate::browser::{Purpose, Request},
-    protocol::Risk,
+    protocol::{Risk, is_web},
 };
 
 const DELETING_VERBS: &str = "delete del remove destroy unsubscribe purge erase wipe";
@@ -119,10 +119,6 @@ fn of_name(words: &[String], more_verbs: &[&str]) -> Option<Risk> {
     }
     let changes = |word: &String| has(CHANGING_VERBS, word) || more_verbs.iter().any(|verbs| has(verbs, word));
     candidates().any(changes).then_some(Risk::Change)
-}
-
-fn is_web(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
 }
 
 /// Whether a list of words, parted by spaces, has this one.

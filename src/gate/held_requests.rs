@@ -12,7 +12,7 @@ use tokio::{
 
 use super::{
     fields,
-    policy::{Policy, Verdict},
+    policy::{Policy, Verdict, distinct},
 };
 use crate::{
     gate::browser::{Purpose, Request, RequestPolicy},
@@ -255,14 +255,4 @@ fn most_held(request: &Request) -> usize {
 struct Question {
     reasons: Vec<String>,
     allows: Vec<Rule>,
-}
-
-fn distinct<'a, T: Clone + PartialEq + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(item) {
-            kept.push(item.clone());
-        }
-    }
-    kept
 }

@@ -265,7 +265,7 @@ impl Gate {
         Ok(self.view.insert(view).clone())
     }
 
-    /// Like `look`, after a pause in which the browser may have died unnoticed.
+    /// Like `observe`, after a pause in which the browser may have died unnoticed.
     pub async fn observe_afresh(&mut self) -> Result<View, BrowserError> {
         self.expire();
         let was_up = self.session.is_up();

@@ -313,11 +313,15 @@ fn asked_again(concerns: &[Concern]) -> Verdict {
 }
 
 fn reasons(concerns: &[Concern]) -> Vec<String> {
-    let mut reasons = Vec::new();
-    for reason in concerns.iter().filter_map(|concern| concern.reason.clone()) {
-        if !reason.is_empty() && !reasons.contains(&reason) {
-            reasons.push(reason);
+    distinct(concerns.iter().filter_map(|concern| concern.reason.as_ref()).filter(|reason| !reason.is_empty()))
+}
+
+pub(super) fn distinct<'a, T: Clone + PartialEq + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(item) {
+            kept.push(item.clone());
         }
     }
-    reasons
+    kept
 }

@@ -10,7 +10,8 @@ use super::{
 use crate::{
     gate::browser::Key,
     protocol::{
-        Action, Element, ElementKind, FormKind, Observation, Reach, Risk, ToolName, parse_address, plain, shorten,
+        Action, Element, ElementKind, FormKind, Observation, Reach, Risk, ToolName, is_web, parse_address, plain,
+        shorten,
     },
 };
 
@@ -264,7 +265,7 @@ impl Assessor<'_> {
     }
 
     fn visit(&mut self, url: &Url, evident: bool) {
-        if matches!(url.scheme(), "http" | "https") {
+        if is_web(url) {
             let reason = (!(self.is_known)(url)).then(|| format!("{} is a new site", site(url)));
             self.add_at(url, Risk::Visit, reason, evident);
         }

@@ -22,7 +22,7 @@ use crate::{
         ConnectionPolicy, Purpose, Request,
         addresses::{Addresses, is_plainly_private, is_private_ip},
     },
-    protocol::{Pattern, parse_address, shorten},
+    protocol::{Pattern, is_web, parse_address, shorten},
 };
 
 pub struct Sites {
@@ -244,8 +244,4 @@ pub(super) fn name(url: &Url) -> String {
 
 fn host(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')
-}
-
-fn is_web(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
 }

@@ -21,6 +21,10 @@ pub fn parse_address(text: &str) -> Result<Url, String> {
     Ok(plain)
 }
 
+pub fn is_web(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -26,6 +26,7 @@ mod twins;
 mod workers;
 
 pub use action::Action;
+pub(crate) use address::is_web;
 pub use address::parse_address;
 pub use command::{Command, Mode};
 pub use continuation::{Access, Endpoint, ForkPoint, Models};

@@ -24,7 +24,7 @@ use url::{Host, Url};
 
 pub use self::source::Source;
 use self::{search::Index, totp::Totp, typed::Typed};
-use crate::protocol::{Action, Observation, Pattern, ToolName, printable};
+use crate::protocol::{Action, Observation, Pattern, ToolName, is_web, printable};
 
 /// A shorter value cannot be told from ordinary text, and a longer one is no password or key.
 const LENGTHS: std::ops::RangeInclusive<usize> = 3..=8192;
@@ -228,7 +228,7 @@ impl Definition {
 
     fn admit(&self, address: &str) -> Result<(), String> {
         let secret = placeholder(&self.name);
-        let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(address).ok().filter(is_web);
         match url {
             Some(url) if !self.sites.iter().any(|site| site.covers(&url)) => Err(format!(
                 "{secret} is for {} only, and this field is on {}.",

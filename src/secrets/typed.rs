@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use url::Url;
 
 use super::{LENGTHS, Secrets, mentions, placeholder, search::Index};
-use crate::protocol::{Action, Observation, ToolName};
+use crate::protocol::{Action, Observation, ToolName, is_web};
 
 pub(super) const PREFIX: &str = "{{TYPED-";
 /// How many of the user's messages are kept, to find where they gave a value.
@@ -75,7 +75,7 @@ impl Secrets {
     pub fn origin_to_ask_for(page: &Observation) -> Result<String, String> {
         let frames: Vec<_> = page.elements.iter().filter(|it| it.secret).map(|it| it.frame.as_deref()).collect();
         let frame = frames.first().copied().flatten().filter(|_| !frames.contains(&None));
-        let url = Url::parse(frame.unwrap_or(&page.url)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(frame.unwrap_or(&page.url)).ok().filter(is_web);
         match url {
             None => Err("A secret is for one site, and no site is open. Open the page that needs it first.".into()),
             Some(url) if url.scheme() == "http" && !super::is_nearby(&url) => {

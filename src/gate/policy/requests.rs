@@ -11,7 +11,7 @@ use crate::{
         rules::{Concern, Kind, Ruling},
         visited::site,
     },
-    protocol::{Decider, Effect, EventKind, Risk},
+    protocol::{Decider, Effect, EventKind, Risk, is_web},
 };
 
 /// The most requests of one kind that the log tells of after one action. A page that syncs or retries would flood it.
@@ -25,8 +25,7 @@ impl Policy {
 
     /// Whether it may change something on its server.
     pub(in crate::gate) fn changes(&self, request: &Request) -> bool {
-        let state = self.state();
-        self.posts(&state, request) || changes::by_address(request).is_some()
+        self.may_change(&self.state(), request)
     }
 
     /// `Err` says why it is dropped without a question.
@@ -47,9 +46,10 @@ impl Policy {
             (_, Some(turn)) => self.rule_in_turn(&state, turn, request, concerns),
             (_, None) => Verdict::Pass(Decider::Mode),
         };
-        match turn.and_then(|turn| turn.dropped.get(&key(request))) {
-            Some(reason) if matches!(verdict, Verdict::Ask { .. }) => Err(reason.clone()),
-            _ => Ok(verdict),
+        let asks = matches!(verdict, Verdict::Ask { .. });
+        match turn.filter(|_| asks).and_then(|turn| turn.dropped.get(&key(request))) {
+            Some(reason) => Err(reason.clone()),
+            None => Ok(verdict),
         }
     }
 
@@ -64,7 +64,7 @@ impl Policy {
     }
 
     fn rule_in_turn(&self, state: &State, turn: &Turn, request: &Request, mut concerns: Vec<Concern>) -> Verdict {
-        let changes = self.posts(state, request) || changes::by_address(request).is_some();
+        let changes = self.may_change(state, request);
         if turn.repeats && changes {
             return asked_again(&concerns);
         }
@@ -79,13 +79,13 @@ impl Policy {
             return Verdict::Pass(Decider::Person);
         }
         // A submit that ran unasked may have a script behind it that does its work with a GET.
-        let may_be_it = match request.purpose {
+        let may_be_it = || match request.purpose {
             Purpose::Page | Purpose::Frame | Purpose::Data | Purpose::Beacon | Purpose::Message => {
                 request.method != "OPTIONS" && !graphql::only_reads(request) && !self.is_analytics(state, request)
             }
             Purpose::Report | Purpose::Part | Purpose::Download(_) => false,
         };
-        let mut meanings = if may_be_it { turn.deferred.clone() } else { Vec::new() };
+        let mut meanings = if !turn.deferred.is_empty() && may_be_it() { turn.deferred.clone() } else { Vec::new() };
         if !meanings.is_empty() {
             concerns[0].reason.get_or_insert_default();
         }
@@ -103,10 +103,9 @@ impl Policy {
 
     /// Whether it logs in with a secret that the user gave for its site, and does no more.
     fn is_login(&self, turn: &Turn, request: &Request) -> bool {
-        let says_so = turn.logs_in || [&request.url].into_iter().chain(&request.page).any(labels::is_login_address);
         let secrets = self.recorder.secrets();
-        says_so
-            && request.method == "POST"
+        request.method == "POST"
+            && (turn.logs_in || [&request.url].into_iter().chain(&request.page).any(labels::is_login_address))
             && !changes::mentions_a_change(&request.url)
             && turn.deferred.iter().all(|meaning| meaning.is(Risk::Submit))
             && fields::all(request).iter().any(|(_, value)| secrets.is_given_for(value, &request.url))
@@ -151,6 +150,10 @@ impl Policy {
         logged.len() < MAX_LOGGED && logged.insert(key(request))
     }
 
+    fn may_change(&self, state: &State, request: &Request) -> bool {
+        self.posts(state, request) || changes::by_address(request).is_some()
+    }
+
     fn posts(&self, state: &State, request: &Request) -> bool {
         changes::by_method(request) && !self.is_analytics(state, request)
     }
@@ -171,7 +174,7 @@ impl Policy {
         let mut concerns = vec![Concern::new(kind, url, posts.then(String::new))];
         match request.purpose {
             Purpose::Download(_) => concerns.push(risk(Risk::Download, Some("saves a file".into()))),
-            Purpose::Page if matches!(url.scheme(), "http" | "https") => {
+            Purpose::Page if is_web(url) => {
                 let reason = (!self.is_known(state, url)).then(|| format!("{} is a new site", site(url)));
                 concerns.push(risk(Risk::Visit, reason));
             }

@@ -7,7 +7,7 @@ use url::Url;
 use super::Sites;
 use crate::{
     gate::{destination, visited::site},
-    protocol::{Action, Decider, Decision, Event, EventKind, Proposal, Subject, ToolName, parse_address},
+    protocol::{Action, Decider, Decision, Event, EventKind, Proposal, Subject, ToolName, is_web, parse_address},
 };
 
 impl Sites {
@@ -30,7 +30,7 @@ impl Sites {
                             own.action().and_then(opens).iter().for_each(|url| self.trust(url));
                         }
                         (Decision::Approve, Some((asked, true))) => {
-                            for url in destinations(asked).iter().filter(|url| super::is_web(url)) {
+                            for url in destinations(asked).iter().filter(|url| is_web(url)) {
                                 self.approve(url);
                                 self.known().insert(site(url));
                             }

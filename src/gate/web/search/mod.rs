@@ -11,7 +11,7 @@ use url::Url;
 use self::exchange::Line;
 use crate::{
     config::SearchService,
-    protocol::{Outcome, plain, shorten},
+    protocol::{Outcome, is_web, plain, shorten},
 };
 
 /// DuckDuckGo takes under 500, and Brave 400.
@@ -95,7 +95,7 @@ impl Searcher {
 fn listing(service: &str, hits: Vec<Hit>) -> String {
     let mut listed = HashSet::new();
     let usable = hits.into_iter().filter_map(|hit| {
-        let url = Url::parse(hit.url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+        let url = Url::parse(hit.url.trim()).ok().filter(is_web)?;
         (url.as_str().len() <= MAX_ADDRESS && listed.insert(url.clone())).then_some((url, hit))
     });
     let entries = (1..=MAX_HITS).zip(usable).map(|(number, (url, Hit { title, snippet, .. }))| {
