@@ -1,14 +1,15 @@
 //! `export RUN`: a run in another format, on stdout or in a file.
 
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
 use super::{Code, Failure, runs::tell, stored_runs};
-use crate::{config::Settings, export};
+use crate::{
+    config::Settings,
+    export,
+    platform::{self, Durability},
+};
 
 #[derive(Debug, Args)]
 pub struct ExportArgs {
@@ -95,9 +96,5 @@ fn save(path: &Path, text: &str) -> std::io::Result<()> {
     if path.exists() && !path.is_file() {
         return std::fs::write(path, text);
     }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // The temporary file's own name would only confuse.
-    let mut file = tempfile::NamedTempFile::new_in(folder).map_err(|error| error.kind())?;
-    file.write_all(text.as_bytes())?;
-    file.persist(&path).map(drop).map_err(|error| error.error)
+    platform::replace_file(&path, text.as_bytes(), Durability::Synced).map(drop)
 }

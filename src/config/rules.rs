@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io,
     ops::Range,
     path::{Path, PathBuf},
 };
@@ -10,7 +10,10 @@ use std::{
 use toml::de::{DeTable, DeValue};
 
 use super::{ConfigError, files};
-use crate::protocol::{Effect, Rule, printable, shorten};
+use crate::{
+    platform::{self, Durability},
+    protocol::{Effect, Rule, printable, shorten},
+};
 
 const VERSION: &str = "1";
 const NEW_FILE: &str =
@@ -57,7 +60,7 @@ impl RulesFile {
         // Through a link, so that a file kept among the user's dotfiles stays there.
         let path = fs::canonicalize(&self.0).unwrap_or_else(|_| self.0.clone());
         let folder = path.parent().unwrap_or(Path::new("."));
-        crate::platform::private_folder(folder).map_err(fail)?;
+        platform::private_folder(folder).map_err(fail)?;
         // Another run may be adding a rule of its own.
         let _lock = File::open(folder).and_then(|folder| folder.lock().map(|()| folder)).map_err(fail)?;
         let mut text = files::read(&path)?;
@@ -69,9 +72,7 @@ impl RulesFile {
         if fs::read(&path).is_ok_and(|bytes| bytes.contains(&b'\r')) {
             text = text.replace('\n', "\r\n");
         }
-        let mut file = tempfile::NamedTempFile::new_in(folder).map_err(fail)?;
-        file.write_all(text.as_bytes()).and_then(|()| file.as_file().sync_all()).map_err(fail)?;
-        file.persist(&path).map(drop).map_err(|error| fail(error.error))
+        platform::save_private(&path, text.as_bytes(), Durability::Synced).map_err(fail)
     }
 
     fn lists(&self, text: &str) -> Result<Vec<List>, ConfigError> {

@@ -3,7 +3,7 @@
 
 use std::{
     collections::BTreeMap,
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
 };
 
@@ -19,7 +19,10 @@ use super::{
     sources::{Layer, Sources},
     values,
 };
-use crate::protocol::{printable, shorten};
+use crate::{
+    platform::{self, Durability},
+    protocol::{printable, shorten},
+};
 
 const VERSION: u32 = 1;
 /// These change how a model is asked, and never who is.
@@ -96,15 +99,9 @@ impl Redirects {
     pub fn remember(&self, trusted: bool) -> Result<(), ConfigError> {
         let mut store = read(&self.store)?;
         store.folders.insert(self.folder.to_string_lossy().into(), Answer { trusted, values: self.digests.clone() });
-        let write = || -> io::Result<()> {
-            let folder = self.store.parent().unwrap_or(&self.store);
-            crate::platform::private_folder(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            writeln!(file, "{}", serde_json::to_string_pretty(&store)?)?;
-            file.persist(&self.store)?;
-            Ok(())
-        };
-        write().map_err(|error| ConfigError(format!("Could not write {}: {error}.", self.store.display())))
+        let text = serde_json::to_string_pretty(&store).map_err(io::Error::from);
+        text.and_then(|text| platform::save_private(&self.store, (text + "\n").as_bytes(), Durability::Synced))
+            .map_err(|error| ConfigError(format!("Could not write {}: {error}.", self.store.display())))
     }
 }
 

@@ -19,6 +19,7 @@ use crate::{
     agent,
     config::Folders,
     export,
+    platform::{self, Durability},
     protocol::{Cost, printable_json},
     store::{
         cost,
@@ -141,7 +142,7 @@ impl Results {
     /// Records the tasks that were under way when a process died, with what their journals say they spent and sent.
     pub fn recover(&self, folders: &Folders) -> Result<(), String> {
         let records = recovered(&self.folder, folders)?;
-        self.replace(FILE, |file| write_all(file, &records))?;
+        self.replace(FILE, &lines(&records))?;
         _ = fs::remove_dir_all(self.folder.join(RUNNING));
         Ok(())
     }
@@ -168,7 +169,7 @@ impl Results {
     /// Writes a run's steps as a page beside the report, which so needs nothing outside its folder.
     pub(super) fn keep_steps(&self, folders: &Folders, run: &str) -> Result<(), String> {
         let Ok(journal) = Journal::open(&journal::runs(&folders.data).join(run)) else { return Ok(()) };
-        self.replace(&page(run), |file| file.write_all(export::html(&journal).as_bytes()))
+        self.replace(&page(run), export::html(&journal).as_bytes())
     }
 
     /// Takes in other results. Of two for one task, a finished one counts before a newer one.
@@ -190,10 +191,10 @@ impl Results {
         all.sort_by_key(|(record, _)| record.started_at);
         for (record, folder) in &all {
             if let Some(Ok(steps)) = folder.map(|folder| fs::read(folder.join(page(&record.run)))) {
-                self.replace(&page(&record.run), |file| file.write_all(&steps))?;
+                self.replace(&page(&record.run), &steps)?;
             }
         }
-        self.replace(FILE, |file| write_all(file, all.iter().map(|(record, _)| record)))
+        self.replace(FILE, &lines(all.iter().map(|(record, _)| record)))
     }
 
     /// Puts the lines in the order of `tasks`, writes the report, and gives a summary.
@@ -201,27 +202,21 @@ impl Results {
         let mut records = stored(&self.folder)?;
         let places: HashMap<_, _> = tasks.iter().map(|task| &task.id).zip(0..).collect();
         records.sort_by_cached_key(|record| places.get(&record.id).copied().unwrap_or(usize::MAX));
-        self.replace(FILE, |file| write_all(file, &records))?;
+        self.replace(FILE, &lines(&records))?;
         let link = |record: &Record| Some(page(&record.run)).filter(|page| self.folder.join(page).is_file());
-        self.replace(REPORT, |file| file.write_all(report::html(&records, link).as_bytes()))?;
+        self.replace(REPORT, report::html(&records, link).as_bytes())?;
         Ok(format!("{}Report: {}\n", report::summary(&records), self.folder.join(REPORT).display()))
     }
 
     /// Whole or not at all. Like a journal, it may hold what pages showed, so only the owner can read it.
-    fn replace(&self, name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), String> {
+    fn replace(&self, name: &str, content: &[u8]) -> Result<(), String> {
         let path = self.folder.join(name);
-        let replace = || {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            let mut file = io::BufWriter::new(tempfile::NamedTempFile::new_in(&self.folder)?);
-            write(&mut file)?;
-            let file = file.into_inner()?;
-            if name == FILE {
-                file.as_file().sync_all()?;
-            }
-            file.persist(&path)?;
-            Ok(())
-        };
-        replace().map_err(|error| self.unwritable(name, &error))
+        let durability = if name == FILE { Durability::Synced } else { Durability::Unsynced };
+        let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+        folder
+            .and_then(|()| platform::replace_file(&path, content, durability))
+            .map(drop)
+            .map_err(|error| self.unwritable(name, &error))
     }
 
     fn unwritable(&self, name: &str, error: &io::Error) -> String {
@@ -273,6 +268,6 @@ fn line(record: &Record) -> String {
     printable_json(&serde_json::json!(record)) + "\n"
 }
 
-fn write_all<'a>(file: &mut dyn Write, records: impl IntoIterator<Item = &'a Record>) -> io::Result<()> {
-    records.into_iter().try_for_each(|record| file.write_all(line(record).as_bytes()))
+fn lines<'a>(records: impl IntoIterator<Item = &'a Record>) -> Vec<u8> {
+    records.into_iter().map(line).collect::<String>().into_bytes()
 }

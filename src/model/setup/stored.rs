@@ -1,16 +1,15 @@
 //! Keeps the user's choice of model for the next start.
 
-use std::{
-    fs,
-    io::{self, Write},
-    path::Path,
-};
+use std::{fs, io, path::Path};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Server;
-use crate::config::{ApiKey, Folders};
+use crate::{
+    config::{ApiKey, Folders},
+    platform::{self, Durability},
+};
 
 const VERSION: u32 = 1;
 
@@ -43,21 +42,16 @@ pub fn recall(folders: &Folders) -> Result<Option<Remembered>, String> {
 }
 
 pub fn remember(folders: &Folders, choice: Remembered) -> io::Result<()> {
-    write(folders, &folders.choice_file(), &serde_json::to_string(&Versioned { version: VERSION, choice })?)
+    write(&folders.choice_file(), &serde_json::to_string(&Versioned { version: VERSION, choice })?)
 }
 
 pub fn keep_key(folders: &Folders, key: &ApiKey) -> io::Result<()> {
-    write(folders, &folders.key_file(), &key.0)?;
+    write(&folders.key_file(), &key.0)?;
     // Without this, deleting the key would bring back an older choice in place of the offer.
     _ = fs::remove_file(folders.choice_file());
     Ok(())
 }
 
-/// A temporary file is its owner's alone from the start, and takes the old file's place whole.
-fn write(folders: &Folders, path: &Path, line: &str) -> io::Result<()> {
-    crate::platform::private_folder(&folders.config)?;
-    let mut file = tempfile::NamedTempFile::new_in(&folders.config)?;
-    writeln!(file, "{line}")?;
-    file.persist(path)?;
-    Ok(())
+fn write(path: &Path, line: &str) -> io::Result<()> {
+    platform::save_private(path, format!("{line}\n").as_bytes(), Durability::Synced)
 }
