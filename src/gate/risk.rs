@@ -10,8 +10,8 @@ use super::{
 use crate::{
     gate::browser::Key,
     protocol::{
-        Action, Element, ElementKind, FormKind, Observation, Reach, Risk, ToolName, is_web, parse_address, plain,
-        shorten,
+        Action, ActionKind, Element, ElementKind, FormKind, Observation, Risk, RiskSource, is_web, parse_address,
+        plain, shorten,
     },
 };
 
@@ -42,10 +42,9 @@ struct Assessor<'a> {
 
 /// The element that an action reaches: the one it names, the one with the focus, or the one at its point.
 pub fn target<'a>(action: &Action, page: &'a Observation) -> Option<&'a Element> {
-    match &action.tool {
-        ToolName::Press => page.element(page.focus?),
-        ToolName::ClickAt => {
-            let (x, y) = (action.args.get("x")?.as_f64()?, action.args.get("y")?.as_f64()?);
+    match action.kind() {
+        ActionKind::Press { .. } => page.element(page.focus?),
+        ActionKind::ClickAt { x, y } => {
             let spans = |start: i32, length: i32, at: f64| (0.0..=f64::from(length)).contains(&(at - f64::from(start)));
             let under =
                 page.elements.iter().filter(|e| spans(e.rect.x, e.rect.width, x) && spans(e.rect.y, e.rect.height, y));
@@ -57,12 +56,15 @@ pub fn target<'a>(action: &Action, page: &'a Observation) -> Option<&'a Element>
 
 /// Whether `action`, which reaches `element`, submits that element's form.
 pub fn submits(action: &Action, element: &Element) -> bool {
-    let key = action.text("key").and_then(Key::parse);
     let is_button = element.submits && element.kind != ElementKind::Field;
-    match (&action.tool, key.as_ref().map(Key::name)) {
-        (ToolName::Click | ToolName::ClickAt, _) | (ToolName::Press, Some(" ")) => is_button,
-        (ToolName::Press, Some("Enter")) => element.submits,
-        (ToolName::Type, _) => element.submits && action.flag("submit") == Some(true),
+    match action.kind() {
+        ActionKind::Click { .. } | ActionKind::ClickAt { .. } => is_button,
+        ActionKind::Press { key } => match Key::parse(key).as_ref().map(Key::name) {
+            Some(" ") => is_button,
+            Some("Enter") => element.submits,
+            _ => false,
+        },
+        ActionKind::Type { submit: Some(true), .. } => element.submits,
         _ => false,
     }
 }
@@ -87,8 +89,12 @@ pub fn assess(
     is_known: &dyn Fn(&Url) -> bool,
 ) -> Assessment {
     let element = target(action, page);
-    let tab =
-        action.args.get("tab").and_then(|tab| page.tabs.get(usize::try_from(tab.as_u64()?).ok()?.checked_sub(1)?));
+    let tab = match action.kind() {
+        ActionKind::Read { tab: Some(tab), .. } | ActionKind::SwitchTab { tab } | ActionKind::CloseTab { tab } => {
+            tab.checked_sub(1).and_then(|index| page.tabs.get(index))
+        }
+        _ => None,
+    };
     let url = match destination(action) {
         Some(address) => parse_address(address).ok(),
         None => element.and_then(|element| place(element.frame.as_ref()?)),
@@ -104,58 +110,63 @@ pub fn assess(
 
 impl Assessor<'_> {
     fn action(&mut self, action: &Action, element: Option<&Element>) {
-        let (tool, url, text) = (&action.tool, self.url.clone(), action.text("text").unwrap_or_default());
-        self.found.concerns.push(Concern::new(Kind::Tool(tool.to_string()), &url, None));
-        let leaves = matches!(tool, ToolName::Back | ToolName::CloseTab) || action.flag("accept") == Some(false);
-        if action.reach() != Reach::Page || leaves {
+        let url = self.url.clone();
+        let kind = action.kind();
+        self.found.concerns.push(Concern::new(Kind::Tool(action.tool.to_string()), &url, None));
+        if kind.risk_source() == RiskSource::None || matches!(kind, ActionKind::Dialog { accept: false, .. }) {
             return;
         }
-        self.visit(&url, *tool == ToolName::Navigate);
-        match (tool, element) {
-            (ToolName::Navigate, _) => {
+        self.visit(&url, matches!(kind, ActionKind::Navigate { .. }));
+        match kind {
+            ActionKind::Navigate { .. } => {
                 if !self.visited_sites.is_given(&url, self.page) && url.has_host() {
                     self.carry("an address that the model wrote");
                 }
                 self.address(&url, true);
             }
-            (ToolName::Dialog, _) => {
+            ActionKind::Dialog { text, .. } => {
                 if let Some(dialog) = self.page.dialog.as_ref().filter(|dialog| dialog.kind != "alert") {
-                    self.add(
-                        Risk::Confirm,
-                        format!("says yes to \"{}\"", plain(&shorten(&dialog.message, 200))),
-                        false,
-                    );
+                    let reason = format!("says yes to \"{}\"", plain(&shorten(&dialog.message, 200)));
+                    self.add(Risk::Confirm, reason, false);
                     self.meaning(labels::of_text(&dialog.message), false);
                 }
-                self.text(text, None);
+                self.text(text.unwrap_or_default(), None);
             }
-            (ToolName::Press, _) => self.press(action.text("key").unwrap_or_default(), element),
-            (ToolName::ClickAt, _) => {
+            ActionKind::Press { key } => self.press(key, element),
+            ActionKind::ClickAt { .. } => {
                 self.add(Risk::Blind, "clicks a point, so what it hits is not certain".into(), true);
                 element.inspect(|element| self.click(element));
             }
-            (ToolName::Hover, _) | (_, None) => {}
-            // The other tools all begin with a click or a press on their element.
-            (_, Some(element)) => {
-                self.click(element);
+            _ => match (kind.risk_source(), element) {
+                (RiskSource::Element, Some(element)) => self.on_element(kind, element),
+                (RiskSource::Element | RiskSource::Site | RiskSource::None, _) => {}
+                (RiskSource::Arguments | RiskSource::Unknown, _) => {
+                    self.add(Risk::Blind, format!("{} may change something", action.tool), true);
+                }
+            },
+        }
+    }
+
+    /// The risks of the click that such a tool begins with, and of what it does next.
+    fn on_element(&mut self, kind: ActionKind<'_>, element: &Element) {
+        self.click(element);
+        match kind {
+            ActionKind::Type { text, submit, .. } => {
                 self.text(text, Some(element));
-                if action.flag("submit") == Some(true) {
+                if submit == Some(true) {
                     self.enter(element);
                 }
-                if let Some(option) = action.text("option") {
-                    self.meaning(labels::of_text(option), true);
-                }
-                if let Some(onto) = action.tag("to_id").and_then(|tag| self.page.element(tag)) {
-                    self.meaning(labels::of_element(onto), true);
-                    // What is dropped into another site's frame is read by that site.
-                    if onto.frame != element.frame {
-                        self.add(Risk::Carry, "drags from one site's frame into another's".into(), false);
-                    }
-                }
-                if *tool == ToolName::Upload {
-                    self.add(Risk::Upload, format!("gives a file to {}", site(&url)), true);
+            }
+            ActionKind::Select { option, .. } => self.meaning(labels::of_text(option), true),
+            ActionKind::Drag { to_id: Some(tag), .. } if let Some(onto) = self.page.element(tag) => {
+                self.meaning(labels::of_element(onto), true);
+                // What is dropped into another site's frame is read by that site.
+                if onto.frame != element.frame {
+                    self.add(Risk::Carry, "drags from one site's frame into another's".into(), false);
                 }
             }
+            ActionKind::Upload { .. } => self.add(Risk::Upload, format!("gives a file to {}", site(&self.url)), true),
+            _ => {}
         }
     }
 

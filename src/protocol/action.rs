@@ -4,10 +4,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    Observation, Param, ParamKind, Reach, TOOLS, Tag, Tool, ToolName, printable, printable_json, shorten, tool,
+    ActionKind, Observation, Param, ParamKind, Reach, TOOLS, Tag, Tool, ToolName, printable, printable_json, shorten,
+    tool,
 };
 
-/// A tool and arguments that fit it. Make one with [`Action::new`] or [`Action::parse`].
+/// A tool and arguments that fit it. Read it with [`Action::kind`].
+///
+/// [`Action::new`] checks a model's call, [`Action::parse`] reads a user's line, and our own code converts an
+/// [`ActionKind`]. The arguments are stored as JSON, so that a journal keeps a call of a tool that we do not know.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Action {
     pub tool: ToolName,
@@ -17,7 +21,35 @@ pub struct Action {
     pub why: Option<String>,
 }
 
+impl From<ActionKind<'_>> for Action {
+    fn from(kind: ActionKind<'_>) -> Self {
+        let (tool, args) = kind.to_call();
+        Self { tool, args, why: None }
+    }
+}
+
 impl Action {
+    /// The call with typed arguments, to match on.
+    pub fn kind(&self) -> ActionKind<'_> {
+        ActionKind::from_call(&self.tool, &self.args)
+            .unwrap_or(ActionKind::Other { name: self.tool.as_str(), args: &self.args })
+    }
+
+    /// Opens `url` in the current tab.
+    pub fn navigate(url: &str) -> Self {
+        ActionKind::Navigate { url, new_tab: None }.into()
+    }
+
+    /// A single left click.
+    pub fn click(id: Tag) -> Self {
+        ActionKind::Click { id, button: None, count: None }.into()
+    }
+
+    /// Sets the reason, trimmed. A blank one is dropped.
+    pub fn because(self, why: &str) -> Self {
+        Self { why: Some(why.trim()).filter(|why| !why.is_empty()).map(str::to_owned), ..self }
+    }
+
     /// Checks a call. Unknown and null arguments are dropped. The error is fit to show a model.
     pub fn new(name: &str, arguments: &Value) -> Result<Self, String> {
         Self::among(TOOLS.iter(), name, arguments)
@@ -47,8 +79,7 @@ impl Action {
                 return Err(format!("`{name}` needs `{key}`: {}.", kind.expected()));
             }
         }
-        let why = arguments["why"].as_str().map(str::trim).filter(|why| !why.is_empty());
-        Ok(Self { tool: tool.name.into(), args, why: why.map(str::to_owned) })
+        Ok(Self { tool: tool.name.into(), args, why: None }.because(arguments["why"].as_str().unwrap_or_default()))
     }
 
     /// Reads the one-line form: `type 3 steel kettle submit=yes`.
@@ -121,6 +152,16 @@ impl Action {
     /// The element that it acts on.
     pub fn target(&self) -> Option<Tag> {
         self.tag("id")
+    }
+
+    /// The element that a drag ends on.
+    pub fn drop_target(&self) -> Option<Tag> {
+        self.tag("to_id")
+    }
+
+    /// Every element that it names.
+    pub fn tags(&self) -> impl Iterator<Item = Tag> {
+        self.values().filter(|(param, _)| param.kind == ParamKind::Tag).filter_map(|(param, _)| self.tag(param.name))
     }
 
     pub fn tag(&self, name: &str) -> Option<Tag> {

@@ -45,7 +45,7 @@ impl Breakpoint {
             ("tool" | "url" | "text" | "cost", "") => Err(format!("`{kind}` needs a value, as in {FORMS}.")),
             ("step", number) => step(number),
             ("tool", name) => match tool(&name.to_lowercase())
-                .or_else(|| WORKER_TOOLS.into_iter().find(|tool| tool.name.eq_ignore_ascii_case(name)))
+                .or_else(|| WORKER_TOOLS.iter().find(|tool| tool.name.eq_ignore_ascii_case(name)))
             {
                 Some(tool) => Ok(Self::Tool(tool.name.into())),
                 None => Err(format!("There is no tool `{}`.", shorten(name, 40))),

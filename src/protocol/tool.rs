@@ -1,6 +1,10 @@
 //! What a tool is. Its schema, parser, one-line form and help all come from this one definition.
 
+use std::fmt;
+
 use serde_json::{Map, Value, json};
+
+use super::ToolName;
 
 #[derive(Debug)]
 pub struct Tool {
@@ -21,6 +25,21 @@ pub enum Reach {
     View,
     /// It sends input to a page or loads one.
     Page,
+}
+
+/// What `gate/risk.rs` examines to find the risks of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RiskSource {
+    /// The call only looks, or leaves a page.
+    None,
+    /// Only the site that it happens on.
+    Site,
+    /// It begins with a click on the element `id`, so it has the risks of that click.
+    Element,
+    /// Its arguments, for which `gate/risk.rs` has an arm. Without one it counts as `Unknown`.
+    Arguments,
+    /// Nothing tells what it does, so guarded mode asks.
+    Unknown,
 }
 
 #[derive(Debug)]
@@ -116,5 +135,29 @@ impl ParamKind {
             Self::Flag => "true or false".into(),
             Self::OneOf(choices) => format!("one of {}", choices.join(", ")),
         }
+    }
+}
+
+impl Default for ToolName {
+    fn default() -> Self {
+        Self::Other(String::new())
+    }
+}
+
+impl From<String> for ToolName {
+    fn from(name: String) -> Self {
+        name.as_str().into()
+    }
+}
+
+impl From<ToolName> for String {
+    fn from(name: ToolName) -> Self {
+        name.as_str().into()
+    }
+}
+
+impl fmt::Display for ToolName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
     }
 }

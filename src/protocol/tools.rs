@@ -1,112 +1,174 @@
-//! The built-in tools.
+//! Every tool of ours, each defined once.
+//!
+//! An entry gives the variant of [`ActionKind`] with its arguments, the name and description that the model sees,
+//! the tool's [`Reach`] and its [`RiskSource`]. The schema, the parser, the one-line
+//! form, the help and the MCP entry are derived from it. Arguments are in the order of the one-line form, and an
+//! `Option` may be left out.
+//!
+//! To add a tool, add an entry here and its arm to `Browser::perform` in `gate/browser/act.rs`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{
-    Param,
-    ParamKind::{self, Count, Flag, Number, OneOf, Tag, Text},
-    Reach::{Chat, Page, View},
-    Tool,
+    Param, Reach, RiskSource, Tag, Tool,
+    argument::{Argument, Button, Direction},
+    tool_macro::define_tools,
 };
 
+define_tools! {
+    /// The tools of an agent that works in the browser, in the order that the model sees them.
+    TOOLS {
+        Click(id: Tag, button: Option<Button>, count: Option<u32>) {
+            name: "click", reach: Page, risk: Element,
+            about: "Click an element."
+        }
+        Type(id: Tag, text: &'a str, submit: Option<bool>) {
+            name: "type", reach: Page, risk: Element,
+            about: "Replace a field's content; submit presses Enter. Dates and times in ISO form."
+        }
+        Select(id: Tag, option: &'a str) {
+            name: "select", reach: Page, risk: Element,
+            about: "Choose a list's option by label."
+        }
+        Press(key: &'a str) {
+            name: "press", reach: Page, risk: Arguments,
+            about: "Press a key, like Enter, ArrowDown or Control+a."
+        }
+        Hover(id: Tag) {
+            name: "hover", reach: Page, risk: Site,
+            about: "Point at an element."
+        }
+        Drag(id: Tag, to_id: Option<Tag>, x: Option<f64>, y: Option<f64>) {
+            name: "drag", reach: Page, risk: Element,
+            about: "Drag an element onto another, or to a pixel."
+        }
+        Scroll(direction: Direction, id: Option<Tag>) {
+            name: "scroll", reach: View, risk: None,
+            about: "Scroll the page, or the panel that holds id."
+        }
+        Find(text: &'a str, nth: Option<usize>) {
+            name: "find", reach: View, risk: None,
+            about: "Search the whole page for literal text, in any case. Lists matches and shows the nth."
+        }
+        Read(tab: Option<usize>, part: Option<usize>) {
+            name: "read", reach: View, risk: None,
+            about: "Get the main content, a paper's DOI and abstract, or a PDF's text, as Markdown with link URLs, \
+                    3,000 tokens a part."
+        }
+        Navigate(url: &'a str, new_tab: Option<bool>) {
+            name: "navigate", reach: Page, risk: Arguments,
+            about: "Open a URL."
+        }
+        Search(query: &'a str) {
+            name: "search", reach: View, risk: None,
+            about: "Search the web."
+        }
+        Back {
+            name: "back", reach: Page, risk: None,
+            about: "Go back."
+        }
+        Wait(seconds: f64) {
+            name: "wait", reach: View, risk: None,
+            about: "Wait, then see the page again."
+        }
+        SwitchTab(tab: usize) {
+            name: "switch_tab", reach: View, risk: None,
+            about: "Go to a tab."
+        }
+        CloseTab(tab: usize) {
+            name: "close_tab", reach: Page, risk: None,
+            about: "Close a tab."
+        }
+        Dialog(accept: bool, text: Option<&'a str>) {
+            name: "dialog", reach: Page, risk: Arguments,
+            about: "Answer the open alert, confirm or prompt."
+        }
+        Upload(id: Tag, path: &'a str) {
+            name: "upload", reach: Page, risk: Element,
+            about: "Give one of the user's files to a file input or its button."
+        }
+        Look {
+            name: "look", reach: View, risk: None,
+            about: "Get a screenshot."
+        }
+        ClickAt(x: f64, y: f64) {
+            name: "click_at", reach: Page, risk: Arguments,
+            about: "Click a pixel of the screenshot, where there is no tag."
+        }
+        Note(text: &'a str) {
+            name: "note", reach: Chat, risk: None,
+            about: "Keep a fact for later steps."
+        }
+        AskUser(question: &'a str, secret: Option<bool>) {
+            name: "ask_user", reach: Chat, risk: None,
+            about: "Ask the user and wait for the answer. Set secret for a password, code or card number."
+        }
+        Done(answer: &'a str, success: Option<bool>) {
+            name: "done", reach: Chat, risk: None,
+            about: "Finish, with the answer in Markdown."
+        }
+    }
+
+    /// The tools that hand work to other agents. None takes an argument that could widen the mode, sites or secrets.
+    WORKER_TOOLS {
+        Browse(goal: &'a str, url: Option<&'a str>) {
+            name: "browse", reach: Chat, risk: None,
+            about: "Have a worker reach one small goal in a browser, starting at url or else on the current page. \
+                    Gives its status, answer and final page. Calls in one reply run side by side."
+        }
+        Todo(list: &'a str) {
+            name: "todo", reach: Chat, risk: None,
+            about: "Replace the to-do list. One item a line, each after [ ], [>] if under way, or [x] if done."
+        }
+        Assign(member: &'a str, task: &'a str, url: Option<&'a str>) {
+            name: "assign", reach: Chat, risk: None,
+            about: "Give a member a task, and get its report. One with a browser starts at url or else on the \
+                    current page."
+        }
+        Approve {
+            name: "approve", reach: Chat, risk: None,
+            about: "The draft meets every criterion."
+        }
+        RequestChanges(changes: &'a str) {
+            name: "request_changes", reach: Chat, risk: None,
+            about: "Send the draft back. Name each change on a line of its own."
+        }
+    }
+}
+
+/// The one of [`TOOLS`] that has this name.
 pub fn tool(name: &str) -> Option<&'static Tool> {
     TOOLS.iter().find(|tool| tool.name == name)
 }
 
-const fn need(name: &'static str, kind: ParamKind) -> Param {
-    Param { name, kind, required: true }
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::protocol::{Action, ParamKind};
+
+    #[test]
+    fn every_call_survives_its_typed_form() {
+        let sample = |kind| match kind {
+            ParamKind::Flag => json!(true),
+            ParamKind::OneOf(choices) => json!(choices[1]),
+            _ => json!(1),
+        };
+        for tool in TOOLS.iter().chain(WORKER_TOOLS) {
+            let arguments = tool.params.iter().map(|param| (param.name, sample(param.kind))).collect();
+            let action = Action::among([tool].into_iter(), tool.name, &arguments).unwrap();
+            assert!(!matches!(action.kind(), ActionKind::Other { .. }), "{}", tool.name);
+            assert_eq!(json!(Action::from(action.kind())).to_string(), json!(action).to_string());
+        }
+    }
+
+    #[test]
+    fn a_stored_call_that_does_not_fit_its_tool_is_of_unknown_risk() {
+        for stored in [json!({"tool": "click", "args": {"id": "x"}}), json!({"tool": "teleport", "args": {}})] {
+            let action: Action = serde_json::from_value(stored).unwrap();
+            assert_eq!(action.kind().risk_source(), RiskSource::Unknown);
+        }
+    }
 }
-
-const fn may(name: &'static str, kind: ParamKind) -> Param {
-    Param { name, kind, required: false }
-}
-
-const ID: Param = need("id", Tag);
-
-pub static TOOLS: &[Tool] = &[
-    Tool {
-        name: "click",
-        about: "Click an element.",
-        params: &[ID, may("button", OneOf(&["left", "right", "middle"])), may("count", Count)],
-        reach: Page,
-    },
-    Tool {
-        name: "type",
-        about: "Replace a field's content; submit presses Enter. Dates and times in ISO form.",
-        params: &[ID, need("text", Text), may("submit", Flag)],
-        reach: Page,
-    },
-    Tool {
-        name: "select",
-        about: "Choose a list's option by label.",
-        params: &[ID, need("option", Text)],
-        reach: Page,
-    },
-    Tool {
-        name: "press",
-        about: "Press a key, like Enter, ArrowDown or Control+a.",
-        params: &[need("key", Text)],
-        reach: Page,
-    },
-    Tool { name: "hover", about: "Point at an element.", params: &[ID], reach: Page },
-    Tool {
-        name: "drag",
-        about: "Drag an element onto another, or to a pixel.",
-        params: &[ID, may("to_id", Tag), may("x", Number), may("y", Number)],
-        reach: Page,
-    },
-    Tool {
-        name: "scroll",
-        about: "Scroll the page, or the panel that holds id.",
-        params: &[need("direction", OneOf(&["up", "down", "left", "right"])), may("id", Tag)],
-        reach: View,
-    },
-    Tool {
-        name: "find",
-        about: "Search the whole page for literal text, in any case. Lists matches and shows the nth.",
-        params: &[need("text", Text), may("nth", Count)],
-        reach: View,
-    },
-    Tool {
-        name: "read",
-        about: "Get the main content, a paper's DOI and abstract, or a PDF's text, as Markdown with link URLs, 3,000 tokens a part.",
-        params: &[may("tab", Count), may("part", Count)],
-        reach: View,
-    },
-    Tool { name: "navigate", about: "Open a URL.", params: &[need("url", Text), may("new_tab", Flag)], reach: Page },
-    Tool { name: "search", about: "Search the web.", params: &[need("query", Text)], reach: View },
-    Tool { name: "back", about: "Go back.", params: &[], reach: Page },
-    Tool { name: "wait", about: "Wait, then see the page again.", params: &[need("seconds", Number)], reach: View },
-    Tool { name: "switch_tab", about: "Go to a tab.", params: &[need("tab", Count)], reach: View },
-    Tool { name: "close_tab", about: "Close a tab.", params: &[need("tab", Count)], reach: Page },
-    Tool {
-        name: "dialog",
-        about: "Answer the open alert, confirm or prompt.",
-        params: &[need("accept", Flag), may("text", Text)],
-        reach: Page,
-    },
-    Tool {
-        name: "upload",
-        about: "Give one of the user's files to a file input or its button.",
-        params: &[ID, need("path", Text)],
-        reach: Page,
-    },
-    Tool { name: "look", about: "Get a screenshot.", params: &[], reach: View },
-    Tool {
-        name: "click_at",
-        about: "Click a pixel of the screenshot, where there is no tag.",
-        params: &[need("x", Number), need("y", Number)],
-        reach: Page,
-    },
-    Tool { name: "note", about: "Keep a fact for later steps.", params: &[need("text", Text)], reach: Chat },
-    Tool {
-        name: "ask_user",
-        about: "Ask the user and wait for the answer. Set secret for a password, code or card number.",
-        params: &[need("question", Text), may("secret", Flag)],
-        reach: Chat,
-    },
-    Tool {
-        name: "done",
-        about: "Finish, with the answer in Markdown.",
-        params: &[need("answer", Text), may("success", Flag)],
-        reach: Chat,
-    },
-];

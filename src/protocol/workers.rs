@@ -1,50 +1,15 @@
-//! The words of a run that has more than one agent: the tools that hand work on, and the to-do list.
+//! What a run with several agents shares: the tools that hand work on, and the to-do list.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Param, ParamKind::Text, Reach::Chat, Tool, shorten};
+use super::{Tool, shorten};
 
-const GOAL: Param = Param { name: "goal", kind: Text, required: true };
-const URL: Param = Param { name: "url", kind: Text, required: false };
-
-/// It takes nothing that could widen the mode, the sites or the secrets.
-pub static BROWSE: Tool = Tool {
-    name: "browse",
-    about: "Have a worker reach one small goal in a browser, starting at url or else on the current page. \
-            Gives its status, answer and final page. Calls in one reply run side by side.",
-    params: &[GOAL, URL],
-    reach: Chat,
-};
-
-pub static TODO: Tool = Tool {
-    name: "todo",
-    about: "Replace the to-do list. One item a line, each after [ ], [>] if under way, or [x] if done.",
-    params: &[Param { name: "list", kind: Text, required: true }],
-    reach: Chat,
-};
-
-pub static ASSIGN: Tool = Tool {
-    name: "assign",
-    about: "Give a member a task, and get its report. One with a browser starts at url or else on the current page.",
-    params: &[
-        Param { name: "member", kind: Text, required: true },
-        Param { name: "task", kind: Text, required: true },
-        URL,
-    ],
-    reach: Chat,
-};
-
-pub static APPROVE: Tool =
-    Tool { name: "approve", about: "The draft meets every criterion.", params: &[], reach: Chat };
-
-pub static REQUEST_CHANGES: Tool = Tool {
-    name: "request_changes",
-    about: "Send the draft back. Name each change on a line of its own.",
-    params: &[Param { name: "changes", kind: Text, required: true }],
-    reach: Chat,
-};
-
-pub static WORKER_TOOLS: [&Tool; 5] = [&BROWSE, &TODO, &ASSIGN, &APPROVE, &REQUEST_CHANGES];
+// OLD: use `Tool::Browse` and so on.
+pub static BROWSE: Tool = Tool::Browse;
+pub static TODO: Tool = Tool::Todo;
+pub static ASSIGN: Tool = Tool::Assign;
+pub static APPROVE: Tool = Tool::Approve;
+pub static REQUEST_CHANGES: Tool = Tool::RequestChanges;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Todo {

@@ -2,17 +2,14 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::Value;
-
 use super::{
     Browser, BrowserError,
     fault::{Attempt, Fault},
-    pointer::{Button, Goal, Point},
+    pointer::{Goal, Point},
     requests,
     state::{Effects, Shared, Tab},
 };
-use crate::protocol::{Action, Observation, Outcome, Tag, ToolName, plain, shorten};
+use crate::protocol::{Action, ActionKind, Button, Observation, Outcome, Tag, ToolName, plain, shorten};
 
 const LONGEST_WAIT: f64 = 60.0;
 /// A model that reads only of a failure does the action again.
@@ -30,38 +27,6 @@ const NEVER_SENT: [&str; 10] = [
     "ERR_UNSAFE_PORT",
     "private address",
 ];
-
-/// The tools of `protocol::TOOLS` that the browser carries out, with their arguments typed.
-#[derive(Deserialize)]
-#[serde(tag = "tool", rename_all = "snake_case")]
-enum BrowserAction {
-    Click { id: Tag, button: Option<Button>, count: Option<u32> },
-    ClickAt { x: f64, y: f64 },
-    Hover { id: Tag },
-    Drag { id: Tag, to_id: Option<Tag>, x: Option<f64>, y: Option<f64> },
-    Type { id: Tag, text: String, submit: Option<bool> },
-    Select { id: Tag, option: String },
-    Press { key: String },
-    Upload { id: Tag, path: String },
-    Scroll { direction: String, id: Option<Tag> },
-    Find { text: String, nth: Option<usize> },
-    Read { tab: Option<usize>, part: Option<usize> },
-    Look,
-    Wait { seconds: f64 },
-    Navigate { url: String, new_tab: Option<bool> },
-    Back,
-    SwitchTab { tab: usize },
-    CloseTab { tab: usize },
-    Dialog { accept: bool, text: Option<String> },
-}
-
-impl BrowserAction {
-    fn of(action: &Action) -> serde_json::Result<Self> {
-        let mut fields = action.args.clone();
-        fields.insert("tool".into(), action.tool.as_str().into());
-        serde_json::from_value(Value::Object(fields))
-    }
-}
 
 /// Marks the time in which a page's doings are put down to an action, however that time ends.
 struct Acting<'a>(&'a Shared);
@@ -131,33 +96,30 @@ impl Browser {
     }
 
     async fn attempt(&mut self, action: &Action, seen: &Observation, before: &Tab) -> Attempt<Outcome> {
-        let typed = BrowserAction::of(action).map_err(|_| Fault::refused("the browser has no such tool"))?;
+        let kind = action.kind();
         let shared = self.shared.clone();
         requests::begin_action(&shared, action);
-        match typed {
-            BrowserAction::Dialog { accept, ref text } => self.answer_dialog(before, accept, text.clone()).await?,
+        match kind {
+            ActionKind::Dialog { accept, text } => self.answer_dialog(before, accept, text.map(str::to_owned)).await?,
             // Closing a tab is a way out of its dialog.
-            BrowserAction::CloseTab { .. } if before.dialog.is_some() => return self.perform(typed, seen).await,
-            BrowserAction::Wait { seconds: 0.0 } => return Ok(Outcome::done("Looked again.")),
+            ActionKind::CloseTab { .. } if before.dialog.is_some() => return self.perform(kind, seen).await,
+            ActionKind::Wait { seconds: 0.0 } => return Ok(Outcome::done("Looked again.")),
             _ if before.dialog.is_some() => return Err(Fault::refused("a dialog is open; answer it first")),
             _ => {}
         }
         tokio::select! {
             biased;
             opened = shared.dialog_opened() => opened.map(|()| Outcome::done("")),
-            outcome = self.perform(typed, seen) => outcome,
+            outcome = self.perform(kind, seen) => outcome,
         }
     }
 
-    async fn perform(&mut self, typed: BrowserAction, seen: &Observation) -> Attempt<Outcome> {
-        if !matches!(
-            typed,
-            BrowserAction::Navigate { .. } | BrowserAction::Dialog { .. } | BrowserAction::CloseTab { .. }
-        ) {
+    async fn perform(&mut self, kind: ActionKind<'_>, seen: &Observation) -> Attempt<Outcome> {
+        if !matches!(kind, ActionKind::Navigate { .. } | ActionKind::Dialog { .. } | ActionKind::CloseTab { .. }) {
             self.ready_tab().await?;
         }
-        let text = match typed {
-            BrowserAction::Click { id, button, count } => {
+        let text = match kind {
+            ActionKind::Click { id, button, count } => {
                 let target = self.target(id, seen)?;
                 if seen.element(id).is_some_and(|element| element.role == "select") {
                     return Err(Fault::refused("it is a list; use select"));
@@ -166,83 +128,84 @@ impl Browser {
                 if seen.element(id).is_some_and(|element| element.download) {
                     self.shared.change(|state| state.effects.download = true);
                 }
-                self.click(&target, button.unwrap_or_default(), count.unwrap_or(1)).await?;
+                self.click(&target, button.unwrap_or(Button::Left), count.unwrap_or(1)).await?;
                 format!("Clicked {}.", name(id, seen))
             }
-            BrowserAction::ClickAt { x, y } => {
+            ActionKind::ClickAt { x, y } => {
                 self.seen_page(seen)?.main.begin().await?;
                 self.click_at(Point { x, y }).await?;
                 "Clicked.".into()
             }
-            BrowserAction::Hover { id } => {
+            ActionKind::Hover { id } => {
                 let target = self.target(id, seen)?;
                 self.hover(&target).await?;
                 format!("Pointing at {}.", name(id, seen))
             }
-            BrowserAction::Drag { id, to_id: Some(to_id), .. } => {
+            ActionKind::Drag { id, to_id: Some(to_id), .. } => {
                 let (onto, target) = (self.target(to_id, seen)?, self.target(id, seen)?);
                 self.drag(&target, Goal::Element(&onto)).await?;
                 format!("Dragged {} onto {}.", name(id, seen), name(to_id, seen))
             }
-            BrowserAction::Drag { id, x: Some(x), y: Some(y), .. } => {
+            ActionKind::Drag { id, x: Some(x), y: Some(y), .. } => {
                 let target = self.target(id, seen)?;
                 self.drag(&target, Goal::Pixel(Point { x, y })).await?;
                 format!("Dragged {} to {x},{y}.", name(id, seen))
             }
-            BrowserAction::Drag { .. } => return Err(Fault::refused("give to_id, or x and y")),
-            BrowserAction::Type { id, text, submit } if self.shared.settings.secrets.stands_in(&text) => {
+            ActionKind::Drag { .. } => return Err(Fault::refused("give to_id, or x and y")),
+            ActionKind::Type { id, text, submit } if self.shared.settings.secrets.stands_in(text) => {
                 let target = self.target(id, seen)?;
-                self.type_secret(&target, &text, submit == Some(true)).await?;
+                self.type_secret(&target, text, submit == Some(true)).await?;
                 return Ok(Outcome::done(format!("Typed into {}.", name(id, seen))));
             }
-            BrowserAction::Type { id, text, submit } => {
+            ActionKind::Type { id, text, submit } => {
                 let target = self.target(id, seen)?;
-                let shown = self.type_into(&target, &text, submit == Some(true)).await?;
+                let shown = self.type_into(&target, text, submit == Some(true)).await?;
                 let remark = shown.map(|shown| format!(" It now holds {}.", plain(&shown))).unwrap_or_default();
                 return Ok(Outcome::done(format!("Typed into {}.{remark}", name(id, seen))));
             }
-            BrowserAction::Select { id, option } => {
+            ActionKind::Select { id, option } => {
                 let native = seen.element(id).is_some_and(|element| element.role == "select");
                 let target = self.target(id, seen)?;
                 let chosen = if native {
-                    self.select(&target, &option).await?
+                    self.select(&target, option).await?
                 } else {
-                    self.open_and_pick(&target, &option).await?
+                    self.open_and_pick(&target, option).await?
                 };
                 format!("Chose \"{}\" in {}.", plain(&chosen), name(id, seen))
             }
-            BrowserAction::Press { key } => {
+            ActionKind::Press { key } => {
                 let page = self.seen_page(seen)?;
                 tokio::try_join!(page.main.begin(), page.focus.begin())?;
-                self.press(&key).await?;
+                self.press(key).await?;
                 "Pressed.".into()
             }
-            BrowserAction::Upload { id, path } => {
+            ActionKind::Upload { id, path } => {
                 let target = self.target(id, seen)?;
-                self.upload(&target, &path).await?
+                self.upload(&target, path).await?
             }
-            BrowserAction::Scroll { direction, id } => {
+            ActionKind::Scroll { direction, id } => {
                 let within = id.map(|id| self.tagged(id, seen)).transpose()?;
-                self.scroll(&direction, within).await?
+                self.scroll(direction, within).await?
             }
-            BrowserAction::Find { text, nth } => self.find(&text, nth.unwrap_or(1).max(1)).await?,
-            BrowserAction::Navigate { url, new_tab } => self.navigate(&url, new_tab == Some(true)).await?,
-            BrowserAction::Back => self.back().await?,
-            BrowserAction::SwitchTab { tab } => self.switch_tab(tab).await?,
-            BrowserAction::Dialog { accept, .. } => if accept { "Accepted." } else { "Dismissed." }.into(),
-            BrowserAction::CloseTab { tab } => self.close_tab(tab).await?,
-            BrowserAction::Read { tab, part } => {
+            ActionKind::Find { text, nth } => self.find(text, nth.unwrap_or(1).max(1)).await?,
+            ActionKind::Navigate { url, new_tab } => self.navigate(url, new_tab == Some(true)).await?,
+            ActionKind::Back => self.back().await?,
+            ActionKind::SwitchTab { tab } => self.switch_tab(tab).await?,
+            ActionKind::Dialog { accept, .. } => if accept { "Accepted." } else { "Dismissed." }.into(),
+            ActionKind::CloseTab { tab } => self.close_tab(tab).await?,
+            ActionKind::Read { tab, part } => {
                 return self.read(tab, part.unwrap_or(1).max(1)).await.map(Outcome::done);
             }
-            BrowserAction::Look => {
+            ActionKind::Look => {
                 let image = Some(self.camera().screenshot().await.ok_or(Fault::refused("the tab gave no picture"))?);
                 return Ok(Outcome { image, ..Outcome::done("Took a screenshot.") });
             }
-            BrowserAction::Wait { seconds } => {
+            ActionKind::Wait { seconds } => {
                 let seconds = seconds.clamp(0.0, LONGEST_WAIT);
                 self.shared.within(Duration::from_secs_f64(seconds), |_| false).await?;
                 return Ok(Outcome::done(format!("Waited {seconds} s.")));
             }
+            _ => return Err(Fault::refused("the browser has no such tool")),
         };
         self.settle().await?;
         Ok(Outcome::done(text))
@@ -253,32 +216,4 @@ impl Browser {
 fn name(tag: Tag, seen: &Observation) -> String {
     seen.element(tag)
         .map_or_else(|| format!("tag {tag}"), |element| format!("\"{}\"", plain(&shorten(&element.label, 60))))
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::{Map, json};
-
-    use super::*;
-    use crate::protocol::{ParamKind, Reach, TOOLS};
-
-    #[test]
-    fn the_browser_understands_every_tool_that_reaches_it() {
-        for tool in TOOLS {
-            let sample = |kind| match kind {
-                ParamKind::Flag => json!(true),
-                ParamKind::OneOf(choices) => json!(choices[0]),
-                _ => json!(1),
-            };
-            let arguments: Map<_, _> =
-                tool.params.iter().map(|param| (param.name.into(), sample(param.kind))).collect();
-            let action = Action::new(tool.name, &arguments.into()).unwrap();
-            assert_eq!(
-                BrowserAction::of(&action).is_ok(),
-                tool.reach != Reach::Chat && tool.name != "search",
-                "{}",
-                tool.name
-            );
-        }
-    }
 }

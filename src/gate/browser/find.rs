@@ -12,7 +12,7 @@ use super::{
     pointer::{Point, in_viewport},
     world::World,
 };
-use crate::protocol::{VIEWPORT, plain};
+use crate::protocol::{Direction, VIEWPORT, plain};
 use crate::secrets::Secrets;
 
 const MAX_QUERY: usize = 500;
@@ -65,7 +65,7 @@ impl Found {
 }
 
 impl Browser {
-    pub(super) async fn scroll(&mut self, direction: &str, within: Option<Target>) -> Attempt<String> {
+    pub(super) async fn scroll(&mut self, direction: Direction, within: Option<Target>) -> Attempt<String> {
         let tab = self.shared.current_tab()?;
         let (mut world, mut number) = match within {
             Some(target) => (target.world, Some(target.number)),
@@ -73,7 +73,7 @@ impl Browser {
         };
         let scrolled = loop {
             let scrolled: Scrolled =
-                world.call("scrollOnce", json!({"direction": direction, "number": number})).await?;
+                world.call("scrollOnce", json!({"direction": direction.as_str(), "number": number})).await?;
             // A frame that does not scroll moves with what holds it.
             match world.parent.as_ref().filter(|_| scrolled.stuck) {
                 Some((parent, frame)) => (world, number) = (parent.upgrade().ok_or(Fault::Stale)?, Some(*frame)),
@@ -82,10 +82,15 @@ impl Browser {
         };
         let what = if scrolled.panel { "panel" } else { "page" };
         if let Some(at) = scrolled.at {
-            let step = f64::from(VIEWPORT.1) * if matches!(direction, "up" | "left") { -0.8 } else { 0.8 };
+            let step =
+                f64::from(VIEWPORT.1) * if matches!(direction, Direction::Up | Direction::Left) { -0.8 } else { 0.8 };
             self.wheel(
                 at,
-                if matches!(direction, "up" | "down") { Point { x: 0.0, y: step } } else { Point { x: step, y: 0.0 } },
+                if matches!(direction, Direction::Up | Direction::Down) {
+                    Point { x: 0.0, y: step }
+                } else {
+                    Point { x: step, y: 0.0 }
+                },
             )
             .await?;
             return Ok("The page has no scroll bar that way, so the mouse wheel was turned.".into());
@@ -93,7 +98,7 @@ impl Browser {
         Ok(if scrolled.moved {
             format!("Scrolled the {what}.")
         } else {
-            format!("The {what} goes no further {direction}.")
+            format!("The {what} goes no further {}.", direction.as_str())
         })
     }
 

@@ -13,8 +13,9 @@ use super::{
     Browser,
     fault::{Attempt, Fault},
     page::Target,
-    pointer::{Aim, Button, aim},
+    pointer::{Aim, aim},
 };
+use crate::protocol::Button;
 use crate::protocol::plain;
 
 const CHOOSER_TIME: Duration = Duration::from_secs(1);

@@ -17,7 +17,7 @@ use super::{
     page::Target,
     world::World,
 };
-use crate::protocol::VIEWPORT;
+use crate::protocol::{Button, VIEWPORT};
 
 const MAX_CLICKS: u32 = 3;
 /// Drag libraries start after a few pixels, and sort by where the pointer passes.
@@ -29,15 +29,6 @@ const PAST: f64 = 3.0;
 pub struct Point {
     pub x: f64,
     pub y: f64,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Button {
-    #[default]
-    Left,
-    Right,
-    Middle,
 }
 
 /// Whether a press follows that must reach the element or nothing.

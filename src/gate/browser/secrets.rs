@@ -7,8 +7,9 @@ use super::{
     Browser,
     fault::{Attempt, Fault},
     page::Target,
-    pointer::{Button, delivered},
+    pointer::delivered,
 };
+use crate::protocol::Button;
 
 impl Browser {
     /// Like `type_into`, for a text with placeholders. The origin is asked of the very document that

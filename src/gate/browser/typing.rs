@@ -10,9 +10,10 @@ use super::{
     fault::{Attempt, Fault},
     keys::Key,
     page::Target,
-    pointer::{Aim, Button, aim, delivered},
+    pointer::{Aim, aim, delivered},
 };
 use crate::platform::SELECT_ALL;
+use crate::protocol::Button;
 
 /// Of a longer text only the end is typed. The start goes in at once, as a paste would.
 const MAX_KEYS: usize = 200;
