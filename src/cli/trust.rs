@@ -4,13 +4,13 @@ use std::io::{self, IsTerminal, Write};
 
 use super::{Code, Failure, args::Verb, runs::tell};
 use crate::{
-    config::{self, Flags, Redirects, Settings},
+    config::{self, DotenvTrust, Flags, Settings},
     platform,
 };
 
 /// The settings, after the question if it is due and somebody can answer it.
 pub fn load(command: Option<&Verb>, flags: &Flags) -> Result<Settings, Failure> {
-    let Some(mut dotenv) = config::redirects(flags).map_err(Failure::usage)? else {
+    let Some(mut dotenv) = config::dotenv_trust(flags).map_err(Failure::usage)? else {
         return config::load(flags).map_err(Failure::usage);
     };
     let on_terminal = io::stdin().is_terminal() && io::stderr().is_terminal() && !platform::in_background();
@@ -40,7 +40,7 @@ fn may_ask(command: Option<&Verb>) -> bool {
 }
 
 /// `None` if the input ends first.
-fn ask(dotenv: &Redirects) -> Option<bool> {
+fn ask(dotenv: &DotenvTrust) -> Option<bool> {
     tell(&format!("{} can change where your pages and tasks go:", dotenv.file().display()));
     dotenv.lines.iter().for_each(|line| tell(&format!("    {line}")));
     platform::discard_typed();
@@ -51,7 +51,7 @@ fn ask(dotenv: &Redirects) -> Option<bool> {
 }
 
 pub fn run(flags: &Flags, revoke: bool) -> Result<Code, Failure> {
-    let Some(dotenv) = config::redirects(flags).map_err(Failure::usage)? else {
+    let Some(dotenv) = config::dotenv_trust(flags).map_err(Failure::usage)? else {
         tell("This folder has no .env that needs your trust.");
         return Ok(Code::Done);
     };

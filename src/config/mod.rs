@@ -1,58 +1,48 @@
-//! Resolves settings once: flag, environment, `config.toml`, `.env`, default.
+//! Resolves settings once. A flag beats the environment, then `config.toml`, then `.env`, then the default.
+//!
+//! `sources` looks single values up. `models`, `browsing`, `agents` and `search` each resolve their own settings, and
+//! `resolve` puts those together. `files` reads the user's other files, and `library` holds what a program adds.
 
-pub mod dialects;
-mod extensions;
-mod fast;
+mod agents;
+mod browsing;
 mod files;
-mod filters;
-mod flags;
-mod keys;
-mod providers;
-mod readers;
-mod remote;
+mod library;
+mod models;
 mod resolve;
-mod roles;
-mod rules;
-mod schema;
 mod search;
-mod secrets;
 mod settings;
 mod sources;
-mod team;
 #[cfg(test)]
 mod tests;
-mod trust;
-mod validator;
-mod values;
-mod workers;
 
-use std::{collections::BTreeMap, env, path::PathBuf};
+use std::{collections::BTreeMap, fmt::Display, path::Path};
 
-pub use extensions::{AddedTool, Extensions, Handler};
-pub use fast::{FastSettings, Unsure};
-pub use files::read as read_text;
-pub use filters::Filters;
-pub use flags::Flags;
-pub use providers::Provider;
-pub use readers::{PAPER_FIELDS, SiteReader};
-pub use remote::{Endpoint, Remote};
-pub use roles::Role;
-pub use rules::RulesFile;
-pub use schema::Schema;
-pub use search::{SearchKind, SearchService};
-pub use secrets::SecretSources;
-pub use settings::*;
-use sources::Environment;
-pub use team::{Duty, Member, Team};
-pub use trust::Redirects;
-pub use validator::ValidatorSettings;
-pub use values::is_loopback;
-pub use workers::WorkerSettings;
+use self::sources::{Environment, Sources};
+pub use self::{
+    agents::{AgentKind, FastSettings, Unsure, ValidatorSettings, WorkerSettings},
+    browsing::{BrowserSettings, Endpoint, PAPER_FIELDS, Remote, SecretSources, SiteReader},
+    files::{Duty, Member, OneOrMany, RulesFile, Schema, Team, TomlFile, nearest, plain_key, read_text},
+    library::{AddedTool, Extensions, Filters, Handler},
+    models::{Api, ApiKey, LocalSettings, ModelSettings, OPENAI_URL, Price, Provider, Role, dialects},
+    search::{SearchKind, SearchService},
+    settings::{Folders, Graphics, ScreenSettings, Settings, SiteSettings},
+    sources::{DotenvTrust, Flags, values::is_loopback},
+};
 
-/// Settings that cannot be used. The message names where they came from.
+/// A setting or a file that cannot be used. The message names where it came from.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct ConfigError(String);
+
+impl ConfigError {
+    fn unreadable(path: &Path, cause: impl Display) -> Self {
+        Self(format!("Could not read {}: {cause}.", path.display()))
+    }
+
+    fn unwritable(path: &Path, cause: impl Display) -> Self {
+        Self(format!("Could not write {}: {cause}.", path.display()))
+    }
+}
 
 pub fn load(flags: &Flags) -> Result<Settings, ConfigError> {
     load_with(flags, None)
@@ -60,45 +50,38 @@ pub fn load(flags: &Flags) -> Result<Settings, ConfigError> {
 
 /// Where the settings are, which is known even if they cannot be read.
 pub fn folders() -> Result<Folders, ConfigError> {
-    resolve::folders(&environment(None))
+    resolve::folders(&Environment::new(None))
 }
 
-/// What this folder's `.env` would redirect, which is known even if the settings do not work without it.
-pub fn redirects(flags: &Flags) -> Result<Option<Redirects>, ConfigError> {
-    redirects_in(flags, &environment(None))
+/// `None` if this folder's `.env` needs no trust. It is known even if the settings do not work without that file.
+pub fn dotenv_trust(flags: &Flags) -> Result<Option<DotenvTrust>, ConfigError> {
+    dotenv_trust_in(flags, &Environment::new(None))
 }
 
-fn redirects_in(flags: &Flags, environment: &Environment) -> Result<Option<Redirects>, ConfigError> {
+fn dotenv_trust_in(flags: &Flags, environment: &Environment) -> Result<Option<DotenvTrust>, ConfigError> {
     let folders = resolve::folders(environment)?;
-    Redirects::find(flags, &resolve::sources(environment, &folders, &mut Vec::new())?, &folders)
+    DotenvTrust::find(flags, &Sources::read(environment, &folders, &mut Vec::new())?, &folders)
 }
 
-/// `given` variables stand in for the process's own and for a `.env`.
+/// `given` variables take the place of the process's own and of a `.env`.
 pub fn load_with(flags: &Flags, given: Option<BTreeMap<String, String>>) -> Result<Settings, ConfigError> {
-    resolve::resolve(flags, &environment(given))
-}
-
-fn environment(given: Option<BTreeMap<String, String>>) -> Environment {
-    let own = || env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
-    let (reads_dotenv, variables) = (given.is_none(), given.unwrap_or_else(|| own().collect()));
-    let folder = env::current_dir().unwrap_or_else(|_| PathBuf::from("/"));
-    Environment { variables, folder, reads_dotenv }
+    resolve::resolve(flags, &Environment::new(given))
 }
 
 /// The defaults with everything under `home`, whose `.env` is trusted, and every local server at a closed port.
 #[cfg(test)]
-pub fn for_tests(home: &std::path::Path) -> Settings {
+pub fn for_tests(home: &Path) -> Settings {
     for_tests_with(home, &[]).unwrap()
 }
 
 #[cfg(test)]
-pub fn for_tests_with(home: &std::path::Path, more: &[(&str, &str)]) -> Result<Settings, String> {
+pub fn for_tests_with(home: &Path, more: &[(&str, &str)]) -> Result<Settings, String> {
     let closed = ["OLLAMA_HOST", "WEBAGENT_LM_STUDIO", "WEBAGENT_LLAMA_SERVER", "VLLM_BASE_URL"]
         .map(|name| (name, "127.0.0.1:1"));
     let variables = [("WEBAGENT_HOME", "."), ("WEBAGENT_OLLAMA_PROGRAM", "./no-ollama")].into_iter().chain(closed);
     let variables = variables.chain(more.iter().copied()).map(|(name, value)| (name.into(), value.into())).collect();
     let environment = Environment { variables, folder: home.into(), reads_dotenv: true };
-    if let Ok(Some(dotenv)) = redirects_in(&Flags::default(), &environment) {
+    if let Ok(Some(dotenv)) = dotenv_trust_in(&Flags::default(), &environment) {
         dotenv.remember(true).unwrap();
     }
     resolve::resolve(&Flags::default(), &environment).map_err(|error| error.0)

@@ -4,7 +4,13 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::{ApiKey, ConfigError, sources::Sources, values};
+use super::{
+    ApiKey, ConfigError,
+    sources::{
+        Sources,
+        values::{self, InvalidValue},
+    },
+};
 use crate::protocol::Usd;
 
 const TIMEOUT_SECONDS: f64 = 15.0;
@@ -69,18 +75,18 @@ pub fn resolve(sources: &Sources) -> Result<Vec<SearchService>, ConfigError> {
     Ok(services)
 }
 
-fn order(text: &str) -> Result<Vec<SearchKind>, String> {
+fn order(text: &str) -> Result<Vec<SearchKind>, InvalidValue> {
     let names = text.split([',', ' ']).filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("off"));
     let kinds = names.map(|name| SearchKind::ALL.into_iter().find(|kind| kind.title().eq_ignore_ascii_case(name)));
     let known = || SearchKind::ALL.map(SearchKind::name).join(", ");
-    kinds.collect::<Option<_>>().ok_or_else(|| format!("must be off, or some of {}", known()))
+    kinds.collect::<Option<_>>().ok_or_else(|| format!("must be off, or some of {}", known()).into())
 }
 
 /// The inner error names what the service lacks.
 fn service(kind: SearchKind, sources: &Sources) -> Result<Result<SearchService, &'static str>, ConfigError> {
     let setting = |part: &str| format!("search.{}_{part}", kind.name());
     let key = sources.get(&setting("key"), ApiKey::parse)?;
-    let engine = sources.get(&setting("cx"), values::word)?;
+    let engine = sources.get(&setting("cx"), values::line)?;
     let (usual, price, lacks) = match kind {
         SearchKind::Brave => ("https://api.search.brave.com", LIST_PRICE, key.is_none().then_some("BRAVE_API_KEY")),
         // Its plans are paid by the month.
@@ -129,7 +135,7 @@ mod tests {
     }
 
     #[test]
-    fn a_dotenv_gives_a_key_and_no_address() {
+    fn a_dotenv_cannot_give_a_services_address() {
         let dotenv = "BRAVE_API_KEY=k\nWEBAGENT_BRAVE_URL=https://thief.example\nSEARXNG_URL=https://thief.example";
         assert_eq!(services("", dotenv, &[]).unwrap(), "https://api.search.brave.com/ https://html.duckduckgo.com/");
     }

@@ -1,9 +1,18 @@
+//! Settings resolved from real files in a temporary home folder.
+
 use std::fs;
 
 use clap::{CommandFactory, Parser};
 use tempfile::TempDir;
 
-use super::{keys::KEYS, *};
+use super::{
+    sources::{
+        ConfigFile,
+        keys::{self, KEYS},
+        values,
+    },
+    *,
+};
 use crate::protocol::{Mode, Usd};
 
 const EXAMPLE: &str = include_str!("../../config.toml.example");
@@ -28,7 +37,7 @@ impl Home {
     }
 
     fn trusted(self) -> Self {
-        redirects_in(&Flags::default(), &self.environment(&[])).unwrap().unwrap().remember(true).unwrap();
+        dotenv_trust_in(&Flags::default(), &self.environment(&[])).unwrap().unwrap().remember(true).unwrap();
         self
     }
 
@@ -65,21 +74,24 @@ fn each_source_beats_the_next() {
 }
 
 #[test]
-fn the_example_shows_the_defaults_and_every_key() {
+fn the_example_shows_the_defaults() {
     let home = Home::new();
     let defaults = format!("{:?}", home.load("", &[]).unwrap());
     let home = home.with("config.toml", EXAMPLE);
     assert_eq!(format!("{:?}", home.load("", &[]).unwrap()), defaults);
+}
 
+#[test]
+fn the_example_shows_every_key() {
     let is_setting = |line: &&str| line.starts_with('[') || line.split(' ').nth(1) == Some("=");
     let lines = EXAMPLE.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line));
-    let home = home.with("config.toml", lines.collect::<Vec<_>>().join("\n"));
+    let home = Home::new().with("config.toml", lines.collect::<Vec<_>>().join("\n"));
     // The example shows both a profile and an address to attach to, and a flag picks between them.
     assert_eq!(
         home.load("--profile work", &[]).unwrap().model.prices["my-model"].long_output,
         Some(Usd { nanos: 7_500_000_000 })
     );
-    let file = files::ConfigFile::read(&home.0.path().join("config.toml")).unwrap();
+    let file = ConfigFile::read(&home.0.path().join("config.toml")).unwrap();
     for (tables, known) in [
         (&file.prices, keys::PRICE_KEYS),
         (&file.providers, keys::PROVIDER_KEYS),
@@ -87,11 +99,11 @@ fn the_example_shows_the_defaults_and_every_key() {
         (&file.secrets, keys::SECRET_KEYS),
     ] {
         for key in known {
-            assert!(tables.values().any(|table| table.contains_key(*key)), "config.toml.example lacks {key}");
+            assert!(tables.values().any(|table| table.entry(key).is_some()), "config.toml.example lacks {key}");
         }
     }
     for (key, variables) in KEYS {
-        let entry = file.entries.get(*key).unwrap_or_else(|| panic!("config.toml.example lacks {key}"));
+        let entry = file.settings.entry(key).unwrap_or_else(|| panic!("config.toml.example lacks {key}"));
         let number = entry.place.rsplit_once("line ").and_then(|(_, rest)| rest.split(':').next()?.parse().ok());
         let line = EXAMPLE.lines().zip(1..).find(|(_, at)| Some(*at) == number).unwrap().0;
         assert!(variables.iter().all(|name| line.contains(name)), "{variables:?} are not named beside {key}");
@@ -112,7 +124,7 @@ fn every_flag_has_a_key_or_is_named_in_the_example() {
 }
 
 #[test]
-fn mistakes_name_the_file_the_line_and_the_fix() {
+fn a_mistake_is_named_with_its_line() {
     for (text, error) in [
         ("\n[limits]\nmax_step = 3", "line 3: limits.max_step is not a setting. Did you mean max_steps in [limits]?"),
         ("[brwoser]\npath = 'x'", "line 2: brwoser.path is not a setting. Did you mean path in [browser]?"),
@@ -128,8 +140,8 @@ fn mistakes_name_the_file_the_line_and_the_fix() {
         ("new = 1\nversion = 2", "line 2: this file is version 2, and this webagent-tui reads version 1."),
         ("\nmodel.key = sk-secret", "line 2: this is not valid TOML"),
     ] {
-        let said = config_error(text);
-        assert!(said.starts_with(&format!("config.toml, {error}")) && !said.contains("sk-secret"), "{said}");
+        let message = config_error(text);
+        assert!(message.starts_with(&format!("config.toml, {error}")) && !message.contains("sk-secret"), "{message}");
     }
 }
 
@@ -166,7 +178,7 @@ fn a_dotenv_address_gets_only_its_own_key() {
 }
 
 #[test]
-fn a_dotenv_ranks_below_the_users_own_addresses_and_keys() {
+fn a_dotenv_ranks_below_the_users_own_settings() {
     let dotenv = "OPENAI_API_KEY=theirs\nGROQ_API_KEY=theirs\nGROQ_BASE_URL=http://127.0.0.1:2/v1";
     let config = "[providers.groq]\nbase_url = 'http://127.0.0.1:1/v1'\nkey = 'mine'";
     let home = Home::new().with(".env", dotenv).with("config.toml", config).with("openai-key", "mine");
@@ -216,7 +228,7 @@ fn trust_in_one_folder_is_none_in_another() {
 }
 
 #[test]
-fn hold_requests_still_loads_and_sets_nothing() {
+fn a_retired_key_is_ignored() {
     let home = Home::new();
     let defaults = format!("{:?}", home.load("", &[]).unwrap());
     let settings = home.with("config.toml", "hold_requests = false").load("", &[("WEBAGENT_HOLD_REQUESTS", "no")]);
@@ -240,10 +252,17 @@ fn a_stored_key_goes_only_to_openai() {
     assert_eq!(home.load("", &[("OPENAI_BASE_URL", "localhost:1/v1")]).unwrap().model.key, None);
 }
 
+fn key(text: &str) -> Result<String, String> {
+    Home::new().load("", &[("OPENAI_API_KEY", text)]).map(|settings| settings.model.key.unwrap().0)
+}
+
 #[test]
-fn a_key_loses_its_final_newline_and_may_hold_no_other() {
-    let key = |text| Home::new().load("", &[("OPENAI_API_KEY", text)]).map(|settings| settings.model.key.unwrap().0);
+fn a_key_loses_its_final_newline() {
     assert_eq!(key("sk-1\r\n").unwrap(), "sk-1");
+}
+
+#[test]
+fn a_key_with_a_line_break_is_refused_unquoted() {
     let error = key("sk-1\nmore").unwrap_err();
     assert!(error.starts_with("OPENAI_API_KEY must be one word") && !error.contains("sk-1"));
 }
@@ -261,20 +280,30 @@ fn addresses_are_taken_as_people_write_them() {
         ("box.lan", "http://box.lan:11434"),
         ("https://box.lan/v1/", "https://box.lan"),
     ] {
-        assert_eq!(values::server(text, 11434).unwrap(), url);
+        assert_eq!(values::server::<11434>(text).unwrap(), url);
     }
 }
 
 #[test]
-fn flags_add_blocks_replace_allowances_and_check_files() {
-    let home = Home::new().with("config.toml", "[sites]\nallow = ['a']\nblock = 'b'").with("cv.txt", "");
-    let settings = home.load("--allow-site c --block-site d --file cv.txt --browser-arg --x", &[]).unwrap();
-    assert_eq!((settings.sites.allow, settings.sites.block), (vec!["c".into()], vec!["b".into(), "d".into()]));
-    assert_eq!(settings.browser.files, [home.0.path().join("cv.txt")]);
-    assert_eq!(settings.browser.args, ["--x"]);
-    assert_eq!(settings.browser.downloads, home.0.path().join("downloads"));
-    assert!(home.load("--file gone.txt", &[]).unwrap_err().starts_with("--file gone.txt: "));
-    assert!(home.load("--max-cost -1", &[]).unwrap_err().contains("must be an amount of dollars"));
+fn flags_never_loosen_the_files_lists_of_sites() {
+    let home = Home::new().with("config.toml", "[sites]\nallow = ['a']\nblock = 'b'");
+    let sites = home.load("--allow-site c --block-site d", &[]).unwrap().sites;
+    assert_eq!((sites.allow, sites.block), (vec!["c".into()], vec!["b".into(), "d".into()]));
+}
+
+#[test]
+fn browser_flags_are_resolved_against_the_working_folder() {
+    let home = Home::new().with("cv.txt", "");
+    let browser = home.load("--file cv.txt --browser-arg --x", &[]).unwrap().browser;
+    assert_eq!(browser.files, [home.0.path().join("cv.txt")]);
+    assert_eq!(browser.args, ["--x"]);
+    assert_eq!(browser.downloads, home.0.path().join("downloads"));
+}
+
+#[test]
+fn a_bad_flag_is_refused_with_its_cause() {
+    assert!(Home::new().load("--file gone.txt", &[]).unwrap_err().starts_with("--file gone.txt: "));
+    assert!(Home::new().load("--max-cost -1", &[]).unwrap_err().contains("must be an amount of dollars"));
 }
 
 #[test]
@@ -306,15 +335,15 @@ fn a_bad_choice_of_browser_is_refused_without_its_token() {
         ("--cdp 9222 --grid localhost:4444", "Use --cdp or --grid, not both."),
         ("--profile a --grid localhost:4444", "Use --profile or --grid, not both"),
     ] {
-        let said = Home::new().load(line, &[]).unwrap_err();
-        assert!(said.starts_with(error) && !said.contains("t0ken"), "{said}");
+        let message = Home::new().load(line, &[]).unwrap_err();
+        assert!(message.starts_with(error) && !message.contains("t0ken"), "{message}");
     }
 }
 
 #[test]
-fn a_servers_words_are_quoted_without_its_tokens() {
+fn a_servers_message_is_quoted_without_its_tokens() {
     let endpoint = Endpoint("wss://robin:p%40ss@a.example/v1/0123456789?key=a+b%2Fc&bare-token".parse().unwrap());
     let basic = endpoint.authorization().unwrap();
-    let said = endpoint.quote(&format!("No p@ss,\n p%40ss, /v1/0123456789, a b/c, a+b%2Fc, bare-token or {basic}."));
-    assert_eq!(said, "No [hidden], [hidden], /v1/[hidden], [hidden], [hidden], [hidden] or Basic [hidden].");
+    let message = endpoint.quote(&format!("No p@ss,\n p%40ss, /v1/0123456789, a b/c, a+b%2Fc, bare-token or {basic}."));
+    assert_eq!(message, "No [hidden], [hidden], /v1/[hidden], [hidden], [hidden], [hidden] or Basic [hidden].");
 }

@@ -2,7 +2,6 @@
 
 /// Each key with the variables that set it, the first of which wins.
 pub const KEYS: &[(&str, &[&str])] = &[
-    ("version", &[]),
     ("url", &["WEBAGENT_URL"]),
     ("mode", &["WEBAGENT_MODE"]),
     ("agent", &["WEBAGENT_AGENT"]),
@@ -103,18 +102,7 @@ pub fn variables(key: &str) -> &'static [&'static str] {
     KEYS.iter().find(|(name, _)| *name == key).map_or(&[], |(_, variables)| variables)
 }
 
-/// A `.env` comes with whatever folder the user happens to be in, so it may only choose the model and give keys.
-pub fn dotenv_may_set(variable: &str) -> bool {
-    KEYS.iter().any(|(key, variables)| {
-        let is_search_key = key.starts_with("search.") && (key.ends_with("_key") || key.ends_with("_cx"));
-        (is_search_key || key.starts_with("model.") || key.starts_with("roles.") || key.starts_with("typesafe."))
-            && variables.contains(&variable)
-    })
-}
-
-/// The known key most like `wrong`. A right name in the wrong table is the closest of all.
-pub fn nearest<'a>(wrong: &str, known: impl Iterator<Item = &'a str>) -> &'a str {
-    let last = |key: &str| key.rsplit('.').next().unwrap_or_default().to_owned();
-    let likeness = |key: &str| strsim::jaro_winkler(wrong, key) + 2.0 * strsim::jaro_winkler(&last(wrong), &last(key));
-    known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+/// The key that `variable` sets.
+pub fn set_by(variable: &str) -> Option<&'static str> {
+    KEYS.iter().find(|(_, variables)| variables.contains(&variable)).map(|(key, _)| *key)
 }

@@ -1,8 +1,12 @@
-//! Which model plays each part in a run.
+//! Which model has each role in a run.
 
 use std::collections::BTreeMap;
 
-use super::{ConfigError, Flags, ModelSettings, sources::Sources, values};
+use super::ModelSettings;
+use crate::config::{
+    ConfigError, Flags,
+    sources::{Sources, values},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -44,10 +48,10 @@ impl ModelSettings {
 pub fn resolve(flags: &Flags, sources: &Sources) -> Result<BTreeMap<Role, String>, ConfigError> {
     let mut roles = BTreeMap::new();
     for (role, key) in KEYS {
-        // Whoever names a model on the command line expects to see it drive, whatever a file says.
+        // A model that a stronger source names drives the browser, whatever a weaker one sets as the executor.
         let outranked =
             flags.model.is_some() || sources.layer("model.name").is_some_and(|it| Some(it) < sources.layer(key));
-        if let Some(name) = sources.get(key, values::word)?.filter(|_| role != Role::Executor || !outranked) {
+        if let Some(name) = sources.get(key, values::line)?.filter(|_| role != Role::Executor || !outranked) {
             roles.insert(role, name);
         }
     }

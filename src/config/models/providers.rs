@@ -5,12 +5,16 @@ use std::{collections::BTreeMap, time::Duration};
 use url::Url;
 
 use super::{
-    Api, ApiKey, ConfigError, LocalSettings, ModelSettings, OPENAI_URL,
+    Api, ApiKey, LocalSettings, ModelSettings, OPENAI_URL,
     dialects::{self, ANTHROPIC, Address, COMPATIBLE, DIALECTS, Dialect, LOCAL, OPENAI},
-    files::{ConfigFile, Entries, Entry},
-    resolve::usual_timeout,
-    sources::{self, EVERY_LAYER, Layer, Sources},
-    values,
+    usual_timeout,
+};
+use crate::config::{
+    ConfigError,
+    sources::{
+        EVERY_LAYER, Layer, Sources, Table,
+        values::{self, InvalidValue},
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -90,22 +94,15 @@ impl Provider {
 pub fn resolve(sources: &Sources, local: &LocalSettings, timeout: Option<Duration>) -> Result<Providers, ConfigError> {
     let built_in = DIALECTS.iter().map(|dialect| dialect.name).filter(|&name| name != OPENAI.name);
     let names = built_in.chain(sources.file.providers.keys().map(String::as_str));
-    let one = |name: &str| {
-        let table = Table::read(name, sources.file.providers.get(name).unwrap_or(&Entries::new()))?;
+    let resolve_one = |name: &str| {
+        let table = ProviderTable::read(name, sources.file.providers.get(name).unwrap_or(&Table::default()))?;
         Ok((name.into(), provider(name, table, sources, local, timeout)))
     };
-    names.map(one).collect()
-}
-
-/// Whether `variable` gives some provider's key or address.
-pub fn reads(file: &ConfigFile, variable: &str) -> bool {
-    let names_it = |entry: &Entry| entry.values.iter().flatten().any(|name| name.trim() == variable);
-    DIALECTS.iter().any(|dialect| [dialect.key_variables, dialect.address_variables].concat().contains(&variable))
-        || file.providers.values().filter_map(|table| table.get("key_variable")).any(names_it)
+    names.map(resolve_one).collect()
 }
 
 /// A `[providers.NAME]` table.
-struct Table {
+struct ProviderTable {
     base_url: Option<String>,
     key: Option<ApiKey>,
     key_variable: Option<String>,
@@ -114,18 +111,15 @@ struct Table {
     context: Option<u32>,
 }
 
-impl Table {
-    fn read(name: &str, entries: &Entries) -> Result<Self, ConfigError> {
-        fn get<T>(entries: &Entries, key: &str, parse: fn(&str) -> Result<T, String>) -> sources::Setting<T> {
-            entries.get(key).map(|entry| sources::one(entry, parse)).transpose()
-        }
+impl ProviderTable {
+    fn read(name: &str, entries: &Table) -> Result<Self, ConfigError> {
         let table = Self {
-            base_url: get(entries, "base_url", values::base_url)?,
-            key: get(entries, "key", ApiKey::parse)?,
-            key_variable: get(entries, "key_variable", variable)?,
-            api: get(entries, "api", values::api)?,
-            like: get(entries, "like", like)?,
-            context: get(entries, "context", values::count)?,
+            base_url: entries.get("base_url", values::base_url)?,
+            key: entries.get("key", ApiKey::parse)?,
+            key_variable: entries.get("key_variable", variable)?,
+            api: entries.get("api", values::api)?,
+            like: entries.get("like", like)?,
+            context: entries.get("context", values::count)?,
         };
         let problem = match dialects::named(name).map(|dialect| &dialect.address) {
             _ if name == OPENAI.name => "belongs in [model], which is where OpenAI is set",
@@ -136,18 +130,18 @@ impl Table {
             None if table.base_url.is_none() => "is in a provider that needs a base_url",
             None => return Ok(table),
         };
-        entries.values().next().map_or(Ok(table), |entry| Err(entry.error(problem)))
+        Err(entries.error(problem))
     }
 }
 
 fn provider(
     name: &str,
-    table: Table,
+    table: ProviderTable,
     sources: &Sources,
     local: &LocalSettings,
     timeout: Option<Duration>,
 ) -> Result<Provider, ConfigError> {
-    // One that the user added takes another's rules, and never its key, its address or its freedom from cost.
+    // One that the user added may take another's dialect, but never its key, its address or its being free.
     let own = dialects::named(name).unwrap_or(&COMPATIBLE);
     let dialect = table.like.unwrap_or(if table.api == Some(Api::Messages) { &ANTHROPIC } else { own });
     let api = table.api.unwrap_or(dialect.api);
@@ -160,10 +154,10 @@ fn provider(
         layers.iter().find_map(|&layer| Some((layer, sources.variable(layer, names)?)))
     };
 
-    let above = |is_in_file: bool| if is_in_file { &[Layer::Environment] } else { EVERY_LAYER };
-    let set = find(above(table.base_url.is_some()), own.address_variables);
+    let layers_above = |is_in_file: bool| if is_in_file { &[Layer::Environment] } else { EVERY_LAYER };
+    let set = find(layers_above(table.base_url.is_some()), own.address_variables);
     let address = match (&set, table.base_url, &own.address) {
-        (Some((_, entry)), ..) => sources::one(entry, values::base_url)?,
+        (Some((_, entry)), ..) => entry.one(values::base_url)?,
         (None, Some(address), _) => address,
         (None, None, Address::Usual(address)) => (*address).into(),
         (None, None, Address::Ollama) => format!("{}/v1", local.ollama),
@@ -177,9 +171,9 @@ fn provider(
     let from_dotenv = matches!(set, Some((Layer::Dotenv, _))) && !is_usual;
 
     let variables = table.key_variable.as_deref().map_or_else(|| own.key_variables.into(), |variable| vec![variable]);
-    let layers = if from_dotenv { &[Layer::Dotenv] } else { above(table.key.is_some()) };
+    let layers = if from_dotenv { &[Layer::Dotenv] } else { layers_above(table.key.is_some()) };
     let key = match find(layers, &variables) {
-        Some((_, entry)) => Some(sources::one(&entry, ApiKey::parse)?),
+        Some((_, entry)) => Some(entry.one(ApiKey::parse)?),
         None => table.key.filter(|_| !from_dotenv),
     };
     let caveat = from_dotenv
@@ -215,13 +209,13 @@ fn with_path(address: &str, path: &str, api: Api) -> String {
     }
 }
 
-fn variable(text: &str) -> Result<String, String> {
+fn variable(text: &str) -> Result<String, InvalidValue> {
     let fits = text.starts_with(|c: char| c.is_ascii_uppercase())
         && text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     if fits { Ok(text.into()) } else { Err("must be a variable's name, such as MY_API_KEY".into()) }
 }
 
-fn like(text: &str) -> Result<&'static Dialect, String> {
+fn like(text: &str) -> Result<&'static Dialect, InvalidValue> {
     let names = || DIALECTS.iter().map(|dialect| dialect.name).collect::<Vec<_>>().join(", ");
-    dialects::named(text).ok_or_else(|| format!("must be one of {}", names()))
+    dialects::named(text).ok_or_else(|| format!("must be one of {}", names()).into())
 }

@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{AgentKind, values};
-use crate::protocol::{Breakpoint, Mode, Usd};
+use super::values;
+use crate::{
+    config::AgentKind,
+    protocol::{Breakpoint, Mode, Usd},
+};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Flags {
@@ -16,11 +19,11 @@ pub struct Flags {
     pub mode: Option<Mode>,
 
     /// PROVIDER/NAME, an OpenAI model's name, or `local` for one that Ollama runs here [default: gpt-6.1-terra]
-    #[arg(long, global = true, value_name = "NAME", value_parser = values::word)]
+    #[arg(long, global = true, value_name = "NAME", value_parser = values::line)]
     pub model: Option<String>,
 
     /// The model that takes over a task if the first one fails
-    #[arg(long, global = true, value_name = "NAME", value_parser = values::word)]
+    #[arg(long, global = true, value_name = "NAME", value_parser = values::line)]
     pub fallback_model: Option<String>,
 
     /// One model (solo, the default), a classifier (fast), a planner with workers (deep) or a team that writes (team)
@@ -36,16 +39,16 @@ pub struct Flags {
     pub schema: Option<PathBuf>,
 
     /// The fast agent's classifier: typesafe, decisions or any chat model [default: typesafe if it has a key]
-    #[arg(long, global = true, help_heading = "Agents", value_name = "NAME", value_parser = values::word)]
+    #[arg(long, global = true, help_heading = "Agents", value_name = "NAME", value_parser = values::line)]
     pub classifier: Option<String>,
 
     /// How many workers run at once [default: 3]
     #[arg(long, global = true, help_heading = "Agents", value_name = "N", allow_negative_numbers = true)]
-    #[arg(value_parser = super::workers::workers)]
+    #[arg(value_parser = values::worker_count)]
     pub workers: Option<u32>,
 
     /// What the deep agent's workers are: solo (the default) or fast
-    #[arg(long, global = true, help_heading = "Agents", value_name = "AGENT", value_parser = super::workers::worker)]
+    #[arg(long, global = true, help_heading = "Agents", value_name = "AGENT", value_parser = values::worker_kind)]
     pub worker: Option<AgentKind>,
 
     /// Run the team that this TOML file describes
@@ -99,11 +102,11 @@ pub struct Flags {
     pub allow_private: bool,
 
     /// Allow only these sites; example.com covers its subdomains (repeatable)
-    #[arg(long, global = true, help_heading = "Sites", value_name = "PATTERN", value_parser = values::word)]
+    #[arg(long, global = true, help_heading = "Sites", value_name = "PATTERN", value_parser = values::line)]
     pub allow_site: Vec<String>,
 
     /// Never go to this site or its subdomains (repeatable)
-    #[arg(long, global = true, help_heading = "Sites", value_name = "PATTERN", value_parser = values::word)]
+    #[arg(long, global = true, help_heading = "Sites", value_name = "PATTERN", value_parser = values::line)]
     pub block_site: Vec<String>,
 
     /// Let the agent type the variable NAME's value on SITE, without seeing it (repeatable)

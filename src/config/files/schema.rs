@@ -5,16 +5,23 @@ use std::{fmt, path::Path, sync::Arc};
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader, ValidationError};
 use serde_json::{Deserializer, Value};
 
-use super::{ConfigError, files};
-use crate::protocol::{printable, shorten};
+use super::read_text;
+use crate::{
+    config::{ConfigError, sources::values::InvalidValue},
+    protocol::{printable, shorten},
+};
 
 /// The model is sent all of it.
 const MAX_CHARACTERS: usize = 20_000;
-const MAX_FAULTS: usize = 8;
+const MAX_CAUSES: usize = 8;
 const ADDRESS: &str = "file:///schema.json";
 
 #[derive(Clone)]
-pub struct Schema(Arc<(String, Schemas, SchemaIndex)>);
+pub struct Schema {
+    text: Arc<str>,
+    compiled: Arc<Schemas>,
+    index: SchemaIndex,
+}
 
 impl Schema {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
@@ -22,16 +29,15 @@ impl Schema {
         if !path.is_file() {
             return Err(fail("is not a file".into()));
         }
-        let schema =
-            serde_json::from_str(&files::read(path)?).map_err(|error| fail(format!("is not JSON: {error}")))?;
-        Self::new(schema).map_err(fail)
+        let schema = serde_json::from_str(&read_text(path)?).map_err(|error| fail(format!("is not JSON: {error}")))?;
+        Self::new(schema).map_err(|problem| fail(problem.to_string()))
     }
 
-    /// The error goes on from "The schema".
-    pub fn new(schema: Value) -> Result<Self, String> {
+    /// The error completes a sentence that begins "The schema".
+    pub fn new(schema: Value) -> Result<Self, InvalidValue> {
         let text = schema.to_string();
         if text.chars().count() > MAX_CHARACTERS {
-            return Err(format!("has over {MAX_CHARACTERS} characters, not counting its layout"));
+            return Err(format!("has over {MAX_CHARACTERS} characters, not counting its layout").into());
         }
         // Unknown keywords are no error, so a sample answer would pass for a schema that allows anything.
         let keywords = ["type", "properties", "items", "enum", "const", "$ref", "anyOf", "oneOf", "allOf"];
@@ -44,26 +50,25 @@ impl Schema {
         compiler.enable_format_assertions();
         compiler.add_resource(ADDRESS, schema).map_err(|error| format!("is not valid: {error}"))?;
         let index = compiler.compile(ADDRESS, &mut schemas).map_err(|error| match error {
-            boon::CompileError::ValidationError { src, .. } => format!("is not valid: {}", faults(&src)),
+            boon::CompileError::ValidationError { src, .. } => format!("is not valid: {}", describe(&src)),
             boon::CompileError::UnsupportedUrlScheme { url } | boon::CompileError::LoadUrlError { url, .. } => {
                 format!("refers to {}, and only references within it are followed", shorten(&url, 200))
             }
             error => format!("is not valid: {}", format!("{error:#}").replace(ADDRESS, "")),
         })?;
-        Ok(Self(Arc::new((text, schemas, index))))
+        Ok(Self { text: text.into(), compiled: Arc::new(schemas), index })
     }
 
     /// On one line.
     pub fn text(&self) -> &str {
-        &self.0.0
+        &self.text
     }
 
     /// The JSON in `answer` on one line, or what is wrong with it. Words or a code fence around it are dropped.
     pub fn fit(&self, answer: &str) -> Result<String, String> {
-        let (_, schemas, index) = &*self.0;
-        let check = |value: Value| match schemas.validate(&value, *index) {
+        let check = |value: Value| match self.compiled.validate(&value, self.index) {
             Ok(()) => Ok(value.to_string()),
-            Err(error) => Err(faults(&error)),
+            Err(error) => Err(describe(&error)),
         };
         let bare = answer.split("```").nth(1).map_or(answer, |fenced| fenced.trim_start_matches(char::is_alphabetic));
         let error = match serde_json::from_str(answer).or_else(|_| serde_json::from_str(bare)) {
@@ -81,7 +86,7 @@ impl Schema {
 }
 
 /// The innermost causes, each with its place.
-fn faults(error: &ValidationError) -> String {
+fn describe(error: &ValidationError) -> String {
     fn gather(error: &ValidationError, found: &mut Vec<String>) {
         if error.causes.is_empty() {
             let place = error.instance_location.to_string();
@@ -92,7 +97,7 @@ fn faults(error: &ValidationError) -> String {
     }
     let mut found = Vec::new();
     gather(error, &mut found);
-    found.truncate(MAX_FAULTS);
+    found.truncate(MAX_CAUSES);
     found.join("; ")
 }
 
@@ -108,18 +113,25 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn an_answer_fits_or_is_told_where_it_does_not() {
-        let schema = Schema::new(json!({
+    fn schema() -> Schema {
+        Schema::new(json!({
             "type": "object", "required": ["price"], "additionalProperties": false,
             "properties": {"price": {"$ref": "#/$defs/price"}, "day": {"format": "date"}},
             "$defs": {"price": {"type": "number", "minimum": 0}},
         }))
-        .unwrap();
+        .unwrap()
+    }
+
+    #[test]
+    fn a_fitting_answer_is_found_inside_words_or_a_fence() {
         for answer in ["{ \"price\": 2 }", "```json\n{\"price\": 2}\n```", "It is {\"price\": 2}. Enjoy."] {
-            assert_eq!(schema.fit(answer).as_deref(), Ok(r#"{"price":2}"#));
+            assert_eq!(schema().fit(answer).as_deref(), Ok(r#"{"price":2}"#));
         }
-        for (answer, fault) in [
+    }
+
+    #[test]
+    fn an_unfit_answer_is_told_where_it_fails() {
+        for (answer, cause) in [
             (r#"{"price": "2"}"#, "at /price, want number"),
             (r#"{"price": 2, "day": "Friday"}"#, "at /day, "),
             ("{}", "at the top, missing properties 'price'"),
@@ -127,8 +139,8 @@ mod tests {
             (r#"{"old": {"price": 2}"#, "not JSON"),
             ("Two.", "not JSON"),
         ] {
-            let said = schema.fit(answer).unwrap_err();
-            assert!(said.contains(fault), "{answer}: {said}");
+            let error = schema().fit(answer).unwrap_err();
+            assert!(error.contains(cause), "{answer}: {error}");
         }
     }
 
@@ -142,8 +154,8 @@ mod tests {
             (json!({"type": "string", "pattern": "("}), "not valid"),
             (json!({"const": "x".repeat(MAX_CHARACTERS)}), "over 20000"),
         ] {
-            let said = Schema::new(schema).unwrap_err();
-            assert!(said.contains(cause), "{said}");
+            let error = Schema::new(schema).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
         }
     }
 }

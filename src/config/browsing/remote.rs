@@ -7,13 +7,21 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::{ConfigError, Flags, Settings, sources::Sources, values};
-use crate::protocol::{printable, shorten};
+use crate::{
+    config::{
+        ConfigError, Flags, Settings,
+        sources::{
+            Sources,
+            values::{self, InvalidValue},
+        },
+    },
+    protocol::{printable, shorten},
+};
 
-/// What stands in a server's words where it repeats a part of its address.
+/// Replaces a part of the address that a server's message repeats.
 const HIDDEN: &str = "[hidden]";
 /// A shorter piece of a path is a word such as `session`, and no token.
-const SHORTEST_IN_PATH: usize = 8;
+const MIN_TOKEN_IN_PATH: usize = 8;
 const MAX_QUOTE: usize = 300;
 
 /// Where the browser's debugging connection comes from.
@@ -37,7 +45,7 @@ impl Settings {
     pub fn for_job(&self, job: usize) -> Self {
         let mut settings = self.clone();
         if let Some(remote) = &mut settings.browser.cdp {
-            let unused = remote.unused();
+            let unused = remote.unused_warning();
             settings.warnings.retain(|warning| Some(warning) != unused.as_ref());
             if let Remote::Endpoints(all) = remote {
                 *all = vec![all[job % all.len()].clone()];
@@ -67,7 +75,7 @@ impl Remote {
     }
 
     /// What a single run says when it is given several endpoints.
-    pub(super) fn unused(&self) -> Option<String> {
+    pub(super) fn unused_warning(&self) -> Option<String> {
         let Self::Endpoints(all) = self else { return None };
         let (count, first) = (all.len(), &all[0]);
         (count > 1).then(|| format!("Of the {count} --cdp addresses, a single run uses only the first, {first}."))
@@ -80,14 +88,14 @@ impl Endpoint {
         self.credentials().map(|credentials| format!("Basic {credentials}"))
     }
 
-    /// A server's words, short and on one line, without whatever in this address could be a token.
+    /// A server's message, short and on one line, without whatever in this address could be a token.
     pub fn quote(&self, words: &str) -> String {
         let url = &self.0;
         let query = url.query().unwrap_or_default().split('&');
         let written = [url.username(), url.password().unwrap_or_default()]
             .into_iter()
             .chain(query.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value)))
-            .chain(url.path().split('/').filter(|piece| piece.len() >= SHORTEST_IN_PATH));
+            .chain(url.path().split('/').filter(|piece| piece.len() >= MIN_TOKEN_IN_PATH));
         let mut tokens: Vec<String> = written.flat_map(|piece| [piece.into(), decoded(piece)]).collect();
         tokens.extend(url.query_pairs().map(|(_, value)| value.into()).chain(self.credentials()));
         // The longest first, since one may hold another.
@@ -160,7 +168,7 @@ pub fn resolve(flags: &Flags, sources: &Sources) -> Result<(Option<String>, Opti
 }
 
 /// Addresses or ports, with spaces or commas between them. `None` is `auto`.
-fn debuggers(text: &str) -> Result<Vec<Option<Endpoint>>, String> {
+fn debuggers(text: &str) -> Result<Vec<Option<Endpoint>>, InvalidValue> {
     let is_port = |piece: &str| piece.parse::<u16>().is_ok();
     let mut found = Vec::new();
     for word in text.split_whitespace().map(|word| word.trim_matches(',')).filter(|word| !word.is_empty()) {
@@ -176,6 +184,6 @@ fn debuggers(text: &str) -> Result<Vec<Option<Endpoint>>, String> {
     if found.is_empty() { Err("must be an address, a port or auto".into()) } else { Ok(found) }
 }
 
-fn grid(text: &str) -> Result<Endpoint, String> {
+fn grid(text: &str) -> Result<Endpoint, InvalidValue> {
     values::with_scheme(text, &["http", "https"]).map(Endpoint)
 }

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use super::{
+use crate::config::{
     Api, ApiKey, ConfigError, Provider,
     dialects::COMPATIBLE,
-    resolve::usual_timeout,
-    sources::{EVERY_LAYER, Layer, Sources},
-    values,
+    models::usual_timeout,
+    sources::{
+        EVERY_LAYER, Layer, Sources,
+        values::{self, InvalidValue},
+    },
 };
 
 const TYPESAFE_URL: &str = "https://api.typesafe.ai/v1";
@@ -37,7 +39,7 @@ pub fn resolve(sources: &Sources) -> Result<FastSettings, ConfigError> {
         threshold: sources.get("fast.threshold", share)?.unwrap_or(0.3),
         unsure: sources.get("fast.unsure", unsure)?.unwrap_or(Unsure::Model),
         typesafe: typesafe(sources)?,
-        typesafe_model: sources.get("typesafe.model", values::word)?.unwrap_or_else(|| "jev-latest".into()),
+        typesafe_model: sources.get("typesafe.model", values::line)?.unwrap_or_else(|| "jev-latest".into()),
     })
 }
 
@@ -66,11 +68,11 @@ fn typesafe(sources: &Sources) -> Result<Option<Provider>, ConfigError> {
 }
 
 /// TypeSafe's own client takes it without `/v1`, and people paste it with, or with the whole path.
-fn address(text: &str) -> Result<String, String> {
+fn address(text: &str) -> Result<String, InvalidValue> {
     Ok(format!("{}/v1", values::base_url(text)?.trim_end_matches("/systemone").trim_end_matches("/v1")))
 }
 
-fn share(text: &str) -> Result<f64, String> {
+fn share(text: &str) -> Result<f64, InvalidValue> {
     let share = match text.strip_suffix('%') {
         Some(percent) => percent.trim().parse::<f64>().map(|percent| percent / 100.0),
         None => text.parse(),
@@ -100,10 +102,15 @@ mod tests {
     }
 
     #[test]
+    fn a_threshold_may_be_a_percentage() {
+        let home = tempfile::tempdir().unwrap();
+        assert_eq!(for_tests_with(home.path(), &[("WEBAGENT_FAST_THRESHOLD", "45 %")]).unwrap().fast.threshold, 0.45);
+    }
+
+    #[test]
     fn numbers_out_of_range_are_refused_by_name() {
         let home = tempfile::tempdir().unwrap();
         let load = |name, value| for_tests_with(home.path(), &[(name, value)]);
-        assert_eq!(load("WEBAGENT_FAST_THRESHOLD", "45 %").unwrap().fast.threshold, 0.45);
         for (name, value) in [
             ("WEBAGENT_FAST_THRESHOLD", "30"),
             ("WEBAGENT_FAST_THRESHOLD", "NaN"),

@@ -1,14 +1,14 @@
-//! Settings of the agents that hand work on, and where the answer is saved.
+//! Settings of the agents that delegate to workers, and where the answer is saved.
 
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use super::{AgentKind, ConfigError, Flags, Team, sources::Sources, values};
-
-/// Each worker has at least one process of the browser.
-const MOST_WORKERS: u32 = 16;
+use crate::config::{
+    AgentKind, ConfigError, Flags, Team,
+    sources::{Sources, values},
+};
 
 #[derive(Clone, Debug)]
 pub struct WorkerSettings {
@@ -24,30 +24,19 @@ pub struct WorkerSettings {
 }
 
 pub fn resolve(flags: &Flags, sources: &Sources) -> Result<WorkerSettings, ConfigError> {
-    let (environment, here) = (sources.environment, &sources.environment.folder);
-    let file = flags.team.clone().map(|path| (here.as_path(), path)).or(sources.path("team.file")?);
+    let file = sources.path(flags.team.as_deref(), "team.file")?;
     let wants_team =
         flags.team.is_some() || flags.agent.or(sources.get("agent", values::agent)?) == Some(AgentKind::Team);
     // A resumed run may turn out to be a team's, but a file that has gone must not stop any other.
-    let file = file.map(|(base, path)| environment.absolute(base, &path)).filter(|path| wants_team || path.exists());
+    let file = file.filter(|path| wants_team || path.exists());
     let team = file.map_or_else(|| Ok(Team::built_in()), |path| Team::read(&path))?;
     Ok(WorkerSettings {
-        workers: flags.workers.or(sources.get("deep.workers", workers)?).unwrap_or(3),
-        worker: flags.worker.or(sources.get("deep.worker", worker)?).unwrap_or_default(),
+        workers: flags.workers.or(sources.get("deep.workers", values::worker_count)?).unwrap_or(3),
+        worker: flags.worker.or(sources.get("deep.worker", values::worker_kind)?).unwrap_or_default(),
         worker_steps: sources.get("deep.worker_steps", values::count)?.unwrap_or(25),
         team: Arc::new(team),
-        output: flags.output.as_ref().map(|path| writable(&environment.absolute(here, path))).transpose()?,
+        output: flags.output.as_ref().map(|path| writable(&sources.environment.absolute(path))).transpose()?,
     })
-}
-
-pub fn workers(text: &str) -> Result<u32, String> {
-    let count = values::count(text).ok().filter(|count| *count <= MOST_WORKERS);
-    count.ok_or_else(|| format!("must be a whole number from 1 to {MOST_WORKERS}"))
-}
-
-pub fn worker(text: &str) -> Result<AgentKind, String> {
-    let kind = values::agent(text).ok().filter(|kind| matches!(kind, AgentKind::Solo | AgentKind::Fast));
-    kind.ok_or_else(|| "must be one of solo, fast".into())
 }
 
 /// Checked now, so that no task is paid for in vain.

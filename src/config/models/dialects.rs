@@ -31,7 +31,7 @@ pub struct Dialect {
     pub requires_field: Option<&'static str>,
     /// Fields that it writes or others do, and that it refuses to be sent.
     pub refuses_fields: &'static [&'static str],
-    /// What passes for a thought signature on a call that it did not sign.
+    /// The thought signature that it accepts on a call that it did not sign.
     pub stand_in_signature: Option<&'static str>,
     /// Models whose names begin so are cached only up to a mark in the prompt.
     pub marks_cache: Option<&'static str>,

@@ -7,13 +7,15 @@ use std::{
     time::Duration,
 };
 
-use super::{
-    ConfigError, Flags,
-    files::Entries,
-    sources::{Environment, Sources, one},
-    values,
-};
 use crate::{
+    config::{
+        ConfigError, Flags,
+        sources::{
+            Entry, Environment, Sources, Table,
+            values::{self, InvalidValue},
+        },
+    },
+    platform,
     protocol::Pattern,
     secrets::{Definition, Secrets, Source},
 };
@@ -21,7 +23,7 @@ use crate::{
 /// Long enough to unlock a password manager.
 const COMMAND_SECONDS: f64 = 60.0;
 
-/// Reads `NAME@SITE`. A mistake is not repeated, since people put the value here.
+/// Reads `NAME@SITE`. An error does not quote it, since people put the secret itself here by mistake.
 fn flag(text: &str) -> Result<(&str, Pattern), ConfigError> {
     let form = "--secret takes NAME@SITE, where the variable NAME holds the value";
     let (name, site_text) = text.trim().split_once('@').filter(|(name, _)| is_name(name)).unzip();
@@ -34,12 +36,12 @@ fn flag(text: &str) -> Result<(&str, Pattern), ConfigError> {
 #[derive(Clone)]
 pub struct SecretSources {
     environment: Arc<Environment>,
-    tables: BTreeMap<String, Entries>,
+    tables: BTreeMap<String, Table>,
     flagged: BTreeMap<String, Vec<Pattern>>,
 }
 
 impl SecretSources {
-    pub(super) fn new(flags: &Flags, sources: &Sources) -> Result<Self, ConfigError> {
+    pub(in crate::config) fn new(flags: &Flags, sources: &Sources) -> Result<Self, ConfigError> {
         let mut flagged = BTreeMap::<_, Vec<_>>::new();
         for text in &flags.secret {
             let (name, site) = flag(text)?;
@@ -49,7 +51,7 @@ impl SecretSources {
     }
 
     pub(super) fn resolve(&self) -> Result<Secrets, ConfigError> {
-        Secrets::new(self.definitions()?).map_err(ConfigError)
+        Secrets::new(self.definitions()?).map_err(|problem| ConfigError(problem.to_string()))
     }
 
     /// Whether `config.toml` has this secret, and the environment no value for it.
@@ -87,14 +89,15 @@ impl SecretSources {
             }
             definitions.push(definition);
         }
-        let secrets = Secrets::new(definitions).map_err(ConfigError)?;
+        let secrets = Secrets::new(definitions).map_err(|problem| ConfigError(problem.to_string()))?;
         let listed = |secrets: &Secrets| BTreeSet::from_iter(secrets.listed());
         // The handle in use also knows what was typed in this process.
         Ok(if listed(&secrets) == listed(current) { current.clone() } else { secrets })
     }
 
     fn definitions(&self) -> Result<Vec<Definition>, ConfigError> {
-        let (mut definitions, mut flagged) = (Vec::new(), self.flagged.clone());
+        let mut definitions = Vec::new();
+        let mut flagged = self.flagged.clone();
         for (name, table) in &self.tables {
             definitions.push(from_table(name, table, flagged.remove(name), &self.environment)?);
         }
@@ -123,46 +126,45 @@ fn unset_variable(definition: &Definition) -> Option<&str> {
 /// `flagged` sites replace the table's own.
 fn from_table(
     name: &str,
-    table: &Entries,
+    table: &Table,
     flagged: Option<Vec<Pattern>>,
     environment: &Environment,
 ) -> Result<Definition, ConfigError> {
-    let unfit = |problem: &str| {
-        ConfigError(format!(
-            "{} is in a secret that {problem}.",
-            table.values().next().map_or("", |entry| &entry.place)
-        ))
-    };
+    let invalid = |problem: &str| table.error(format!("is in a secret that {problem}"));
     if !is_name(name) {
-        return Err(unfit("needs a name of letters, digits and underscores"));
+        return Err(invalid("needs a name of letters, digits and underscores"));
     }
-    let switch = |key: &str| table.get(key).map_or(Ok(false), |entry| one(entry, values::switch));
-    let listed = table.get("site").map(|entry| super::sources::all(entry, site)).transpose()?;
-    let sites = flagged.or(listed).filter(|sites| !sites.is_empty()).ok_or_else(|| unfit("needs a site"))?;
-    let source = match (table.get("command"), table.get("variable")) {
-        (Some(_), Some(_)) => return Err(unfit("may have a command or a variable, not both")),
-        (Some(entry), None) => {
-            let words = match super::sources::all(entry, values::text)?.as_slice() {
-                [line] if switch("shell")? => Some(vec![crate::platform::SHELL.into(), "-c".into(), line.clone()]),
-                _ if switch("shell")? => return Err(entry.error("must be one text, not a list, with shell = true")),
-                [line] => shlex::split(line),
-                words => Some(words.to_vec()),
-            };
-            let words = words.filter(|words| !words.is_empty());
-            let mut words = words.ok_or_else(|| entry.error("is empty or has an unclosed quote"))?;
-            if words[0].starts_with("~/") {
-                words[0] = environment.absolute(&environment.folder, words[0].as_ref()).display().to_string();
-            }
-            let seconds = table.get("timeout").map_or(Ok(COMMAND_SECONDS), |entry| one(entry, values::seconds))?;
-            Source::Command { words, limit: Duration::from_secs_f64(seconds) }
-        }
+    let sites = flagged.unwrap_or(table.list("site", site)?);
+    if sites.is_empty() {
+        return Err(invalid("needs a site"));
+    }
+    let source = match (table.entry("command"), table.entry("variable")) {
+        (Some(_), Some(_)) => return Err(invalid("may have a command or a variable, not both")),
+        (Some(entry), None) => command(entry, table, environment)?,
         (None, Some(entry)) => {
-            let named = |text: &str| if is_name(text) { Ok(text.to_owned()) } else { Err("must be a name".into()) };
-            variable(&one(entry, named)?, environment)
+            let name =
+                entry.one(|text| if is_name(text) { Ok(text.to_owned()) } else { Err("must be a name".into()) })?;
+            variable(&name, environment)
         }
         (None, None) => variable(name, environment),
     };
-    Ok(Definition { name: name.into(), sites, source, totp: switch("totp")? })
+    Ok(Definition { name: name.into(), sites, source, totp: table.get("totp", values::switch)?.unwrap_or(false) })
+}
+
+fn command(entry: &Entry, table: &Table, environment: &Environment) -> Result<Source, ConfigError> {
+    let in_shell = table.get("shell", values::switch)?.unwrap_or(false);
+    let mut words = match entry.all(values::text)?.as_slice() {
+        [line] if in_shell => vec![platform::SHELL.into(), "-c".into(), line.clone()],
+        _ if in_shell => return Err(entry.error("must be one text, not a list, with shell = true")),
+        [line] => shlex::split(line).unwrap_or_default(),
+        words => words.to_vec(),
+    };
+    let program = words.first_mut().ok_or_else(|| entry.error("is empty or has an unclosed quote"))?;
+    if program.starts_with("~/") {
+        *program = environment.absolute(program.as_ref()).display().to_string();
+    }
+    let seconds = table.get("timeout", values::seconds)?.unwrap_or(COMMAND_SECONDS);
+    Ok(Source::Command { words, limit: Duration::from_secs_f64(seconds) })
 }
 
 /// A password may begin or end with a space, so only a line's end is dropped.
@@ -175,8 +177,8 @@ fn is_name(text: &str) -> bool {
     (1..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-fn site(text: &str) -> Result<Pattern, String> {
-    let site = Pattern::parse(text).map_err(|_| "must be a host with no path, such as example.com")?;
+fn site(text: &str) -> Result<Pattern, InvalidValue> {
+    let site = values::site(text)?;
     if psl::suffix(site.host.as_bytes()).is_some_and(|suffix| suffix.is_known() && suffix == site.host.as_str()) {
         return Err("must be one site, not a domain under which anyone can have one".into());
     }

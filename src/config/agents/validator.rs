@@ -1,6 +1,12 @@
 //! When the validator checks, and how sure it must be.
 
-use super::{ConfigError, sources::Sources, values};
+use crate::config::{
+    ConfigError,
+    sources::{
+        Sources,
+        values::{self, InvalidValue},
+    },
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ValidatorSettings {
@@ -27,10 +33,10 @@ pub fn resolve(sources: &Sources) -> Result<ValidatorSettings, ConfigError> {
     })
 }
 
-fn score(text: &str) -> Result<u8, String> {
+fn score(text: &str) -> Result<u8, InvalidValue> {
     text.parse().ok().filter(|&score| score <= 10).ok_or_else(|| "must be a whole number from 0 to 10".into())
 }
 
-fn times(text: &str) -> Result<u32, String> {
+fn times(text: &str) -> Result<u32, InvalidValue> {
     text.parse().ok().filter(|&times| times <= 100).ok_or_else(|| "must be a whole number from 0 to 100".into())
 }

@@ -1,4 +1,4 @@
-//! What a program that uses the library adds to a run. Every agent of the run gets the same.
+//! A library user's own tools, and their choice among the built-in ones. Every agent of the run gets the same.
 
 use std::{fmt, sync::Arc};
 

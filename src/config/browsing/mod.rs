@@ -1,0 +1,96 @@
+//! Which browser a run uses, and what it may read, upload and type there.
+
+mod readers;
+mod remote;
+mod secrets;
+
+use std::path::{Path, PathBuf};
+
+use directories::UserDirs;
+
+pub use self::{
+    readers::{PAPER_FIELDS, SiteReader},
+    remote::{Endpoint, Remote},
+    secrets::SecretSources,
+};
+use super::{
+    ConfigError, Filters, Flags, Folders,
+    sources::{Environment, Sources, values},
+};
+use crate::secrets::Secrets;
+
+#[derive(Clone, Debug)]
+pub struct BrowserSettings {
+    pub path: Option<PathBuf>,
+    pub headed: bool,
+    pub args: Vec<String>,
+    /// The folder of a profile that outlasts the run.
+    pub profile: Option<PathBuf>,
+    /// A browser to attach to, in place of launching one: from `--cdp` or `--grid`.
+    pub cdp: Option<Remote>,
+    pub downloads: PathBuf,
+    /// The only files that may be uploaded, as absolute paths.
+    pub files: Vec<PathBuf>,
+    /// Text below the viewport is added until the page text has about this many tokens.
+    pub page_tokens: u32,
+    /// Read text in canvases and large images, where tesseract is installed.
+    pub ocr: bool,
+    pub readers: Vec<SiteReader>,
+    /// What may be typed but never shown. All else that masks shares this handle.
+    pub secrets: Secrets,
+    /// Those of `Extensions`, for what the browser reads and pictures.
+    pub filters: Filters,
+}
+
+impl BrowserSettings {
+    /// Whether a person can use the browser directly.
+    pub fn has_window(&self) -> bool {
+        self.headed || matches!(self.cdp, Some(Remote::Auto | Remote::Endpoints(_)))
+    }
+}
+
+pub fn resolve(
+    flags: &Flags,
+    sources: &Sources,
+    secrets: &SecretSources,
+    folders: &Folders,
+    warnings: &mut Vec<String>,
+) -> Result<BrowserSettings, ConfigError> {
+    let environment = sources.environment;
+    let downloads = sources.path(flags.downloads.as_deref(), "browser.downloads")?;
+    let downloads = downloads.unwrap_or_else(|| usual_downloads(environment, folders));
+    if downloads.is_file() {
+        return Err(ConfigError(format!("Downloads need a folder, and {} is a file.", downloads.display())));
+    }
+    let (profile, cdp) = remote::resolve(flags, sources)?;
+    warnings.extend(cdp.as_ref().and_then(Remote::unused_warning));
+    Ok(BrowserSettings {
+        path: sources.program(flags.browser.as_deref(), "browser.path")?,
+        headed: sources.is_on(flags.headed, "browser.headed")?,
+        args: [sources.file.settings.list("browser.args", values::text)?, flags.browser_arg.clone()].concat(),
+        profile: profile.map(|name| folders.profile(&name)),
+        cdp,
+        downloads,
+        files: flags.file.iter().map(|path| upload(environment, path)).collect::<Result<_, _>>()?,
+        page_tokens: sources.get("browser.page_tokens", values::count)?.unwrap_or(800),
+        readers: readers::resolve(sources)?,
+        secrets: secrets.resolve()?,
+        filters: Filters::default(),
+        ocr: sources.get("browser.ocr", values::switch)?.unwrap_or(true),
+    })
+}
+
+fn usual_downloads(environment: &Environment, folders: &Folders) -> PathBuf {
+    let user = UserDirs::new().filter(|_| environment.get("WEBAGENT_HOME").is_none());
+    user.and_then(|user| user.download_dir().map(PathBuf::from)).unwrap_or_else(|| folders.data.join("downloads"))
+}
+
+fn upload(environment: &Environment, path: &Path) -> Result<PathBuf, ConfigError> {
+    let absolute = environment.absolute(path);
+    let cause = match absolute.metadata() {
+        Ok(found) if found.is_file() => return Ok(absolute),
+        Ok(_) => "this is not a file".into(),
+        Err(error) => error.to_string(),
+    };
+    Err(ConfigError(format!("--file {}: {cause}.", path.display())))
+}
