@@ -41,7 +41,7 @@ impl Sheet {
                         sheet.say(Tone::Plain, "The request is the same as the one before.")
                     }
                     Ok((old, new)) => sheet.difference(&old, &new, false),
-                    Err(problem) => sheet.say(Tone::Missing, &problem),
+                    Err(error) => sheet.say(Tone::Missing, &error.to_string()),
                 }
                 return Ok(());
             }

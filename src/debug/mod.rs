@@ -10,7 +10,6 @@ mod choice;
 mod provider_json;
 mod report;
 mod request_text;
-mod side_calls;
 #[cfg(test)]
 pub mod tests;
 mod timeline;
@@ -19,11 +18,34 @@ mod tools;
 pub use self::{
     case::{Case, Verdict},
     choice::Choice,
-    request_text::{Line, NOT_ASKED, Sheet, Tone},
+    request_text::{Line, Sheet, Tone},
     timeline::Timeline,
 };
-use crate::protocol::Cost;
+use crate::{protocol::Cost, store::journal::ReadError};
 
+pub const NOT_ASKED: &str = "No model was asked at this step.";
+
+/// Why a step's request cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum StepError {
+    #[error("{NOT_ASKED}")]
+    NotAsked,
+    #[error("This journal does not hold the prompt in a form that can be asked again.")]
+    NoPrompt,
+    #[error("The stored request is damaged.")]
+    DamagedRequest,
+    #[error(transparent)]
+    Read(#[from] ReadError),
+}
+
+// OLD: keep the typed error
+impl From<StepError> for String {
+    fn from(error: StepError) -> Self {
+        error.to_string()
+    }
+}
+
+// OLD: use `.sum::<Cost>()`
 pub fn total(costs: impl IntoIterator<Item = Cost>) -> Cost {
-    costs.into_iter().fold(Cost::default(), Cost::plus)
+    costs.into_iter().sum()
 }

@@ -3,11 +3,10 @@
 
 use serde_json::Value;
 
-use super::{Timeline, provider_json, timeline::Asked};
+use super::{NOT_ASKED, Timeline, provider_json};
 use crate::{
-    model::Request,
-    protocol::{BlobId, Reply, estimate_tokens},
-    store::journal::{Journal, ReadError},
+    protocol::{BlobId, Event, EventKind, Reply, estimate_tokens},
+    store::journal::{Journal, ReadError, StepRequest},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,8 +34,6 @@ enum Part {
     /// A message as JSON, with what follows it.
     Json(BlobId, &'static str),
 }
-
-pub const NOT_ASKED: &str = "No model was asked at this step.";
 
 impl Sheet {
     /// The exact request, by section.
@@ -71,7 +68,7 @@ impl Sheet {
             if ids.is_empty() {
                 sheet.heading("State and questions");
                 sheet.say(Tone::Plain, &provider_json::outline(&head));
-                return sheet.consulted(timeline, index);
+                return sheet.add_consultations(timeline, index);
             }
             sheet.heading(&sized("Instructions", parts.instructions));
             sheet.say(
@@ -98,7 +95,7 @@ impl Sheet {
                 }
                 sheet.0.push(Part::Message(place, (*id).clone()));
             }
-            sheet.consulted(timeline, index)
+            sheet.add_consultations(timeline, index)
         })
     }
 
@@ -152,16 +149,39 @@ impl Sheet {
                 sheet.say(Tone::Quiet, "None is kept of a reply that was repaired or adopted.");
             }
             reply.raw.iter().for_each(|item| sheet.say(Tone::Plain, &provider_json::pretty(item)));
-            sheet.consults_replies(timeline, index);
+            for (_, event) in consultations(timeline, index) {
+                if let EventKind::ConsultReplied { text } = &event.kind {
+                    sheet.heading(&format!("The {}'s reply", event.source.role));
+                    sheet.say(Tone::Plain, text.trim());
+                }
+            }
             Ok(())
         })
+    }
+
+    /// Adds the requests beside a step's own, such as the validator's and the typist's.
+    fn add_consultations(&mut self, timeline: &Timeline, index: usize) -> Result<(), ReadError> {
+        let journal = &timeline.journal;
+        for (position, event) in consultations(timeline, index) {
+            let EventKind::Consulted { model, request } = &event.kind else { continue };
+            self.heading(&format!("Also asked: the {} · {model}", event.source.role));
+            if let Some(instructions) = provider_json::instructions(&journal.json(&request.head)?) {
+                self.say(Tone::Plain, &instructions);
+            }
+            for id in journal.request_messages(position) {
+                let message: Value = journal.json(id)?;
+                self.say(Tone::Quiet, provider_json::role(&message));
+                self.say(Tone::Plain, &provider_json::words(&message));
+            }
+        }
+        Ok(())
     }
 
     /// What `fill` writes, up to any blob that is missing.
     pub(super) fn of(
         timeline: &Timeline,
         index: usize,
-        fill: impl FnOnce(&mut Self, Asked) -> Result<(), ReadError>,
+        fill: impl FnOnce(&mut Self, StepRequest) -> Result<(), ReadError>,
     ) -> Self {
         let mut sheet = Self::default();
         match timeline.asked(index).map(|asked| fill(&mut sheet, asked)) {
@@ -211,21 +231,9 @@ impl Sheet {
     }
 }
 
-impl Timeline {
-    /// The whole body of the exact request. The error is fit to show.
-    pub fn body(&self, index: usize) -> Result<Value, String> {
-        let read = |id| self.journal.json::<Value>(id).map_err(|error| error.to_string());
-        let mut head = read(&self.asked(index).ok_or(NOT_ASKED)?.request.head)?;
-        if !head.is_object() {
-            return Err("The stored request is damaged.".into());
-        }
-        let messages = self.messages(index).into_iter().map(read).collect::<Result<Vec<_>, _>>()?;
-        if !messages.is_empty() {
-            let list = Request::list_in(&head);
-            head[list] = messages.into();
-        }
-        Ok(head)
-    }
+fn consultations(timeline: &Timeline, index: usize) -> impl Iterator<Item = (usize, &Event)> {
+    let positions = timeline.moment(index).request.into_iter().flat_map(|at| timeline.journal.consultations(at));
+    positions.map(|&position| (position, &timeline.journal.entries[position].event))
 }
 
 fn lines(tone: Tone, text: &str) -> impl Iterator<Item = Line> {

@@ -1,80 +1,102 @@
-//! One page with its styles and screenshots inside it. It has no script, and its policy lets it load nothing.
-
-use std::fmt::Write;
+//! A run as one HTML page with its styles and screenshots inside. It has no script, and its policy lets it load nothing.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::transcript::{Act, Part, Scene, Transcript};
+use super::transcript::{ActionSummary, PageSection, Section, Transcript};
 use crate::{
     protocol::{printable, shorten},
-    store::journal::Journal,
+    store::run_log::RunLog,
 };
 
 const STYLE: &str = include_str!("../../assets/export/run.css");
-pub const FOOT: &str = "</main>\n</html>\n";
 const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 
-pub fn html(journal: &Journal) -> String {
-    let Transcript { title, facts, parts } = Transcript::of(journal);
-    let mut page = head(&title, "", &facts);
-    for part in &parts {
-        match part {
-            Part::Said(who, words) => {
-                _ = writeln!(page, "<section class=\"said\"><h2>{}</h2><p>{}</p></section>", text(who), text(words));
+pub fn to_html(log: &RunLog) -> String {
+    let Transcript { title, facts, sections, .. } = Transcript::of(log);
+    let main = html! {
+        @for section in &sections {
+            @match section {
+                Section::Message { heading, text } => section.said { h2 { (printable(heading)) } p { (printable(text)) } },
+                Section::Page(section) => (page_section(section, log)),
             }
-            Part::Scene(scene) => write_scene(&mut page, scene, journal),
+            "\n"
         }
-    }
-    page + FOOT
+    };
+    page(&title, "", &facts, main)
 }
 
-/// A page up to the start of its main part. `style` adds to that of a run's page.
+/// A whole document around `main`. Markup escapes text, but control characters are the caller's to remove.
+pub fn page(title: &str, extra_style: &str, facts: &[(&'static str, String)], main: Markup) -> String {
+    let title = shorten(title, 120);
+    let document = html! {
+        (DOCTYPE)
+        html lang="en" {
+            meta charset="utf-8";
+            meta http-equiv="Content-Security-Policy" content=(POLICY);
+            meta name="viewport" content="width=device-width, initial-scale=1";
+            title { (printable(&title)) }
+            style { (PreEscaped(STYLE)) (PreEscaped(extra_style)) }
+            header {
+                h1 { (printable(&title)) }
+                dl { @for (name, value) in facts { div { dt { (name) } dd { (printable(value)) } } } }
+            }
+            main { (main) }
+        }
+        "\n"
+    };
+    document.into_string()
+}
+
+fn page_section(section: &PageSection, log: &RunLog) -> Markup {
+    let page = log.page_at(section.page);
+    let page_text = page.as_ref().map_or_else(ToString::to_string, |page| page.text());
+    html! {
+        section.scene {
+            div {
+                h2 { (printable(&section.heading)) " " small { (section.cost) } }
+                @if let Ok(page) = &page { p.address { (printable(&shorten(&page.url, 200))) } }
+                @if !section.remark.is_empty() { p { (printable(&section.remark)) } }
+                @for summary in &section.actions { (action(summary)) }
+                details { summary { "Page text" } pre { (printable(&page_text)) } }
+            }
+            @match section.screenshot.as_ref().map(|image| log.blob(image)) {
+                Some(Ok(image)) => {
+                    img alt="The page at this point" src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(image)) };
+                },
+                Some(Err(_)) => p.blank { "The screenshot is missing." },
+                None => p.blank { "No screenshot was taken." },
+            }
+        }
+    }
+}
+
+fn action(action: &ActionSummary) -> Markup {
+    html! {
+        div.act.ok[action.ok].no[!action.ok] {
+            code {
+                (action.mark()) " "
+                @match &action.edited_to {
+                    Some(edited) => { del { (printable(&action.line)) } "\n" (printable(edited)) },
+                    None => (printable(&action.line)),
+                }
+            }
+            p { small { @if let Some(why) = &action.why { (printable(why)) " · " } (printable(&action.decision)) } }
+            p.outcome { (printable(&action.outcome)) }
+        }
+    }
+}
+
+// OLD: use page
+pub const FOOT: &str = "</main>\n</html>\n";
+
+// OLD: use page
 pub fn head(title: &str, style: &str, facts: &[(&'static str, String)]) -> String {
-    let title = text(&shorten(title, 120));
-    let mut page = format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>{title}</title>\n<style>\n{STYLE}{style}</style>\n<header>\n<h1>{title}</h1>\n<dl>\n"
-    );
-    facts.iter().for_each(|(name, value)| _ = writeln!(page, "<div><dt>{name}</dt><dd>{}</dd></div>", text(value)));
-    page + "</dl>\n</header>\n<main>\n"
+    page(title, style, facts, html! {}).replace("</main></html>", "")
 }
 
-fn write_scene(page: &mut String, scene: &Scene, journal: &Journal) {
-    let Scene { heading, cost, remark, acts, .. } = scene;
-    _ = writeln!(page, "<section class=\"scene\">\n<div>\n<h2>{} <small>{}</small></h2>", text(heading), text(cost));
-    let seen = journal.page_at(scene.page);
-    seen.iter().for_each(|seen| _ = writeln!(page, "<p class=\"address\">{}</p>", text(&shorten(&seen.url, 200))));
-    if !remark.is_empty() {
-        _ = writeln!(page, "<p>{}</p>", text(remark));
-    }
-    acts.iter().for_each(|act| write_act(page, act));
-    let words = seen.map_or_else(|error| error.to_string(), |seen| seen.text());
-    _ = writeln!(page, "<details><summary>Page text</summary><pre>{}</pre></details>\n</div>", text(&words));
-    _ = match scene.screenshot.as_ref().map(|image| journal.blob(image)) {
-        Some(Ok(image)) => {
-            let data = BASE64_STANDARD.encode(image);
-            writeln!(page, "<img alt=\"The page at this point\" src=\"data:image/jpeg;base64,{data}\">")
-        }
-        Some(Err(_)) => writeln!(page, "<p class=\"blank\">The screenshot is missing.</p>"),
-        None => writeln!(page, "<p class=\"blank\">No screenshot was taken.</p>"),
-    };
-    *page += "</section>\n";
-}
-
-fn write_act(page: &mut String, Act { line, why, decision, instead, ok, outcome }: &Act) {
-    let (class, sign) = if *ok { ("ok", "✓") } else { ("no", "✗") };
-    let line = match instead {
-        Some(instead) => format!("<del>{}</del>\n{}", text(line), text(instead)),
-        None => text(line),
-    };
-    _ = write!(page, "<div class=\"act {class}\"><code>{sign} {line}</code>");
-    let note: Vec<_> = why.iter().chain([decision]).map(|note| text(note)).collect();
-    _ = writeln!(page, "<p><small>{}</small></p><p class=\"outcome\">{}</p></div>", note.join(" · "), text(outcome));
-}
-
+// OLD: use maud with protocol::printable
 pub fn text(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    html! { (printable(text)) }.into_string()
 }

@@ -1,46 +1,46 @@
-//! A run as Markdown, for an issue or a note. Words from elsewhere go in code, where no renderer
+//! A run as Markdown, for an issue or a note. Text from a page or a model goes in code spans, where no renderer
 //! makes a link, an image or a mention of them.
 
 use std::fmt::Write;
 
-use super::transcript::{Act, Part, Scene, Transcript};
+use super::transcript::{ActionSummary, PageSection, Section, Transcript};
 use crate::{
     protocol::{printable, shorten},
-    store::journal::Journal,
+    store::run_log::RunLog,
 };
 
-const KEPT_OF_OUTCOME: usize = 300;
+const MAX_OUTCOME_CHARS: usize = 300;
 
-pub fn markdown(journal: &Journal) -> String {
-    let Transcript { facts, parts, .. } = Transcript::of(journal);
+pub fn to_markdown(log: &RunLog) -> String {
+    let Transcript { facts, sections, .. } = Transcript::of(log);
     let mut text = String::from("# A run of webagent-tui\n\n");
     facts.iter().for_each(|(name, value)| _ = writeln!(text, "- {name}: {}", code(value)));
-    for part in &parts {
-        match part {
-            Part::Said(who, words) => _ = write!(text, "\n## {who}\n\n{}\n", block(words)),
-            Part::Scene(scene) => write_scene(&mut text, scene, journal),
+    for section in &sections {
+        match section {
+            Section::Message { heading, text: message } => _ = write!(text, "\n## {heading}\n\n{}\n", block(message)),
+            Section::Page(section) => write_page(&mut text, section, log),
         }
     }
     text
 }
 
-fn write_scene(text: &mut String, scene: &Scene, journal: &Journal) {
-    let place = journal.page_at(scene.page).map_or_else(|_| "a page that is missing".into(), |page| code(&page.url));
-    let cost = if scene.cost.is_empty() { String::new() } else { format!(" {}.", scene.cost) };
-    _ = write!(text, "\n## {}\n\nOn {place}.{cost}\n", scene.heading);
-    if !scene.remark.is_empty() {
-        _ = write!(text, "\n{}\n", block(&scene.remark));
+fn write_page(text: &mut String, section: &PageSection, log: &RunLog) {
+    let address = log.page_at(section.page).map_or_else(|_| "a page that is missing".into(), |page| code(&page.url));
+    let cost = if section.cost.is_empty() { String::new() } else { format!(" {}.", section.cost) };
+    _ = write!(text, "\n## {}\n\nOn {address}.{cost}\n", section.heading);
+    if !section.remark.is_empty() {
+        _ = write!(text, "\n{}\n", block(&section.remark));
     }
-    if !scene.acts.is_empty() {
+    if !section.actions.is_empty() {
         text.push('\n');
     }
-    for Act { line, why, decision, instead, ok, outcome } in &scene.acts {
-        _ = writeln!(text, "- {} {}", if *ok { "✓" } else { "✗" }, code(line));
-        let outcome = Some(shorten(outcome, KEPT_OF_OUTCOME)).filter(|outcome| !outcome.is_empty());
+    for action @ ActionSummary { line, why, decision, edited_to, outcome, .. } in &section.actions {
+        _ = writeln!(text, "- {} {}", action.mark(), code(line));
+        let outcome = Some(shorten(outcome, MAX_OUTCOME_CHARS)).filter(|outcome| !outcome.is_empty());
         let details = [
             ("Why", why.as_deref()),
             ("Decision", Some(decision)),
-            ("Ran", instead.as_deref()),
+            ("Ran", edited_to.as_deref()),
             ("Outcome", outcome.as_deref()),
         ];
         for (name, detail) in details {
@@ -62,8 +62,8 @@ fn block(text: &str) -> String {
 }
 
 /// Longer than any run of backticks in `text`.
-fn fence(text: &str, least: usize) -> String {
-    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(least))
+fn fence(text: &str, min_length: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(min_length))
 }
 
 #[cfg(test)]
@@ -77,7 +77,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), ..Default::default() })]
 
         #[test]
-        fn no_text_gets_out_of_its_code(text in r"(`{1,4}|\n|\r| |~~~|# |<b>|!\[a\]\(b\)|\\|x){0,10}") {
+        fn no_text_escapes_its_code_span(text in r"(`{1,4}|\n|\r| |~~~|# |<b>|!\[a\]\(b\)|\\|x){0,10}") {
             let written = format!("- Why: {} end\n\n{}\n", code(&text), block(&text));
             let (mut spans, mut blocks) = (0, 0);
             for event in Parser::new(&written) {

@@ -1,14 +1,17 @@
 //! Fine-tuning data in OpenAI's chat formats. Each step is its own example, since its prompt holds
 //! a page that later ones do not.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::{
-    protocol::{Action, Call, Decider, Decision, EventKind, Message, Reach, Reply, Status, ToolName},
-    store::journal::{Journal, ReadError, StoredAction},
+    protocol::{Action, Call, Decider, Decision, Message, Reach, Reply, Status, ToolName},
+    store::{
+        journal::{ReadError, StepRequest},
+        run_log::{ModelCall, RunLog},
+    },
 };
 
 #[derive(Default)]
@@ -18,29 +21,24 @@ pub struct Examples {
     pub unreadable: usize,
 }
 
-/// One reply, with what became of it.
+/// A model call that was answered, with how its task ended.
 struct Turn<'a> {
-    agent: u32,
-    step: u32,
+    call: &'a ModelCall,
     reply: &'a Reply,
-    /// The place of the page that the model saw.
-    page: Option<usize>,
-    stored_actions: Vec<&'a StoredAction>,
-    /// Its task came to be done.
-    led_to_done: bool,
-    /// Its answer ended the task.
-    is_last: bool,
+    task_is_done: bool,
+    /// It is the last reply of a task that is done.
+    is_final: bool,
 }
 
-/// A reply is an example as far as it worked, and only if its task was done or the user vouched for it.
-pub fn sft(journal: &Journal) -> Examples {
-    examples(journal, |turn| {
-        let (calls, is_edited) = good_calls(turn, journal)?;
-        let is_answer = turn.reply.calls.is_empty() && turn.is_last && turn.led_to_done;
+/// A reply is an example as far as it worked, and only if its task was done or the user approved it.
+pub fn sft_examples(log: &RunLog) -> Examples {
+    examples(log, |turn| {
+        let (calls, is_edited) = correct_calls(turn, log)?;
+        let is_answer = turn.reply.calls.is_empty() && turn.is_final;
         if calls.is_empty() && !is_answer {
             return Ok(None);
         }
-        let (mut messages, tools) = input(journal, turn.step, true)?;
+        let (mut messages, tools) = input(log, turn.call, true)?;
         // The history holds actions that were rejected or failed, and must teach nothing.
         messages
             .iter_mut()
@@ -52,10 +50,10 @@ pub fn sft(journal: &Journal) -> Examples {
 }
 
 /// The two sides are the same up to the call that the user edited, and end with it.
-pub fn dpo(journal: &Journal) -> Examples {
-    examples(journal, |turn| {
-        let (preferred, true) = good_calls(turn, journal)? else { return Ok(None) };
-        let (messages, tools) = input(journal, turn.step, false)?;
+pub fn dpo_examples(log: &RunLog) -> Examples {
+    examples(log, |turn| {
+        let (preferred, true) = correct_calls(turn, log)? else { return Ok(None) };
+        let (messages, tools) = input(log, turn.call, false)?;
         Ok(Some(json!({
             "input": {"messages": messages, "tools": tools, "parallel_tool_calls": true},
             "preferred_output": [assistant("", &preferred)],
@@ -64,41 +62,10 @@ pub fn dpo(journal: &Journal) -> Examples {
     })
 }
 
-fn examples(journal: &Journal, make: impl Fn(&Turn) -> Result<Option<Value>, ReadError>) -> Examples {
-    let (stored_actions, mut turns, mut examples) = (journal.stored_actions(), Vec::<Turn>::new(), Examples::default());
-    let (mut pages, mut asked_on, mut task_start) = (HashMap::new(), HashMap::new(), 0);
-    for (at, kind) in journal.kinds().enumerate() {
-        let agent = journal.entries[at].event.source.agent;
-        match kind {
-            EventKind::Observed { .. } => drop(pages.insert(agent, at)),
-            EventKind::ModelRequested { .. } => drop(asked_on.insert(agent, pages.get(&agent).copied())),
-            EventKind::TaskStarted { .. } => task_start = turns.len(),
-            EventKind::ModelReplied { step, reply, .. } => {
-                let later = &stored_actions[stored_actions.partition_point(|stored| stored.at < at)..];
-                let stored_actions =
-                    later.iter().filter(|stored| stored.agent == agent).take_while(|stored| stored.step == Some(*step));
-                let (stored_actions, page) = (stored_actions.collect(), asked_on.get(&agent).copied().flatten());
-                turns.push(Turn {
-                    agent,
-                    step: *step,
-                    reply,
-                    page,
-                    stored_actions,
-                    led_to_done: false,
-                    is_last: false,
-                });
-            }
-            // The user chose another answer before anything of this one ran.
-            EventKind::ReplyAdopted { from, .. } => turns.retain(|turn| turn.step != *from),
-            EventKind::TaskEnded { status: Status::Done, .. } | EventKind::WorkerEnded { status: Status::Done, .. } => {
-                let own = turns.iter_mut().skip(task_start).filter(|turn| turn.agent == agent);
-                own.rev().enumerate().for_each(|(back, turn)| (turn.led_to_done, turn.is_last) = (true, back == 0));
-            }
-            _ => {}
-        }
-    }
-    for turn in &turns {
-        match make(turn) {
+fn examples(log: &RunLog, make: impl Fn(&Turn) -> Result<Option<Value>, ReadError>) -> Examples {
+    let mut examples = Examples::default();
+    for turn in turns(log) {
+        match make(&turn) {
             // A classifier's step was asked with no tools, and teaches a chat model nothing.
             Ok(line) => {
                 examples.lines.extend(line.filter(|line| line.get("input").unwrap_or(line)["tools"] != json!([])))
@@ -109,15 +76,31 @@ fn examples(journal: &Journal, make: impl Fn(&Turn) -> Result<Option<Value>, Rea
     examples
 }
 
+fn turns(log: &RunLog) -> Vec<Turn<'_>> {
+    // Where the user chose another answer, nothing of the original one ran.
+    let replaced: Vec<_> = log.calls().iter().filter_map(|call| call.adopted_from).collect();
+    let mut turns = Vec::new();
+    let mut later_tasks = HashSet::new();
+    for call in log.calls().iter().rev().filter(|call| !replaced.contains(&call.step)) {
+        let Some((reply, _)) = log.reply(call) else { continue };
+        let done = log.task_at(call.agent, call.position).filter(|task| task.status == Some(Status::Done));
+        let is_final = done.is_some_and(|task| later_tasks.insert(task.position));
+        turns.push(Turn { call, reply, task_is_done: done.is_some(), is_final });
+    }
+    turns.reverse();
+    turns
+}
+
 /// The calls before the first that went wrong, and whether the last of them is the user's edit.
-fn good_calls(turn: &Turn, journal: &Journal) -> Result<(Vec<Call>, bool), ReadError> {
-    let (mut calls, mut stored_actions) = (Vec::new(), turn.stored_actions.iter());
+fn correct_calls(turn: &Turn, log: &RunLog) -> Result<(Vec<Call>, bool), ReadError> {
+    let mut calls = Vec::new();
+    let mut stored_actions = log.actions_of(turn.call);
     for call in turn.reply.calls.iter().take(turn.reply.calls.len().saturating_sub(turn.reply.truncated.into())) {
         let Ok(action) = Action::new(&call.name, &serde_json::from_str(&call.arguments).unwrap_or_default()) else {
             break;
         };
         if action.reach() == Reach::Chat {
-            if !turn.led_to_done || (action.tool == ToolName::Done && !turn.is_last) {
+            if !turn.task_is_done || (action.tool == ToolName::Done && !turn.is_final) {
                 break;
             }
             calls.push(call.clone());
@@ -131,7 +114,7 @@ fn good_calls(turn: &Turn, journal: &Journal) -> Result<(Vec<Call>, bool), ReadE
         match &stored.decision {
             Some((Decision::Edit { action: edit }, _)) if (&edit.tool, &edit.args) != (&action.tool, &action.args) => {
                 // The user may have used what the model did not have: a newer page, or their own password.
-                let page = journal.page_at(turn.page)?;
+                let page = log.page_at(turn.call.page)?;
                 let has_tags = ["id", "to_id"]
                     .into_iter()
                     .filter_map(|name| edit.tag(name))
@@ -146,7 +129,7 @@ fn good_calls(turn: &Turn, journal: &Journal) -> Result<(Vec<Call>, bool), ReadE
                 });
                 return Ok((calls, true));
             }
-            Some((_, by)) if turn.led_to_done || matches!(by, Decider::Person | Decider::Plan) => {
+            Some((_, by)) if turn.task_is_done || matches!(by, Decider::Person | Decider::Plan) => {
                 calls.push(call.clone())
             }
             _ => break,
@@ -158,11 +141,14 @@ fn good_calls(turn: &Turn, journal: &Journal) -> Result<(Vec<Call>, bool), ReadE
     Ok((calls, false))
 }
 
-/// A step's messages and tools. Preference data may hold no `pictures`.
-fn input(journal: &Journal, step: u32, pictures: bool) -> Result<(Vec<Value>, Vec<Value>), ReadError> {
-    let (prompt, (head, _)) = (journal.prompt(step)?, journal.request(step)?);
+/// A step's messages and tools. Preference data may hold no images.
+fn input(log: &RunLog, call: &ModelCall, with_images: bool) -> Result<(Vec<Value>, Vec<Value>), ReadError> {
+    let missing = || ReadError::Missing(format!("of step {}", call.step));
+    let prompt = log.prompt_at(call.position).ok_or_else(missing)??;
+    let head: Value =
+        log.json(&StepRequest::of(&log.entries[call.position].event).ok_or_else(missing)?.request.head)?;
     let messages = prompt.messages.iter().map(|message| match message {
-        Message::User { text, image: Some(image), .. } if pictures => json!({"role": "user", "content": [
+        Message::User { text, image: Some(image), .. } if with_images => json!({"role": "user", "content": [
             {"type": "text", "text": text},
             {"type": "image_url", "image_url": {"url": format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(image))}},
         ]}),

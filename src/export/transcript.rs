@@ -1,4 +1,4 @@
-//! A run as a reader wants it: messages, and steps with their page and their actions.
+//! A run in reading order, for the HTML and Markdown exports: messages, and steps with their page and actions.
 
 use std::collections::HashMap;
 
@@ -6,211 +6,199 @@ use chrono::DateTime;
 use serde_json::json;
 
 use crate::{
-    protocol::{BlobId, Decider, Decision, EventKind, Level, Source, Subject},
+    protocol::{BlobId, Decider, Decision, Event, EventKind, Level, ProposalId, Reply, Source, Status},
     store::{
-        journal::{Journal, StoredAction},
-        run_state::{RunState, Totals},
+        run_log::{RunLog, StoredAction},
+        run_state::worker_name,
     },
 };
 
+#[derive(Default)]
 pub struct Transcript {
     /// The first task, or else the run's name.
     pub title: String,
     pub facts: Vec<(&'static str, String)>,
-    pub parts: Vec<Part>,
+    pub sections: Vec<Section>,
+    /// The position of the last page that has a section.
+    last_page: Option<usize>,
+    /// The summaries of undecided proposals that are not actions: held requests and raised limits.
+    undecided: HashMap<ProposalId, String>,
 }
 
-pub enum Part {
-    /// Who or what speaks, and the words.
-    Said(String, String),
-    Scene(Scene),
+pub enum Section {
+    Message { heading: String, text: String },
+    Page(PageSection),
 }
 
+/// A page with what was done on it: a step, an action with no model, or a task's last page.
 #[derive(Default)]
-pub struct Scene {
+pub struct PageSection {
     agent: u32,
     pub heading: String,
     pub cost: String,
+    /// What the model wrote beside its calls.
     pub remark: String,
-    pub acts: Vec<Act>,
-    /// The place of its observation in the journal.
+    pub actions: Vec<ActionSummary>,
+    /// The position of its observation in the journal.
     pub page: Option<usize>,
     pub screenshot: Option<BlobId>,
 }
 
 #[derive(Default)]
-pub struct Act {
+pub struct ActionSummary {
     pub line: String,
     pub why: Option<String>,
     pub decision: String,
     /// What the user ran in its place.
-    pub instead: Option<String>,
+    pub edited_to: Option<String>,
     pub ok: bool,
     pub outcome: String,
 }
 
 impl Transcript {
-    pub fn of(journal: &Journal) -> Self {
-        let (stored_actions, pictures) = (journal.stored_actions(), pictures(journal));
-        let (mut parts, mut pages, mut shown, mut held) = (Vec::new(), HashMap::new(), None, HashMap::new());
-        for (at, entry) in journal.entries.iter().enumerate() {
-            let Source { agent, role, .. } = &entry.event.source;
-            let (agent, page) = (*agent, pages.get(agent).copied());
-            let worker = format!("{} {agent}", if role == "executor" { "worker" } else { role });
-            let scene = |heading: String, page: Option<usize>| {
-                Part::Scene(Scene {
-                    agent,
-                    heading: if agent == 0 { heading } else { format!("{heading} ({worker})") },
-                    page,
-                    screenshot: page.and_then(|page| pictures.get(&page).cloned()),
-                    ..Scene::default()
-                })
-            };
-            let said = |who: &str, text: &str| Part::Said(who.into(), text.into());
-            let stored =
-                stored_actions.binary_search_by_key(&at, |stored| stored.at).ok().map(|found| &stored_actions[found]);
-            match (&entry.event.kind, stored) {
-                (_, Some(stored)) => {
-                    if stored.step.is_none() {
-                        let heading = if stored.retraced { "On the way back" } else { "With no model" };
-                        parts.push(scene(heading.into(), stored.before));
-                        shown = stored.before;
-                    }
-                    add(&mut parts, agent, act(stored, journal));
-                }
-                (EventKind::Observed { .. }, _) => drop(pages.insert(agent, at)),
-                (EventKind::ModelRequested { step, .. }, _) => {
-                    parts.push(scene(
-                        format!("Step {step}{}", if entry.event.inherited { " (inherited)" } else { "" }),
-                        page,
-                    ));
-                    shown = page;
-                }
-                (EventKind::ModelReplied { reply, millis, .. }, _) => {
-                    let cost = reply.cost_usd.map_or_else(|| "price unknown".into(), |cost| cost.to_string());
-                    let (input, output, seconds) = (reply.usage.input, reply.usage.output, *millis as f64 / 1000.0);
-                    if let Some(scene) = last_scene(&mut parts, agent) {
-                        scene.cost = format!("{input} in, {output} out, {cost}, {seconds:.1} s");
-                        scene.remark = if reply.calls.is_empty() { String::new() } else { reply.text.trim().into() };
-                    }
-                }
-                (EventKind::CallRefused { call, reason }, _) => {
-                    add(
-                        &mut parts,
-                        agent,
-                        Act {
-                            line: call.clone(),
-                            decision: "refused".into(),
-                            outcome: reason.clone(),
-                            ..Act::default()
-                        },
-                    );
-                }
-                (EventKind::Proposed { proposal, .. }, _) if !matches!(proposal.subject, Subject::Action { .. }) => {
-                    held.insert(proposal.id, proposal.summary.clone());
-                }
-                (EventKind::Decided { proposal, decision, by }, _) => {
-                    if let Some(line) = held.remove(proposal) {
-                        let ok = *decision == Decision::Approve;
-                        add(&mut parts, agent, Act { line, decision: decided(decision, by), ok, ..Act::default() });
-                    }
-                }
-                (EventKind::TaskStarted { text }, _) => parts.push(said("Task", text)),
-                (EventKind::MessageQueued { text } | EventKind::QuestionAnswered { answer: text }, _) => {
-                    parts.push(said("You", text))
-                }
-                (EventKind::Validated { validation }, _) => parts.push(said("Check", &validation.to_string())),
-                (EventKind::WorkerHired { goal, .. }, _) => parts.push(said(&format!("To {worker}"), goal)),
-                (EventKind::WorkerEnded { status, answer, .. }, _) => {
-                    parts.push(said(&format!("From {worker}: {}", word(status)), answer));
-                }
-                (EventKind::Noted { text }, _) => parts.push(said("Note", text)),
-                (EventKind::QuestionAsked { question, .. }, _) => parts.push(said("Question", question)),
-                (EventKind::Notice { level: Level::Warning | Level::Error, text }, _) => {
-                    parts.push(said("Warning", text))
-                }
-                (EventKind::Reopened { forked, .. }, _) => parts.push(match forked {
-                    Some(point) => said("Forked", &format!("From {}, before its step {}.", point.run, point.step)),
-                    None => said("Resumed", &time(entry.event.at)),
-                }),
-                (EventKind::TaskEnded { status, answer }, _) => {
-                    if page != shown {
-                        parts.push(scene("Last page".into(), page));
-                        shown = page;
-                    }
-                    parts.push(said(&format!("Result: {}", word(status)), answer));
-                }
-                _ => {}
-            }
+    pub fn of(log: &RunLog) -> Self {
+        let title = log.tasks().next().map_or_else(|| log.name(), |task| task.text.to_string());
+        let mut transcript = Self { title, facts: facts(log), ..Self::default() };
+        for (position, event) in log.events().enumerate() {
+            transcript.add(log, position, event);
+            transcript.sections.extend(message(event).map(|(heading, text)| Section::Message { heading, text }));
         }
-        let task =
-            journal.kinds().find_map(|kind| if let EventKind::TaskStarted { text } = kind { Some(text) } else { None });
-        Self { title: task.cloned().unwrap_or_else(|| journal.name()), facts: facts(journal), parts }
+        transcript
     }
-}
 
-fn facts(journal: &Journal) -> Vec<(&'static str, String)> {
-    let (mut state, mut own) = (RunState::default(), Totals::default());
-    for event in journal.entries.iter().map(|entry| &entry.event) {
-        state.apply(event);
+    fn add(&mut self, log: &RunLog, position: usize, event: &Event) {
+        let agent = event.source.agent;
+        let page = || log.observation_at(agent, position).map(|observation| observation.position);
         match &event.kind {
-            _ if event.inherited => {}
-            EventKind::ModelReplied { reply, .. } => own.add(reply),
-            EventKind::CallBilled { usage, cost_usd, .. } => own.bill(*usage, *cost_usd),
+            EventKind::ModelRequested { step, .. } => {
+                let heading = format!("Step {step}{}", if event.inherited { " (inherited)" } else { "" });
+                let section = self.add_page(log, &event.source, &heading, page());
+                if let Some((reply, millis)) = log.call_at(position).and_then(|call| log.reply(call)) {
+                    section.cost = cost_line(reply, millis);
+                    section.remark = if reply.calls.is_empty() { String::new() } else { reply.text.trim().into() };
+                }
+            }
+            EventKind::Proposed { .. } if let Some(action) = log.action_at(position) => {
+                if action.step.is_none() {
+                    let heading = if action.retraced { "On the way back" } else { "With no model" };
+                    self.add_page(log, &event.source, heading, action.before);
+                }
+                self.add_action(agent, ActionSummary::of(action, log));
+            }
+            EventKind::Proposed { proposal, .. } if proposal.action().is_none() => {
+                self.undecided.insert(proposal.id, proposal.summary.clone());
+            }
+            EventKind::Decided { proposal, decision, by } if let Some(line) = self.undecided.remove(proposal) => {
+                let ok = *decision == Decision::Approve;
+                let decision = decision_line(decision, by);
+                self.add_action(agent, ActionSummary { line, decision, ok, ..Default::default() });
+            }
+            EventKind::CallRefused { call, reason } => {
+                let refused = ActionSummary { decision: "refused".into(), ..Default::default() };
+                self.add_action(agent, ActionSummary { line: call.clone(), outcome: reason.clone(), ..refused });
+            }
+            EventKind::TaskEnded { .. } if page() != self.last_page => {
+                self.add_page(log, &event.source, "Last page", page());
+            }
             _ => {}
         }
     }
-    let first = journal.entries.first().map(|entry| &entry.event);
+
+    fn add_page(&mut self, log: &RunLog, source: &Source, heading: &str, page: Option<usize>) -> &mut PageSection {
+        let agent = source.agent;
+        let heading = if agent == 0 { heading.into() } else { format!("{heading} ({})", worker_name(source)) };
+        let screenshot = page.and_then(|page| Some(log.observation_at(agent, page)?.screenshots.first()?.1.clone()));
+        self.last_page = page;
+        self.sections.push(Section::Page(PageSection { agent, heading, page, screenshot, ..Default::default() }));
+        self.last_page_of(agent).expect("it was just added")
+    }
+
+    fn add_action(&mut self, agent: u32, action: ActionSummary) {
+        if let Some(section) = self.last_page_of(agent) {
+            section.actions.push(action);
+        }
+    }
+
+    fn last_page_of(&mut self, agent: u32) -> Option<&mut PageSection> {
+        self.sections.iter_mut().rev().find_map(|section| match section {
+            Section::Page(page) if page.agent == agent => Some(page),
+            _ => None,
+        })
+    }
+}
+
+impl ActionSummary {
+    fn of(stored: &StoredAction, log: &RunLog) -> Self {
+        let is_edited = matches!(stored.decision, Some((Decision::Edit { .. }, _)));
+        Self {
+            line: stored.summary.clone(),
+            why: stored.proposed.why.clone(),
+            decision: match &stored.decision {
+                Some((decision, by)) => decision_line(decision, by),
+                None => "never decided".into(),
+            },
+            edited_to: is_edited.then(|| stored.action().describe(log.page_at(stored.before).ok().as_ref())),
+            ok: stored.worked(),
+            outcome: match &stored.outcome {
+                Some(outcome) => format!("{}{}", if outcome.ok { "" } else { "Failed: " }, outcome.text),
+                None if stored.was_approved() => "The run ended before its outcome was known.".into(),
+                None => String::new(),
+            },
+        }
+    }
+
+    pub fn mark(&self) -> char {
+        if self.ok { '✓' } else { '✗' }
+    }
+}
+
+/// The heading and text of an event that is shown as a message.
+fn message(event: &Event) -> Option<(String, String)> {
+    let worker = || worker_name(&event.source);
+    Some(match &event.kind {
+        EventKind::TaskStarted { text } => ("Task".into(), text.clone()),
+        EventKind::MessageQueued { text } | EventKind::QuestionAnswered { answer: text } => {
+            ("You".into(), text.clone())
+        }
+        EventKind::Validated { validation } => ("Check".into(), validation.to_string()),
+        EventKind::WorkerHired { goal, .. } => (format!("To {}", worker()), goal.clone()),
+        EventKind::WorkerEnded { status, answer, .. } => {
+            (format!("From {}: {}", worker(), status_name(*status)), answer.clone())
+        }
+        EventKind::Noted { text } => ("Note".into(), text.clone()),
+        EventKind::QuestionAsked { question, .. } => ("Question".into(), question.clone()),
+        EventKind::Notice { level: Level::Warning | Level::Error, text } => ("Warning".into(), text.clone()),
+        EventKind::Reopened { forked: Some(point), .. } => {
+            ("Forked".into(), format!("From {}, before its step {}.", point.run, point.step))
+        }
+        EventKind::Reopened { .. } => ("Resumed".into(), utc_time(event.at)),
+        EventKind::TaskEnded { status, answer } => (format!("Result: {}", status_name(*status)), answer.clone()),
+        _ => return None,
+    })
+}
+
+fn facts(log: &RunLog) -> Vec<(&'static str, String)> {
+    let start_page = match log.kinds().next() {
+        Some(EventKind::RunStarted { url, .. }) => url.clone(),
+        _ => None,
+    };
     let facts = [
-        ("Run", Some(journal.name())),
-        ("Started", first.map(|event| time(event.at))),
-        (
-            "Start page",
-            first
-                .and_then(|event| if let EventKind::RunStarted { url, .. } = &event.kind { url.clone() } else { None }),
-        ),
-        ("Model", state.model),
-        ("Status", state.tasks.last().map(|task| task.status.map_or_else(|| "unfinished".into(), word))),
-        ("Cost", Some(format!("{} for {} tokens", own.cost, own.usage.total()))),
+        ("Run", Some(log.name())),
+        ("Started", log.events().next().map(|event| utc_time(event.at))),
+        ("Start page", start_page),
+        ("Model", log.model().map(str::to_owned)),
+        ("Status", log.last_task().map(|task| task.status.map_or_else(|| "unfinished".into(), status_name))),
+        ("Cost", Some(format!("{} for {} tokens", log.spent().cost, log.spent().usage.total()))),
     ];
     facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
-/// Each observation's first screenshot, by the observation's place.
-fn pictures(journal: &Journal) -> HashMap<usize, BlobId> {
-    let (mut places, mut pictures) = (HashMap::new(), HashMap::new());
-    for (at, kind) in journal.kinds().enumerate() {
-        match kind {
-            EventKind::Observed { id, .. } => drop(places.insert(*id, at)),
-            EventKind::ScreenshotTaken { observation, image } => {
-                places.get(observation).map(|place| pictures.entry(*place).or_insert_with(|| image.clone()));
-            }
-            _ => {}
-        }
-    }
-    pictures
+fn cost_line(Reply { usage, cost_usd, .. }: &Reply, millis: u64) -> String {
+    let cost = cost_usd.map_or_else(|| "price unknown".into(), |cost| cost.to_string());
+    format!("{} in, {} out, {cost}, {:.1} s", usage.input, usage.output, millis as f64 / 1000.0)
 }
 
-fn act(stored: &StoredAction, journal: &Journal) -> Act {
-    let is_edited = matches!(stored.decision, Some((Decision::Edit { .. }, _)));
-    Act {
-        line: stored.summary.clone(),
-        why: stored.proposed.why.clone(),
-        decision: stored
-            .decision
-            .as_ref()
-            .map_or_else(|| "never decided".into(), |(decision, by)| decided(decision, by)),
-        instead: is_edited.then(|| stored.action().describe(journal.page_at(stored.before).ok().as_ref())),
-        ok: stored.worked(),
-        outcome: match &stored.outcome {
-            Some(outcome) => format!("{}{}", if outcome.ok { "" } else { "Failed: " }, outcome.text),
-            None if stored.was_approved() => "The run ended before its outcome was known.".into(),
-            None => String::new(),
-        },
-    }
-}
-
-fn decided(decision: &Decision, by: &Decider) -> String {
+fn decision_line(decision: &Decision, by: &Decider) -> String {
     let by = match by {
         Decider::Person => "by you".into(),
         Decider::Plan => "with its plan".into(),
@@ -225,24 +213,11 @@ fn decided(decision: &Decision, by: &Decider) -> String {
     }
 }
 
-fn add(parts: &mut [Part], agent: u32, act: Act) {
-    if let Some(scene) = last_scene(parts, agent) {
-        scene.acts.push(act);
-    }
-}
-
-fn last_scene(parts: &mut [Part], agent: u32) -> Option<&mut Scene> {
-    parts.iter_mut().rev().find_map(|part| match part {
-        Part::Scene(scene) if scene.agent == agent => Some(scene),
-        _ => None,
-    })
-}
-
-fn word(status: impl serde::Serialize) -> String {
+fn status_name(status: Status) -> String {
     json!(status).as_str().unwrap_or_default().into()
 }
 
-fn time(at: u64) -> String {
+fn utc_time(at: u64) -> String {
     let time = DateTime::from_timestamp_millis(at.try_into().unwrap_or(0)).unwrap_or_default();
     time.format("%Y-%m-%d %H:%M UTC").to_string()
 }

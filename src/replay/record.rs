@@ -1,4 +1,4 @@
-//! Makes a recipe of a journal: all of its way, or only the way back to its last page.
+//! Makes a recipe from a run: all of its actions, or only those that lead back to its last page.
 
 use std::collections::HashMap;
 
@@ -10,29 +10,39 @@ use crate::{
     protocol::{
         Action, Decider, Decision, ElementKind, EventKind, FormKind, Observation, ToolName, parse_address, tool,
     },
-    store::journal::{Journal, ReadError, StoredAction},
+    store::{
+        journal::{Journal, ReadError},
+        run_log::{RunLog, StoredAction},
+    },
 };
 
 impl Recipe {
-    /// The actions that worked, from the start page on.
+    // OLD: use record
     pub fn of(journal: &Journal) -> Result<Self, ReadError> {
-        let mut stored_actions = journal.stored_actions();
-        // Workers go one after another. Each begins by opening its own page.
-        let firsts: HashMap<_, _> = stored_actions.iter().rev().map(|stored| (stored.agent, stored.at)).collect();
-        stored_actions.sort_by_key(|stored| if stored.agent == 0 { stored.at } else { firsts[&stored.agent] });
-        let mut recipe = Self::setting_of(journal, &stored_actions);
-        // A fork went all of its own way, in a browser that began afresh.
-        let fork = journal.kinds().rposition(|kind| matches!(kind, EventKind::Reopened { forked: Some(_), .. }));
-        let first = fork.unwrap_or(0);
-        let own = stored_actions
-            .iter()
-            .filter(|stored| stored.reopened_at == first || (stored.reopened_at > first && !stored.retraced));
-        let (mut reopened_at, mut left_at, mut read) = (first, None::<String>, None);
-        for stored in own.filter(|stored| stored.worked() || may_have_opened(stored)) {
-            let (before, after) = (journal.page_at(stored.before)?, journal.page_at(stored.after)?);
-            let Some(step) = step(stored, &before, &after) else { continue };
+        Self::record(&journal.to_log())
+    }
+
+    // OLD: use for_resume
+    pub fn way_back(journal: &Journal) -> Result<Self, ReadError> {
+        Self::for_resume(&journal.to_log())
+    }
+
+    // OLD: use for_fork
+    pub fn way_to_fork(journal: &Journal) -> Result<Self, ReadError> {
+        Self::for_fork(&journal.to_log())
+    }
+
+    /// The actions that worked, from the start page on.
+    pub fn record(log: &RunLog) -> Result<Self, ReadError> {
+        let mut recipe = Self::without_steps(log);
+        let mut session = None;
+        let mut last_url = None::<String>;
+        let mut read = None;
+        for stored in replayable_actions(log) {
+            let (before, after) = (log.page_at(stored.before)?, log.page_at(stored.after)?);
+            let Some(step) = step_of(stored, &before, &after) else { continue };
             // A resumed run may not have got back to the page that it left.
-            if stored.reopened_at != reopened_at && left_at.as_ref().is_some_and(|address| *address != before.url) {
+            if session != Some(stored.session) && last_url.as_ref().is_some_and(|url| *url != before.url) {
                 recipe.steps.push(Step::navigate(&before.url));
             }
             match &stored.action().tool {
@@ -45,12 +55,13 @@ impl Recipe {
                     read = None;
                 }
             }
-            (reopened_at, left_at) = (stored.reopened_at, Some(after.url));
+            session = Some(stored.session);
+            last_url = Some(after.url);
         }
         // Reading changes nothing, so it is kept only where it gives the replay its result.
         recipe.steps.extend(read);
         let is_id = |part: &str| part.contains(|c: char| c.is_ascii_digit());
-        recipe.ends_on = left_at.filter(|address| address.starts_with("http")).map(|address| {
+        recipe.ends_on = last_url.filter(|address| address.starts_with("http")).map(|address| {
             path(&address).split('/').map(|part| if is_id(part) { "*" } else { part }).collect::<Vec<_>>().join("/")
         });
         Ok(recipe)
@@ -58,16 +69,15 @@ impl Recipe {
 
     /// The last page's address, if opening that does nothing twice, and then what was done on it, up
     /// to anything that may have sent something.
-    pub fn way_back(journal: &Journal) -> Result<Self, ReadError> {
-        let stored_actions = journal.stored_actions();
-        let mut recipe = Self::setting_of(journal, &stored_actions);
-        let (reopened_at, seen) = last_page(journal);
-        let last = journal.page_at(seen)?;
+    pub fn for_resume(log: &RunLog) -> Result<Self, ReadError> {
+        let mut recipe = Self::without_steps(log);
+        // A session that never got back to the page says nothing of where the run was.
+        let session = log.sessions().iter().rfind(|session| !session.is_retracing && session.last_page.is_some());
+        let last = log.page_at(session.and_then(|session| session.last_page))?;
+        let session = session.map_or(0, |session| session.position);
         let mut on_page = Vec::new();
-        for stored in
-            stored_actions.iter().rev().filter(|stored| stored.reopened_at == reopened_at && stored.was_approved())
-        {
-            let before = journal.page_at(stored.before)?;
+        for stored in log.actions().iter().rev().filter(|stored| stored.session == session && stored.was_approved()) {
+            let before = log.page_at(stored.before)?;
             if (&before.url, before.document) != (&last.url, last.document) {
                 break;
             }
@@ -75,7 +85,7 @@ impl Recipe {
         }
         recipe.url.take_if(|start| gate::address_changes(start));
         if recipe.url.as_ref() != Some(&last.url) {
-            if !last.url.starts_with("http") || changed_something(&last.url, journal, &stored_actions)? {
+            if !last.url.starts_with("http") || may_have_changed_something(&last.url, log)? {
                 return Ok(recipe);
             }
             recipe.steps.push(Step::navigate(&last.url));
@@ -94,7 +104,7 @@ impl Recipe {
                 )
         });
         for (stored, before) in moves {
-            match step(stored, before, &journal.page_at(stored.after)?) {
+            match step_of(stored, before, &log.page_at(stored.after)?) {
                 Some(step) if step.recorded.sends => break,
                 step => recipe.steps.extend(step),
             }
@@ -102,9 +112,9 @@ impl Recipe {
         Ok(recipe)
     }
 
-    /// The way of a fork. A start page that changes something is a step like any other that does.
-    pub fn way_to_fork(journal: &Journal) -> Result<Self, ReadError> {
-        let mut recipe = Self::of(journal)?;
+    /// What a fork repeats. A start page that changes something becomes a step, so that it is decided like any other.
+    pub fn for_fork(log: &RunLog) -> Result<Self, ReadError> {
+        let mut recipe = Self::record(log)?;
         if let Some(start) = recipe.url.take_if(|start| gate::address_changes(start)) {
             recipe.steps.insert(0, Step::navigate(&start));
             recipe.said.push(start);
@@ -113,34 +123,23 @@ impl Recipe {
     }
 
     /// A recipe with no steps: the task, the start page and the sites.
-    fn setting_of(journal: &Journal, stored_actions: &[StoredAction]) -> Self {
-        let (mut recipe, mut tasks) = (Self::default(), Vec::new());
-        for kind in journal.kinds() {
-            match kind {
-                EventKind::RunStarted { url, access, .. } => {
-                    (recipe.url, recipe.access) = (url.clone(), access.clone())
-                }
-                EventKind::Reopened { url, access, .. } => {
-                    // Earlier steps may type a secret that the run was not given again.
-                    let mut secrets = std::mem::take(&mut recipe.access.secrets);
-                    secrets.retain(|secret| !access.secrets.contains(secret));
-                    (recipe.url, recipe.access) = (url.clone(), access.clone());
-                    recipe.access.secrets.extend(secrets);
-                }
-                EventKind::TaskStarted { text } => {
-                    tasks.push(text.as_str());
-                    recipe.said.push(text.clone());
-                }
-                EventKind::MessageQueued { text }
-                | EventKind::QuestionAnswered { answer: text }
-                | EventKind::Decided { decision: Decision::Reject { reason: Some(text) }, .. } => {
-                    recipe.said.push(text.clone());
-                }
-                _ => {}
+    fn without_steps(log: &RunLog) -> Self {
+        let mut recipe = Self {
+            task: log.tasks().map(|task| &*task.text).collect::<Vec<_>>().join("\n"),
+            said: log.kinds().filter_map(EventKind::users_words).map(str::to_owned).collect(),
+            ..Self::default()
+        };
+        for start in log.sessions().iter().filter_map(|session| log.entries.get(session.position)) {
+            if let EventKind::RunStarted { url, access, .. } | EventKind::Reopened { url, access, .. } =
+                &start.event.kind
+            {
+                // Earlier steps may type a secret that the run was not given again.
+                let earlier = std::mem::replace(&mut recipe.access, access.clone()).secrets;
+                recipe.access.secrets.extend(earlier.into_iter().filter(|secret| !access.secrets.contains(secret)));
+                recipe.url.clone_from(url);
             }
         }
-        recipe.task = tasks.join("\n");
-        for url in stored_actions.iter().filter_map(opened_by_person) {
+        for url in log.actions().iter().filter_map(opened_by_user) {
             let site = url[Position::BeforeHost..Position::AfterPort].to_owned();
             if !recipe.access.allow.is_empty() && !recipe.access.allow.contains(&site) {
                 recipe.access.allow.push(site);
@@ -151,16 +150,29 @@ impl Recipe {
     }
 }
 
+/// The actions that had an effect, each once, in the order in which a replay does them.
+fn replayable_actions(log: &RunLog) -> Vec<&StoredAction> {
+    // A fork repeated everything before it in a new browser, so its own actions are the whole sequence.
+    let start = log.sessions().iter().rfind(|session| session.is_fork).map_or(0, |fork| fork.position);
+    let is_new = |stored: &StoredAction| stored.session == start || (stored.session > start && !stored.retraced);
+    let mut actions: Vec<_> =
+        log.actions().iter().filter(|stored| is_new(stored) && (stored.worked() || may_have_opened(stored))).collect();
+    // Workers go one after another. Each begins by opening its own page.
+    let firsts: HashMap<_, _> = log.actions().iter().rev().map(|stored| (stored.agent, stored.at)).collect();
+    actions.sort_by_key(|stored| if stored.agent == 0 { stored.at } else { firsts[&stored.agent] });
+    actions
+}
+
 /// Whether it may have clicked its element before it failed.
 fn may_have_opened(stored: &StoredAction) -> bool {
     matches!(&stored.action().tool, ToolName::Select | ToolName::Upload)
         && stored.was_approved()
-        && !stored.dropped
+        && !stored.request_rejected
         && stored.outcome.is_some()
 }
 
 /// Of an action that failed, only the click is kept with which it opened a list that later steps may use.
-fn step(stored: &StoredAction, before: &Observation, after: &Observation) -> Option<Step> {
+fn step_of(stored: &StoredAction, before: &Observation, after: &Observation) -> Option<Step> {
     let twins = &stored.outcome.as_ref()?.twins;
     let mut step = if stored.worked() {
         Step::of(stored.action(), before, twins)
@@ -183,24 +195,7 @@ fn step(stored: &StoredAction, before: &Observation, after: &Observation) -> Opt
     Some(step)
 }
 
-/// Where its browser was opened and the place of the last observation, passing over a way back that was never finished.
-fn last_page(journal: &Journal) -> (usize, Option<usize>) {
-    let (mut settled, mut current, mut retracing) = ((0, None), (0, None), false);
-    for (at, kind) in journal.kinds().enumerate() {
-        match kind {
-            EventKind::Reopened { .. } => (current, retracing) = ((at, None), true),
-            EventKind::Retraced { .. } => retracing = false,
-            EventKind::Observed { .. } => current.1 = Some(at),
-            _ => {}
-        }
-        if !retracing && current.1.is_some() {
-            settled = current;
-        }
-    }
-    settled
-}
-
-fn opened_by_person(stored: &StoredAction) -> Option<Url> {
+fn opened_by_user(stored: &StoredAction) -> Option<Url> {
     let is_own = match stored.decision.as_ref()? {
         (Decision::Edit { .. }, _) => true,
         // A replayed action has no step either, but always says why.
@@ -211,15 +206,15 @@ fn opened_by_person(stored: &StoredAction) -> Option<Url> {
 }
 
 /// Whether a request for `address` may have changed something, so that opening it could do that again.
-fn changed_something(address: &str, journal: &Journal, stored_actions: &[StoredAction]) -> Result<bool, ReadError> {
+fn may_have_changed_something(address: &str, log: &RunLog) -> Result<bool, ReadError> {
     let requested = address.split('#').next().unwrap_or(address);
     let was_sent = |kind: &EventKind| matches!(kind, EventKind::RequestSent { url, .. } if url == requested);
-    if gate::address_changes(address) || journal.kinds().any(was_sent) {
+    if gate::address_changes(address) || log.kinds().any(was_sent) {
         return Ok(true);
     }
-    for stored in stored_actions.iter().rev().filter(|stored| stored.was_approved() && stored.after != stored.before) {
-        let before = journal.page_at(stored.before)?;
-        if before.url != address && journal.page_at(stored.after)?.url == address {
+    for stored in log.actions().iter().rev().filter(|stored| stored.was_approved() && stored.after != stored.before) {
+        let before = log.page_at(stored.before)?;
+        if before.url != address && log.page_at(stored.after)?.url == address {
             let target = gate::target(stored.action(), &before);
             let posts = target.is_some_and(|it| it.form_kind == Some(FormKind::Post));
             // A button's script that puts values in an address is a form in all but name.

@@ -14,7 +14,7 @@ use url::Url;
 use super::{Entry, Kind, Run, Summary};
 use crate::{
     protocol::{Status, Usage, Usd, printable, shorten},
-    store::journal::{DEBUGGER, FORMAT},
+    store::journal::{self, DEBUGGER, FORMAT, Tail},
 };
 
 const KEPT_OF_TASK: usize = 200;
@@ -29,13 +29,11 @@ pub enum ScanError {
     Io(#[from] io::Error),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Scanner {
     folder: PathBuf,
     /// Just past the last whole line that was read.
-    offset: u64,
-    /// That line, by which a journal that was rewritten since is told from one that only grew.
-    last_line: Vec<u8>,
+    tail: Tail,
     run: Run,
     positions: HashMap<String, u32>,
     /// The model and the site of each agent's last request.
@@ -93,64 +91,39 @@ struct Bill {
 
 impl Scanner {
     pub fn new(folder: &Path) -> Self {
-        let name = folder.file_name().unwrap_or_default().to_string_lossy().into();
-        let run = Run { summary: Summary { name, folder: folder.into(), ..Summary::default() }, ..Run::default() };
-        Self {
-            folder: folder.into(),
-            offset: 0,
-            last_line: Vec::new(),
-            run,
-            positions: HashMap::new(),
-            asked: HashMap::new(),
-            views: HashMap::new(),
-            observer: 0,
-            task: None,
-            adopting: false,
-        }
+        let summary = Summary { name: journal::run_name(folder), folder: folder.into(), ..Summary::default() };
+        Self { folder: folder.into(), run: Run { summary, ..Run::default() }, ..Self::default() }
     }
 
     /// The run as its journal now stands.
     pub fn read(&mut self) -> Result<Run, ScanError> {
-        let mut file = File::open(self.folder.join("journal.jsonl"))?;
-        let mut line = vec![0; self.last_line.len()];
-        file.seek(SeekFrom::Start(self.offset - line.len() as u64))?;
-        if file.read_exact(&mut line).is_err() || line != self.last_line {
-            *self = Self::new(&self.folder);
-            file.rewind()?;
+        let (file, is_rewritten) = self.tail.open(&self.folder)?;
+        if is_rewritten {
+            *self = Self { tail: self.tail.clone(), ..Self::new(&self.folder) };
         }
-        line.clear();
         let mut file = BufReader::with_capacity(1 << 16, file);
+        let mut line = Vec::new();
         while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            self.take(&line)?;
-            self.offset += line.len() as u64;
-            std::mem::swap(&mut self.last_line, &mut line);
+            self.add_line(&line)?;
+            self.tail.offset += line.len() as u64;
             line.clear();
         }
         if line.is_empty() {
             return Ok(self.run.clone());
         }
-        // It may lack only its line break, and then counts. It is read again next time, so it must leave no trace.
-        let mut ahead = self.clone();
-        ahead.take(&line)?;
-        Ok(ahead.run)
+        // A last line that lacks only its line break counts. It is read again next time, so it is applied to a copy.
+        let mut copy = self.clone();
+        copy.add_line(&line)?;
+        Ok(copy.run)
     }
 
-    fn take(&mut self, bytes: &[u8]) -> Result<(), ScanError> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u64,
-        }
-        // Asked by itself, since a newer format may have changed any other field.
-        if self.offset == 0
-            && let Ok(Version { format }) = serde_json::from_slice(bytes)
-            && format > FORMAT.into()
+    fn add_line(&mut self, bytes: &[u8]) -> Result<(), ScanError> {
+        if self.tail.offset == 0
+            && let Some(format) = journal::newer_format(bytes)
         {
             return Err(ScanError::Newer(format));
         }
-        if let Ok(line) = serde_json::from_slice::<Line>(bytes) {
-            self.apply(line)?;
-        }
-        Ok(())
+        serde_json::from_slice(bytes).map_or(Ok(()), |line| self.apply(line))
     }
 
     fn apply(&mut self, line: Line) -> Result<(), ScanError> {
@@ -162,14 +135,14 @@ impl Scanner {
             "run_started" if summary.start == 0 => {
                 (summary.start, summary.site) = (line.at, line.url.as_deref().map(site).unwrap_or_default());
                 if line.role == DEBUGGER {
-                    summary.task_offset = Some(self.offset);
+                    summary.task_offset = Some(self.tail.offset);
                 }
             }
             "reopened" => self.reopen(line.task),
             "run_ended" => summary.ended = true,
             "model_ready" if is_first_agent => summary.model = line.model.into(),
             "task_started" if is_first_agent => {
-                summary.task_offset.get_or_insert(self.offset);
+                summary.task_offset.get_or_insert(self.tail.offset);
                 self.open_task();
             }
             "task_ended" if is_first_agent => self.end_task(&line),
@@ -257,7 +230,8 @@ impl Scanner {
 
 /// The task in the journal's line at `offset`.
 pub fn task_at(folder: &Path, offset: u64) -> Option<String> {
-    let (mut file, mut bytes) = (File::open(folder.join("journal.jsonl")).ok()?, Vec::new());
+    let mut file = File::open(journal::events_file(folder)).ok()?;
+    let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(offset)).ok()?;
     BufReader::new(file).read_until(b'\n', &mut bytes).ok()?;
     let line: Line = serde_json::from_slice(&bytes).ok()?;
@@ -269,10 +243,8 @@ pub fn task_at(folder: &Path, offset: u64) -> Option<String> {
 }
 
 fn site_of_page(folder: &Path, blob: &str) -> Option<String> {
-    // A journal may come from someone else, and must not name a file outside its folder.
-    let blob = Some(blob).filter(|blob| blob.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
     let mut head = Vec::with_capacity(KEPT_OF_PAGE as usize);
-    File::open(folder.join("blobs").join(blob)).ok()?.take(KEPT_OF_PAGE).read_to_end(&mut head).ok()?;
+    File::open(journal::blob_file(folder, blob)?).ok()?.take(KEPT_OF_PAGE).read_to_end(&mut head).ok()?;
     Some(site(String::from_utf8_lossy(&head).split_once("\"url\"")?.1.split('"').nth(1)?))
 }
 

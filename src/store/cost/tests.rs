@@ -21,7 +21,7 @@ pub struct Home {
 
 /// A journal in the making, with its own clock.
 pub struct Script {
-    folder: PathBuf,
+    pub folder: PathBuf,
     at: u64,
     step: u32,
     /// Fields that are added to every event.
@@ -265,7 +265,8 @@ fn a_journal_that_is_rewritten_while_it_is_followed_counts_each_call_once() {
     run.task("Short").step("gpt-5.5", 1).step("gpt-5.5", 2);
     let (mut spending, file) = (Spending::new(&home.settings.folders, "a"), run.folder.join("journal.jsonl"));
     spending.of_run();
-    fs::write(&file, fs::read_to_string(&file).unwrap().replace("Short", &"long ".repeat(200))).unwrap();
+    fs::write(home.path("new"), fs::read_to_string(&file).unwrap().replace("Short", &"long ".repeat(200))).unwrap();
+    fs::rename(home.path("new"), &file).unwrap();
     assert_eq!(spending.of_run().priced.nanos, 3 * CENT);
 }
 

@@ -9,6 +9,7 @@ use std::{
 
 use serde_json::Value;
 
+use super::events_file;
 use crate::platform::FileId;
 
 /// The sole right to change a stored run.
@@ -19,19 +20,18 @@ pub struct JournalLock {
 
 /// Whether a process is writing to this run.
 pub fn in_progress(run: &Path) -> bool {
-    File::open(run.join("journal.jsonl"))
-        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    File::open(events_file(run)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 impl JournalLock {
     /// `None` if the run is in progress.
     pub fn take(run: &Path) -> io::Result<Option<Self>> {
-        let path = run.join("journal.jsonl");
-        // Another process that only asks whether it is in progress holds it for a moment.
+        let path = events_file(run);
+        // A process that calls `in_progress` holds the lock briefly, so try a few times.
         for _ in 0..5 {
             let file = OpenOptions::new().read(true).append(true).open(&path)?;
             match file.try_lock() {
-                // It was rewritten without a secret just now, and the lock that counts is the new file's.
+                // The journal was just replaced to remove a secret, so the new file must be locked.
                 Ok(()) if FileId::of(&file.metadata()?) != FileId::of(&path.metadata()?) => {}
                 Ok(()) => return Ok(Some(Self { folder: run.into(), file })),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
@@ -61,7 +61,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_journal_cut_at_any_byte_is_mended_to_its_whole_lines_by_one_claimant() {
+    fn a_journal_cut_at_any_byte_is_repaired_to_its_whole_lines() {
         let run = tempfile::TempDir::new().unwrap();
         let (path, text) = (run.path().join("journal.jsonl"), "{\"a\":\"é\"}\n{\"b\":2}\n");
         for cut in 0..=text.len() {
@@ -70,6 +70,12 @@ mod tests {
             let kept = [0, 11, 19][usize::from(cut >= 10) + usize::from(cut >= 18)];
             assert_eq!(fs::read_to_string(&path).unwrap(), text[..kept], "cut at {cut}");
         }
+    }
+
+    #[test]
+    fn a_journal_has_one_lock_holder() {
+        let run = tempfile::TempDir::new().unwrap();
+        fs::write(events_file(run.path()), "").unwrap();
         let _first = JournalLock::take(run.path()).unwrap().unwrap();
         assert!(in_progress(run.path()) && JournalLock::take(run.path()).unwrap().is_none());
     }

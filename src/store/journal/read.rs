@@ -1,21 +1,16 @@
-//! Reads a stored run. Blobs are read only when asked for, so that a long run opens quickly.
+//! Reads a stored run. Blobs are read only on demand, so that a long run opens quickly.
 
 use std::{
-    collections::HashMap,
-    fs::{self, File},
-    io::{Read, Seek, SeekFrom},
+    fs,
+    io::{self, Read},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{FORMAT, StoredHead, StoredMessage};
-use crate::{
-    platform::FileId,
-    protocol::{BlobId, Event, EventKind, Message, ObservationId, RequestRecord, Source},
-};
+use super::{FORMAT, Tail, blob_file, events_file, newer_format, run_name};
+use crate::protocol::{BlobId, Event, EventKind, Observation, ObservationId, Source};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ReadError {
@@ -27,102 +22,112 @@ pub enum ReadError {
     Missing(String),
 }
 
+/// A run's events. An event's *position* is its index in `entries`.
+#[derive(Clone)]
 pub struct Journal {
     pub folder: PathBuf,
     pub entries: Vec<Entry>,
-    /// How many bytes `entries` stands for.
-    taken: u64,
-    /// How many entries that was, with those that the caller has taken away, and of which file.
+    tail: Tail,
+    /// How many entries have been read, including those that the caller has removed from `entries`.
     count: usize,
-    file: Option<FileId>,
 }
 
+#[derive(Clone)]
 pub struct Entry {
     /// An `Observed` event holds an empty page here. [`Journal::event`] fills it in.
     pub event: Event,
-    pub page: Option<BlobId>,
+    page: Option<BlobId>,
 }
 
-/// What a step asked, in no provider's form. The last message is the page.
-#[derive(Clone, Debug, PartialEq)]
-pub struct StoredPrompt {
-    pub instructions: String,
-    pub messages: Vec<Message>,
-}
-
-#[derive(Deserialize)]
-struct StoredObservation {
-    at: u64,
+/// An `Observed` event as it is stored, with a blob in place of its page.
+#[derive(Serialize, Deserialize)]
+pub(super) struct ObservedLine {
+    pub at: u64,
     #[serde(flatten)]
-    source: Source,
-    #[serde(default)]
-    inherited: bool,
-    id: ObservationId,
-    page: BlobId,
+    pub source: Source,
+    #[serde(default, skip_serializing)]
+    pub inherited: bool,
+    pub r#type: String,
+    pub id: ObservationId,
+    pub page: BlobId,
+}
+
+impl ReadError {
+    pub(super) fn unreadable(run: &Path, cause: io::Error) -> Self {
+        Self::Unreadable(events_file(run).display().to_string(), cause.to_string())
+    }
 }
 
 impl Journal {
-    /// Passes over a line that is cut short, and an event that a later version added.
+    /// Skips a line that is cut short, and an event that a later version added.
     pub fn open(folder: &Path) -> Result<Self, ReadError> {
-        let path = folder.join("journal.jsonl");
-        let name = path.display().to_string();
-        let file = path.metadata().ok().map(|file| FileId::of(&file));
-        let bytes = fs::read(&path).map_err(|error| ReadError::Unreadable(name.clone(), error.to_string()))?;
-        let first: Option<Value> =
-            bytes.split(|&byte| byte == b'\n').next().and_then(|line| serde_json::from_slice(line).ok());
-        if let Some(format) = first.and_then(|first| first["format"].as_u64()).filter(|&n| n > FORMAT.into()) {
-            return Err(ReadError::Newer(name, format));
+        let mut journal = Self::unread(folder);
+        let bytes = journal.new_bytes(u64::MAX).map_err(|cause| ReadError::unreadable(folder, cause))?.0;
+        if let Some(format) = bytes.split(|&byte| byte == b'\n').next().and_then(newer_format) {
+            return Err(ReadError::Newer(events_file(folder).display().to_string(), format));
         }
-        let mut journal = Self { file, ..Self::unread(folder) };
-        journal.take(&bytes);
+        journal.add_lines(&bytes);
         Ok(journal)
     }
 
     pub fn unread(folder: &Path) -> Self {
-        Self { folder: folder.into(), entries: Vec::new(), taken: 0, count: 0, file: None }
+        Self { folder: folder.into(), entries: Vec::new(), tail: Tail::default(), count: 0 }
     }
 
-    /// Adds the events that have been written since.
+    /// Adds the events that have been written since the last read.
     pub fn read_on(&mut self) {
         self.read_up_to(u64::MAX);
     }
 
     /// Like `read_on`, within the file's first `length` bytes.
     pub fn read_up_to(&mut self, length: u64) {
-        let Ok(mut file) = File::open(self.folder.join("journal.jsonl")) else { return };
-        let id = file.metadata().ok().map(|file| FileId::of(&file));
-        // Removing a secret makes a new file with the same events, at other offsets and with other blobs.
-        let is_rewritten = self.file.is_some() && self.file != id;
-        let (from, length) = if is_rewritten { (0, u64::MAX) } else { (self.taken, length) };
-        let mut bytes = Vec::new();
-        if file.seek(SeekFrom::Start(from)).is_err()
-            || file.take(length.saturating_sub(from)).read_to_end(&mut bytes).is_err()
-        {
-            return;
-        }
-        let mut gone = 0;
+        let Ok((bytes, is_rewritten)) = self.new_bytes(length) else { return };
+        let mut removed = 0;
         if is_rewritten {
-            gone = self.count.saturating_sub(self.entries.len());
-            *self = Self::unread(&self.folder);
+            removed = std::mem::take(&mut self.count).saturating_sub(self.entries.len());
+            self.entries.clear();
         }
-        self.file = id;
-        self.take(&bytes);
-        self.entries.drain(..gone.min(self.entries.len()));
+        self.add_lines(&bytes);
+        self.entries.drain(..removed.min(self.entries.len()));
     }
 
-    fn take(&mut self, bytes: &[u8]) {
+    /// The unread bytes up to `length`, or the whole file and `true` if it was rewritten. A failure changes nothing.
+    fn new_bytes(&mut self, length: u64) -> io::Result<(Vec<u8>, bool)> {
+        let mut tail = self.tail.clone();
+        let (file, is_rewritten) = tail.open(&self.folder)?;
+        let limit = if is_rewritten { u64::MAX } else { length.saturating_sub(tail.offset) };
+        let mut bytes = Vec::new();
+        file.take(limit).read_to_end(&mut bytes)?;
+        self.tail = tail;
+        Ok((bytes, is_rewritten))
+    }
+
+    fn add_lines(&mut self, bytes: &[u8]) {
         for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-            let entry = entry(line);
-            // The rest of a last line may be on its way.
+            let entry = parse_line(line);
+            // The rest of an incomplete last line may still be written.
             if entry.is_some() || line.ends_with(b"\n") {
-                self.taken += line.len() as u64;
+                self.tail.offset += line.len() as u64;
             }
             self.count += usize::from(entry.is_some());
             self.entries.extend(entry);
         }
     }
 
-    /// The event as it was lived.
+    pub fn name(&self) -> String {
+        run_name(&self.folder)
+    }
+
+    /// The events, in which every observed page is empty.
+    pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> + ExactSizeIterator + Clone {
+        self.entries.iter().map(|entry| &entry.event)
+    }
+
+    pub fn kinds(&self) -> impl DoubleEndedIterator<Item = &EventKind> + ExactSizeIterator + Clone {
+        self.events().map(|event| &event.kind)
+    }
+
+    /// The event as it was emitted, with its page.
     pub fn event(&self, entry: &Entry) -> Result<Event, ReadError> {
         let mut event = entry.event.clone();
         if let (EventKind::Observed { page, .. }, Some(blob)) = (&mut event.kind, &entry.page) {
@@ -131,59 +136,27 @@ impl Journal {
         Ok(event)
     }
 
+    /// The events that the front end of a resumed or forked run is sent again. One whose page is missing is left out.
+    pub fn past(&self) -> Vec<Event> {
+        let events = self.entries.iter().filter_map(|entry| self.event(entry).ok());
+        events.filter(|event| event.kind != EventKind::RunEnded).collect()
+    }
+
+    /// The observation at `position`. With none, it is an empty page.
+    pub fn page_at(&self, position: Option<usize>) -> Result<Observation, ReadError> {
+        let blob = position.and_then(|position| self.entries[position].page.as_ref());
+        blob.map_or_else(|| Ok(Observation::default()), |blob| self.json(blob))
+    }
+
+    /// Keeps only the events of the run's first agent.
+    pub fn without_workers(mut self) -> Self {
+        self.entries.retain(|entry| entry.event.source.parent.is_none());
+        self
+    }
+
     pub fn blob(&self, id: &BlobId) -> Result<Vec<u8>, ReadError> {
-        // A journal may come from someone else, and must not name a file outside its folder.
-        let is_hash = id.0.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let content = is_hash.then(|| fs::read(self.folder.join("blobs").join(&id.0)).ok()).flatten();
+        let content = blob_file(&self.folder, &id.0).and_then(|file| fs::read(file).ok());
         content.ok_or_else(|| ReadError::Missing(id.0.clone()))
-    }
-
-    /// The head and the messages of the exact request of `step`.
-    pub fn request(&self, step: u32) -> Result<(Value, Vec<Value>), ReadError> {
-        let (head, messages) = self.blobs_of(step, |request, _| Some(request))?;
-        Ok((self.json(head)?, messages.into_iter().map(|id| self.json(id)).collect::<Result<_, _>>()?))
-    }
-
-    pub fn prompt(&self, step: u32) -> Result<StoredPrompt, ReadError> {
-        let (head, messages) = self.blobs_of(step, |_, prompt| prompt)?;
-        self.prompt_of(head, messages)
-    }
-
-    pub fn prompt_of(&self, head: &BlobId, messages: Vec<&BlobId>) -> Result<StoredPrompt, ReadError> {
-        let messages = messages.into_iter().map(|id| {
-            let json: Value = self.json(id)?;
-            let is_typed = json.get("author").or(json.get("result")).is_some();
-            let StoredMessage::<Message> { message, image: stored } =
-                serde_json::from_value(json).map_err(|_| ReadError::Missing(id.0.clone()))?;
-            let mut message = if is_typed { message } else { message.upgraded() };
-            if let (Message::User { image, .. }, Some(stored)) = (&mut message, stored) {
-                *image = Some(self.blob(&stored)?.into());
-            }
-            Ok(message)
-        });
-        let StoredHead { instructions } = self.json(head)?;
-        Ok(StoredPrompt { instructions, messages: messages.collect::<Result<_, _>>()? })
-    }
-
-    fn blobs_of<'a>(
-        &'a self,
-        wanted: u32,
-        pick: impl Fn(&'a RequestRecord, Option<&'a RequestRecord>) -> Option<&'a RequestRecord>,
-    ) -> Result<(&'a BlobId, Vec<&'a BlobId>), ReadError> {
-        let mut sent: HashMap<&Source, Vec<_>> = HashMap::new();
-        for entry in &self.entries {
-            if let EventKind::ModelRequested { step, request, prompt, .. } = &entry.event.kind
-                && let Some(record) = pick(request, prompt.as_ref())
-            {
-                let messages = sent.entry(&entry.event.source).or_default();
-                messages.truncate(record.kept);
-                messages.extend(&record.added);
-                if *step == wanted {
-                    return Ok((&record.head, std::mem::take(messages)));
-                }
-            }
-        }
-        Err(ReadError::Missing(format!("of step {wanted}")))
     }
 
     pub fn json<T: DeserializeOwned>(&self, id: &BlobId) -> Result<T, ReadError> {
@@ -191,11 +164,11 @@ impl Journal {
     }
 }
 
-fn entry(line: &[u8]) -> Option<Entry> {
+fn parse_line(line: &[u8]) -> Option<Entry> {
     if let Ok(event) = serde_json::from_slice(line) {
         return Some(Entry { event, page: None });
     }
-    let StoredObservation { at, source, inherited, id, page } = serde_json::from_slice(line).ok()?;
+    let ObservedLine { at, source, inherited, id, page, .. } = serde_json::from_slice(line).ok()?;
     let kind = EventKind::Observed { id, page: Arc::default() };
     Some(Entry { event: Event { at, source, inherited, kind }, page: Some(page) })
 }

@@ -1,7 +1,7 @@
 //! Removes a secret from what was stored before it was known to be one.
 //!
-//! A run is rewritten so that it is whole at every moment: new blobs first, then the journal by a rename,
-//! and only then are the old blobs deleted. It keeps its lines, so a follower can find its place again.
+//! A run is rewritten so that it is consistent at every moment: new blobs first, then the journal by a rename,
+//! and only then are the old blobs deleted. It keeps its lines, so a follower can find its position again.
 
 use std::{
     collections::HashMap,
@@ -13,7 +13,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{JournalLock, json, names, side_files, store};
+use super::{JournalLock, blob_file, blobs_folder, events_file, json, names, side_files, writer};
 use crate::{
     protocol::{Event, Observation},
     secrets::Secrets,
@@ -22,31 +22,35 @@ use crate::{
 /// The new name of each blob that was rewritten.
 pub type Renamed = HashMap<String, String>;
 
-/// Rewrites a run whose lock the caller holds. Gives the new journal, locked, if anything changed.
-pub fn run(folder: &Path, secrets: &Secrets, renamed: &mut Renamed) -> io::Result<Option<File>> {
-    let (blobs, path) = (folder.join("blobs"), folder.join("journal.jsonl"));
+/// Rewrites a run whose lock the caller holds. Returns the new journal, locked, if anything changed.
+pub fn rewrite_run(folder: &Path, secrets: &Secrets, renamed: &mut Renamed) -> io::Result<Option<File>> {
+    let blobs = blobs_folder(folder);
     let mut outdated = Vec::new();
     let listed: Vec<_> = fs::read_dir(&blobs).into_iter().flatten().collect::<Result<_, _>>()?;
     for blob in listed {
         let Some(masked) = masked_blob(&fs::read(blob.path())?, secrets, &mut outdated) else { continue };
-        let (old, new) = (blob.file_name().to_string_lossy().into_owned(), store::name_of(&masked).0);
+        let old = blob.file_name().to_string_lossy().into_owned();
+        let new = writer::blob_id(&masked).0;
         replace(&blobs.join(&new), &masked)?;
         renamed.values_mut().filter(|name| **name == old).for_each(|name| name.clone_from(&new));
         renamed.insert(old.clone(), new);
         outdated.push(old);
     }
 
-    let (before, modified) = (fs::read(&path)?, path.metadata()?.modified()?);
-    let (mut after, mut is_changed) = (Vec::with_capacity(before.len()), HashMap::new());
+    let path = events_file(folder);
+    let before = fs::read(&path)?;
+    let modified = path.metadata()?.modified()?;
+    let mut after = Vec::with_capacity(before.len());
+    let mut is_page_changed = HashMap::new();
     for line in before.split_inclusive(|&byte| byte == b'\n') {
         let Ok(mut event) = serde_json::from_slice::<Value>(line) else {
             after.extend(secrets.mask(&String::from_utf8_lossy(line)).as_bytes());
             continue;
         };
-        // A picture of a page that showed the secret shows it too.
+        // A screenshot of a page that showed the secret shows it too.
         if let Some(page) = event["page"].as_str() {
-            is_changed.insert(event["id"].to_string(), renamed.contains_key(page));
-        } else if is_changed.get(&event["observation"].to_string()) == Some(&true) {
+            is_page_changed.insert(event["id"].to_string(), renamed.contains_key(page));
+        } else if is_page_changed.get(&event["observation"].to_string()) == Some(&true) {
             outdated.extend(event["image"].as_str().map(str::to_owned));
         }
         if secrets.mask_json(&mut event, |event| Event::deserialize(event).is_ok()) {
@@ -57,28 +61,26 @@ pub fn run(folder: &Path, secrets: &Secrets, renamed: &mut Renamed) -> io::Resul
     }
 
     let file = (after != before).then(|| replace(&path, &after)).transpose()?;
-    // `prune` goes by a run's age.
+    // `prune` takes a run's age from this time.
     file.iter().try_for_each(|file| file.set_modified(modified))?;
-    // A journal may come from someone else, and must not name a file outside its folder.
-    let outdated = outdated.iter().filter(|name| name.bytes().all(|byte| byte.is_ascii_hexdigit()));
-    outdated.for_each(|name| drop(fs::remove_file(blobs.join(name))));
+    outdated.iter().filter_map(|name| blob_file(folder, name)).for_each(|blob| drop(fs::remove_file(blob)));
     Ok(file)
 }
 
-/// Scrubs the files that all runs share, and each run but `own` that holds a learned secret. Gives what could
-/// not be done, in sentences.
-pub fn others(data: &Path, own: &str, secrets: &Secrets) -> Vec<String> {
+/// Scrubs the files that all runs share, and each run but `own` that holds a learned secret. Returns a warning
+/// for each failure.
+pub fn other_files(data: &Path, own: &str, secrets: &Secrets) -> Vec<String> {
     let elsewhere = secrets.elsewhere();
     if elsewhere.is_empty() {
         return Vec::new();
     }
     let scrub = |name: &String| {
         let folder = super::runs(data).join(name);
-        if !holds(&folder, &elsewhere) {
+        if !contains_secret(&folder, &elsewhere) {
             return Ok(());
         }
-        let _claim = JournalLock::take(&folder)?.ok_or_else(|| io::Error::other("it is in progress"))?;
-        run(&folder, secrets, &mut Renamed::new()).map(drop)
+        let _lock = JournalLock::take(&folder)?.ok_or_else(|| io::Error::other("it is in progress"))?;
+        rewrite_run(&folder, secrets, &mut Renamed::new()).map(drop)
     };
     let runs = names(data).into_iter().filter(|name| name != own);
     let mut failures: Vec<_> = runs.filter_map(|name| Some((scrub(&name).err()?, format!("the run {name}")))).collect();
@@ -95,7 +97,7 @@ pub fn with_new_names(line: &[u8], renamed: &Renamed) -> Vec<u8> {
     parts.collect::<Vec<_>>().join(&b'"')
 }
 
-/// `None` if it holds no secret, or is a picture. Adds the pictures that it no longer names to `outdated`.
+/// `None` if it holds no secret, or is an image. Adds the images that it no longer names to `outdated`.
 pub fn masked_blob(content: &[u8], secrets: &Secrets, outdated: &mut Vec<String>) -> Option<Vec<u8>> {
     let mut value: Value = serde_json::from_slice(content).ok()?;
     if let Some(Ok(page)) = value.get("url").and(value.get("lines")).map(|_| Observation::deserialize(&value)) {
@@ -105,30 +107,30 @@ pub fn masked_blob(content: &[u8], secrets: &Secrets, outdated: &mut Vec<String>
     if !secrets.mask_json(&mut value, |_| true) {
         return None;
     }
-    let picture = value.as_object_mut().and_then(|message| message.shift_remove("image"));
-    outdated.extend(picture.and_then(|name| name.as_str().map(str::to_owned)));
-    drop_pictures(&mut value);
+    let image = value.as_object_mut().and_then(|message| message.shift_remove("image"));
+    outdated.extend(image.and_then(|name| name.as_str().map(str::to_owned)));
+    drop_images(&mut value);
     Some(json(&value))
 }
 
 /// A request holds a JPEG as a data address, or as bare base64.
-fn drop_pictures(value: &mut Value) {
+fn drop_images(value: &mut Value) {
     match value {
         Value::String(text) if text.starts_with("data:image/") || text.starts_with("/9j/") => text.clear(),
-        Value::Array(items) => items.iter_mut().for_each(drop_pictures),
-        Value::Object(fields) => fields.values_mut().for_each(drop_pictures),
+        Value::Array(items) => items.iter_mut().for_each(drop_images),
+        Value::Object(fields) => fields.values_mut().for_each(drop_images),
         _ => {}
     }
 }
 
 /// An answer or a typed text that merely equals a short secret does not count, unless the user said it.
-fn holds(folder: &Path, secrets: &Secrets) -> bool {
-    let bytes = fs::read(folder.join("journal.jsonl")).unwrap_or_default();
+fn contains_secret(folder: &Path, secrets: &Secrets) -> bool {
+    let bytes = fs::read(events_file(folder)).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
     text.lines().filter(|line| secrets.may_be_in(line)).any(|line| {
-        let said = serde_json::from_str::<Event>(line).ok();
-        let said = said.as_ref().and_then(|event| event.kind.users_words());
-        !secrets.places(said.unwrap_or(line)).is_empty()
+        let event = serde_json::from_str::<Event>(line).ok();
+        let users_words = event.as_ref().and_then(|event| event.kind.users_words());
+        !secrets.places(users_words.unwrap_or(line)).is_empty()
     })
 }
 

@@ -1,4 +1,4 @@
-//! The files beside the journals that hold words of many runs: the message history, the log, the text
+//! The files beside the journals that hold text from many runs: the message history, the log, the text
 //! that the debugger last copied, and the cost index.
 
 use std::{collections::HashSet, fs, io, path::Path};
@@ -16,8 +16,8 @@ pub const HISTORY: &str = "history.jsonl";
 pub const LOG: &str = "webagent-tui.log";
 pub const OLD_LOG: &str = "webagent-tui.old.log";
 pub const COPIED: &str = "copied.txt";
-/// It is made again from the journals.
-const COST_INDEX: &str = "cost-index";
+/// It is rebuilt from the journals.
+pub const COST_INDEX: &str = "cost-index";
 /// A run still logs while its browser closes.
 const CLOSING_MILLIS: u64 = 10_000;
 
@@ -35,10 +35,10 @@ pub fn mask(data: &Path, secrets: &Secrets) -> io::Result<()> {
 }
 
 /// Drops what the user wrote in the run in `folder`, and what was logged until its end.
-pub fn forget(data: &Path, folder: &Path) -> io::Result<()> {
+pub fn forget_run(data: &Path, folder: &Path) -> io::Result<()> {
     let Ok(journal) = Journal::open(folder) else { return Ok(()) };
     let mut written = HashSet::new();
-    for kind in journal.entries.iter().map(|entry| &entry.event.kind) {
+    for kind in journal.kinds() {
         written.extend(kind.users_words().map(|words| words.trim().to_owned()));
         if let EventKind::Proposed { step: None, proposal, .. } = kind {
             written.extend(proposal.action().map(Action::line));
@@ -55,7 +55,7 @@ pub fn forget(data: &Path, folder: &Path) -> io::Result<()> {
     for name in [LOG, OLD_LOG] {
         let mut is_later = false;
         edit_lines(data, name, |line| {
-            // A line with no time goes on from the one before.
+            // A line with no time continues the one before.
             if let Some(Ok(time)) = line.split(' ').next().map(DateTime::parse_from_rfc3339) {
                 is_later = u64::try_from(time.timestamp_millis()).is_ok_and(|time| time > end);
             }
@@ -65,7 +65,7 @@ pub fn forget(data: &Path, folder: &Path) -> io::Result<()> {
     remove(&data.join(COPIED))
 }
 
-/// `edit` gets each line with its end, and gives `None` to drop it.
+/// `edit` gets each line with its line break, and returns `None` to drop it.
 fn edit_lines(data: &Path, name: &str, edit: impl FnMut(&str) -> Option<String>) -> io::Result<()> {
     let path = data.join(name);
     let before = match fs::read(&path) {

@@ -1,13 +1,15 @@
-//! Stored runs read back as they were lived.
+//! Stored runs read back as they were recorded.
 
-use std::fs;
+use std::{fs, sync::Arc};
 
 use serde_json::json;
 use tempfile::TempDir;
+use tokio::sync::mpsc;
 
 use super::*;
 use crate::{
-    protocol::{Call, Decision, Observation, Reply, Status},
+    protocol::{Call, Decision, Event, EventKind, Level, Message, Observation, ObservationId, Reply, Source, Status},
+    secrets::Secrets,
     store::run_state::RunState,
 };
 
@@ -44,7 +46,7 @@ fn a_journal_of_format_1_still_loads() {
 
 #[test]
 fn folding_the_journal_gives_the_live_state() {
-    let (data, (listener, mut heard)) = (TempDir::new().unwrap(), mpsc::unbounded_channel());
+    let (data, (listener, mut received)) = (TempDir::new().unwrap(), mpsc::unbounded_channel());
     let recorder = Recorder::new(data.path(), Some(listener));
     for event in sample() {
         if matches!(event.kind, EventKind::ModelReplied { .. }) {
@@ -53,20 +55,28 @@ fn folding_the_journal_gives_the_live_state() {
         recorder.emit(event.kind);
     }
     recorder.notice(Level::Info, "After the end");
-    let live: Vec<_> = std::iter::from_fn(|| heard.try_recv().ok()).collect();
+    let live: Vec<_> = std::iter::from_fn(|| received.try_recv().ok()).collect();
     let stored = read(&data.path().join("runs").join(recorder.run()));
     assert_eq!((stored.len(), live.len()), (sample().len(), sample().len() + 3));
     assert_eq!(fold(&stored), fold(&live));
 }
 
+fn observed(id: u32) -> EventKind {
+    EventKind::Observed { id: ObservationId(id), page: Arc::new(Observation::default()) }
+}
+
 #[test]
-fn nothing_is_written_until_something_happens_and_then_nothing_twice() {
+fn nothing_is_written_until_something_happens() {
+    let data = TempDir::new().unwrap();
+    Recorder::new(data.path(), None).emit(observed(1));
+    assert!(!data.path().join("runs").exists());
+}
+
+#[test]
+fn content_is_stored_once_under_its_hash() {
     let data = TempDir::new().unwrap();
     let recorder = Recorder::new(data.path(), None);
-    let observed = |id| EventKind::Observed { id: ObservationId(id), page: Arc::new(Observation::default()) };
     recorder.emit(observed(1));
-    assert!(!data.path().join("runs").exists());
-
     recorder.emit(task());
     recorder.emit(observed(2));
     let run = data.path().join("runs").join(recorder.run());
@@ -142,7 +152,15 @@ fn a_short_number_is_removed_only_where_it_was_given() {
 }
 
 #[test]
-fn a_rewritten_run_stays_locked_and_its_followers_miss_and_repeat_nothing() {
+fn a_rewritten_run_stays_locked() {
+    let data = TempDir::new().unwrap();
+    let recorder = run_saying(data.path(), "Use hunter22", "x");
+    learn(&recorder, "hunter22");
+    assert!(in_progress(&runs(data.path()).join(recorder.run())));
+}
+
+#[test]
+fn readers_of_a_rewritten_run_get_each_event_once() {
     let data = TempDir::new().unwrap();
     let recorder = run_saying(data.path(), "My password is plover-9-curlew-and-more", "x");
     let folder = runs(data.path()).join(recorder.run());
@@ -151,7 +169,7 @@ fn a_rewritten_run_stays_locked_and_its_followers_miss_and_repeat_nothing() {
     learn(&recorder, "plover-9-curlew-and-more");
     keeping.read_on();
     taking.read_on();
-    assert_eq!((keeping.entries.len(), taking.entries.len(), in_progress(&folder)), (4, 1, true));
+    assert_eq!((keeping.entries.len(), taking.entries.len()), (4, 1));
     assert!(keeping.prompt(1).is_ok());
 }
 

@@ -6,11 +6,13 @@ mod sources;
 mod state;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod workers;
 
 pub use sources::{Evidence, Source, Sources};
-pub use state::{ActionRecord, ChatEntry, RunState, Step, Stopped, Task, Totals};
-pub use workers::{Worker, Workers};
+pub use state::{ActionRecord, ChatEntry, RunState, Step, Stopped, Task};
+pub use totals::Totals;
+pub use workers::{Worker, Workers, worker_name};
 
 use crate::protocol::{Decision, Event, EventKind, ForkPoint, Level, Phase, ProposalId, Purpose, Subject};
 

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Evidence, Sources};
-use super::{Worker, Workers};
+use super::{Evidence, Sources, Totals, Worker, Workers};
 use crate::protocol::{
-    Action, Breakpoint, Cost, Decider, Decision, Level, Limits, ListedRule, Mode, Observation, Outcome, Phase,
-    Proposal, Reply, SetupState, Status, Usage, Usd, shorten,
+    Action, Breakpoint, Decider, Decision, Level, Limits, ListedRule, Mode, Observation, Outcome, Phase, Proposal,
+    ProposalId, SetupState, Status, shorten,
 };
 
 /// A step log needs only the start of an outcome, which for `read` is many pages long.
@@ -73,6 +72,14 @@ impl RunState {
     /// The origin that the waiting question wants a secret for.
     pub fn secret_for(&self) -> Option<&str> {
         self.question.as_ref().and(self.secret_origin.as_deref())
+    }
+
+    pub fn waits_for_user(&self) -> bool {
+        !self.waiting.is_empty() || self.question.is_some() || self.paused || self.stopped.is_some()
+    }
+
+    pub fn is_undecided(&self, id: ProposalId) -> bool {
+        self.waiting.iter().any(|proposal| proposal.id == id)
     }
 
     pub fn running_task(&self) -> Option<&Task> {
@@ -157,32 +164,5 @@ impl ActionRecord {
     pub(super) fn set_outcome(&mut self, outcome: &Outcome) {
         let text = shorten(&outcome.text, KEPT_OF_OUTCOME).into_owned();
         self.outcome = Some(Outcome { text, image: None, twins: Vec::new(), ..*outcome });
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Totals {
-    /// Model calls that were answered.
-    pub steps: u32,
-    pub usage: Usage,
-    pub cost: Cost,
-}
-
-impl Totals {
-    pub fn add(&mut self, reply: &Reply) {
-        self.steps += 1;
-        self.bill(reply.usage, reply.cost_usd);
-    }
-
-    pub fn plus(mut self, other: Self) -> Self {
-        self.steps = self.steps.saturating_add(other.steps);
-        self.usage += other.usage;
-        self.cost = self.cost.plus(other.cost);
-        self
-    }
-
-    pub fn bill(&mut self, usage: Usage, cost: Option<Usd>) {
-        self.usage += usage;
-        self.cost.bill(usage, cost);
     }
 }

@@ -3,7 +3,9 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{ChatEntry, RunState, Step, Totals};
-use crate::protocol::{Action, Event, EventKind, Observation, Phase, Proposal, ProposalId, Status, Subject, Todo};
+use crate::protocol::{
+    Action, Event, EventKind, Observation, Phase, Proposal, ProposalId, Source, Status, Subject, Todo,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Workers {
@@ -44,6 +46,11 @@ struct Scene {
     streamed: String,
     phase: Phase,
     phase_since: u64,
+}
+
+/// Such as `worker 2` or `writer 3`.
+pub fn worker_name(Source { agent, role, .. }: &Source) -> String {
+    format!("{} {agent}", if role == "executor" { "worker" } else { role })
 }
 
 impl Worker {
@@ -129,7 +136,7 @@ impl RunState {
             (EventKind::TodoChanged { items }, _) => crew.todo.clone_from(items),
             (EventKind::QuestionAsked { .. } | EventKind::BreakpointHit { .. }, _) => crew.calling = agent,
             (EventKind::WorkerHired { goal, .. }, _) => {
-                let name = format!("{} {agent}", if role == "executor" { "worker" } else { role });
+                let name = worker_name(&event.source);
                 if let Some(step) = self.steps.iter_mut().rfind(|step| step.agent == 0 && step.number.is_some()) {
                     step.handed.push(format!("{name}: {goal}"));
                 }
@@ -137,8 +144,6 @@ impl RunState {
             }
             (EventKind::WorkerStarted, Some(worker)) => worker.started = true,
             (EventKind::Reviewed { approved }, Some(worker)) => worker.approved = Some(*approved),
-            (EventKind::ModelReplied { reply, .. }, Some(worker)) => worker.totals.add(reply),
-            (EventKind::CallBilled { usage, cost_usd, .. }, Some(worker)) => worker.totals.bill(*usage, *cost_usd),
             (EventKind::Proposed { proposal, waiting: true, .. }, Some(_)) => {
                 crew.proposers.insert(proposal.id, agent);
             }
@@ -158,6 +163,7 @@ impl RunState {
                 return true;
             }
             (EventKind::Resumed | EventKind::ModelReady { .. }, Some(_)) => return true,
+            (other, Some(worker)) => worker.totals.record(other),
             _ => {}
         }
         false

@@ -1,5 +1,4 @@
-//! A run's folder: `journal.jsonl`, and `blobs/` with content under its SHA-256. Only the owner
-//! can read either.
+//! Writes a run's lines and blobs to its folder, which only the owner can read.
 
 use std::{
     collections::HashSet,
@@ -11,30 +10,30 @@ use std::{
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
-use super::{JournalLock, scrub};
+use super::{JournalLock, blobs_folder, events_file, scrub};
 use crate::{protocol::BlobId, secrets::Secrets};
 
 /// What is added waits in memory until a `flush` succeeds, so a full disk leaves no gap.
 #[derive(Default)]
-pub struct Store {
+pub struct Writer {
     folder: PathBuf,
     file: Option<File>,
-    /// The starts of the digests that were added. Whole names would take most of what a long run keeps of a step.
+    /// The first half of each added blob's hash. Whole names would be most of the memory that a long run keeps per step.
     known: HashSet<u128>,
     blobs: Vec<(BlobId, Vec<u8>)>,
-    /// Blobs of another run, by their paths.
-    adopted: Vec<(BlobId, PathBuf)>,
+    /// Blobs of another run that are still to be linked, with their paths.
+    links: Vec<(BlobId, PathBuf)>,
     lines: Vec<u8>,
-    /// An event that was on its way while a secret was removed still has the old names.
+    /// An event that was built before a secret was removed still names the old blobs.
     renamed: scrub::Renamed,
 }
 
-impl Store {
+impl Writer {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, ..Self::default() }
     }
 
-    pub fn reopened(JournalLock { folder, file }: JournalLock) -> Self {
+    pub fn reopen(JournalLock { folder, file }: JournalLock) -> Self {
         Self { file: Some(file), ..Self::new(folder) }
     }
 
@@ -43,10 +42,10 @@ impl Store {
         self.file = None;
     }
 
-    pub fn adopt_blob(&mut self, run: &Path, id: BlobId) {
-        let path = run.join("blobs").join(&id.0);
-        if path.is_file() && self.is_new(&id) {
-            self.adopted.push((id, path));
+    pub fn link_blob(&mut self, run: &Path, id: BlobId) {
+        let path = blobs_folder(run).join(&id.0);
+        if path.is_file() && self.insert_known(&id) {
+            self.links.push((id, path));
         }
     }
 
@@ -55,8 +54,8 @@ impl Store {
     }
 
     pub fn add_blob(&mut self, content: &[u8]) -> BlobId {
-        let id = name_of(content);
-        if self.is_new(&id) {
+        let id = blob_id(content);
+        if self.insert_known(&id) {
             self.blobs.push((id.clone(), content.to_vec()));
         }
         id
@@ -64,8 +63,8 @@ impl Store {
 
     /// Like `add_blob`, for JSON that may have been put together before one of `secrets` was learned.
     pub fn add_masked(&mut self, content: &[u8], secrets: &Secrets) -> BlobId {
-        let id = name_of(content);
-        if self.is_new(&id) {
+        let id = blob_id(content);
+        if self.insert_known(&id) {
             match scrub::masked_blob(content, secrets, &mut Vec::new()) {
                 Some(masked) => {
                     let new = self.add_blob(&masked);
@@ -81,14 +80,15 @@ impl Store {
     pub fn scrub(&mut self, secrets: &Secrets) -> io::Result<()> {
         // A rewrite that fails leaves the old names in force.
         let mut renamed = self.renamed.clone();
-        if let Some(file) = scrub::run(&self.folder, secrets, &mut renamed)? {
+        if let Some(file) = scrub::rewrite_run(&self.folder, secrets, &mut renamed)? {
             self.file = Some(file);
         }
         self.renamed = renamed;
         Ok(())
     }
 
-    fn is_new(&mut self, id: &BlobId) -> bool {
+    /// Returns whether the blob is new.
+    fn insert_known(&mut self, id: &BlobId) -> bool {
         let start = id.0.get(..32).and_then(|digits| u128::from_str_radix(digits, 16).ok());
         start.is_none_or(|start| self.known.insert(start))
     }
@@ -98,32 +98,32 @@ impl Store {
         self.lines.push(b'\n');
     }
 
-    /// Hands everything to the system, blobs before the lines that name them. That survives our
-    /// own death; surviving a power cut would cost an `fsync`, milliseconds, for every action.
+    /// Writes everything, blobs before the lines that name them. That survives a crash of this process.
+    /// Surviving a power cut would cost an `fsync`, which takes milliseconds, for every action.
     pub fn flush(&mut self) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
             None => {
-                crate::platform::private_folder(self.folder.join("blobs"))?;
-                let file = private().append(true).open(self.folder.join("journal.jsonl"))?;
+                crate::platform::private_folder(blobs_folder(&self.folder))?;
+                let file = create_private().append(true).open(events_file(&self.folder))?;
                 // Where the file system has no locks, a journal is still worth more than none.
                 drop(file.lock());
                 self.file.insert(file)
             }
         };
-        while let Some((id, original)) = self.adopted.last() {
-            let path = self.folder.join("blobs").join(&id.0);
+        while let Some((id, original)) = self.links.last() {
+            let path = blobs_folder(&self.folder).join(&id.0);
             match fs::hard_link(original, &path) {
                 Err(_) if original.exists() && !path.exists() => drop(fs::copy(original, path)?),
                 _ => {}
             }
-            self.adopted.pop();
+            self.links.pop();
         }
         while let Some((id, content)) = self.blobs.last() {
-            let path = self.folder.join("blobs").join(&id.0);
+            let path = blobs_folder(&self.folder).join(&id.0);
             // A resumed run may have it already, and share it with a fork.
             if !path.metadata().is_ok_and(|stored| stored.len() == content.len() as u64) {
-                private().truncate(true).open(path)?.write_all(content)?;
+                create_private().truncate(true).open(path)?.write_all(content)?;
             }
             self.blobs.pop();
         }
@@ -140,11 +140,11 @@ impl Store {
     }
 }
 
-pub fn name_of(content: &[u8]) -> BlobId {
+pub fn blob_id(content: &[u8]) -> BlobId {
     BlobId(HEXLOWER.encode(&Sha256::digest(content)))
 }
 
-fn private() -> OpenOptions {
+fn create_private() -> OpenOptions {
     let mut options = crate::platform::private_file();
     options.write(true).create(true);
     options
