@@ -43,7 +43,7 @@ pub use proposal::{Decider, Decision, HeldRequest, Outcome, Proposal, Subject};
 pub use rule::{Effect, ListedRule, Risk, Rule, Scope};
 pub use setup::{FoundModel, ModelChoice, SetupState};
 pub use site::Pattern;
-pub use text::{defuse, estimate_tokens, printable, printable_json, shorten};
+pub use text::{defuse, estimate_tokens, one_line, printable, printable_json, shorten};
 pub use tool::{Param, ParamKind, Reach, RiskSource, Tool};
 pub use tools::{ActionKind, TOOLS, ToolName, WORKER_TOOLS, tool};
 pub use twins::{Twin, TwinQuery, Twins};

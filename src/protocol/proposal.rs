@@ -1,5 +1,7 @@
 //! The life of an action: proposal, decision, outcome.
 
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Candidate, Element, Jpeg, Limits, ObservationId, ProposalId, Rule, Twins};
@@ -133,13 +135,19 @@ pub struct Outcome {
     /// For each element that it reached, what the whole page had like it just before. Replays need it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub twins: Vec<Twins>,
+    /// A page came with a status of 400 or more.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub http_error: bool,
+    /// The text of the page that a library user's `browse` tool ended on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub final_page: Option<String>,
     /// The screenshot that `look` took.
     #[serde(skip)]
     pub image: Option<Jpeg>,
 }
 
 impl Outcome {
-    /// How the text tells of a page that came with an error status.
+    // OLD: use `http_error`.
     pub const BAD_STATUS: &str = "The server answered with";
 
     pub fn done(text: impl Into<String>) -> Self {

@@ -54,6 +54,11 @@ pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
     text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// Replaces each run of white space with one space, and trims the ends.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// A rough count, for any model. Digits, signs and other scripts cost more than letters.
 pub fn estimate_tokens(text: &str) -> u64 {
     let fifths = text.chars().map(|c| match c {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Not};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Element, Observation, Tag};
+use super::{Element, Observation, Tag, one_line};
 
 /// Roles that a redesign swaps freely. A password field is in no family, so a secret stays hidden.
 const FAMILIES: [&[&str]; 3] = [
@@ -75,7 +75,7 @@ impl TwinQuery {
             Some(family) => family.iter().map(|role| (*role).into()).collect(),
             None => role.into_iter().collect(),
         };
-        let tidy = |label: &str| label.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+        let tidy = |label: &str| one_line(label).to_lowercase();
         let (query, wanted) = (Self { roles, label: label.into(), frame, seen: Vec::new() }, tidy(label));
         let seen = page.elements.iter().filter(|element| query.is_of_kind(element) && tidy(&element.label) == wanted);
         Self { seen: seen.map(|element| element.tag).collect(), ..query }

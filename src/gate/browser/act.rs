@@ -9,24 +9,11 @@ use super::{
     requests,
     state::{Effects, Shared, Tab},
 };
-use crate::protocol::{Action, ActionKind, Button, Observation, Outcome, Tag, ToolName, plain, shorten};
+use crate::protocol::{Action, ActionKind, Button, Observation, Outcome, Tag, plain, shorten};
 
 const LONGEST_WAIT: f64 = 60.0;
 /// A model that reads only of a failure does the action again.
 pub(super) const MAY_HAVE_TAKEN_EFFECT: &str = "It may have taken effect: check before you repeat it.";
-/// What the error of a page has in it if its request cannot have left.
-const NEVER_SENT: [&str; 10] = [
-    "NOT_RESOLVED",
-    "REFUSED",
-    "UNREACHABLE",
-    "CONNECTION_FAILED",
-    "CONNECTION_TIMED_OUT",
-    "DISCONNECTED",
-    "ERR_CERT",
-    "ERR_SSL",
-    "ERR_UNSAFE_PORT",
-    "private address",
-];
 
 /// Marks the time in which a page's doings are put down to an action, however that time ends.
 struct Acting<'a>(&'a Shared);
@@ -49,50 +36,50 @@ impl Browser {
         shared.connection.take_input_sent();
         let attempted = self.attempt(action, seen, &before).await;
         let input_sent = shared.connection.take_input_sent();
-        let mut outcome = match attempted {
+        let outcome = match attempted {
             Ok(outcome) => outcome,
             Err(Fault::Gone) => return Err(BrowserError::GoneMidway),
             Err(fault) => {
                 if let Fault::Timeout = fault {
                     self.stop_script().await;
                 }
-                let target = action.target().map(|tag| format!(" {}", name(tag, seen))).unwrap_or_default();
-                let (what, cause) = (format!("{}{target}", action.tool), fault.to_string());
-                let cause = cause.trim_end_matches('.');
-                Outcome::failed(if input_sent {
-                    format!("Began to {what}, but {cause}. {MAY_HAVE_TAKEN_EFFECT}")
-                } else {
-                    format!("Could not {what}: {cause}.")
-                })
+                failure(action, seen, &fault, input_sent)
             }
         };
-        let after = shared.current_tab().unwrap_or_default();
+        Ok(self.add_effects(outcome, action, &before, input_sent))
+    }
+
+    /// Completes an outcome with what else happened: a new page, a failed load, a dialog and the notices.
+    fn add_effects(&self, mut outcome: Outcome, action: &Action, before: &Tab, input_sent: bool) -> Outcome {
+        let after = self.shared.current_tab().unwrap_or_default();
         let moved = (&after.id, after.document) != (&before.id, before.document);
         let address = |tab: &Tab| tab.url.split('#').next().map(str::to_owned);
-        outcome.navigated = moved || after.dialog.is_some() || address(&after) != address(&before);
-        let (mut news, failed) = shared.change(|state| {
+        outcome.navigated = moved || after.dialog.is_some() || address(&after) != address(before);
+        let mut news = self.shared.change(|state| {
             if state.effects.chooser.is_some() {
                 state.tell("It asks for a file: use upload.");
             }
-            (std::mem::take(&mut state.news), state.effects.failed)
+            outcome.http_error = std::mem::take(&mut state.http_error);
+            std::mem::take(&mut state.news)
         });
         if let Some(dialog) = after.dialog.as_ref().filter(|_| outcome.ok) {
             news.push(format!("A dialog is open ({}): \"{}\"", dialog.kind, plain(&shorten(&dialog.message, 200))));
         }
-        let broken = after.broken.filter(|_| after.id == before.id && moved);
-        // A click may have sent other requests than the one that failed.
-        let reached =
-            |why: &String| action.tool != ToolName::Navigate || !NEVER_SENT.iter().any(|code| why.contains(code));
-        if input_sent && outcome.ok && broken.as_ref().is_some_and(reached) {
-            news.insert(0, MAY_HAVE_TAKEN_EFFECT.into());
+        if let Some(broken) = after.broken.filter(|_| after.id == before.id && moved) {
+            // A click may have sent other requests than the one that failed.
+            let may_have_sent = !matches!(action.kind(), ActionKind::Navigate { .. }) || broken.may_have_sent_request();
+            if input_sent && outcome.ok && may_have_sent {
+                news.insert(0, MAY_HAVE_TAKEN_EFFECT.into());
+            }
+            news.insert(0, broken.to_string());
+            outcome.ok = false;
         }
-        outcome.ok &= !failed && broken.is_none();
+        outcome.ok &= !self.shared.read(|state| state.effects.failed);
         if outcome.navigated && outcome.ok && after.dialog.is_none() {
             news.push(format!("Now at {}", plain(&shorten(&after.url, 120))));
         }
-        let sentences: Vec<_> =
-            [outcome.text].into_iter().chain(broken).chain(news).filter(|text| !text.is_empty()).collect();
-        Ok(Outcome { text: shared.settings.secrets.mask(&sentences.join(" ")).into(), ..outcome })
+        let sentences: Vec<_> = [outcome.text].into_iter().chain(news).filter(|text| !text.is_empty()).collect();
+        Outcome { text: self.shared.settings.secrets.mask(&sentences.join(" ")).into(), ..outcome }
     }
 
     async fn attempt(&mut self, action: &Action, seen: &Observation, before: &Tab) -> Attempt<Outcome> {
@@ -210,6 +197,18 @@ impl Browser {
         self.settle().await?;
         Ok(Outcome::done(text))
     }
+}
+
+fn failure(action: &Action, seen: &Observation, fault: &Fault, input_sent: bool) -> Outcome {
+    let target = action.target().map(|tag| format!(" {}", name(tag, seen))).unwrap_or_default();
+    let tool = &action.tool;
+    let cause = fault.to_string();
+    let cause = cause.trim_end_matches('.');
+    Outcome::failed(if input_sent {
+        format!("Began to {tool}{target}, but {cause}. {MAY_HAVE_TAKEN_EFFECT}")
+    } else {
+        format!("Could not {tool}{target}: {cause}.")
+    })
 }
 
 /// An element's label, which stays meaningful in the history after its page is gone.

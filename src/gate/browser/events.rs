@@ -10,11 +10,13 @@ use super::{
     camera,
     connection::Notification,
     contexts::{self, Owner},
-    downloads, proxy, requests, sockets,
+    downloads,
+    load_error::{BrokenTab, LoadError},
+    proxy, requests, sockets,
     state::{Load, Shared, State, Tab},
     targets,
 };
-use crate::protocol::{Dialog, Outcome, shorten};
+use crate::protocol::{Dialog, shorten};
 
 pub fn listen(shared: &Arc<Shared>) {
     let weak = Arc::downgrade(shared);
@@ -131,8 +133,8 @@ fn page(state: &mut State, index: usize, event: &Notification, fields: Fields) {
             effects.loading.insert(fields.frame_id);
         }
         "frameNavigated" if fields.frame.id == tab.id => {
-            if let Some(cause) = unreachable.filter(|_| tab.error == "ERR_SOCKS_CONNECTION_FAILED") {
-                tab.error = cause.trim_end_matches('.').into();
+            if let Some(cause) = unreachable.filter(|_| tab.error.is_from_proxy()) {
+                tab.error = cause;
             }
             committed(tab, fields.frame);
             effects.loading.clear();
@@ -170,7 +172,8 @@ fn page(state: &mut State, index: usize, event: &Notification, fields: Fields) {
         "fileChooserOpened" => effects.chooser = event.session.map(|session| (session.into(), fields.backend_node_id)),
         "dragIntercepted" => effects.drag = serde_json::from_value(fields.data).ok(),
         "targetCrashed" if own_session => {
-            tab.broken = Some("The tab crashed. Navigate to load a page in it again.".into());
+            tracing::warn!("a tab crashed");
+            tab.broken = Some(BrokenTab::Crashed);
             (tab.load, tab.dialog) = (Load::Done, None);
             tab.document += 1;
         }
@@ -184,7 +187,7 @@ fn committed(tab: &mut Tab, frame: Frame) {
     tab.title.clear();
     // A script may write into the blank page of a popup, which stands for its opener.
     tab.touched &= frame.url == "about:blank";
-    tab.broken = frame.unreachable_url.is_some().then(|| format!("The page could not be loaded: {}.", tab.error));
+    tab.broken = frame.unreachable_url.is_some().then(|| BrokenTab::NotLoaded(tab.error.clone()));
     tab.url = frame.unreachable_url.unwrap_or(frame.url);
 }
 
@@ -195,7 +198,8 @@ fn network(state: &mut State, index: usize, event: &Notification, fields: Fields
     match event.method {
         "Network.requestWillBeSent" => match fields.r#type.as_str() {
             "Document" if fields.frame_id == tab.id => {
-                (tab.request, tab.error) = (fields.request_id, "no answer".into())
+                tab.request = fields.request_id;
+                tab.error = LoadError::NoAnswer;
             }
             // `hooks.js` follows fetches itself, and can tell an action's from the page's own.
             "Script" | "Stylesheet" if effects.acting && tab.id == *current => {
@@ -204,8 +208,9 @@ fn network(state: &mut State, index: usize, event: &Notification, fields: Fields
             _ => {}
         },
         "Network.responseReceived" if of_page && fields.response.status >= 400 => {
-            tab.error = status_in_words(fields.response.status);
-            let news = format!("{} {}.", Outcome::BAD_STATUS, tab.error);
+            tab.error = LoadError::Status(fields.response.status);
+            let news = format!("The server answered with {}.", tab.error);
+            state.http_error = true;
             state.tell(news);
         }
         "Network.responseReceived" => {}
@@ -218,30 +223,10 @@ fn network(state: &mut State, index: usize, event: &Notification, fields: Fields
         }
         "Network.loadingFailed" if of_page => {
             if fields.error_text != "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {
-                tab.error = error_in_words(&fields.error_text);
+                tracing::info!(code = fields.error_text, "a page failed to load");
+                tab.error = LoadError::network(&fields.error_text);
             }
         }
         _ => _ = effects.loading.remove(&fields.request_id),
     }
-}
-
-fn status_in_words(status: u16) -> String {
-    match status {
-        401 => "status 401: it wants a login".into(),
-        _ => format!("status {status}"),
-    }
-}
-
-pub fn error_in_words(error: &str) -> String {
-    let code = error.trim_start_matches("net::");
-    let words = match code {
-        _ if code.starts_with("ERR_CERT") || code.starts_with("ERR_SSL") => {
-            "its certificate or encryption cannot be trusted"
-        }
-        "ERR_NAME_NOT_RESOLVED" => "no such host was found",
-        "ERR_CONNECTION_REFUSED" => "the connection was refused",
-        "ERR_INVALID_AUTH_CREDENTIALS" => "it asks for an HTTP login, which only the user can give",
-        _ => return code.into(),
-    };
-    format!("{words} ({code})")
 }

@@ -29,6 +29,15 @@ pub enum BrowserError {
     GoneMidway,
 }
 
+/// Why there is no Markdown of a page.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum MarkdownError {
+    #[error(transparent)]
+    Browser(#[from] BrowserError),
+    #[error("Could not read the page: {0}.")]
+    Page(String),
+}
+
 /// Why one step inside this module failed. Its text follows "Could not click X: ".
 #[derive(Clone, Debug, thiserror::Error)]
 pub(super) enum Fault {

@@ -1,6 +1,7 @@
 //! The browser's `--host-resolver-rules`, which decide where a host leads before the system does.
 
 use url::Host;
+use wildmatch::WildMatch;
 
 pub const FLAG: &str = "--host-resolver-rules";
 
@@ -25,14 +26,7 @@ pub fn apply(rules: &str, host: Host, port: u16) -> Option<(Host, u16)> {
 
 /// Whether `name` matches a pattern with `*` and `?`.
 pub fn fits(pattern: &str, name: &str) -> bool {
-    fn fits(pattern: &[u8], name: &[u8]) -> bool {
-        match (pattern, name) {
-            ([b'*', rest @ ..], _) => (0..=name.len()).any(|skipped| fits(rest, &name[skipped..])),
-            ([wanted, rest @ ..], [byte, more @ ..]) => (wanted == byte || *wanted == b'?') && fits(rest, more),
-            _ => pattern.is_empty() && name.is_empty(),
-        }
-    }
-    fits(pattern.as_bytes(), name.as_bytes())
+    WildMatch::new(pattern).matches(name)
 }
 
 #[cfg(test)]

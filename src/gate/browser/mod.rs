@@ -19,6 +19,7 @@ mod holds;
 mod host_rules;
 mod keys;
 mod launch;
+mod load_error;
 mod observe;
 mod ocr;
 mod page;
@@ -54,7 +55,7 @@ pub use self::twins::Effort;
 pub use self::{
     camera::Camera,
     contexts::Host,
-    fault::BrowserError,
+    fault::{BrowserError, MarkdownError},
     keys::Key,
     launch::visit,
     probe::Evaluated,

@@ -115,7 +115,7 @@ impl Browser {
     async fn observe_once(&mut self) -> Attempt<Observation> {
         let tab = self.ready_tab().await?;
         if let Some(broken) = &tab.broken {
-            return Ok(Observation { lines: vec![remark(broken)], ..self.outline()? });
+            return Ok(Observation { lines: vec![remark(broken.to_string())], ..self.outline()? });
         }
         let main = self.page(&tab).await?.main.clone();
         let budget = f64::from(self.shared.settings.page_tokens);

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Browser, BrowserError,
+    Browser, BrowserError, MarkdownError,
     fault::{Attempt, Fault},
     pdf,
     state::Tab,
@@ -41,15 +41,23 @@ enum Links {
 }
 
 impl Browser {
-    /// The current tab's whole main content as Markdown, or why there is none.
-    pub async fn markdown(&mut self) -> Result<Result<String, String>, BrowserError> {
+    /// The current tab's whole main content.
+    pub async fn read_markdown(&mut self) -> Result<String, MarkdownError> {
         let text = async {
             let tab = self.ready_tab().await?;
             self.content(&tab, Links::Whole).await
         };
-        match text.await {
-            Err(Fault::Gone) => Err(BrowserError::Gone),
-            text => Ok(text.map_err(|fault| format!("Could not read the page: {fault}."))),
+        text.await.map_err(|fault| match fault {
+            Fault::Gone => BrowserError::Gone.into(),
+            fault => MarkdownError::Page(fault.to_string()),
+        })
+    }
+
+    // OLD: use `read_markdown`.
+    pub async fn markdown(&mut self) -> Result<Result<String, String>, BrowserError> {
+        match self.read_markdown().await {
+            Err(MarkdownError::Browser(error)) => Err(error),
+            text => Ok(text.map_err(|error| error.to_string())),
         }
     }
 
@@ -67,8 +75,11 @@ impl Browser {
     }
 
     async fn content(&mut self, tab: &Tab, links: Links) -> Attempt<String> {
-        if tab.dialog.is_some() || tab.broken.is_some() {
-            return Err(Fault::refused(tab.broken.as_deref().unwrap_or("a dialog is open").trim_end_matches('.')));
+        if let Some(broken) = &tab.broken {
+            return Err(Fault::refused(broken.to_string().trim_end_matches('.')));
+        }
+        if tab.dialog.is_some() {
+            return Err(Fault::refused("a dialog is open"));
         }
         let main = self.page(tab).await?.main.clone();
         let (settings, absolute) = (&self.shared.settings, links == Links::Whole);

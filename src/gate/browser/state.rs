@@ -15,6 +15,7 @@ use super::{
     contexts::ChildContexts,
     downloads::Download,
     fault::{Attempt, Fault},
+    load_error::{BrokenTab, LoadError},
     requests::Interception,
     sockets::Sockets,
 };
@@ -56,11 +57,13 @@ pub struct State {
     /// Every origin that our frames have shown.
     pub origins: HashSet<url::Origin>,
     /// Why the proxy last failed to connect, by host and port.
-    pub connection_failures: HashMap<String, String>,
+    pub connection_failures: HashMap<String, LoadError>,
     pub downloads: HashMap<String, Download>,
     pub sockets: Sockets,
     /// What has happened since the last outcome, in sentences.
     pub news: Vec<String>,
+    /// A page has come with an error status since the last outcome.
+    pub http_error: bool,
     pub effects: Effects,
     /// The newest frame of the screencast, in base64.
     pub frame: Option<Arc<str>>,
@@ -113,9 +116,9 @@ pub struct Tab {
     /// The request for the page that is loading.
     pub request: String,
     /// Why the last page could not be loaded.
-    pub error: String,
-    /// Set while it shows the browser's error page or has crashed: what to say in the page's place.
-    pub broken: Option<String>,
+    pub error: LoadError,
+    /// Set while it shows the browser's error page or has crashed.
+    pub broken: Option<BrokenTab>,
     /// An action has given input to its document, or asked it for another.
     pub touched: bool,
     pub dialog: Option<Dialog>,

@@ -10,8 +10,8 @@ use chromiumoxide_cdp::cdp::browser_protocol::page::{
 use super::{
     Browser,
     connection::CALL_TIME,
-    events::error_in_words,
     fault::{Attempt, Fault},
+    load_error::LoadError,
     settle::ANSWER_TIME,
     state::{Load, State, Tab},
     targets,
@@ -42,7 +42,7 @@ impl Browser {
             // A download, an empty answer or a blocked request. The news says which.
             Some("net::ERR_ABORTED") => return Ok("No new page was loaded.".into()),
             Some(error) if !error.contains("HTTP_RESPONSE") => {
-                self.shared.change_tab(&tab.id, |tab| tab.error = error_in_words(error))
+                self.shared.change_tab(&tab.id, |tab| tab.error = LoadError::network(error))
             }
             _ => {}
         }

@@ -2,6 +2,8 @@
 
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
+use crate::protocol::one_line;
+
 pub enum Piece {
     Open(Element),
     Close(String),
@@ -55,10 +57,6 @@ pub fn words(marked: &str) -> String {
     }
     let decoded = pieces(&bare).filter_map(|piece| if let Piece::Text(text) = piece { Some(text) } else { None });
     one_line(&decoded.collect::<String>())
-}
-
-pub fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn text(bytes: &[u8]) -> String {

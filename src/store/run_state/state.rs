@@ -163,6 +163,6 @@ impl ActionRecord {
 
     pub(super) fn set_outcome(&mut self, outcome: &Outcome) {
         let text = shorten(&outcome.text, KEPT_OF_OUTCOME).into_owned();
-        self.outcome = Some(Outcome { text, image: None, twins: Vec::new(), ..*outcome });
+        self.outcome = Some(Outcome { text, image: None, twins: Vec::new(), final_page: None, ..*outcome });
     }
 }

@@ -23,17 +23,17 @@ use tower::{ServiceExt, service_fn};
 use url::Url;
 
 use super::authority;
-use crate::gate::browser::{addresses::Addresses, events::error_in_words};
+use crate::gate::browser::{addresses::Addresses, load_error::LoadError};
 
 pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 
 pub type Stream = Box<dyn Duplex>;
 
-/// Connects to the first of `addresses` that answers. An error has the browser's words for it.
-pub async fn to(addresses: Vec<SocketAddr>) -> Result<Stream, String> {
+/// Connects to the first of `addresses` that answers.
+pub async fn to(addresses: Vec<SocketAddr>) -> Result<Stream, LoadError> {
     if addresses.is_empty() {
-        return Err(error_in_words("ERR_NAME_NOT_RESOLVED"));
+        return Err(LoadError::network("ERR_NAME_NOT_RESOLVED"));
     }
     // The connector races IPv6 against IPv4. With no port in its own address, it keeps those of ours.
     let resolver = service_fn(move |_| ready(Ok::<_, io::Error>(addresses.clone().into_iter())));
@@ -44,7 +44,7 @@ pub async fn to(addresses: Vec<SocketAddr>) -> Result<Stream, String> {
         Err(error) => error,
     };
     let kind = error.source().and_then(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind);
-    Err(error_in_words(match kind {
+    Err(LoadError::network(match kind {
         Some(ErrorKind::ConnectionRefused) => "ERR_CONNECTION_REFUSED",
         Some(ErrorKind::TimedOut) => "ERR_CONNECTION_TIMED_OUT",
         Some(ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable) => "ERR_ADDRESS_UNREACHABLE",
@@ -53,7 +53,7 @@ pub async fn to(addresses: Vec<SocketAddr>) -> Result<Stream, String> {
 }
 
 /// Has `proxy` connect to the host of `url`, whose name it looks up itself.
-pub async fn through(proxy: &Url, url: &Url, addresses: &Addresses) -> Result<Stream, String> {
+pub async fn through(proxy: &Url, url: &Url, addresses: &Addresses) -> Result<Stream, LoadError> {
     let tunnel = async {
         let mut stream = to(addresses.for_connection(proxy).await).await?;
         if proxy.scheme() == "https" {
@@ -68,7 +68,10 @@ pub async fn through(proxy: &Url, url: &Url, addresses: &Addresses) -> Result<St
             _ => Tunnel::new(from, opened).oneshot(to).boxed().await?,
         })
     };
-    tunnel.await.map(TokioIo::into_inner).map_err(|error| format!("the proxy {} failed: {error}", authority(proxy)))
+    tunnel
+        .await
+        .map(TokioIo::into_inner)
+        .map_err(|error| LoadError::UserProxy { authority: authority(proxy), cause: error.to_string() })
 }
 
 async fn encrypt(stream: Stream, server: &Url) -> io::Result<Stream> {

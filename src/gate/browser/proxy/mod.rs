@@ -24,6 +24,7 @@ use super::{
     BrowserError, RequestPolicy,
     addresses::Addresses,
     host_rules,
+    load_error::LoadError,
     state::{Shared, State},
 };
 
@@ -113,7 +114,7 @@ impl Proxy {
 }
 
 impl Router {
-    async fn relay(self: Arc<Self>, mut browser: TcpStream, failed: impl FnOnce(&Url, String)) -> io::Result<()> {
+    async fn relay(self: Arc<Self>, mut browser: TcpStream, failed: impl FnOnce(&Url, LoadError)) -> io::Result<()> {
         let reply = |status| [5, status, 0, 1, 0, 0, 0, 0, 0, 0];
         browser.set_nodelay(true)?;
         let url = read_request(&mut browser).await?;
@@ -134,12 +135,12 @@ impl Router {
         }
     }
 
-    async fn open(&self, url: &Url) -> Result<Stream, String> {
+    async fn open(&self, url: &Url) -> Result<Stream, LoadError> {
         if url.host_str() == Some(PROBE) {
-            return Err(String::new());
+            return Err(LoadError::NoAnswer);
         }
-        let checked = self.policy.admit_connection(url).await?;
-        let mut cause = String::new();
+        let checked = self.policy.admit_connection(url).await.map_err(LoadError::Blocked)?;
+        let mut cause = LoadError::NoAnswer;
         for hop in self.user_proxy.as_ref().map_or(&[None][..], |theirs| theirs.for_websocket(url)) {
             let opened = match (hop, &checked) {
                 (Some(proxy), _) => connect::through(proxy, url, &self.addresses).await,
@@ -175,7 +176,7 @@ async fn read_request(browser: &mut TcpStream) -> io::Result<Url> {
     Url::parse(&format!("{}://{host}:{port}", if port == 443 { "https" } else { "http" })).map_err(io::Error::other)
 }
 
-fn note_failure(state: &mut State, url: &Url, cause: String) {
+fn note_failure(state: &mut State, url: &Url, cause: LoadError) {
     if state.connection_failures.len() >= MAX_FAILURES {
         state.connection_failures.clear();
     }
@@ -183,7 +184,7 @@ fn note_failure(state: &mut State, url: &Url, cause: String) {
 }
 
 /// Why the last connection for `address` failed. The browser is told only that it did.
-pub fn failure(state: &State, address: &str) -> Option<String> {
+pub fn failure(state: &State, address: &str) -> Option<LoadError> {
     state.connection_failures.get(&authority(&Url::parse(address).ok()?)).cloned()
 }
 

@@ -8,10 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::html::one_line;
 use crate::{
     config::SiteReader,
-    protocol::{Pattern, shorten},
+    protocol::{Pattern, one_line, shorten},
 };
 
 const MAX_VALUE: usize = 500;

@@ -4,7 +4,10 @@
 use url::Url;
 
 use super::{Hit, SearchError, replies};
-use crate::gate::web::html::{self, Piece};
+use crate::{
+    gate::web::html::{self, Piece},
+    protocol::one_line,
+};
 
 #[derive(Clone, Copy)]
 enum Field {
@@ -31,7 +34,8 @@ pub fn read(status: u16, body: &str) -> Result<Vec<Hit>, SearchError> {
     html::pieces(body).for_each(|piece| page.take(piece));
     page.hits.retain(|hit| !hit.url.is_empty());
     for hit in &mut page.hits {
-        (hit.title, hit.snippet) = (html::one_line(&hit.title), html::one_line(&hit.snippet));
+        hit.title = one_line(&hit.title);
+        hit.snippet = one_line(&hit.snippet);
     }
     match status {
         _ if page.challenges => Err(SearchError::BotCheck),
