@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use tokio::{sync::watch, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
-use super::{Sites, address_changes};
+use super::{BrowserSource, Sites, address_changes, driver::Driver};
 use crate::{
     config::{BrowserSettings, Settings},
-    gate::browser::{self, Browser, BrowserError, BrowserState, Host, RequestPolicy},
+    gate::browser::{self, Browser, BrowserError, BrowserState, RequestPolicy},
     protocol::{Action, Jpeg, Level, Observation, Phase, parse_address},
     store::journal::Recorder,
 };
@@ -41,17 +41,6 @@ impl Watcher {
     }
 }
 
-/// Where a gate's tabs are.
-#[derive(Clone)]
-pub enum BrowserSource {
-    /// In a browser that it launches or attaches to.
-    Own,
-    /// In a new context of a running browser.
-    Context(Host),
-    /// It has none.
-    Nowhere,
-}
-
 /// Whose tab this is, and whose the preview shows.
 #[derive(Clone)]
 pub struct PreviewTarget {
@@ -67,7 +56,7 @@ pub struct Session {
 
 enum State {
     Launching(JoinHandle<Result<Launched, BrowserError>>),
-    Up(Box<Browser>),
+    Up(Box<dyn Driver>),
     /// It never started.
     Failed,
     /// It died, and its tabs with it.
@@ -81,13 +70,13 @@ struct Launcher {
     sites: Arc<Sites>,
     policy: Arc<dyn RequestPolicy>,
     watcher: Watcher,
-    source: BrowserSource,
+    source: Option<BrowserSource>,
     preview: PreviewTarget,
     closing: CancellationToken,
 }
 
 struct Launched {
-    browser: Browser,
+    browser: Box<dyn Driver>,
     headed: bool,
     /// What the user and the model must know, such as why the start page did not open.
     news: Vec<(Level, String)>,
@@ -99,7 +88,7 @@ impl Session {
         sites: Arc<Sites>,
         policy: Arc<dyn RequestPolicy>,
         watcher: Watcher,
-        source: BrowserSource,
+        source: Option<BrowserSource>,
         preview: PreviewTarget,
     ) -> Self {
         let launcher = Launcher {
@@ -116,7 +105,7 @@ impl Session {
     }
 
     /// Waits for the browser, launching one if there is none. Cancelling leaves the launch running.
-    pub async fn browser(&mut self, recorder: &Recorder) -> Result<&mut Browser, BrowserError> {
+    pub async fn browser(&mut self, recorder: &Recorder) -> Result<&mut dyn Driver, BrowserError> {
         if matches!(self.state, State::Lost) {
             self.tell(
                 recorder,
@@ -136,11 +125,11 @@ impl Session {
             self.state = State::Failed;
             let Launched { browser, headed, news } = launched?;
             self.launcher.settings.headed = headed;
-            self.state = State::Up(Box::new(browser));
+            self.state = State::Up(browser);
             news.into_iter().for_each(|(level, text)| self.tell(recorder, level, text));
         }
         match &mut self.state {
-            State::Up(browser) => Ok(browser),
+            State::Up(browser) => Ok(&mut **browser),
             State::Launching(_) | State::Failed | State::Lost => Err(BrowserError::Gone),
         }
     }
@@ -150,7 +139,7 @@ impl Session {
     }
 
     pub fn is_nowhere(&self) -> bool {
-        matches!(self.launcher.source, BrowserSource::Nowhere)
+        self.launcher.source.is_none()
     }
 
     pub fn has_window(&self) -> bool {
@@ -175,9 +164,10 @@ impl Session {
             return Ok(());
         }
         recorder.phase(Phase::Launching);
-        browser::try_display(&self.launcher.settings).await?;
+        let settings = self.launcher.settings.clone();
+        self.browser(recorder).await?.try_window(&settings).await?;
         if let State::Up(browser) = std::mem::replace(&mut self.state, State::Lost) {
-            self.state = State::Launching(tokio::spawn(self.launcher.clone().move_to_window(*browser)));
+            self.state = State::Launching(tokio::spawn(self.launcher.clone().move_to_window(browser)));
         }
         self.browser(recorder).await.map(drop)
     }
@@ -242,17 +232,16 @@ impl Launcher {
     }
 
     async fn launch(self) -> Result<Launched, BrowserError> {
-        let mut browser = match &self.source {
-            BrowserSource::Own => Browser::start(&self.settings, self.policy()).await?,
-            BrowserSource::Context(host) => host.open(&self.settings, self.policy()).await?,
-            BrowserSource::Nowhere => return Err(BrowserError::Context("this one has no tools for a browser".into())),
+        let Some(source) = &self.source else {
+            return Err(BrowserError::Context("this one has no tools for a browser".into()));
         };
-        self.film(&browser);
+        let mut browser = source.0.launch(&self.settings, self.policy.clone()).await?;
+        self.film(&*browser);
         let mut news = Vec::new();
         if let Some(address) = &self.start_page {
             let opening = async {
                 match self.admit(address).await {
-                    Ok(()) => open(&mut browser, address, false).await,
+                    Ok(()) => open(&mut *browser, address, false).await,
                     Err(problem) => Ok(Some(problem)),
                 }
             };
@@ -262,9 +251,9 @@ impl Launcher {
         Ok(Launched { browser, headed: self.settings.headed, news })
     }
 
-    async fn move_to_window(self, old: Browser) -> Result<Launched, BrowserError> {
+    async fn move_to_window(self, old: Box<dyn Driver>) -> Result<Launched, BrowserError> {
         const RELOADED: &str = "Its cookies were kept and its tabs were loaded afresh, without what was typed in them.";
-        let saved = old.pack().await;
+        let saved = old.close_and_save().await.ok_or(BrowserError::NoDisplay)?;
         let windowed = BrowserSettings { headed: true, ..self.settings.clone() };
         let (mut browser, headed, news) = match Browser::unpack(&windowed, self.policy(), &saved).await {
             Ok(browser) => (browser, true, (Level::Info, format!("The browser now has a window. {RELOADED}"))),
@@ -275,16 +264,17 @@ impl Launcher {
         };
         self.film(&browser);
         self.closing.run_until_cancelled(reopen(&mut browser, &saved)).await.transpose()?;
-        Ok(Launched { browser, headed, news: vec![news] })
+        Ok(Launched { browser: Box::new(browser), headed, news: vec![news] })
     }
 
     fn policy(&self) -> Option<Arc<dyn RequestPolicy>> {
         Some(self.policy.clone())
     }
 
-    fn film(&self, browser: &Browser) {
+    fn film(&self, browser: &dyn Driver) {
         let (Watcher::Preview(frames) | Watcher::Caller(frames)) = self.watcher.clone() else { return };
-        let (camera, agent, mut followed) = (browser.camera(), self.preview.agent, self.preview.followed.subscribe());
+        let Some(camera) = browser.camera() else { return };
+        let (agent, mut followed) = (self.preview.agent, self.preview.followed.subscribe());
         tokio::spawn(async move {
             loop {
                 let is_ours = *followed.borrow_and_update() == agent && !frames.is_closed();
@@ -304,7 +294,7 @@ impl Launcher {
 }
 
 /// Every tab keeps its number. One that does not load shows why.
-async fn reopen(browser: &mut Browser, saved: &BrowserState) -> Result<(), BrowserError> {
+async fn reopen(browser: &mut dyn Driver, saved: &BrowserState) -> Result<(), BrowserError> {
     for (index, address) in saved.tabs.iter().enumerate() {
         let loadable = parse_address(address).is_ok_and(|url| matches!(url.scheme(), "http" | "https" | "file"));
         open(browser, if loadable && !address_changes(address) { address } else { "about:blank" }, index > 0).await?;
@@ -312,12 +302,12 @@ async fn reopen(browser: &mut Browser, saved: &BrowserState) -> Result<(), Brows
     order(browser, "switch_tab", json!({"tab": saved.current})).await.map(drop)
 }
 
-async fn open(browser: &mut Browser, address: &str, new_tab: bool) -> Result<Option<String>, BrowserError> {
+async fn open(browser: &mut dyn Driver, address: &str, new_tab: bool) -> Result<Option<String>, BrowserError> {
     order(browser, "navigate", json!({"url": address, "new_tab": new_tab})).await
 }
 
 /// Runs an action of the launch's own, and gives what went wrong with it.
-async fn order(browser: &mut Browser, tool: &str, arguments: Value) -> Result<Option<String>, BrowserError> {
+async fn order(browser: &mut dyn Driver, tool: &str, arguments: Value) -> Result<Option<String>, BrowserError> {
     match Action::new(tool, &arguments) {
         Ok(action) => {
             let outcome = browser.act(&action, &Observation::default()).await.map_err(|_| BrowserError::Gone)?;

@@ -3,7 +3,7 @@
 
 use crate::{
     config::Filters,
-    gate::browser::{Browser, BrowserError},
+    gate::{BrowserError, driver::Driver},
     protocol::{Action, ElementKind, Observation, Outcome, ToolName, plain, shorten},
 };
 
@@ -12,7 +12,7 @@ const MAX_SAMPLES: usize = 8;
 const LEAVING_KEYS: [&str; 3] = ["tab", "shift+tab", "escape"];
 
 pub async fn act(
-    browser: &mut Browser,
+    browser: &mut dyn Driver,
     filters: &Filters,
     action: &Action,
     seen: &Observation,
@@ -33,7 +33,7 @@ pub async fn act(
     Ok(Outcome { text, ..outcome })
 }
 
-async fn reaches_dropped(browser: &mut Browser, filters: &Filters, action: &Action) -> Result<bool, BrowserError> {
+async fn reaches_dropped(browser: &mut dyn Driver, filters: &Filters, action: &Action) -> Result<bool, BrowserError> {
     let key = action.text("key").unwrap_or_default().replace(' ', "").to_lowercase();
     let submits = match &action.tool {
         ToolName::ClickAt => return Ok(true),
@@ -53,7 +53,7 @@ async fn reaches_dropped(browser: &mut Browser, filters: &Filters, action: &Acti
 
 /// The page's own count and samples come from its whole text, cut anywhere, so they are made anew from filtered lines.
 async fn found(
-    browser: &mut Browser,
+    browser: &mut dyn Driver,
     filters: &Filters,
     action: &Action,
     outcome: Outcome,

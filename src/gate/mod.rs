@@ -7,6 +7,9 @@ pub mod browser;
 mod browser_session;
 mod changes;
 mod custom_tools;
+mod driver;
+#[cfg(test)]
+pub mod fake;
 mod fields;
 mod filtering;
 mod form;
@@ -26,6 +29,8 @@ mod screenshots;
 mod shared_browser;
 mod sites;
 mod submit;
+#[cfg(test)]
+mod tests;
 mod twins;
 mod visited;
 mod web;
@@ -39,23 +44,29 @@ use std::{
         Arc,
         atomic::{AtomicU32, Ordering::Relaxed},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 pub use approvals::Approvals;
-pub use browser::{BrowserError, Evaluated, Host};
+pub use browser::{BrowserError, Evaluated};
+pub use driver::BrowserSource;
+// OLD: use BrowserSource
+// For the commands that need no run: `doctor`, `login` and the process that reads a PDF.
+#[allow(unused_imports)]
+pub use browser::{Browser, pdf, visit};
 pub use browser_session::Watcher;
+pub use driver::BrowserSource as Host;
 pub use policy::Policy;
 pub use ranking::Ranking;
 pub use resend::{address_changes, may_send};
 pub use risk::target;
 pub use shared_browser::SharedBrowser;
 pub use sites::Sites;
-use tokio::{sync::watch, task::JoinHandle};
+use tokio::{sync::watch, task::JoinHandle, time::Instant};
 pub use worker_gate::Follower;
 
 use self::{
-    browser_session::{BrowserSource, PreviewTarget, Session},
+    browser_session::{PreviewTarget, Session},
     form::ShownForm,
     held_requests::HeldRequests,
     screenshots::Screenshots,
@@ -157,8 +168,19 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// Starts the browser and opens the start page, both in the background.
+    // OLD: use Gate::start
     pub fn open(settings: &Settings, sites: Sites, recorder: Recorder, watcher: Watcher) -> Self {
+        Self::start(settings, sites, recorder, watcher, BrowserSource::default())
+    }
+
+    /// Starts the browser and opens the start page, both in the background.
+    pub fn start(
+        settings: &Settings,
+        sites: Sites,
+        recorder: Recorder,
+        watcher: Watcher,
+        source: BrowserSource,
+    ) -> Self {
         let policy = Arc::new(Policy::new(settings, Arc::new(sites), recorder.clone()));
         if matches!(watcher, Watcher::Caller(_) | Watcher::Nobody) {
             policy.approvals.leave();
@@ -166,7 +188,7 @@ impl Gate {
         if matches!(watcher, Watcher::Caller(_)) {
             policy.note_external_caller();
         }
-        Self::assemble(settings, policy, recorder, watcher, BrowserSource::Own, watch::Sender::default())
+        Self::assemble(settings, policy, recorder, watcher, Some(source), watch::Sender::default())
     }
 
     fn assemble(
@@ -174,7 +196,7 @@ impl Gate {
         policy: Arc<Policy>,
         recorder: Recorder,
         watcher: Watcher,
-        source: BrowserSource,
+        source: Option<BrowserSource>,
         followed: watch::Sender<u32>,
     ) -> Self {
         let (sites, preview) =
@@ -260,7 +282,9 @@ impl Gate {
                 View { id, page }
             }
         };
-        self.screenshots.at_rest(view.id, camera);
+        if let Some(camera) = camera {
+            self.screenshots.at_rest(view.id, camera);
+        }
         self.fresh = true;
         Ok(self.view.insert(view).clone())
     }
@@ -286,7 +310,7 @@ impl Gate {
     }
 
     pub async fn screenshot(&mut self) -> Result<Option<Jpeg>, BrowserError> {
-        Ok(self.session.browser(&self.recorder).await?.camera().screenshot().await)
+        Ok(self.session.browser(&self.recorder).await?.screenshot().await)
     }
 
     /// The current tab's main content, or why there is none.

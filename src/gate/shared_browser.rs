@@ -7,7 +7,10 @@ use tokio::{sync::Mutex, task::JoinHandle};
 
 use crate::{
     config::BrowserSettings,
-    gate::browser::{Browser, BrowserError, Host},
+    gate::{
+        BrowserSource,
+        browser::{Browser, BrowserError, Host},
+    },
 };
 
 /// The waits before each try to get back a browser that was lost, as while its container restarts.
@@ -32,7 +35,7 @@ impl SharedBrowser {
     }
 
     /// The browser, which has just answered. Cancelling leaves its start running.
-    pub async fn host(&self) -> Result<Host, String> {
+    pub async fn host(&self) -> Result<BrowserSource, String> {
         let mut state = self.state.lock().await;
         loop {
             *state = match &mut *state {
@@ -41,14 +44,14 @@ impl SharedBrowser {
                     Ok(browser) => {
                         let host = self.host_of(&browser);
                         *state = State::Up(Box::new(browser));
-                        return Ok(host);
+                        return Ok(host.into());
                     }
                     Err(error) => State::Failed(error.to_string()),
                 },
                 State::Up(browser) => {
                     let host = self.host_of(browser);
                     if host.answers().await {
-                        return Ok(host);
+                        return Ok(host.into());
                     }
                     let State::Up(lost) = std::mem::replace(&mut *state, State::Unopened) else { continue };
                     self.open(Some(lost))

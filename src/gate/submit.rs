@@ -1,6 +1,8 @@
 //! An action's way through the gate: admitted, ruled on, decided, checked again, and only then run.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::{
     Gate, GateError, Proposer, Ranking, Submitted, View, destination,

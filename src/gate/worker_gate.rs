@@ -6,13 +6,8 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use super::{Gate, Policy, Sites, Watcher, browser_session::BrowserSource};
-use crate::{
-    config::Settings,
-    gate::browser::{BrowserError, Host},
-    protocol::shorten,
-    store::journal::Recorder,
-};
+use super::{BrowserSource, Gate, Policy, Sites, Watcher};
+use crate::{config::Settings, gate::browser::BrowserError, protocol::shorten, store::journal::Recorder};
 
 /// Chooses the agent whose tab the preview shows.
 pub struct Follower {
@@ -36,30 +31,23 @@ impl Follower {
 
 impl Gate {
     /// Like `open`, for a run that nobody attends, in a new context of `host`.
-    pub fn open_in(settings: &Settings, sites: Sites, recorder: Recorder, host: Host) -> Self {
+    pub fn open_in(settings: &Settings, sites: Sites, recorder: Recorder, host: BrowserSource) -> Self {
         let policy = Arc::new(Policy::new(settings, Arc::new(sites), recorder.clone()));
         policy.approvals.leave();
-        Self::assemble(
-            settings,
-            policy,
-            recorder,
-            Watcher::Journal,
-            BrowserSource::Context(host),
-            watch::Sender::default(),
-        )
+        Self::assemble(settings, policy, recorder, Watcher::Journal, Some(host), watch::Sender::default())
     }
 
     /// This gate's browser, once it is up.
-    pub async fn host(&mut self) -> Result<Host, BrowserError> {
-        Ok(self.session.browser(&self.recorder).await?.host())
+    pub async fn host(&mut self) -> Result<BrowserSource, BrowserError> {
+        Ok(self.session.browser(&self.recorder).await?.contexts())
     }
 
     /// A gate for the agent that `recorder` belongs to, on a blank page in a new context of `host`.
     /// With no host it has no browser, and sees only an empty page.
-    pub fn branch(&self, settings: &Settings, host: Option<Host>, recorder: Recorder) -> Self {
+    pub fn branch(&self, settings: &Settings, host: Option<BrowserSource>, recorder: Recorder) -> Self {
         let (source, watcher) = match host {
-            Some(host) => (BrowserSource::Context(host), self.session.watcher()),
-            None => (BrowserSource::Nowhere, Watcher::Nobody),
+            Some(host) => (Some(host), self.session.watcher()),
+            None => (None, Watcher::Nobody),
         };
         let policy = Arc::new(self.policy.branch(recorder.clone()));
         let mut gate = Self::assemble(settings, policy, recorder, watcher, source, self.followed.clone());

@@ -18,10 +18,16 @@ fn resolver(lookups: Arc<AtomicUsize>) -> Resolver {
     })
 }
 
+impl Sites {
+    /// Looks no name up: one that begins with `inner.` is private, and any other is public.
+    pub(in crate::gate) fn offline(settings: &SiteSettings) -> Self {
+        Self { addresses: Addresses::with_resolver(resolver(Arc::default())), ..Self::new(settings).unwrap() }
+    }
+}
+
 fn sites(allow: &[&str], block: &[&str]) -> Sites {
     let owned = |texts: &[&str]| texts.iter().map(|&text| text.to_owned()).collect();
-    let settings = SiteSettings { allow_private: false, allow: owned(allow), block: owned(block) };
-    Sites { addresses: Addresses::with_resolver(resolver(Arc::default())), ..Sites::new(&settings).unwrap() }
+    Sites::offline(&SiteSettings { allow_private: false, allow: owned(allow), block: owned(block) })
 }
 
 fn open(sites: &Sites, address: &str) -> Result<(), String> {
