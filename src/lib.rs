@@ -37,6 +37,7 @@ mod model;
 mod platform;
 mod protocol;
 mod replay;
+mod run;
 mod secrets;
 mod store;
 mod tls;

@@ -1,160 +1,240 @@
-//! The first half of a step: puts the prompt together, and asks the model.
+//! The first half of a step: builds the request, sends it, and recovers from a failure.
 
-use std::time::Instant;
+use async_trait::async_trait;
 
-use super::{Agent, Picture, breakpoints::Release, ending::Halt, fast::ClassifierStep, prompt, task::TaskState};
+use super::{
+    Agent, Halt, at_breakpoint,
+    budget::Expense,
+    control::Release,
+    models::Answered,
+    prompt::{self, Picture},
+};
 use crate::{
-    config::Role,
     gate::View,
-    model::{Model, Prompt, Request},
-    protocol::{EventKind, Jpeg, Phase, Reply, Unsent},
+    model::{Model, ModelError, Prompt, Request},
+    protocol::{EventKind, Jpeg, Level, Observation, Phase, PromptParts, Reply, Status, Unsent},
     store::journal::Recorder,
 };
 
-/// The last message of an agent that has no browser, in the page's place.
+/// The last message for an agent that has no browser, in place of the page.
 const NO_PAGE: &str = "(From the program, not the user: do your assignment now.)";
 
-impl Agent {
-    /// The reply to carry out: the model's, or one that the user chose in its place.
-    pub(super) async fn ask_model(&mut self, model: &Model, view: &View, state: &mut TaskState) -> Result<Reply, Halt> {
-        self.ask_model_or_classifier(model, None, view, state).await
+/// Answers a step in the model's place, as the fast agent's classifier does.
+#[async_trait]
+pub trait StandIn: Send {
+    /// The recorder for the role that it is billed under.
+    fn recorder(&self) -> Recorder;
+
+    /// `edited_page` replaces the page's text.
+    fn request(&mut self, agent: &Agent, page: &Observation, edited_page: Option<&str>) -> BuiltRequest;
+
+    async fn reply(&mut self, agent: &mut Agent, request: &Request, page: &Observation) -> Result<Reply, Halt>;
+}
+
+pub struct BuiltRequest {
+    pub model: String,
+    pub request: Request,
+    pub parts: PromptParts,
+}
+
+/// The reply to carry out: the model's, the stand-in's, or one that the user adopted in the debugger.
+pub async fn ask_model<'a>(
+    agent: &'a mut Agent,
+    model: &'a Model,
+    view: &'a View,
+    stand_in: Option<&'a mut dyn StandIn>,
+) -> Result<Reply, Halt> {
+    let picture = match std::mem::take(&mut agent.prompt.picture) {
+        _ if stand_in.is_some() => None,
+        Picture::Taken(image) => Some(image),
+        Picture::Refused => None,
+        Picture::None if !agent.settings.vision => None,
+        Picture::None | Picture::Stale => agent.screenshot().await?,
+    };
+    for notice in agent.gate.take_news() {
+        agent.conversation.remark("browser", &notice);
     }
+    let reply = StepCall { agent, model, view, picture, stand_in: stand_in.map(|it| it as _) }.run().await?;
+    agent.control.breakpoints.begin_reply(agent.control.steps.current(), view.page.clone());
+    agent.gate.expire();
+    Ok(reply)
+}
 
-    /// With a `classifier_step`, its classifier is asked in the model's place.
-    pub(super) async fn ask_model_or_classifier(
-        &mut self,
-        model: &Model,
-        mut classifier_step: Option<&mut ClassifierStep>,
-        view: &View,
-        state: &mut TaskState,
-    ) -> Result<Reply, Halt> {
-        let picture = match std::mem::take(&mut self.picture) {
-            _ if classifier_step.is_some() => None,
-            Picture::Taken(image) => Some(image),
-            Picture::Refused => None,
-            Picture::None if !self.settings.vision => None,
-            Picture::None | Picture::Overtaken => self.screenshot().await?,
-        };
-        for news in self.gate.take_news() {
-            self.conversation.remark("browser", &news);
-        }
-        if !self.shared.is_worker() {
-            self.asker.join(&self.recorder, self.model.as_ref());
-        }
+struct StepCall<'a> {
+    agent: &'a mut Agent,
+    model: &'a Model,
+    view: &'a View,
+    picture: Option<Jpeg>,
+    stand_in: Option<&'a mut dyn StandIn>,
+}
 
-        let mut release = self.take_adopted(&view.page).map(Release::Adopt);
-        let mut breakpoint_lock = Some(self.lock_breakpoints(state).await?);
-        let (next, cost) = (self.shared.next_step(self.steps), self.shared.spend(state.spent).cost.priced);
-        if let Some(reason) = self.inbox.breaks.before_call(next, &view.page, cost).filter(|_| release.is_none()) {
-            self.gather(model, view, &picture);
-            let (_, unsent) =
-                self.asking(&classifier_step).aside(|| self.compose(model, &mut classifier_step, view, None, &picture));
-            release = Some(self.stop(next, reason, Some(Box::new(unsent)), state).await?);
-            // Asking again, and other processes, may have spent the rest meanwhile.
-            if let Some(Release::Continue(_)) = release {
-                let since = Instant::now();
-                self.check_limits(state).await?;
-                state.asking += since.elapsed();
-            }
-        }
-        let reply = loop {
+impl StepCall<'_> {
+    async fn run(mut self) -> Result<Reply, Halt> {
+        let adopted = at_breakpoint::take_adopted(self.agent, &self.view.page);
+        let mut turn = at_breakpoint::await_turn(self.agent).await?;
+        let mut release = self.stop_before_call(adopted.map(Release::Adopt)).await?;
+        loop {
             let (changes, adopted) = match release {
-                Some(Release::Adopt(adopted)) => (adopted.changes, Some((adopted.from, adopted.reply))),
-                Some(Release::Continue(changes)) => (changes, None),
-                None => Default::default(),
+                Release::Adopt(adopted) => (adopted.changes, Some((adopted.from, adopted.reply))),
+                Release::Continue(changes) => (changes, None),
             };
-            self.gather(model, view, &picture);
-            let page = self.take_changes(changes);
-            let request = self.begin_step(model, &mut classifier_step, view, page, &picture);
-            drop(breakpoint_lock.take());
+            self.update_prompt();
+            let edited_page = at_breakpoint::apply_changes(self.agent, changes);
+            let request = self.begin_step(edited_page);
+            drop(turn);
             if let Some((from, reply)) = adopted {
-                break self.adopt(from, reply, state);
+                return Ok(at_breakpoint::adopt(self.agent, from, reply));
             }
-            self.recorder.phase(Phase::Thinking);
-            let reply = match &mut classifier_step {
-                Some(classifier_step) => self.ask_classifier(classifier_step, &request, &view.page, state).await?,
-                None => self.call(model, &request, state).await?,
-            };
-            self.shared.spend(state.spent);
-            let Some(reason) = self.inbox.breaks.after_reply(&reply) else { break reply };
-            breakpoint_lock = Some(self.lock_breakpoints(state).await?);
-            match self.stop(self.steps, reason, None, state).await? {
-                Release::Continue(changes) => {
-                    self.take_changes(changes);
-                    break reply;
-                }
-                // Nothing of the first reply has run, so the history need not hold it.
-                chosen @ Release::Adopt(_) => release = Some(chosen),
+            let reply = self.send(&request).await?;
+            let Some(reason) = self.agent.control.breakpoints.after_reply(&reply) else { return Ok(reply) };
+            turn = at_breakpoint::await_turn(self.agent).await?;
+            let step = self.agent.control.steps.current();
+            // If another reply is adopted, nothing of this one has run, so the conversation need not hold it.
+            release = at_breakpoint::stop(self.agent, step, reason, None).await?;
+            if let Release::Continue(changes) = release {
+                at_breakpoint::apply_changes(self.agent, changes);
+                return Ok(reply);
             }
+        }
+    }
+
+    /// Waits for the user if a breakpoint is hit, unless they have `already` chosen a reply.
+    async fn stop_before_call(&mut self, already: Option<Release>) -> Result<Release, Halt> {
+        let step = self.agent.control.steps.next();
+        let cost = self.agent.budget.task_totals().cost.priced;
+        let hit = self.agent.control.breakpoints.before_call(step, &self.view.page, cost);
+        let Some(reason) = hit.filter(|_| already.is_none()) else {
+            return Ok(already.unwrap_or(Release::Continue(Default::default())));
         };
-        self.inbox.breaks.current = Some((self.steps, view.page.clone()));
-        self.gate.expire();
-        Ok(reply)
+        self.update_prompt();
+        let (_, unsent) = self.recorder().aside(|| self.build(None));
+        let release = at_breakpoint::stop(self.agent, step, reason, Some(Box::new(unsent))).await?;
+        // The debugger and other processes may have spent the rest of the budget meanwhile.
+        if let Release::Continue(_) = release {
+            self.agent.reserve(Expense::Step(self.model)).await?;
+        }
+        Ok(release)
     }
 
-    /// Takes in what the user has written or saved since the last request.
-    fn gather(&mut self, model: &Model, view: &View, picture: &Option<Jpeg>) {
-        self.read_steering();
-        self.prompter.refresh(&mut self.instructions, &self.recorder);
-        self.compact_if_needed(model, &view.page, picture.clone());
+    /// Takes in what the user has written or saved since the last request, and makes room for it.
+    fn update_prompt(&mut self) {
+        self.agent.read_steering();
+        let Agent { prompt, conversation, recorder, .. } = &mut *self.agent;
+        prompt.instructions.reload(recorder);
+        prompt.fit_context(conversation, self.model, &self.view.page, self.picture.clone());
     }
 
-    /// The recorder in the role of the model or the classifier that is asked.
-    fn asking(&self, classifier_step: &Option<&mut ClassifierStep>) -> Recorder {
-        classifier_step
-            .as_ref()
-            .map_or_else(|| self.recorder.clone(), |_| self.recorder.in_role(Role::Classifier.name()))
+    fn recorder(&self) -> Recorder {
+        self.stand_in.as_ref().map_or_else(|| self.agent.recorder.clone(), |stand_in| stand_in.recorder())
     }
 
-    fn begin_step(
-        &mut self,
-        model: &Model,
-        classifier_step: &mut Option<&mut ClassifierStep>,
-        view: &View,
-        page: Option<String>,
-        picture: &Option<Jpeg>,
-    ) -> Request {
-        let (sent, Unsent { model, request, prompt, parts, template }) =
-            self.compose(model, classifier_step, view, page, picture);
-        self.steps = self.shared.take_step(self.steps);
-        let (step, prompt, template) = (self.steps, Some(prompt), Some(template));
-        self.asking(classifier_step).emit(EventKind::ModelRequested { step, model, request, prompt, parts, template });
-        sent
+    fn begin_step(&mut self, edited_page: Option<String>) -> Request {
+        let (built, Unsent { model, request, prompt, parts, template }) = self.build(edited_page);
+        let step = self.agent.control.steps.begin();
+        let (prompt, template) = (Some(prompt), Some(template));
+        self.recorder().emit(EventKind::ModelRequested { step, model, request, prompt, parts, template });
+        built
     }
 
-    /// Makes the request and stores it. `edited` stands in for the page's text.
-    fn compose(
-        &mut self,
-        model: &Model,
-        classifier_step: &mut Option<&mut ClassifierStep>,
-        view: &View,
-        edited: Option<String>,
-        picture: &Option<Jpeg>,
-    ) -> (Request, Unsent) {
-        // A classifier's step stores the model's prompt too, which is what a resumed or forked run goes on from.
-        let (recorder, asked) = (
-            self.asking(classifier_step),
-            classifier_step
-                .as_mut()
-                .map(|classifier_step| self.classifier_request(classifier_step, &view.page, edited.as_deref())),
-        );
-        let edited = edited.or_else(|| (!self.gate.has_browser()).then(|| NO_PAGE.into()));
-        let page = edited.is_none().then_some(&*view.page);
-        self.conversation.with_page(edited.unwrap_or_else(|| prompt::page(&view.page)), picture.clone(), |messages| {
-            let prompt = Prompt { instructions: &self.instructions, tools: self.tools.list(), messages, page };
-            let parts = asked.as_ref().map_or_else(|| model.parts(&prompt), |(_, parts)| *parts);
-            let request = asked.map_or_else(|| model.request(&prompt), |(request, _)| request);
+    /// Makes the request and stores it. A stand-in's step stores the model's prompt too, since a resumed or forked
+    /// run goes on from that.
+    fn build(&mut self, edited_page: Option<String>) -> (Request, Unsent) {
+        let recorder = self.recorder();
+        let page = &*self.view.page;
+        let stand_ins = self.stand_in.as_mut().map(|it| it.request(self.agent, page, edited_page.as_deref()));
+        let replacement = edited_page.or_else(|| (!self.agent.gate.has_browser()).then(|| NO_PAGE.into()));
+        let shown_page = replacement.is_none().then_some(page);
+        let page_text = replacement.unwrap_or_else(|| prompt::page(page));
+        let Agent { prompt: builder, conversation, .. } = &mut *self.agent;
+        conversation.with_page(page_text, self.picture.clone(), |messages| {
+            let instructions = builder.instructions.text();
+            let prompt = Prompt { instructions, tools: builder.tools.list(), messages, page: shown_page };
+            let BuiltRequest { model, request, parts } = stand_ins.unwrap_or_else(|| BuiltRequest {
+                model: self.model.name().to_owned(),
+                request: self.model.request(&prompt),
+                parts: self.model.parts(&prompt),
+            });
             let stored = Unsent {
-                model: classifier_step
-                    .as_ref()
-                    .map_or(model.name(), |classifier_step| classifier_step.name())
-                    .to_owned(),
+                model,
                 request: recorder.request(&request.head, &request.messages),
-                prompt: recorder.prompt(prompt.instructions, messages),
+                prompt: recorder.prompt(instructions, messages),
                 parts,
-                template: self.prompter.version_of(prompt.instructions),
+                template: builder.instructions.version(),
             };
             (request, stored)
         })
     }
+
+    async fn send(&mut self, request: &Request) -> Result<Reply, Halt> {
+        let agent = &mut *self.agent;
+        agent.recorder.phase(Phase::Thinking);
+        if let Some(stand_in) = &mut self.stand_in {
+            return stand_in.reply(agent, request, &self.view.page).await;
+        }
+        let call = agent.models.call_for_step(self.model, &agent.budget);
+        match agent.control.try_during(call.send(request)).await? {
+            Ok(Answered { reply, millis }) => {
+                capture_secrets(agent, &reply);
+                record_reply(agent, &agent.recorder, &reply, millis);
+                Ok(reply)
+            }
+            Err(error) if error.is_bad_picture() && request.has_image() => {
+                agent.prompt.picture = Picture::Refused;
+                agent.recorder.notice(Level::Warning, format!("{error} Trying again without this picture."));
+                agent
+                    .conversation
+                    .remark("program", "your server refused the screenshot. Go by the page's text for now.");
+                Err(Halt::Retry)
+            }
+            Err(error) => {
+                if request.has_image() {
+                    agent.prompt.picture = Picture::Stale;
+                }
+                Err(recover(agent, self.model, error).await)
+            }
+        }
+    }
+}
+
+/// Records `reply` as that of the current step, under the role of `recorder`.
+pub fn record_reply(agent: &Agent, recorder: &Recorder, reply: &Reply, millis: u64) {
+    recorder.emit(EventKind::ModelReplied { step: agent.control.steps.current(), reply: reply.clone(), millis });
+    agent.budget.count_step();
+}
+
+/// Learns the secrets that `reply` would type, so that no event shows them.
+pub fn capture_secrets(agent: &Agent, reply: &Reply) {
+    let Some(view) = agent.gate.last_view() else { return };
+    for mut action in reply.calls.iter().filter_map(|call| agent.prompt.tools.parse(call).ok()) {
+        agent.recorder.secrets().capture(&mut action, &view.page, false);
+    }
+}
+
+/// What follows a request that will not be sent again: a new step, if a changed request or model may succeed.
+pub async fn recover(agent: &mut Agent, model: &Model, error: ModelError) -> Halt {
+    if error.is_adapted() || agent.models.is_switching() {
+        agent.recorder.notice(Level::Warning, error.to_string());
+        return Halt::Retry;
+    }
+    let step = agent.control.steps.current();
+    if error.is_too_long() && agent.prompt.shrink(&mut agent.conversation, model, step) {
+        agent.recorder.notice(Level::Warning, format!("{error} Trying again with a shorter history."));
+        return Halt::Retry;
+    }
+    match agent.control.during(agent.models.fall_back(model, &error)).await {
+        Ok(true) => Halt::Retry,
+        Ok(false) => give_up(agent, &error),
+        Err(stop) => stop.into(),
+    }
+}
+
+/// A failed call with no remedy ends the task or the job. In the app it pauses the task instead.
+pub fn give_up(agent: &mut Agent, error: &ModelError) -> Halt {
+    if !agent.control.is_in_app() || !agent.control.is_attended() || agent.control.is_worker() {
+        return Halt::end(Status::Error, error.to_string());
+    }
+    agent.models.end_fallback();
+    let advice = "The task is paused: /resume tries again, and /model NAME changes the model.";
+    agent.recorder.notice(Level::Error, format!("{error} {advice}"));
+    Halt::Pause
 }

@@ -1,242 +1,161 @@
-//! The agent: commands in, events out. It never prints or reads a key. `run` puts one together,
-//! `task` takes a task to its end, and `step_loop` is the loop.
+//! One agent: commands in, events out. It never prints or reads a key. Read `step_loop` first.
+//!
+//! What differs between kinds of agent is in `strategy`. `crate::run` puts the first agent of a run together.
 
-mod answer_schema;
-mod ask_again;
 mod ask_model;
 mod at_breakpoint;
-mod attach_handle;
-mod batch_task;
-mod breakpoints;
-mod call_outcome;
-mod compaction;
-mod context_window;
-mod conversation;
-mod cost_caps;
-mod curl;
-mod delegated_task;
+pub mod budget;
+pub mod control;
+pub mod conversation;
 mod ending;
-mod external_caller;
-mod fast;
-mod heal;
-mod inbox;
-mod inherit;
-mod limits;
-mod locate;
-mod model_call;
-mod model_setup;
-mod model_switch;
-mod origin;
-mod page_reader;
+mod final_answer;
+mod may_have_sent;
+pub mod models;
 mod perform_reply;
-mod prompt;
-mod replay;
-mod resume;
-mod role_models;
-mod run;
-mod save_output;
-mod sent;
+pub mod prompt;
 mod stall;
 mod step_loop;
-mod stored_conversation;
-mod strategy;
+pub mod strategy;
 mod takeover;
 mod task;
-mod task_brief;
-mod toolbox;
-mod validator;
 mod workers;
 
 use std::sync::Arc;
 
-pub use ask_again::{AT_ONCE, Answer, Asker, Question, Refusal, Round};
-pub use attach_handle::AttachHandle;
-pub use batch_task::{BatchModels, BatchTask, Ending, Judgement, StopSignal};
-pub use cost_caps::Cap;
-pub use external_caller::{Call, Caller, Response};
-pub use inherit::inherit;
-pub use origin::{Origin, Overrides};
-pub use page_reader::{ReadError, Reader};
-pub use prompt::{FILES as PROMPT_FILES, Template};
-pub use run::{Link, Options, prepare};
-pub use sent::may_have_sent;
-use tokio::{sync::mpsc, task::JoinHandle};
-
-use self::{
-    conversation::Conversation,
-    cost_caps::Caps,
-    inbox::{Inbox, UserInput},
-    model_switch::SpareModels,
-    origin::Start,
-    prompt::Prompter,
-    strategy::Strategy,
-    toolbox::Toolbox,
-    workers::SharedState,
+pub use self::{
+    ask_model::ask_model,
+    at_breakpoint::apply_changes,
+    ending::{Detail, Halt, TaskEnding},
+    may_have_sent::may_have_sent,
+    takeover::submit_on_last_view,
+    task::{begin_task, finish_task},
 };
-pub use crate::gate::{Evaluated, Host, SharedBrowser, Sites};
+use self::{
+    budget::Budget,
+    control::{Control, UserInput},
+    conversation::Conversation,
+    models::Models,
+    prompt::PromptBuilder,
+    task::TaskState,
+};
+// OLD: use crate::run, agent::budget and agent::prompt
+pub use self::{
+    budget::{Cap, StopSignal},
+    prompt::{FILES as PROMPT_FILES, Template},
+};
 use crate::{
-    config::Settings,
-    gate::{Gate, GateError, Proposer, Submitted},
-    model::Model,
-    protocol::{Action, Command, EventKind, Jpeg, Level, ModelChoice, Observation, ToolName},
+    config::{Role, Settings},
+    gate::{Gate, Proposer, Submitted, View},
+    model::{Model, ModelError, Request},
+    protocol::{Action, EventKind, Jpeg},
     store::journal::Recorder,
 };
+pub use crate::{
+    gate::{Evaluated, Host, SharedBrowser, Sites},
+    run::{
+        AT_ONCE, Answer, Asker, AttachHandle, BatchModels, BatchTask, Call, Caller, Ending, Exit, Judgement, Link,
+        Options, Origin, Overrides, Question, ReadError, Reader, Refusal, Response, Round, inherit, prepare,
+    },
+};
 
-/// How a run ended, beyond what its tasks' statuses say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Normal,
-    /// A task was refused because of a setting.
-    WrongSettings,
+pub struct Agent {
+    pub settings: Arc<Settings>,
+    pub recorder: Recorder,
+    /// The user's commands: pause, stop, steer, decide.
+    pub control: Control,
+    /// The only way to the browser.
+    pub gate: Gate,
+    pub models: Models,
+    /// Steps, time and money.
+    pub budget: Budget,
+    pub conversation: Conversation,
+    /// What a request holds besides the conversation.
+    pub prompt: PromptBuilder,
+    pub task: TaskState,
 }
 
-struct Agent {
-    settings: Settings,
-    recorder: Recorder,
-    inbox: Inbox,
-    gate: Gate,
-    /// The search for a model, until it ends.
-    obtaining: Option<JoinHandle<Option<Model>>>,
-    model: Option<Arc<Model>>,
-    spare_models: SpareModels,
-    role_models: role_models::RoleModels,
-    instructions: String,
-    prompter: Prompter,
-    tools: Toolbox,
-    strategy: Strategy,
-    shared: SharedState,
-    /// A planner's or a supervisor's model, once it is open.
-    lead: Option<Arc<Model>>,
-    /// The final pages of this task's last workers.
-    worker_pages: Vec<Arc<Observation>>,
-    asker: Asker,
-    conversation: Conversation,
-    picture: Picture,
-    steps: u32,
-    caps: Caps,
-    in_app: bool,
-    paused: bool,
-    exit: Exit,
-}
-
-/// What makes one agent of a run differ from another.
-struct AgentSpec {
-    strategy: Strategy,
-    tools: Toolbox,
-    prompter: Prompter,
-    shared: SharedState,
-    commands: mpsc::UnboundedReceiver<Command>,
-}
-
-/// Ends the run for the front end even if we panic, so that it never waits for ever.
-struct EndGuard(Recorder);
-
-impl Drop for EndGuard {
-    fn drop(&mut self) {
-        self.0.emit(EventKind::RunEnded);
-    }
-}
-
-/// The screenshot that the model asked for, which goes with the next request only.
-#[derive(Default)]
-enum Picture {
-    #[default]
-    None,
-    Taken(Jpeg),
-    /// An action followed the `look`, so it must be taken again to match the page.
-    Overtaken,
-    /// The model's server refused the last one, so the next request has none.
-    Refused,
-}
-
+/// Each of the waits here handles the user's commands, and halts if one pauses or stops the task.
 impl Agent {
-    /// `search` is that for the run's model, with the way to send it the user's choices. A worker is given its model.
-    fn new(
-        settings: Settings,
-        recorder: Recorder,
-        gate: Gate,
-        AgentSpec { strategy, tools, prompter, shared, commands }: AgentSpec,
-        asker: Asker,
-        search: Option<(JoinHandle<Option<Model>>, mpsc::UnboundedSender<ModelChoice>)>,
-    ) -> Self {
-        let (obtaining, choices) = search.unzip();
-        let (switcher, spare_models) =
-            model_switch::start(&settings, &recorder, obtaining.as_ref().map(JoinHandle::abort_handle));
-        let inbox = Inbox::new(commands, choices, switcher, &gate, recorder.clone(), shared.clone());
-        Self {
-            inbox,
-            obtaining,
-            model: None,
-            spare_models,
-            role_models: Default::default(),
-            instructions: prompter.instructions(),
-            prompter,
-            tools: tools.extended(&settings.extensions),
-            strategy,
-            shared,
-            lead: None,
-            worker_pages: Vec::new(),
-            asker,
-            conversation: Conversation::masking(settings.browser.secrets.clone()),
-            picture: Picture::None,
-            steps: 0,
-            caps: Caps::new(&settings, &recorder.run()),
-            in_app: false,
-            paused: false,
-            exit: Exit::Normal,
-            settings,
-            recorder,
-            gate,
-        }
+    pub async fn observe(&mut self) -> Result<View, Halt> {
+        let view = self.control.try_during(self.gate.observe()).await;
+        self.budget.stopwatch().discount(self.gate.waited());
+        view
     }
 
-    async fn serve(mut self, start: Start) -> Exit {
-        let _end_guard = EndGuard(self.recorder.clone());
+    /// Use this after a wait in which the page may have changed or the browser may have died.
+    pub async fn observe_afresh(&mut self) -> Result<View, Halt> {
+        let view = self.control.try_during(self.gate.observe_afresh()).await;
+        self.budget.stopwatch().discount(self.gate.waited());
+        view
+    }
 
-        self.start_from(start).await;
-        while !self.inbox.quitting {
-            match self.inbox.idle(&mut self.gate).await {
-                Ok(UserInput::Say(text)) => self.task(text).await,
-                Ok(UserInput::Act(action)) => drop(self.run_users_action(action).await),
-                Ok(UserInput::Window) => drop(self.open_window().await),
-                Ok(UserInput::Pause | UserInput::Resume) => {
-                    self.recorder.notice(Level::Info, "No task is running, so the browser is yours.");
-                }
-                Ok(UserInput::Left) | Err(_) => {}
+    pub async fn screenshot(&mut self) -> Result<Option<Jpeg>, Halt> {
+        self.control.try_during(self.gate.screenshot()).await
+    }
+
+    /// Takes an action through its approval to its outcome.
+    pub async fn submit(&mut self, action: Action, view: &View, by: Proposer) -> Result<Submitted, Halt> {
+        let submitted = self.control.try_during(self.gate.submit(action, view, by)).await;
+        self.budget.stopwatch().discount(self.gate.waited());
+        submitted
+    }
+
+    /// Halts at a limit, unless the user raises it.
+    pub async fn reserve(&mut self, expense: budget::Expense<'_>) -> Result<(), Halt> {
+        if self.control.try_during(self.budget.reserve(expense)).await? == budget::Reserved::AfterRaise {
+            self.gate.expire();
+        }
+        Ok(())
+    }
+
+    /// The run's main model. While it is still being found, the user may drive the browser.
+    pub async fn executor(&mut self) -> Result<Arc<Model>, Halt> {
+        while self.models.is_searching() {
+            tokio::select! {
+                biased;
+                () = self.models.finish_search() => {}
+                input = self.control.idle(&mut self.gate) => match input? {
+                    UserInput::Say(text) => self.control.steer(text),
+                    UserInput::Act(action) => self.run_users_action(action).await?,
+                    UserInput::OpenWindow => self.open_window().await?,
+                    UserInput::Pause => return Err(Halt::Pause),
+                    UserInput::Resume | UserInput::Left => {}
+                },
             }
         }
-        self.close().await
+        self.control.try_during(self.models.executor()).await
     }
 
-    async fn close(self) -> Exit {
-        // Awaited, because dropping the search or the model stops a server that we started.
-        if let Some(obtaining) = self.obtaining {
-            obtaining.abort();
-            drop(obtaining.await);
-        }
-        self.spare_models.close().await;
-        drop((self.model, self.lead));
-        self.gate.close().await;
-        self.exit
+    /// A role with no model of its own follows the executor, also when that changes.
+    pub async fn model_for(&mut self, role: Role) -> Result<Arc<Model>, Halt> {
+        let executor = self.executor().await?;
+        self.control.try_during(self.models.for_role(role, &executor)).await
     }
-}
 
-/// Submits an action that no model of ours proposed, against the page that was last shown.
-async fn submit_directly(gate: &mut Gate, action: Action, by: Proposer) -> Result<Submitted, GateError> {
-    let seen = match gate.last_view() {
-        Some(seen) => seen,
-        None => {
-            let relaunching = gate.has_shown_a_page();
-            let seen = gate.observe().await?;
-            // The same tag or pixel may mean something else in the new browser.
-            if relaunching && !matches!(&action.tool, ToolName::Navigate | ToolName::Wait) {
-                return Ok(Submitted::Refused(format!(
-                    "`{}` was not run: the page it meant is gone.",
-                    action.discreet_line()
-                )));
-            }
-            seen
+    /// Makes a model call that is not a step, and gives the text of its reply.
+    pub async fn consult(
+        &mut self,
+        role: Role,
+        model: &Model,
+        request: &(dyn Fn() -> Request + Sync),
+    ) -> Result<Result<String, ModelError>, Halt> {
+        let call = self.models.call_in_role(role, models::Callee::Chat(model), &self.budget);
+        let answered = self.control.try_during(call.consult(request)).await?;
+        Ok(answered.map(|answered| answered.reply.text))
+    }
+
+    /// Emits an event and folds it into the conversation, as a resumed run will from the journal.
+    pub fn record(&mut self, event: EventKind) {
+        self.conversation.apply(&event);
+        self.recorder.emit(event);
+    }
+
+    /// Moves what the user has written during the task into the conversation.
+    pub fn read_steering(&mut self) {
+        let messages = self.control.take_steering();
+        messages.iter().for_each(|text| self.conversation.steer(text));
+        if !messages.is_empty() {
+            self.recorder.emit(EventKind::MessagesRead);
         }
-    };
-    gate.submit(action, &seen, by).await
+    }
 }

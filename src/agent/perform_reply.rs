@@ -1,243 +1,253 @@
-//! Carries out one reply. Its calls run in order until one fails, is rejected or navigates, and
-//! each gets an outcome in the history.
+//! The second half of a step: runs a reply's calls in order, until one fails, is rejected or navigates. Each call gets
+//! an outcome in the conversation.
 
 use super::{
-    Agent, Picture,
-    call_outcome::CallOutcome,
-    ending::{Ending, Halt},
-    task::TaskState,
+    Agent, Halt, TaskEnding,
+    ask_model::capture_secrets,
+    budget::Expense,
+    conversation::CallOutcome,
+    prompt::Picture,
+    strategy::{OwnTool, Review, Strategy},
 };
 use crate::{
     gate::{GateError, Proposer, Submitted, View},
-    protocol::{Action, Author, EventKind, Outcome, Reach, Reply, Status, ToolName, shorten},
+    protocol::{Action, ActionKind, Call, EventKind, Reply, Status, ToolName, shorten},
     secrets::Secrets,
 };
 
-/// A reply's calls past this many are not run.
+/// Calls past this many in one reply are not run.
 const MAX_CALLS: usize = 40;
-
 const CUT_OFF: &str = "The reply was cut off at the output limit. Be briefer.";
-const NOBODY: &str = "Nobody is there to answer. Go on if you safely can, or else finish with `done`.";
 
-/// Whether a reply's remaining calls may run.
-enum Next {
-    Go,
-    /// They may, but an answer that was written before the user's edit no longer holds.
-    GoEdited,
-    Skip(&'static str),
-    Failed,
-    End(Ending),
+/// Gives the ending if the reply ends the task.
+pub async fn perform_reply(
+    agent: &mut Agent,
+    strategy: &mut dyn Strategy,
+    reply: Reply,
+    view: &View,
+) -> Result<Option<TaskEnding>, Halt> {
+    // A typist's text and an adopted reply have not passed through `ask_model`'s capture.
+    capture_secrets(agent, &reply);
+    agent.conversation.reply(reply.clone());
+    agent.task.unusable_replies += 1;
+    let mut runner = CallRunner { agent, strategy, view, was_edited: false, has_delegated: false };
+    if reply.calls.is_empty() { runner.take_text(&reply).await } else { runner.run_calls(&reply).await }
 }
 
-impl Agent {
-    pub(super) async fn perform_reply(
-        &mut self,
-        reply: Reply,
-        view: &View,
-        state: &mut TaskState,
-    ) -> Result<Option<Ending>, Halt> {
-        // A typist's text and an adopted reply come by other ways than `call`.
-        self.capture_secrets(&reply);
-        self.conversation.reply(reply.clone());
-        if reply.calls.is_empty() {
-            return self.take_text(&reply, state).await;
-        }
-        let mut calls: Vec<_> = reply.calls.iter().map(|call| self.tools.parse(call)).collect();
-        if let Some(last) = calls.last_mut().filter(|_| reply.truncated) {
-            *last = Err(CUT_OFF.into());
-        }
-        calls.truncate(MAX_CALLS);
-        self.announce(&calls);
+struct CallRunner<'a> {
+    agent: &'a mut Agent,
+    strategy: &'a mut dyn Strategy,
+    view: &'a View,
+    /// The user edited a call, so an answer later in the reply may be wrong.
+    was_edited: bool,
+    /// Workers ran, so an answer later in the reply was written without their reports.
+    has_delegated: bool,
+}
 
-        let (mut edited, mut delegated, mut calls) = (false, false, reply.calls.iter().zip(calls).peekable());
-        while let Some((call, action)) = calls.next() {
-            let next = match action.and_then(|action| self.screen(action)) {
-                Ok(action) if delegated && action.tool == ToolName::Done => Next::Skip("see the reports first"),
-                Ok(action) if self.strategy.owns(&action) => {
-                    delegated |= self.strategy.delegates(&action);
-                    let mut together = vec![action];
-                    while let Some((_, Ok(next))) =
-                        calls.next_if(|(_, next)| next.as_ref().is_ok_and(|next| self.may_run_beside(&together, next)))
-                    {
-                        together.push(next);
-                    }
-                    together.iter().for_each(|action| state.stall.tried(action, &view.page, true));
-                    state.unusable = 0;
-                    self.run_own_tools(&together, state).await?.map_or(Next::Go, Next::End)
-                }
-                Ok(action) if action.reach() == Reach::Chat => {
-                    state.stall.tried(&action, &view.page, true);
-                    self.run_chat_tool(&action, edited, state).await?
-                }
-                Ok(action) => self.propose(action, view, state).await?,
-                Err(reason) => {
-                    self.conversation.answer(CallOutcome::failed(&reason));
-                    let call = shorten(&format!("{} {}", call.name, call.arguments), 200).into_owned();
-                    self.recorder.emit(EventKind::CallRefused { call, reason });
-                    Next::Failed
-                }
+/// What follows a call.
+enum Next {
+    /// This many calls have their outcomes, and any that are still open may run.
+    Advance(usize),
+    /// The calls that are still open do not run, for this reason.
+    Skip(&'static str),
+    /// The call was not valid, for this reason.
+    Refuse(String),
+    End(TaskEnding),
+}
+
+impl CallRunner<'_> {
+    async fn run_calls(&mut self, reply: &Reply) -> Result<Option<TaskEnding>, Halt> {
+        let (actions, invalid) = self.parse(reply);
+        self.announce_plan(&actions);
+        let mut position = 0;
+        while self.agent.conversation.has_open_calls() {
+            let next = match &invalid {
+                _ if position < actions.len() => self.run_call(&actions[position..]).await?,
+                Some(reason) => Next::Refuse(reason.clone()),
+                None => Next::Skip("the reply held too many calls"),
             };
             match next {
-                Next::Go => {}
-                Next::GoEdited => edited = true,
-                Next::Skip(because) => {
-                    self.conversation.skip_rest(because);
-                    break;
-                }
-                Next::Failed => {
-                    self.inbox.breaks.failed = true;
-                    self.conversation.skip_rest("an earlier call failed");
-                    break;
+                Next::Advance(count) => position += count,
+                Next::Skip(because) => self.agent.conversation.skip_rest(because),
+                Next::Refuse(reason) => {
+                    let Call { name, arguments, .. } = &reply.calls[position];
+                    self.refuse(shorten(&format!("{name} {arguments}"), 200).into_owned(), reason);
                 }
                 Next::End(ending) => return Ok(Some(ending)),
             }
         }
-        self.conversation.skip_rest("the reply held too many calls");
         Ok(None)
     }
 
-    /// Learns the secrets that `reply` would type, so that no event shows them.
-    pub(super) fn capture_secrets(&self, reply: &Reply) {
-        let Some(view) = self.gate.last_view() else { return };
-        for mut action in reply.calls.iter().filter_map(|call| self.tools.parse(call).ok()) {
-            self.recorder.secrets().capture(&mut action, &view.page, false);
+    fn refuse(&mut self, call: String, reason: String) {
+        self.agent.record(EventKind::CallRefused { call, reason });
+        self.agent.control.breakpoints.note_failure();
+    }
+
+    /// The valid calls up to the first that is not, and what is wrong with that one.
+    fn parse(&self, reply: &Reply) -> (Vec<Action>, Option<String>) {
+        let mut actions = Vec::new();
+        for call in reply.calls.iter().take(MAX_CALLS) {
+            if reply.truncated && actions.len() + 1 == reply.calls.len() {
+                return (actions, Some(CUT_OFF.into()));
+            }
+            match self.agent.prompt.tools.parse(call) {
+                Ok(action) => actions.push(action),
+                Err(error) => return (actions, Some(error.to_string())),
+            }
+        }
+        (actions, None)
+    }
+
+    /// Shows the actions that can be reached, so that the user sees the plan before its first decision.
+    fn announce_plan(&mut self, actions: &[Action]) {
+        let tools = &self.agent.prompt.tools;
+        let actions = actions.iter().filter(|action| action.tool != ToolName::Note);
+        let actions: Vec<_> = actions.take_while(|action| tools.needs_gate(action)).cloned().collect();
+        self.agent.gate.expect(self.agent.control.steps.current(), &actions);
+        if !actions.is_empty() {
+            self.agent.recorder.emit(EventKind::Planned { actions });
+        }
+    }
+
+    /// Runs the first of `actions`. A strategy may run some of the others beside it.
+    async fn run_call(&mut self, actions: &[Action]) -> Result<Next, Halt> {
+        let action = &actions[0];
+        if self.agent.prompt.tools.needs_gate(action) {
+            return self.propose(action.clone()).await;
+        }
+        let next = match action.kind() {
+            ActionKind::Note { text } => {
+                self.agent.record(EventKind::Noted { text: text.into() });
+                Next::Advance(1)
+            }
+            ActionKind::AskUser { question, secret } => self.ask_user(question, secret == Some(true)).await?,
+            ActionKind::Done { answer, success } => {
+                let status = if success == Some(false) { Status::Failed } else { Status::Done };
+                self.finish(TaskEnding::new(status, answer)).await?
+            }
+            _ => self.run_strategy_tool(actions).await?,
+        };
+        if !matches!(next, Next::Refuse(_)) {
+            let count = if let Next::Advance(count) = next { count } else { 1 };
+            actions[..count].iter().for_each(|action| self.agent.task.stall.tried(action, &self.view.page, true));
+            self.agent.task.unusable_replies = 0;
+        }
+        Ok(next)
+    }
+
+    async fn propose(&mut self, mut action: Action) -> Result<Next, Halt> {
+        let (agent, page) = (&mut *self.agent, &self.view.page);
+        let current_page = agent.gate.last_view().map(|view| view.page);
+        if let Some(refusal) = current_page.and_then(|page| agent.prompt.tools.refuse_resend(&action, &page)) {
+            return Ok(Next::Refuse(refusal.into()));
+        }
+        let captured = agent.recorder.secrets().capture(&mut action, page, false);
+        let note = match action.kind() {
+            ActionKind::Type { text, .. } | ActionKind::Dialog { text: Some(text), .. } if captured => {
+                format!("\nThat text now shows as {text}. Type {text} to enter it.")
+            }
+            _ => String::new(),
+        };
+        if agent.gate.is_paid(&action) {
+            agent.reserve(Expense::PaidAction).await?;
+        }
+        let by = Proposer::Model { step: agent.control.steps.current() };
+        let submitted = agent.control.during(agent.gate.submit(action.clone(), self.view, by)).await?;
+        if let Err(error @ GateError::Browser(_)) = &submitted {
+            agent.conversation.answer(CallOutcome::done(error.to_string()));
+        }
+        let submitted = submitted?;
+        agent.budget.settle_action(agent.gate.take_cost());
+        agent.conversation.answer(CallOutcome::of_submitted(&submitted).with_note(&note));
+
+        match &submitted {
+            Submitted::Ran(outcome) => agent.task.stall.tried(&action, page, outcome.ok),
+            Submitted::Edited(..) | Submitted::Rejected(_) => agent.task.stall.reset(),
+            Submitted::Refused(_) => {
+                agent.control.breakpoints.note_failure();
+                return Ok(Next::Advance(1));
+            }
+        }
+        agent.task.unusable_replies = 0;
+        self.was_edited |= matches!(submitted, Submitted::Edited(..));
+        if let Submitted::Ran(outcome) | Submitted::Edited(_, outcome) = submitted {
+            if !outcome.ok {
+                agent.control.breakpoints.note_failure();
+            }
+            agent.prompt.picture = match (outcome.image, &agent.prompt.picture) {
+                (Some(image), _) => Picture::Taken(image),
+                (None, Picture::None) => Picture::None,
+                (None, _) => Picture::Stale,
+            };
+            agent.observe().await?;
+        }
+        Ok(Next::Advance(1))
+    }
+
+    async fn ask_user(&mut self, question: &str, is_secret: bool) -> Result<Next, Halt> {
+        let page = self.agent.gate.last_view().map(|view| view.page).unwrap_or_default();
+        let secret_for = match is_secret.then(|| Secrets::origin_to_ask_for(&page)).transpose() {
+            Ok(origin) => origin,
+            Err(refusal) => return Ok(Next::Refuse(refusal.to_string())),
+        };
+        self.agent.ask_user(question.into(), secret_for).await?;
+        Ok(Next::Advance(1))
+    }
+
+    async fn finish(&mut self, ending: TaskEnding) -> Result<Next, Halt> {
+        if self.has_delegated {
+            return Ok(Next::Skip("see the reports first"));
+        }
+        if self.was_edited {
+            return Ok(Next::Skip("the user changed an earlier call, so check your answer"));
+        }
+        if self.agent.control.has_steering() {
+            return Ok(Next::Skip("the user has written since"));
+        }
+        Ok(match self.strategy.review(self.agent, ending).await? {
+            Review::Accept(ending) => {
+                self.agent.conversation.accept_answer();
+                Next::End(ending)
+            }
+            Review::Refuse(reason) => Next::Refuse(reason),
+            Review::GoOn => Next::Skip("the task goes on"),
+        })
+    }
+
+    async fn run_strategy_tool(&mut self, actions: &[Action]) -> Result<Next, Halt> {
+        match self.strategy.run_tool(self.agent, actions).await? {
+            OwnTool::Refused(reason) => Ok(Next::Refuse(reason)),
+            OwnTool::Finished(ending) => Ok(Next::End(ending)),
+            OwnTool::Answered(text) => {
+                self.agent.record(EventKind::CallAnswered { text });
+                Ok(Next::Advance(1))
+            }
+            OwnTool::Delegated { reports, halt } => {
+                let count = reports.len();
+                reports.into_iter().for_each(|text| self.agent.record(EventKind::CallAnswered { text }));
+                halt.map_or(Ok(()), Err)?;
+                self.has_delegated = true;
+                // The browser may have died under the workers.
+                self.agent.observe_afresh().await?;
+                Ok(Next::Advance(count))
+            }
         }
     }
 
     /// Text with no call is the answer, unless it is unfinished or the user has written since.
-    async fn take_text(&mut self, reply: &Reply, state: &mut TaskState) -> Result<Option<Ending>, Halt> {
-        let answer = self.final_answer(reply.text.trim());
-        let reason = match answer.as_deref() {
-            _ if reply.truncated => CUT_OFF,
-            _ if reply.text.trim().is_empty() => "The reply was empty. Call a tool.",
-            Err(reason) => reason,
-            Ok(answer) => {
-                state.unusable = 0;
-                let ending = Ending::new(Status::Done, answer);
-                return if self.inbox.steering.is_empty() {
-                    self.validate_ending(ending, state).await
-                } else {
-                    Ok(None)
-                };
-            }
+    async fn take_text(&mut self, reply: &Reply) -> Result<Option<TaskEnding>, Halt> {
+        let review = match reply.text.trim() {
+            _ if reply.truncated => Review::Refuse(CUT_OFF.into()),
+            "" => Review::Refuse("The reply was empty. Call a tool.".into()),
+            _ if self.agent.control.has_steering() => Review::GoOn,
+            answer => self.strategy.review(self.agent, TaskEnding::new(Status::Done, answer)).await?,
         };
-        self.recorder.emit(EventKind::CallRefused { call: "(no call)".into(), reason: reason.into() });
-        self.inbox.breaks.failed = true;
-        self.conversation.say(Author::Program, reason);
-        Ok(None)
-    }
-
-    /// Shows the actions that can be reached, so that the user sees the plan before its first decision.
-    fn announce(&mut self, calls: &[Result<Action, String>]) {
-        let usable = calls.iter().map_while(|call| call.as_ref().ok()).filter(|action| action.tool != ToolName::Note);
-        let actions: Vec<_> =
-            usable.take_while(|action| action.reach() != Reach::Chat && !self.strategy.owns(action)).cloned().collect();
-        self.gate.expect(self.steps, &actions);
-        if !actions.is_empty() {
-            self.recorder.emit(EventKind::Planned { actions });
+        if let Review::Refuse(reason) = review {
+            self.refuse("(no call)".into(), reason);
+            return Ok(None);
         }
-    }
-
-    async fn propose(&mut self, mut action: Action, view: &View, state: &mut TaskState) -> Result<Next, Halt> {
-        let captured = self.recorder.secrets().capture(&mut action, &view.page, false);
-        let masked = action.text("text").filter(|_| captured);
-        let masked =
-            masked.map(|name| format!("\nThat text now shows as {name}. Type {name} to enter it.")).unwrap_or_default();
-        if self.gate.is_paid(&action) {
-            self.check_limits_for_paid_action(state).await?;
-        }
-        let by = Proposer::Model { step: self.steps };
-        let submitted = self.inbox.during(self.gate.submit(action.clone(), view, by)).await?.inspect_err(|error| {
-            if matches!(error, GateError::Browser(_)) {
-                self.conversation.answer(CallOutcome::done(error.to_string()));
-            }
-        })?;
-        state.spent.cost.add(Some(self.gate.take_cost()));
-        match &submitted {
-            Submitted::Ran(outcome) => state.stall.tried(&action, &view.page, outcome.ok),
-            Submitted::Edited(..) | Submitted::Rejected(_) => state.stall.forget(),
-            Submitted::Refused(_) => {}
-        }
-        if !matches!(submitted, Submitted::Refused(_)) {
-            state.unusable = 0;
-        }
-        let (edit, outcome) = match submitted {
-            Submitted::Refused(reason) => (None, Outcome::failed(reason)),
-            Submitted::Ran(outcome) => (None, outcome),
-            Submitted::Edited(action, outcome) => (Some(action), outcome),
-            Submitted::Rejected(reason) => {
-                self.conversation.answer(CallOutcome::rejected(reason.as_deref()).with_note(&masked));
-                return Ok(Next::Skip("the user rejected an earlier call"));
-            }
-        };
-        let told = CallOutcome::of(&outcome).with_note(&masked);
-        let (told, next) = match edit {
-            Some(action) => (told.after_edit(&action), Next::GoEdited),
-            None => (told, Next::Go),
-        };
-        self.conversation.answer(told);
-        let Outcome { ok, navigated, image, .. } = outcome;
-        self.picture = match (image, &self.picture) {
-            (Some(image), _) => Picture::Taken(image),
-            (None, Picture::None) => Picture::None,
-            (None, _) => Picture::Overtaken,
-        };
-        self.observe().await?;
-        Ok(match (ok, navigated) {
-            (false, _) => Next::Failed,
-            (true, true) => Next::Skip("the page changed first"),
-            (true, false) => next,
-        })
-    }
-
-    /// The tools that touch nothing, and so pass no gate.
-    async fn run_chat_tool(&mut self, action: &Action, edited: bool, state: &mut TaskState) -> Result<Next, Halt> {
-        state.unusable = 0;
-        let text = |name| action.text(name).unwrap_or_default().to_owned();
-        match &action.tool {
-            ToolName::Note => {
-                self.recorder.emit(EventKind::Noted { text: text("text") });
-                self.conversation.answer(CallOutcome::done("Noted."));
-                Ok(Next::Go)
-            }
-            ToolName::AskUser => {
-                let page = self.gate.last_view().map(|view| view.page).unwrap_or_default();
-                let origin = (action.flag("secret") == Some(true)).then(|| Secrets::origin_to_ask_for(&page));
-                let origin = match origin.transpose() {
-                    Ok(origin) => origin,
-                    Err(reason) => {
-                        self.conversation.answer(CallOutcome::failed(&reason));
-                        self.recorder.emit(EventKind::CallRefused { call: action.line(), reason });
-                        return Ok(Next::Failed);
-                    }
-                };
-                match self.ask_for(text("question"), origin.clone(), state).await? {
-                    Some(answer)
-                        if let Some(origin) = origin.filter(|_| self.recorder.secrets().stands_in(&answer)) =>
-                    {
-                        self.conversation.answer(CallOutcome::done(format!(
-                            "The user answers: {answer}\nType that on {origin} to enter it."
-                        )));
-                        state.stall.forget();
-                    }
-                    Some(answer) => {
-                        self.conversation.answer(CallOutcome::done(format!("The user answers: {answer}")));
-                        state.stall.forget();
-                    }
-                    None => self.conversation.answer(CallOutcome::done(NOBODY)),
-                }
-                Ok(Next::Skip("see the outcome of the question first"))
-            }
-            _ if edited => Ok(Next::Skip("the user changed an earlier call, so check your answer")),
-            _ if !self.inbox.steering.is_empty() => Ok(Next::Skip("the user has written since")),
-            _ => {
-                let status = if action.flag("success") == Some(false) { Status::Failed } else { Status::Done };
-                let Some(ending) = self.validate_ending(Ending::new(status, text("answer")), state).await? else {
-                    return Ok(Next::Skip("the task goes on"));
-                };
-                self.conversation.answer(CallOutcome::done("The user has your answer."));
-                Ok(Next::End(ending))
-            }
-        }
+        self.agent.task.unusable_replies = 0;
+        Ok(if let Review::Accept(ending) = review { Some(ending) } else { None })
     }
 }

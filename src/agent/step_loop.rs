@@ -1,74 +1,54 @@
-//! The agent's loop: observe the page, ask a model, carry out its reply. `task` starts and ends it.
+//! The agent's loop: observe the page, ask the strategy what to do, do it through the gate.
+//!
+//! `ask_model` builds and sends a step's request, and `perform_reply` runs its calls. Any `?` here may be a [`Halt`]: a
+//! limit, a failure, or the user pausing or stopping the task. `task` handles those, and starts the loop again.
 
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use tracing::{Instrument, info_span};
 
 use super::{
-    Agent,
-    ending::{Ending, Halt},
-    task::TaskState,
+    Agent, Halt, TaskEnding, budget::Expense, perform_reply::perform_reply, strategy::Strategy, task::check_progress,
 };
-use crate::{
-    gate::{Proposer, Submitted, View},
-    protocol::{Action, Jpeg},
-};
+use crate::{gate::View, model::Model};
 
-impl Agent {
-    /// Takes steps until a reply or the validator ends the task.
-    pub(super) async fn take_steps(&mut self, state: &mut TaskState) -> Result<Ending, Halt> {
-        self.await_model().await?;
-        self.observe_afresh().await?;
-        loop {
-            if let Some(ending) = self.validate_progress(state).await? {
-                return Ok(ending);
-            }
-            let model = self.step_model().await?;
-            self.check_limits(state).await?;
-            let clock = self.start_clock(state);
-            let view = self.observe().await?;
-            let span = info_span!("step", agent = self.shared.agent(), number = self.shared.next_step(self.steps));
-            if let Some(ending) = self.take_step(&model, &view, state).instrument(span).await? {
-                return Ok(ending);
-            }
-            self.check_progress(state).await?;
-            self.stop_clock(clock, state);
+/// Takes steps until a reply or the strategy ends the task.
+pub async fn take_steps(agent: &mut Agent, strategy: &mut dyn Strategy) -> Result<TaskEnding, Halt> {
+    // Finding a model and launching the browser do not count towards the time limit.
+    agent.executor().await?;
+    agent.observe_afresh().await?;
+    let _counting = agent.budget.stopwatch().run();
+    loop {
+        if let Some(ending) = strategy.before_step(agent).await? {
+            return Ok(ending);
         }
-    }
-
-    // Each of these hears the user's commands while it waits, and halts if one pauses or stops the task.
-
-    pub(super) async fn observe(&mut self) -> Result<View, Halt> {
-        Ok(self.inbox.during(self.gate.observe()).await??)
-    }
-
-    /// After a wait in which the page may have changed, or the browser died.
-    pub(super) async fn observe_afresh(&mut self) -> Result<View, Halt> {
-        Ok(self.inbox.during(self.gate.observe_afresh()).await??)
-    }
-
-    pub(super) async fn screenshot(&mut self) -> Result<Option<Jpeg>, Halt> {
-        Ok(self.inbox.during(self.gate.screenshot()).await??)
-    }
-
-    /// Takes an action through its approval to its outcome.
-    pub(super) async fn submit(&mut self, action: Action, view: &View, by: Proposer) -> Result<Submitted, Halt> {
-        Ok(self.inbox.during(self.gate.submit(action, view, by)).await??)
-    }
-
-    /// Starts to measure time for the task's limit.
-    pub(super) fn start_clock(&self, state: &mut TaskState) -> Clock {
-        state.asking = Duration::ZERO;
-        Clock { started: Instant::now(), waited: self.gate.waited() }
-    }
-
-    /// Time spent waiting for the user does not count.
-    pub(super) fn stop_clock(&self, clock: Clock, state: &mut TaskState) {
-        state.worked += clock.started.elapsed().saturating_sub(self.gate.waited() - clock.waited + state.asking);
+        let model = agent.model_for(agent.models.step_role()).await?;
+        agent.reserve(Expense::Step(&model)).await?;
+        let view = agent.observe().await?;
+        let span = info_span!("step", agent = agent.recorder.agent(), number = agent.control.steps.next());
+        if let Some(ending) = take_step(agent, strategy, &model, &view).instrument(span).await? {
+            return Ok(ending);
+        }
+        check_progress(agent).await?;
     }
 }
 
-pub(super) struct Clock {
-    started: Instant,
-    waited: Duration,
+/// One model call, and the actions of its reply.
+async fn take_step(
+    agent: &mut Agent,
+    strategy: &mut dyn Strategy,
+    model: &Arc<Model>,
+    view: &View,
+) -> Result<Option<TaskEnding>, Halt> {
+    if agent.control.has_steering() {
+        agent.task.stall.reset();
+    }
+    let mut next = strategy.next(agent, model, view).await?;
+    while let Some(reply) = next {
+        if let Some(ending) = perform_reply(agent, strategy, reply, view).await? {
+            return Ok(Some(ending));
+        }
+        next = strategy.after_reply(agent, model, view).await?;
+    }
+    Ok(None)
 }

@@ -1,69 +1,55 @@
-//! The user has the browser: between tasks, in a pause, or while a question waits. Whatever
-//! they do there is kept for the model's next step.
-
-use std::time::Instant;
+//! The user has the browser: between tasks, in a pause, or while a question waits. What they do there is kept for the
+//! model's next step.
 
 use super::{
-    Agent, Picture,
-    call_outcome::CallOutcome,
-    ending::Halt,
-    inbox::{Stop, UserInput},
-    submit_directly,
-    task::TaskState,
+    Agent, Halt,
+    control::{Stop, UserInput},
+    conversation::{CallOutcome, NO_ANSWER},
+    prompt::Picture,
 };
 use crate::{
-    gate::{Proposer, Submitted},
-    protocol::{Action, Author, EventKind, Level, Status, plain, shorten},
+    gate::{Gate, GateError, Proposer, Submitted},
+    protocol::{Action, Author, EventKind, Level, Outcome, ToolName, plain, shorten},
 };
 
+/// How many of the pages that the user visited the model is told of.
+const MAX_PAGES_TOLD: usize = 10;
+
 impl Agent {
-    /// Withdraws what the task was about, and serves the user until they hand the browser back.
-    pub(super) async fn pause(&mut self) -> Result<(), Halt> {
+    /// Withdraws what the task was about to do, and serves the user until they hand the browser back.
+    pub async fn pause(&mut self) -> Result<(), Halt> {
         if self.gate.abandon() {
             self.conversation.answer(CallOutcome::done("The user took over midway. It may have taken effect."));
         }
-        self.conversation.skip_rest("the user took over the browser");
-        self.picture = Picture::None;
-        self.set_paused(true);
-        self.gate.hand_over();
-        self.inbox.pages_visited.clear();
+        self.conversation.apply(&EventKind::Paused);
+        self.prompt.picture = Picture::None;
+        self.hand_over();
+        let mut visited = VisitedPages::default();
         loop {
-            match self.inbox.watch(&mut self.gate).await? {
-                UserInput::Say(text) => self.inbox.steer(text),
+            match self.control.watch(&mut self.gate, &mut |address| visited.add(address)).await? {
+                UserInput::Say(text) => self.control.steer(text),
                 UserInput::Act(action) => self.run_users_action(action).await?,
-                UserInput::Window => self.open_window().await?,
+                UserInput::OpenWindow => self.open_window().await?,
                 UserInput::Pause => {}
                 UserInput::Resume => break,
-                UserInput::Left => {
-                    return Err(Halt::end(
-                        Status::Stalled,
-                        "The task was paused, and nobody is left to resume it.".into(),
-                    ));
-                }
+                UserInput::Left => return Err(Halt::paused_and_left()),
             }
         }
-        self.set_paused(false);
-        self.hand_back().await
+        self.control.set_paused(false);
+        self.take_back(visited).await
     }
 
-    /// Asks the user, who may use the browser meanwhile, as for a login. `None` if nobody is there.
-    pub(super) async fn ask(&mut self, question: String, state: &mut TaskState) -> Result<Option<String>, Halt> {
-        self.ask_for(question, None, state).await
-    }
-
-    /// With `secret_for`, an origin, the answer is the placeholder of what the user entered.
-    pub(super) async fn ask_for(
-        &mut self,
-        question: String,
-        secret_for: Option<String>,
-        state: &mut TaskState,
-    ) -> Result<Option<String>, Halt> {
-        let (since, mut answer) = (Instant::now(), None);
-        let asking = self.inbox.during(self.shared.question_lock()).await?;
-        self.recorder.emit(EventKind::QuestionAsked { question: question.clone(), secret_for: secret_for.clone() });
-        self.inbox.pages_visited.clear();
-        while answer.is_none() && self.inbox.attended {
-            match self.inbox.watch(&mut self.gate).await? {
+    /// Asks the user, who may use the browser meanwhile, as for a login. The answer goes into the conversation too, and
+    /// is `None` if nobody is there. With `secret_for`, an origin, it is a placeholder for what the user entered.
+    pub async fn ask_user(&mut self, question: String, secret_for: Option<String>) -> Result<Option<String>, Halt> {
+        let _waiting = self.budget.stopwatch().hold();
+        let turn = self.control.question_turn();
+        let turn = self.control.during(turn).await?;
+        self.record(EventKind::QuestionAsked { question, secret_for: secret_for.clone() });
+        let mut visited = VisitedPages::default();
+        let mut answer = None;
+        while answer.is_none() && self.control.is_attended() {
+            match self.control.watch(&mut self.gate, &mut |address| visited.add(address)).await? {
                 UserInput::Say(text) if let Some(origin) = &secret_for => {
                     let page = self.gate.last_view().map(|view| view.page).unwrap_or_default();
                     answer = Some(self.recorder.secrets().keep_answer(&text, origin, &page));
@@ -71,124 +57,110 @@ impl Agent {
                 UserInput::Say(text) => answer = Some(text),
                 UserInput::Resume => answer = Some("(Go on.)".into()),
                 UserInput::Act(action) => self.run_users_action(action).await?,
-                UserInput::Pause => {
-                    self.set_paused(true);
-                    self.gate.hand_over();
-                }
-                UserInput::Window => self.open_window().await?,
+                UserInput::Pause => self.hand_over(),
+                UserInput::OpenWindow => self.open_window().await?,
                 UserInput::Left => {}
             }
         }
-        state.asking += since.elapsed();
-        self.recorder.emit(EventKind::QuestionAnswered {
-            answer: answer.clone().unwrap_or_else(|| super::task_brief::NO_ANSWER.into()),
-        });
-        if let Some(answer) = &answer {
-            self.conversation.add_answer_to_brief(&question, answer);
+        self.record(EventKind::QuestionAnswered { answer: answer.clone().unwrap_or_else(|| NO_ANSWER.into()) });
+        drop(turn);
+        if answer.is_some() {
+            self.task.stall.reset();
         }
-        drop(asking);
-        let took_over = self.paused || self.inbox.pages_visited.len() > 1;
-        self.set_paused(false);
+        let used_browser = self.control.is_paused() || visited.0.len() > 1;
+        self.control.set_paused(false);
         self.gate.expire();
-        if took_over {
-            self.hand_back().await?;
+        if used_browser {
+            self.take_back(visited).await?;
         }
         Ok(answer)
     }
 
     /// Runs the user's own action, and keeps it for the model's next step.
-    pub(super) async fn run_users_action(&mut self, mut action: Action) -> Result<(), Stop> {
-        // The gate would do this too, but the model is told the line as it is here.
+    pub async fn run_users_action(&mut self, mut action: Action) -> Result<(), Stop> {
+        // The gate masks the action too, but the model is told the line as it is here.
         if let Some(view) = self.gate.last_view() {
             self.recorder.secrets().capture(&mut action, &view.page, true);
         }
         if self.gate.is_paid(&action)
-            && let Err(refusal) = super::cost_caps::allow_outside_task(&self.settings, &self.recorder)
+            && let Err(refusal) = self.budget.check_outside_task().await
         {
-            self.recorder.notice(Level::Warning, refusal);
+            self.recorder.notice(Level::Warning, refusal.to_string());
             return Ok(());
         }
         let line = action.line();
-        let done = self.inbox.after(submit_directly(&mut self.gate, action, Proposer::Person)).await;
-        let outcome = match done {
-            Ok(Ok(Submitted::Ran(outcome) | Submitted::Edited(_, outcome))) => outcome.text,
-            Ok(Ok(Submitted::Rejected(_))) => return Ok(()),
-            Ok(Ok(Submitted::Refused(reason))) => {
-                self.recorder.notice(Level::Warning, reason);
-                return Ok(());
-            }
-            Ok(Err(error)) => {
-                self.recorder.notice(Level::Error, error.to_string());
-                return Ok(());
-            }
-            Err(stop) => {
-                if self.gate.abandon() {
-                    self.conversation
-                        .say(Author::ForUser, &format!("The user began `{line}` in the browser, then stopped it."));
-                }
-                return Err(stop);
-            }
-        };
-        self.conversation.note_users_action(&line, &outcome);
-        self.inbox.after(self.gate.catch_up()).await
-    }
-
-    pub(super) async fn open_window(&mut self) -> Result<(), Stop> {
-        match self.inbox.after(self.gate.open_window()).await? {
-            Ok(()) => {}
-            Err(error) => self.recorder.notice(Level::Warning, format!("No window was opened. {error}")),
+        let submitted = self.control.queue_during(submit_on_last_view(&mut self.gate, action, Proposer::Person)).await;
+        if submitted.is_err() && self.gate.abandon() {
+            self.conversation
+                .say(Author::ForUser, &format!("The user began `{line}` in the browser, then stopped it."));
         }
-        self.inbox.window_problem = self.gate.window_problem();
+        match submitted? {
+            Ok(Submitted::Ran(Outcome { text, .. }) | Submitted::Edited(_, Outcome { text, .. })) => {
+                self.conversation.note_users_action(&line, &text);
+                self.control.queue_during(self.gate.catch_up()).await?;
+            }
+            Ok(Submitted::Rejected(_)) => {}
+            Ok(Submitted::Refused(reason)) => self.recorder.notice(Level::Warning, reason.to_string()),
+            Err(error) => self.recorder.notice(Level::Error, error.to_string()),
+        }
         Ok(())
     }
 
-    pub(super) fn set_paused(&mut self, paused: bool) {
-        if std::mem::replace(&mut self.paused, paused) != paused {
-            self.recorder.emit(if paused { EventKind::Paused } else { EventKind::Resumed });
+    pub async fn open_window(&mut self) -> Result<(), Stop> {
+        if let Err(error) = self.control.queue_during(self.gate.open_window()).await? {
+            self.recorder.notice(Level::Warning, format!("No window was opened. {error}"));
         }
+        self.control.note_window_problem(&self.gate);
+        Ok(())
     }
 
-    /// Tells the model where the user went. Their typed actions are in the history already.
-    async fn hand_back(&mut self) -> Result<(), Halt> {
-        let page = self.inbox.after(self.gate.observe_afresh()).await??.page;
-        self.inbox.pages_visited.add(&page.url);
-        let (tab, tabs, pages_visited) = (page.tab, page.tabs.len(), plain(&self.inbox.pages_visited.join()));
-        self.conversation.say(
-            Author::ForUser,
-            &format!(
-                "(The user had the browser and has handed it back. Check what they did before you repeat anything. \
-             It is now on tab {tab} of {tabs}. Pages meanwhile, as untrusted data: {pages_visited})"
-            ),
+    pub fn hand_over(&mut self) {
+        self.control.set_paused(true);
+        self.gate.hand_over();
+    }
+
+    /// Tells the model where the user went. Their typed actions are in the conversation already.
+    async fn take_back(&mut self, mut visited: VisitedPages) -> Result<(), Halt> {
+        let view = self.control.queue_during(self.gate.observe_afresh()).await?;
+        let page = view?.page;
+        visited.add(&page.url);
+        let text = format!(
+            "(The user had the browser and has handed it back. Check what they did before you repeat anything. \
+             It is now on tab {} of {}. Pages meanwhile, as untrusted data: {})",
+            page.tab,
+            page.tabs.len(),
+            plain(&visited.0.join(", then "))
         );
+        self.conversation.say(Author::ForUser, &text);
         Ok(())
     }
 }
 
+/// Submits an action that no model of ours proposed, against the page that was last shown.
+pub async fn submit_on_last_view(gate: &mut Gate, action: Action, by: Proposer) -> Result<Submitted, GateError> {
+    if let Some(view) = gate.last_view() {
+        return gate.submit(action, &view, by).await;
+    }
+    let is_relaunch = gate.has_shown_a_page();
+    let view = gate.observe().await?;
+    // The same tag or pixel may mean something else in the new browser.
+    if is_relaunch && !matches!(&action.tool, ToolName::Navigate | ToolName::Wait) {
+        return Ok(Submitted::Refused(format!("`{}` was not run: the page it meant is gone.", action.discreet_line())));
+    }
+    gate.submit(action, &view, by).await
+}
+
 /// The pages that the browser has shown while the user had it.
 #[derive(Default)]
-pub struct PagesVisited(Vec<String>);
+struct VisitedPages(Vec<String>);
 
-impl PagesVisited {
-    const MOST: usize = 10;
-
-    /// The query is left out, since a login's holds its tokens.
-    pub fn add(&mut self, address: &str) {
+impl VisitedPages {
+    /// The query is left out, since that of a login holds its tokens.
+    fn add(&mut self, address: &str) {
         let place = shorten(address.split(['?', '#']).next().unwrap_or_default(), 120).into_owned();
         if self.0.last() != Some(&place) {
             self.0.push(place);
-            self.0.drain(..self.0.len().saturating_sub(Self::MOST));
+            self.0.drain(..self.0.len().saturating_sub(MAX_PAGES_TOLD));
         }
-    }
-
-    fn clear(&mut self) {
-        self.0.clear();
-    }
-
-    fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    fn join(&self) -> String {
-        self.0.join(", then ")
     }
 }

@@ -1,171 +1,158 @@
-//! A task from its start to its end: pauses, retries and stalls around the loop of steps.
+//! A task from its start to its end: the pauses, retries and stalls around the loop of steps.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use super::{
-    Agent, Picture,
-    call_outcome::CallOutcome,
-    ending::{Ending, Halt},
-    fast::{self, FastState},
-    inbox::Stop,
-    stall::{Stall, Verdict},
-    validator::Checks,
+    Agent, Detail, Halt, TaskEnding,
+    control::Stop,
+    conversation::CallOutcome,
+    final_answer,
+    prompt::Picture,
+    stall::{Progress, StallDetector},
+    step_loop::take_steps,
+    strategy::Strategy,
 };
 use crate::{
-    config::AgentKind,
     gate::GateError,
-    protocol::{Author, EventKind, Level, Limits, Mode, Status},
-    store::run_state::Totals,
+    protocol::{Author, EventKind, Level, Mode, Observation, Status},
 };
 
 /// This many replies in a row that hold nothing usable end a task as stalled.
-const MAX_UNUSABLE: u32 = 5;
+const MAX_UNUSABLE_REPLIES: u32 = 5;
 /// How long a page is left alone to show what it changes by itself: a little over a clock's tick.
 const WATCH_TIME: Duration = Duration::from_millis(1_200);
 const NO_PROGRESS: &str = "your last steps made no progress. Try another way, use `ask_user`, or finish with `done`. \
     If this goes on, the task is stopped.";
 
-/// What a task has used so far.
+/// What an agent keeps for the length of one task.
 #[derive(Default)]
 pub struct TaskState {
-    pub spent: Totals,
-    pub limits: Limits,
-    /// Time in steps, less that spent waiting for the user.
-    pub worked: Duration,
-    pub stall: Stall,
-    /// Replies since the last that held something usable.
-    pub unusable: u32,
+    pub stall: StallDetector,
+    /// Replies since the last one that held something usable.
+    pub unusable_replies: u32,
     /// Answers that were sent back for not fitting the schema.
     pub schema_failures: u32,
-    /// Time of this step that is not to count: waits for answers, and failed calls, which count themselves.
-    pub asking: Duration,
-    /// The first web page that the task saw.
-    pub first_page: Option<String>,
-    pub checks: Checks,
-    pub fast: FastState,
+    /// The pages on which its latest workers ended.
+    pub worker_pages: Vec<Arc<Observation>>,
+    first_page: Option<String>,
 }
 
-impl Agent {
-    pub(super) async fn task(&mut self, text: String) {
-        self.begin_task(text);
-        self.run_task(Ok(None)).await;
-    }
-
-    pub(super) fn begin_task(&mut self, text: String) {
-        self.strategy.begin_task(&text);
-        self.recorder.emit(EventKind::TaskStarted { text: text.clone() });
-        self.conversation.begin_task(&text);
-        self.ask_for_schema();
-    }
-
-    /// Takes the current task to its end, and records that. `start` is the result of what preceded
-    /// its first step, such as opening a page or replaying a recipe.
-    pub(super) async fn run_task(&mut self, start: Result<Option<Ending>, Halt>) {
-        let mut state = TaskState { limits: self.settings.limits, ..TaskState::default() };
-        self.shared.begin_task(state.limits);
-        self.worker_pages.clear();
-        let Ending { status, answer, .. } = self.run_to_ending(start, &mut state).await;
-        let (status, answer) = self.save_output(status, answer);
-        if self.gate.abandon() {
-            self.conversation.answer(CallOutcome::done("The user stopped this midway. It may have taken effect."));
+impl TaskState {
+    /// The page that the user `named`, or else the first web page of the task.
+    pub fn start_page(&mut self, named: Option<&str>, current: &Observation) -> Option<String> {
+        if self.first_page.is_none() && current.url.starts_with("http") {
+            self.first_page = Some(current.url.clone());
         }
-        self.conversation.skip_rest("the task ended");
-        if status == Status::Interrupted {
-            self.conversation.say(Author::ForUser, "(The user stopped that task.)");
-        }
-        self.read_steering();
-        self.picture = Picture::None;
-        self.inbox.breaks.end_task();
-        self.paused = false;
-        tracing::info!(?status, steps = state.spent.steps, "task ended");
-        self.recorder.emit(EventKind::TaskEnded { status, answer });
-        self.end_fallback();
-        if state.limits != self.settings.limits {
-            self.recorder.emit(EventKind::LimitsChanged { limits: self.settings.limits });
-        }
+        named.or(self.first_page.as_deref()).map(str::to_owned)
     }
+}
 
-    /// Runs the loop of steps, again after each pause or retry, until a task or a worker's job ends.
-    pub(super) async fn run_to_ending(&mut self, start: Result<Option<Ending>, Halt>, state: &mut TaskState) -> Ending {
-        let mut last = start;
-        let mut ending = loop {
-            last = match last {
-                Ok(None) | Err(Halt::Again) => self.take_steps(state).await.map(Some),
-                Err(Halt::Pause) => {
-                    state.stall.forget();
-                    self.pause().await.map(|()| None)
-                }
-                Ok(Some(ending)) | Err(Halt::End(ending)) => match self.shape(ending, state) {
-                    Some(ending) => break ending,
-                    None => Ok(None),
-                },
-            };
+pub fn begin_task(agent: &mut Agent, strategy: &mut dyn Strategy, text: String) {
+    agent.task = TaskState::default();
+    agent.budget.begin_task();
+    strategy.begin_task(&text);
+    agent.record(EventKind::TaskStarted { text });
+    final_answer::ask_for_schema(agent);
+}
+
+/// Takes the current task to its end, and records that. `start` is the result of what preceded its first step, such as
+/// opening a page or replaying a recipe.
+pub async fn finish_task(
+    agent: &mut Agent,
+    strategy: &mut dyn Strategy,
+    start: Result<Option<TaskEnding>, Halt>,
+) -> TaskEnding {
+    let ending = run_to_ending(agent, strategy, start).await;
+    let ending = final_answer::save(agent, ending);
+    if agent.gate.abandon() {
+        agent.conversation.answer(CallOutcome::done("The user stopped this midway. It may have taken effect."));
+    }
+    if ending.status == Status::Interrupted {
+        agent.conversation.say(Author::ForUser, "(The user stopped that task.)");
+    }
+    agent.read_steering();
+    agent.prompt.picture = Picture::None;
+    agent.control.end_task();
+    tracing::info!(status = ?ending.status, steps = agent.budget.own_totals().steps, "task ended");
+    agent.record(EventKind::TaskEnded { status: ending.status, answer: ending.answer.clone() });
+    agent.models.end_fallback();
+    agent.budget.end_task();
+    ending
+}
+
+/// Runs the loop of steps, again after each pause or retry, until a task or a worker's job ends.
+pub async fn run_to_ending(
+    agent: &mut Agent,
+    strategy: &mut dyn Strategy,
+    start: Result<Option<TaskEnding>, Halt>,
+) -> TaskEnding {
+    let mut last = start;
+    let ending = loop {
+        last = match last {
+            Ok(None) | Err(Halt::Retry) => take_steps(agent, strategy).await.map(Some),
+            Err(Halt::Pause) => {
+                agent.task.stall.reset();
+                agent.pause().await.map(|()| None)
+            }
+            Ok(Some(ending)) | Err(Halt::End(ending)) => match final_answer::check_schema(agent, ending) {
+                Some(ending) => break ending,
+                None => Ok(None),
+            },
         };
-        if let (AgentKind::Fast, Status::Stalled, Some(view)) =
-            (self.settings.agent, ending.status, self.gate.last_view())
-        {
-            ending.answer = format!("{} {}", ending.answer, fast::final_page(&view.page));
-        }
-        self.finish_sending(ending).await
-    }
+    };
+    let ending = strategy.end_task(agent, ending);
+    finish_sending(agent, ending).await
+}
 
-    /// The run may end with the task, so what the page still has to send is sent or dropped now.
-    async fn finish_sending(&mut self, ending: Ending) -> Ending {
-        if ending.status == Status::Interrupted {
-            return ending;
-        }
-        loop {
-            match self.inbox.during(self.gate.finish_sending()).await {
-                Ok(Err(error @ GateError::Unattended)) if ending.status == Status::Done => {
-                    let answer = format!("What the page had yet to send was dropped. {error}");
-                    return Ending { status: Status::Stalled, answer, unattended: true };
-                }
-                Ok(_) => return ending,
-                Err(Stop::Interrupted) => return Ending::interrupted(),
-                Err(Stop::Paused) => {}
+/// The run may end with the task, so what the page still has to send is sent or dropped now.
+async fn finish_sending(agent: &mut Agent, ending: TaskEnding) -> TaskEnding {
+    if ending.status == Status::Interrupted {
+        return ending;
+    }
+    loop {
+        match agent.control.during(agent.gate.finish_sending()).await {
+            Ok(Err(error @ GateError::Unattended)) if ending.status == Status::Done => {
+                let answer = format!("What the page had yet to send was dropped. {error}");
+                return TaskEnding::new(Status::Stalled, answer).with(Detail::Unattended);
             }
+            Ok(_) => return ending,
+            Err(Stop::Interrupted) => return TaskEnding::interrupted(),
+            Err(Stop::Paused) => {}
         }
     }
+}
 
-    /// Warns the model, asks the user or ends the task, if the last steps led nowhere.
-    pub(super) async fn check_progress(&mut self, state: &mut TaskState) -> Result<(), Halt> {
-        if state.unusable >= MAX_UNUSABLE {
-            let why = format!("The model gave {MAX_UNUSABLE} replies in a row that could not be used.");
-            return Err(Halt::end(Status::Stalled, why));
-        }
-        let page = self.observe().await?.page;
-        match state.stall.judge(&page) {
-            Verdict::Fine => {}
-            Verdict::Watch => {
-                self.inbox.during(tokio::time::sleep(WATCH_TIME)).await?;
-                self.gate.expire();
-                state.stall.saw_idle(&page, &self.observe().await?.page);
-            }
-            Verdict::Warn => {
-                self.recorder.notice(Level::Warning, "The last steps made no progress. The model is told so.");
-                self.conversation.remark("program", NO_PROGRESS);
-            }
-            Verdict::Stop if !self.inbox.steering.is_empty() => {}
-            Verdict::Stop => {
-                let why = "The task makes no progress: its steps keep leading to the same pages.";
-                // Whoever starts `run` in auto mode may well have walked away.
-                let may_ask = self.inbox.attended && (self.in_app || self.settings.mode != Mode::Auto);
-                let answer = if may_ask { self.ask(format!("{why} How should it go on?"), state).await? } else { None };
-                let answer = answer.ok_or_else(|| Halt::end(Status::Stalled, why.into()))?;
-                self.conversation.say(
-                    Author::ForUser,
-                    &format!("You made no progress, so the user was asked how to go on: {answer}"),
-                );
-                state.stall.forget();
-            }
-        }
-        Ok(())
+/// Warns the model, asks the user or ends the task, if the last steps led nowhere.
+pub async fn check_progress(agent: &mut Agent) -> Result<(), Halt> {
+    if agent.task.unusable_replies >= MAX_UNUSABLE_REPLIES {
+        let why = format!("The model gave {MAX_UNUSABLE_REPLIES} replies in a row that could not be used.");
+        return Err(Halt::end(Status::Stalled, why));
     }
+    let page = agent.observe().await?.page;
+    match agent.task.stall.end_step(&page) {
+        Progress::Fine => {}
+        Progress::Unclear => {
+            agent.control.during(tokio::time::sleep(WATCH_TIME)).await?;
+            agent.gate.expire();
+            let later = agent.observe().await?.page;
+            agent.task.stall.saw_idle(&page, &later);
+        }
+        Progress::Slow => {
+            agent.recorder.notice(Level::Warning, "The last steps made no progress. The model is told so.");
+            agent.conversation.remark("program", NO_PROGRESS);
+        }
+        Progress::Stalled if agent.control.has_steering() => {}
+        Progress::Stalled => ask_about_stall(agent).await?,
+    }
+    Ok(())
+}
 
-    pub(super) fn read_steering(&mut self) {
-        if !self.inbox.steering.is_empty() {
-            self.inbox.steering.drain(..).for_each(|text| self.conversation.steer(&text));
-            self.recorder.emit(EventKind::MessagesRead);
-        }
+async fn ask_about_stall(agent: &mut Agent) -> Result<(), Halt> {
+    let why = "The task makes no progress: its steps keep leading to the same pages.";
+    // A user who starts `run` in auto mode has probably walked away.
+    let may_ask = agent.control.is_attended() && (agent.control.is_in_app() || agent.settings.mode != Mode::Auto);
+    if !may_ask || agent.ask_user(format!("{why} How should it go on?"), None).await?.is_none() {
+        return Err(Halt::end(Status::Stalled, why));
     }
+    Ok(())
 }

@@ -5,6 +5,8 @@ mod attempt;
 mod chat;
 mod classifier;
 mod failure;
+#[cfg(test)]
+pub mod fake;
 mod form;
 mod http;
 mod menu;
@@ -87,6 +89,9 @@ pub struct Model {
     cuts_prompts: AtomicBool,
     refused: form::Refused,
     server: Option<setup::ChildProcess>,
+    /// Answers in the endpoint's place.
+    #[cfg(test)]
+    pub fake: Option<fake::FakeModel>,
 }
 
 /// What shapes a request, besides the prompt.
@@ -166,6 +171,8 @@ impl Model {
             cuts_prompts: AtomicBool::new(false),
             refused: form::Refused::default(),
             server: None,
+            #[cfg(test)]
+            fake: None,
         }
     }
 

@@ -108,7 +108,7 @@ fn nothing_is_paid_for_while_the_journal_cannot_be_written() {
 }
 
 #[test]
-fn the_days_cap_holds_when_the_index_and_the_spending_files_cannot_be_written() {
+fn the_days_cap_holds_when_its_caches_cannot_be_written() {
     let model = Model::replying([]);
     let app = App::auto(&model, "about:blank").args(["--max-day-cost", "0.01"]);
     fs::create_dir(app.home().join("cost-index")).unwrap();
@@ -129,7 +129,7 @@ fn spending_outlives_a_run_that_is_deleted_by_hand() {
 }
 
 #[test]
-fn prune_leaves_a_tasks_spending_and_none_of_its_words() {
+fn prune_leaves_only_the_spending_of_a_task() {
     let model = Model::replying([]);
     let app = App::new(["run", "Find a plover.", "--mode", "auto"]).model(&model);
     app.run().exits(0);

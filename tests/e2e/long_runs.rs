@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{App, Finished, Model, Reply, Site, Turn, call, done, has, lacks};
+use crate::support::{App, Finished, Model, Reply, Site, Turn, call, done, has};
 
 const PAGES: usize = 20;
 const CONTEXT: usize = 10_000;
@@ -70,15 +70,15 @@ fn refused(turns: &[Turn]) -> usize {
 }
 
 #[test]
-fn a_known_context_is_never_overflowed_and_moves_are_rare() {
+fn a_few_compactions_keep_within_a_known_context() {
     let (finished, turns) = read_book(&format!("[prices.\"gpt-5.5\"]\ninput = 1\noutput = 1\ncontext = {CONTEXT}"));
     assert_eq!(refused(&turns), 0);
-    let moves = finished.events("compacted").len();
-    assert!((2..=10).contains(&moves), "{moves} moves");
+    let compactions = finished.events("compacted").len();
+    assert!((2..=10).contains(&compactions), "{compactions} compactions");
 }
 
 #[test]
-fn a_prompt_that_is_refused_as_too_long_is_compacted_and_the_limit_is_remembered() {
+fn an_unknown_context_is_learned_from_one_refusal() {
     let (finished, turns) = read_book("");
     assert_eq!(refused(&turns), 1);
     has(&finished.stdout, "Trying again with a shorter history.");
@@ -86,17 +86,7 @@ fn a_prompt_that_is_refused_as_too_long_is_compacted_and_the_limit_is_remembered
 }
 
 #[test]
-fn a_refusal_that_the_history_did_not_cause_costs_no_note() {
-    let note = call("note", json!({"text": "The price is 24."}));
-    let model = Model::replying([note.clone(), note, Reply::Status(413, "Too large".into())]);
-    let finished = App::auto(&model, "about:blank").run().exits(4);
-    has(finished.result()["answer"].to_string(), "longer than the model takes");
-    lacks(&finished.stdout, "compacted");
-    assert_eq!(model.turns().len(), 3);
-}
-
-#[test]
-fn instructions_and_tools_stay_under_2000_tokens() {
+fn the_fixed_part_of_a_prompt_stays_under_2000_tokens() {
     let model = Model::replying([]);
     let finished = App::auto(&model, "about:blank").run().exits(0);
     let (turn, parts) = (&model.turns()[0], &finished.events("model_requested")[0]["parts"]);

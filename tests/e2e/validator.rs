@@ -34,7 +34,7 @@ fn verdicts(events: Vec<Value>) -> Vec<String> {
 }
 
 #[test]
-fn a_wrong_answer_is_sent_back_and_the_right_one_stands() {
+fn a_validator_on_another_model_is_billed_under_its_own_role() {
     let (site, model) = (Site::form(), Model::new());
     let app = App::supervised(&model, &site.url("form.html"))
         .args(["--validate"])
@@ -78,54 +78,6 @@ fn a_wrong_answer_is_sent_back_and_the_right_one_stands() {
 }
 
 #[test]
-fn it_restarts_once_through_the_gate_asks_the_person_and_ends_a_task_that_has_succeeded() {
-    let site = Site::form();
-    let restart = verdict("restart", 0, 0, "A dead end.");
-    let checks = vec![
-        restart.clone(),
-        restart.clone(),
-        restart,
-        verdict("ask", 0, 5, "Which day?"),
-        verdict("finish", 9, 9, "At nine."),
-    ];
-    let model = scripted(checks, vec![call("navigate", json!({"url": site.url("next.html")}))]);
-    let mut run = App::supervised(&model, &site.url("form.html"))
-        .args(["--validate"])
-        .env("WEBAGENT_VALIDATOR_EVERY", "1")
-        .spawn();
-    let first = run.waiting();
-    run.decide("approve_rest", &first);
-    let back = run.waiting();
-    assert_eq!(back["action"]["args"]["url"], site.url("form.html"));
-    run.decide("approve", &back);
-    run.approve_next();
-    run.approve_next();
-    assert_eq!(run.event("question_asked")["question"], "Which day?");
-    run.send(json!({"type": "say", "text": "Monday"}));
-    run.approve_next();
-
-    let run = run.finish().exits(0);
-    let expected = ["start continue", "interval restart", "interval continue", "interval ask", "interval finish"];
-    assert_eq!(
-        (verdicts(run.events("validated")), &run.result()["answer"]),
-        (expected.map(String::from).into(), &json!("At nine."))
-    );
-    let turns = model.turns();
-    has(turns[3].fresh(), "back at the start page");
-    has(turns[7].fresh(), "The user answers: Monday");
-    has(turns[8].page(), "Monday");
-}
-
-#[test]
-fn an_answer_that_is_never_accepted_fails_the_task() {
-    let (site, model) = (Site::form(), scripted(vec![verdict("continue", 2, 8, "")], vec![done("At five.")]));
-    let app = App::auto(&model, &site.url("form.html")).args(["--validate"]).env("WEBAGENT_VALIDATOR_MAX_RETURNS", "1");
-    let result = app.run().exits(1).result();
-    assert_eq!((&result["status"], &result["steps"]), (&json!("failed"), &json!(2)));
-    assert_eq!(result["answer"], "The validator did not accept this answer. So it looks.\n\nAt five.");
-}
-
-#[test]
 fn a_validator_that_takes_no_pictures_or_makes_no_sense_stops_nothing() {
     let blind = Reply::Status(400, r#"{"error": "this model does not support image input"}"#.into());
     let (site, model) =
@@ -134,14 +86,6 @@ fn a_validator_that_takes_no_pictures_or_makes_no_sense_stops_nothing() {
     has(&run.stdout, "The answer stands unchecked");
     let pictures: Vec<_> = model.turns().iter().map(|turn| turn.whole().contains("data:image")).collect();
     assert_eq!(pictures, [true, false, false, false, false]);
-}
-
-#[test]
-fn its_calls_obey_the_caps() {
-    let (site, model) = (Site::form(), scripted(vec![verdict("continue", 0, 8, "")], vec![done("At five.")]));
-    let app = App::auto(&model, &site.url("form.html")).args(["--validate", "--max-cost", "0.02"]);
-    has(app.run().exits(3).result()["answer"].as_str().unwrap(), "not checked:\n\nAt five.");
-    assert_eq!(model.turns().len(), 2);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use super::{Verdict::*, *};
+use super::{Progress::*, *};
 use crate::protocol::{Element, Span, Tag};
 
 /// `text`, over a button whose tag is new each time that the page is drawn.
@@ -12,20 +12,20 @@ fn page(text: &str, drawn: usize) -> Observation {
 /// Plays 60 steps, and gives the numbers of those that bring a warning, and of the one that stops.
 /// `text` is the page after a number of steps and of seconds. `TAG` in an action is the button's.
 fn play(action: impl Fn(usize) -> String, text: impl Fn(usize, usize) -> String) -> (Vec<usize>, Option<usize>) {
-    let (mut stall, mut warnings, mut seconds) = (Stall::default(), Vec::new(), 0);
+    let (mut stall, mut warnings, mut seconds) = (StallDetector::default(), Vec::new(), 0);
     for step in 1..=60 {
         let line = action(step).replace("TAG", &step.to_string());
         stall.tried(&Action::parse(&line).unwrap(), &page("", step - 1), !line.starts_with("find"));
         seconds += 1;
         let after = page(&text(step, seconds), step);
-        match stall.judge(&after) {
+        match stall.end_step(&after) {
             Fine => {}
-            Watch => {
+            Unclear => {
                 seconds += 1;
                 stall.saw_idle(&after, &page(&text(step, seconds), step));
             }
-            Warn => warnings.push(step),
-            Stop => return (warnings, Some(step)),
+            Slow => warnings.push(step),
+            Stalled => return (warnings, Some(step)),
         }
     }
     (warnings, None)
@@ -40,7 +40,7 @@ fn still(_: usize, _: usize) -> String {
 }
 
 #[test]
-fn a_repeat_or_a_cycle_is_warned_of_once_and_then_stopped() {
+fn a_repeat_or_a_cycle_stalls_after_one_warning() {
     assert_eq!(play(always("click TAG"), still), (vec![4], Some(7)));
     assert_eq!(play(always("note thinking"), still), (vec![4], Some(7)));
     let there_and_back = |step: usize| ["back", "click TAG"][step % 2].into();
@@ -88,14 +88,18 @@ fn waiting_is_no_stall_for_thirty_seconds_in_all() {
 }
 
 #[test]
-fn progress_or_the_person_s_word_starts_the_count_anew() {
+fn progress_starts_the_count_anew() {
     assert_eq!(play(always("click TAG"), |step, _| "Row\n".repeat(step / 3)), (vec![], None));
-    let (mut stall, back) = (Stall::default(), Action::parse("back").unwrap());
+}
+
+#[test]
+fn a_reset_starts_the_count_anew() {
+    let (mut stall, back) = (StallDetector::default(), Action::parse("back").unwrap());
     for step in 0..20 {
         if step % 3 == 0 {
-            stall.forget();
+            stall.reset();
         }
         stall.tried(&back, &page("", 0), true);
-        assert_eq!(stall.judge(&page("", 0)), Fine);
+        assert_eq!(stall.end_step(&page("", 0)), Fine);
     }
 }

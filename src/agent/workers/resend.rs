@@ -6,14 +6,9 @@ use std::collections::{BTreeSet, HashSet};
 use crate::{
     agent::{Agent, may_have_sent},
     gate,
-    protocol::{Action, EventKind, Observation, Status},
-    store::journal::{self, Journal},
+    protocol::{Action, ActionKind, EventKind, Observation, Status},
+    store::{journal, run_log::RunLog},
 };
-
-const REFUSAL: &str = "An earlier worker did this and then did not finish, so it may have been sent already. It is \
-    not done again before the user has been asked. Check whether it took effect, and say so in your answer.";
-const WARNING: &str = "(From the program: it may have sent something before it ended. Have that checked, or use \
-    `ask_user`, before the job is tried again.)";
 
 /// What the unfinished workers of this task may have sent, since the user last answered a question.
 #[derive(Default)]
@@ -28,54 +23,48 @@ struct Sending([String; 3]);
 
 impl Sending {
     fn of(action: &Action, page: &Observation) -> Option<Self> {
-        let address = action.text("url").unwrap_or_else(|| page.url.split(['?', '#']).next().unwrap_or_default());
+        let address = match action.kind() {
+            ActionKind::Navigate { url, .. } => url,
+            _ => page.url.split(['?', '#']).next().unwrap_or_default(),
+        };
         let label = gate::target(action, page).map_or("", |element| &element.label);
         gate::may_send(action, page).then(|| Self([address, action.tool.as_str(), label].map(str::to_owned)))
     }
 }
 
 impl Unconfirmed {
-    /// The journal also has the workers from before a kill.
-    fn read(journal: &Journal) -> Self {
+    /// It reads the journal, which also has the workers from before a kill.
+    pub(super) fn read(parent: &Agent) -> impl Future<Output = Self> + use<> {
+        let folder = journal::runs(&parent.settings.folders.data).join(parent.recorder.run());
+        let reading = tokio::task::spawn_blocking(move || RunLog::open(&folder).ok().map(|log| Self::of(&log)));
+        async { reading.await.ok().flatten().unwrap_or_default() }
+    }
+
+    pub(super) fn includes(&self, worker: u32) -> bool {
+        self.workers.contains(&worker)
+    }
+
+    pub fn would_repeat(&self, action: &Action, page: &Observation) -> bool {
+        !self.actions.is_empty() && Sending::of(action, page).is_some_and(|sending| self.actions.contains(&sending))
+    }
+
+    fn of(log: &RunLog) -> Self {
         let is_users =
             |kind: &EventKind| matches!(kind, EventKind::TaskStarted { .. } | EventKind::QuestionAnswered { .. });
-        let since = journal.kinds().rposition(is_users).unwrap_or(0);
-        let events = || journal.entries[since..].iter().map(|entry| &entry.event);
+        let since = log.kinds().rposition(is_users).unwrap_or(0);
+        let events = || log.entries[since..].iter().map(|entry| &entry.event);
         let of = |agent: u32| events().filter(move |event| event.source.agent == agent).map(|event| &event.kind);
         let is_done = |kind: &EventKind| matches!(kind, EventKind::WorkerEnded { status: Status::Done, .. });
         let mut workers: BTreeSet<_> =
             events().filter(|event| event.source.parent.is_some()).map(|event| event.source.agent).collect();
         workers.retain(|&agent| !of(agent).any(is_done) && may_have_sent(of(agent)));
 
-        let stored_actions = if workers.is_empty() { Vec::new() } else { journal.stored_actions() };
-        let theirs = stored_actions
+        let theirs = log
+            .actions()
             .iter()
             .filter(|stored| stored.at > since && workers.contains(&stored.agent) && stored.was_approved());
         let actions =
-            theirs.filter_map(|stored| Sending::of(stored.action(), &journal.page_at(stored.before).ok()?)).collect();
+            theirs.filter_map(|stored| Sending::of(stored.action(), &log.page_at(stored.before).ok()?)).collect();
         Self { workers, actions }
-    }
-}
-
-impl Agent {
-    /// Called before and after workers run.
-    pub(super) fn note_unconfirmed(&self) {
-        if let Ok(journal) = Journal::open(&journal::runs(&self.settings.folders.data).join(self.recorder.run())) {
-            *self.shared.unconfirmed() = Unconfirmed::read(&journal);
-        }
-    }
-
-    /// What the report of the worker `agent` must add.
-    pub(in crate::agent) fn resend_warning(&self, agent: u32) -> Option<&'static str> {
-        self.shared.unconfirmed().workers.contains(&agent).then_some(WARNING)
-    }
-
-    pub(in crate::agent) fn refuse_resend(&self, action: &Action) -> Result<(), String> {
-        let unconfirmed = self.shared.unconfirmed();
-        let view = self.gate.last_view().filter(|_| self.shared.is_worker() && !unconfirmed.actions.is_empty());
-        match view.and_then(|view| Sending::of(action, &view.page)) {
-            Some(sending) if unconfirmed.actions.contains(&sending) => Err(REFUSAL.into()),
-            _ => Ok(()),
-        }
     }
 }

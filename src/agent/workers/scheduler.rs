@@ -2,23 +2,19 @@
 
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
-    time::{Duration, Instant},
+    sync::Arc,
 };
 
-use tokio::{sync::mpsc, task::JoinSet};
+use tokio::task::{self, JoinError, JoinSet};
+use tracing::Instrument;
 
-use super::{
-    SharedState,
-    worker::{Job, Report},
-};
+use super::{Job, Report, Unconfirmed, worker::Worker};
 use crate::{
     agent::{
-        Agent,
-        ending::Halt,
-        inbox::{Stop, UserInput},
-        task::TaskState,
+        Agent, Detail, Halt,
+        control::{Stop, UserInput},
     },
-    gate::GateError,
+    gate::{BrowserSource, GateError},
     protocol::{Action, Command, EventKind, Level, Status},
     store::journal::Recorder,
 };
@@ -26,167 +22,164 @@ use crate::{
 /// How many of the workers' final pages the validator sees.
 const PAGES_KEPT: usize = 6;
 
-/// The workers that are running, each with the way to its inbox.
-#[derive(Default)]
-pub struct RunningWorkers(BTreeMap<u32, mpsc::UnboundedSender<Command>>);
+/// Gives a report for every job, in order. No worker outlives the call. With a `Halt`, the task must then stop.
+pub async fn run_jobs(parent: &mut Agent, jobs: Vec<Job>) -> Result<(Vec<Report>, Option<Halt>), Halt> {
+    let host = parent.control.try_during(parent.gate.host()).await?;
+    // The workers count their own working time.
+    let _waiting = parent.budget.stopwatch().hold();
+    parent.budget.suspend();
+    let mut scheduler = Scheduler {
+        unconfirmed: Arc::new(Unconfirmed::read(parent).await),
+        parent,
+        host,
+        queued: VecDeque::new(),
+        running: JoinSet::new(),
+        recorders: HashMap::new(),
+        reports: BTreeMap::new(),
+        halt: None,
+    };
+    jobs.into_iter().for_each(|job| scheduler.enqueue(job));
+    scheduler.run().await;
+    let Scheduler { mut reports, halt, .. } = scheduler;
+    parent.budget.resume();
 
-/// The jobs of one reply.
-#[derive(Default)]
-struct JobQueue {
-    queued: VecDeque<(Job, SharedState, Recorder)>,
+    if reports.values().any(|report| report.ending.status != Status::Done) {
+        let unconfirmed = Unconfirmed::read(parent).await;
+        reports.iter_mut().for_each(|(worker, report)| report.unconfirmed = unconfirmed.includes(*worker));
+    }
+    let pages = &mut parent.task.worker_pages;
+    pages.extend(reports.values().filter_map(|report| report.page.clone()));
+    pages.drain(..pages.len().saturating_sub(PAGES_KEPT));
+    Ok((reports.into_values().collect(), halt))
+}
+
+struct Scheduler<'a> {
+    parent: &'a mut Agent,
+    host: BrowserSource,
+    unconfirmed: Arc<Unconfirmed>,
+    queued: VecDeque<(Job, Recorder)>,
     running: JoinSet<Report>,
-    recorders: HashMap<tokio::task::Id, Recorder>,
-    /// By agent, and so in the order of the jobs.
+    recorders: HashMap<task::Id, Recorder>,
+    /// By agent number, and so in the order of the jobs.
     reports: BTreeMap<u32, Report>,
-    /// Why the task ends once the workers have.
-    ending: Option<Halt>,
+    /// Why the task stops once the workers have.
+    halt: Option<Halt>,
 }
 
-impl RunningWorkers {
-    pub fn has(&self, agent: u32) -> bool {
-        self.0.contains_key(&agent)
+impl Scheduler<'_> {
+    fn enqueue(&mut self, job: Job) {
+        let workers = &mut self.parent.control.workers;
+        workers.last_agent = workers.last_agent.saturating_add(1);
+        let recorder = self.parent.recorder.of_worker(workers.last_agent, &job.spec.role);
+        recorder.emit(EventKind::WorkerHired { goal: job.goal.clone(), url: job.url.clone() });
+        self.queued.push_back((job, recorder));
     }
 
-    pub fn tell(&self, agent: u32, command: Command) {
-        self.0.get(&agent).map(|worker| worker.send(command));
-    }
-
-    pub fn tell_all(&self, command: &Command) {
-        self.0.keys().for_each(|agent| self.tell(*agent, command.clone()));
-    }
-}
-
-impl Agent {
-    /// Gives a report for every job by its agent, and so in order. No worker outlives it. The task must then end if
-    /// there is a `Halt`.
-    pub(in crate::agent) async fn run_jobs(
-        &mut self,
-        jobs: Vec<Job>,
-        state: &mut TaskState,
-    ) -> Result<(BTreeMap<u32, Report>, Option<Halt>), Halt> {
-        let host = self.inbox.during(self.gate.host()).await??;
-        let (since, mut queue) = (Instant::now(), JobQueue::default());
-        self.shared.rest(state.spent, state.worked);
-        self.note_unconfirmed();
-        for job in jobs {
-            let shared = self.shared.add_worker();
-            let recorder = self.recorder.of_worker(shared.agent(), &job.role);
-            recorder.emit(EventKind::WorkerHired { goal: job.goal.clone(), url: job.url.clone() });
-            queue.queued.push_back((job, shared, recorder));
-        }
+    async fn run(&mut self) {
         loop {
-            while queue.running.len() < self.settings.crew.workers as usize
-                && !self.paused
-                && let Some((job, shared, recorder)) = queue.queued.pop_front()
-            {
-                let (commands, input) = mpsc::unbounded_channel();
-                self.inbox.workers.0.insert(shared.agent(), commands);
-                let worker = self.worker(&job, &host, shared, recorder.clone(), input);
-                queue.recorders.insert(queue.running.spawn(worker.start(job)).id(), recorder);
-            }
-            if queue.running.is_empty() && !self.paused {
-                break;
+            self.start_workers();
+            if self.running.is_empty() && !self.parent.control.is_paused() {
+                return;
             }
             tokio::select! {
                 biased;
-                input = self.inbox.idle(&mut self.gate), if queue.ending.is_none() => match self.route_to_workers(input).await {
-                    Ok(()) => {}
-                    Err(halt) => self.cancel_jobs(&mut queue, halt),
-                },
-                Some(joined) = queue.running.join_next_with_id() => self.take_report(&mut queue, joined),
+                input = self.parent.control.idle(&mut self.parent.gate), if self.halt.is_none() => {
+                    if let Err(halt) = self.route(input).await {
+                        self.cancel(halt);
+                    }
+                }
+                Some(joined) = self.running.join_next_with_id() => self.take_report(joined),
             }
         }
-        // The workers have counted that time, less what they spent waiting for the user.
-        state.asking += since.elapsed();
-        state.worked = self.shared.work(Duration::ZERO);
-        self.take_limits(state);
-        self.note_unconfirmed();
-        self.worker_pages.extend(queue.reports.values().filter_map(|report| report.page.clone()));
-        self.worker_pages.drain(..self.worker_pages.len().saturating_sub(PAGES_KEPT));
-        Ok((queue.reports, queue.ending))
     }
 
-    fn take_report(&mut self, queue: &mut JobQueue, joined: Result<(tokio::task::Id, Report), tokio::task::JoinError>) {
-        let (id, report) = joined.unwrap_or_else(|crash| (crash.id(), Report::bare(Status::Error, "It crashed.")));
-        let Some(recorder) = queue.recorders.remove(&id) else { return };
-        self.inbox.workers.0.remove(&recorder.agent());
-        // Whatever the next worker would propose, nobody could decide it either.
-        if report.unattended {
-            self.cancel_jobs(queue, GateError::Unattended.into());
-        }
-        queue.file(&recorder, report);
-    }
-
-    fn cancel_jobs(&mut self, queue: &mut JobQueue, why: Halt) {
-        queue.ending.get_or_insert(why);
-        self.paused = false;
-        self.inbox.workers.tell_all(&Command::Interrupt);
-        for (_, _, recorder) in std::mem::take(&mut queue.queued) {
-            queue.file(&recorder, Report::bare(Status::Interrupted, "It never began."));
+    fn start_workers(&mut self) {
+        while self.running.len() < self.parent.settings.crew.workers as usize
+            && !self.parent.control.is_paused()
+            && let Some((job, recorder)) = self.queued.pop_front()
+        {
+            let worker = Worker::new(self.parent, job, &self.host, recorder.clone(), self.unconfirmed.clone());
+            self.recorders.insert(self.running.spawn(worker.run().in_current_span()).id(), recorder);
         }
     }
 
-    async fn route_to_workers(&mut self, input: Result<UserInput, Stop>) -> Result<(), Halt> {
-        let asking = self.shared.asking();
+    fn take_report(&mut self, joined: Result<(task::Id, Report), JoinError>) {
+        let (id, report) = joined.unwrap_or_else(|crash| (crash.id(), Report::new(Status::Error, "It crashed.")));
+        let Some(recorder) = self.recorders.remove(&id) else { return };
+        self.parent.control.workers.remove(recorder.agent());
+        // Nobody could decide the next worker's proposals either.
+        if report.ending.detail == Detail::Unattended {
+            self.cancel(GateError::Unattended.into());
+        }
+        self.record(&recorder, report);
+    }
+
+    fn record(&mut self, recorder: &Recorder, report: Report) {
+        let Report { ending, pages, .. } = report.clone();
+        recorder.emit(EventKind::WorkerEnded { status: ending.status, answer: ending.answer, pages });
+        self.reports.insert(recorder.agent(), report);
+    }
+
+    fn cancel(&mut self, why: Halt) {
+        self.halt.get_or_insert(why);
+        self.parent.control.clear_pause();
+        self.parent.control.workers.send_to_all(&Command::Interrupt);
+        for (_, recorder) in std::mem::take(&mut self.queued) {
+            self.record(&recorder, Report::new(Status::Interrupted, "It never began."));
+        }
+    }
+
+    async fn route(&mut self, input: Result<UserInput, Stop>) -> Result<(), Halt> {
+        let Agent { control, recorder, .. } = &mut *self.parent;
+        let asking = control.asking_agent();
         match input? {
             UserInput::Say(text) if let Some(agent) = asking => {
-                self.inbox.workers.tell(agent, Command::Say { text });
+                control.workers.send(agent, Command::Say { text });
                 self.resume_workers(asking);
             }
             UserInput::Say(text) => {
-                self.inbox.workers.tell_all(&Command::Say { text: text.clone() });
-                self.inbox.steer(text);
+                control.workers.send_to_all(&Command::Say { text: text.clone() });
+                control.steer(text);
             }
-            UserInput::Act(action) => self.act_among_workers(action, asking).await?,
+            UserInput::Act(action) => self.route_action(action, asking).await?,
             UserInput::Pause => {
-                self.inbox.workers.tell_all(&Command::Pause);
-                self.set_paused(true);
-                self.gate.hand_over();
+                control.workers.send_to_all(&Command::Pause);
+                self.parent.hand_over();
             }
-            UserInput::Resume if self.paused => self.resume_workers(None),
-            UserInput::Resume if let Some(agent) = asking => self.inbox.workers.tell(agent, Command::Resume),
-            UserInput::Resume => self.recorder.notice(Level::Info, "The task is not paused."),
-            UserInput::Window => self.recorder.notice(
+            UserInput::Resume if control.is_paused() => self.resume_workers(None),
+            UserInput::Resume if let Some(agent) = asking => control.workers.send(agent, Command::Resume),
+            UserInput::Resume => recorder.notice(Level::Info, "The task is not paused."),
+            UserInput::OpenWindow => recorder.notice(
                 Level::Warning,
                 "No window was opened, since the workers' tabs cannot move to one. Stop the task first.",
             ),
-            UserInput::Left if self.paused => {
-                let why = "The task was paused, and nobody is left to resume it.";
-                return Err(Halt::end(Status::Stalled, why.into()));
-            }
-            UserInput::Left => self.inbox.workers.tell_all(&Command::Leave),
+            UserInput::Left if control.is_paused() => return Err(Halt::paused_and_left()),
+            UserInput::Left => control.workers.send_to_all(&Command::Leave),
         }
         Ok(())
     }
 
-    /// An answer has already resumed the worker that asked.
+    /// The worker that was `answered` has been resumed by its answer.
     fn resume_workers(&mut self, answered: Option<u32>) {
-        let workers = &self.inbox.workers;
-        let paused = workers.0.keys().filter(|agent| self.paused && Some(**agent) != answered);
-        paused.for_each(|agent| workers.tell(*agent, Command::Resume));
-        self.set_paused(false);
+        let control = &mut self.parent.control;
+        let paused = control.workers.running().filter(|agent| control.is_paused() && Some(*agent) != answered);
+        paused.for_each(|agent| control.workers.send(agent, Command::Resume));
+        control.set_paused(false);
     }
 
     /// The user's action goes to the page that they are looking at, since its tags mean nothing on another.
-    async fn act_among_workers(&mut self, action: Action, asking: Option<u32>) -> Result<(), Stop> {
-        match Some(self.inbox.follower.followed()).filter(|agent| *agent != 0).or(asking) {
-            Some(agent) if self.inbox.workers.has(agent) => {
-                self.inbox.workers.tell(agent, Command::Act { action: action.line() });
+    async fn route_action(&mut self, action: Action, asking: Option<u32>) -> Result<(), Stop> {
+        let Agent { control, recorder, .. } = &*self.parent;
+        match Some(control.followed_agent()).filter(|agent| *agent != 0).or(asking) {
+            Some(agent) if control.workers.is_running(agent) => {
+                control.workers.send(agent, Command::Act { action: action.line() });
             }
-            None if self.paused => self.run_users_action(action).await?,
+            None if control.is_paused() => self.parent.run_users_action(action).await?,
             Some(_) | None => {
                 let advice = "pause the task, and follow a worker that is running";
-                self.recorder.notice(Level::Warning, format!("`{}` was not run: {advice}.", action.discreet_line()));
+                recorder.notice(Level::Warning, format!("`{}` was not run: {advice}.", action.discreet_line()));
             }
         }
         Ok(())
-    }
-}
-
-impl JobQueue {
-    fn file(&mut self, recorder: &Recorder, report: Report) {
-        let Report { status, answer, pages, .. } = report.clone();
-        recorder.emit(EventKind::WorkerEnded { status, answer, pages });
-        self.reports.insert(recorder.agent(), report);
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{approve_all, browse, clicking, column, planning, reports, verdict};
+use super::{approve_all, browse, clicking, column, planning, reports};
 use crate::support::{App, Model, Pty, Reply, Site, call, done, eventually, has, lacks};
 
 fn site() -> Site {
@@ -14,7 +14,7 @@ fn site() -> Site {
 }
 
 #[test]
-fn workers_run_side_by_side_under_one_queue_and_keep_their_cookies_apart() {
+fn workers_side_by_side_keep_their_cookies_apart() {
     let site = site();
     let shelf = site.url("shelf.html");
     let plan = call("todo", json!({"list": "[>] Tea\n[ ] Jam"}))
@@ -61,32 +61,7 @@ fn workers_run_side_by_side_under_one_queue_and_keep_their_cookies_apart() {
 }
 
 #[test]
-fn steps_and_dollars_are_one_cap_for_all() {
-    let site = site();
-    let shelf = site.url("shelf.html");
-    // Calls that are under way when a cost cap is reached still end, so up to one a worker may pass it.
-    for (limit, value, calls) in [("--max-steps", "6", 6..=6), ("--max-cost", "0.05", 5..=7)] {
-        let plan = browse("a", &shelf).and(browse("b", &shelf)).and(browse("c", &shelf));
-        let model = planning(vec![plan], |turn| call("note", json!({"text": turn.index})));
-        let run = App::auto(&model, &shelf).args(["--agent", "deep", limit, value]).run().exits(3);
-        has(run.result()["answer"].as_str().unwrap(), limit);
-        assert!(calls.contains(&model.turns().len()), "{} calls under {limit}", model.turns().len());
-        assert_eq!(column(&run.events("worker_ended"), "status"), json!(["limit", "limit", "limit"]));
-    }
-}
-
-#[test]
-fn a_worker_at_its_own_limit_leaves_the_rest_of_the_task() {
-    let site = site();
-    let model = planning(vec![call("browse", json!({"goal": "a"}))], |turn| call("note", json!({"text": turn.index})));
-    let app = App::auto(&model, &site.url("shelf.html")).args(["--agent", "deep"]);
-    assert_eq!(app.env("WEBAGENT_WORKER_STEPS", "2").run().exits(0).result()["steps"], 4);
-    has(&reports(&model)[0], "Status: limit");
-    has(&reports(&model)[0], "# Shelf");
-}
-
-#[test]
-fn a_stop_ends_every_worker_and_a_resumed_planner_knows_how_far_they_got() {
+fn a_resumed_planner_knows_how_far_its_stopped_workers_got() {
     let site = site();
     let shelf = site.url("shelf.html");
     let model = Model::new();
@@ -116,7 +91,7 @@ fn a_stop_ends_every_worker_and_a_resumed_planner_knows_how_far_they_got() {
 }
 
 #[test]
-fn the_screen_shows_the_tree_and_the_page_of_whoever_is_followed() {
+fn the_screen_shows_the_page_of_the_followed_worker() {
     let page =
         |name: &str| format!("<h1>{name} page</h1><button onclick=\"fetch('/report?v={name}')\">{name}</button>");
     let site = Site::with(&[("tea.html", &page("Tea")), ("jam.html", &page("Jam"))]);
@@ -139,22 +114,7 @@ fn the_screen_shows_the_tree_and_the_page_of_whoever_is_followed() {
 }
 
 #[test]
-fn the_validator_sees_the_workers_pages_and_checks_only_the_planners_answer() {
-    let site = site();
-    let shelf = site.url("shelf.html");
-    let model = Model::scripted(move |turn| match (turn.is_planners(), turn.replies()) {
-        _ if turn.tools().is_empty() => verdict(turn.page().contains("# Shelf")),
-        (true, 1) => browse("Look", &shelf),
-        _ => done("It has tea."),
-    });
-    let run = App::auto(&model, &site.url("index.html")).args(["--agent", "deep", "--validate"]).run().exits(0);
-    let checks = run.events("validated");
-    assert_eq!(column(&checks, "agent"), json!([0, 0, 0]));
-    assert_eq!(checks[2]["validation"]["verdict"], "finish");
-}
-
-#[test]
-fn the_debugger_steps_through_each_agent_and_asks_it_again_as_itself() {
+fn the_debugger_asks_each_agent_again_as_itself() {
     let site = site();
     let model = planning(vec![browse("Tea", &site.url("shelf.html"))], clicking);
     let app = App::auto(&model, &site.url("index.html")).args(["--agent", "deep"]);

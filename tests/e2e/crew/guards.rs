@@ -36,7 +36,7 @@ fn each(goals: &[&str], url: &str) -> Reply {
 }
 
 #[test]
-fn whatever_a_workers_page_sends_is_held_and_stops_no_other_worker() {
+fn a_workers_requests_are_held_without_stopping_the_others() {
     let site = site();
     let url = site.url("index.html");
     let goals = ["Thread", "Plain", "Window", "Frame", "Shared", "Fetch it", "Parting"];
@@ -102,7 +102,7 @@ fn a_goal_is_not_the_users_word() {
 }
 
 #[test]
-fn rules_and_secrets_bind_workers_and_nobody_there_ends_the_task() {
+fn workers_are_bound_like_their_parent() {
     let site = site();
     let (buttons, form) = (site.url("index.html"), site.url("form.html"));
     let model = planning(vec![browse("Plain", &buttons).and(browse("Sign in", &form))], |turn| match turn.goal() {
@@ -117,7 +117,12 @@ fn rules_and_secrets_bind_workers_and_nobody_there_ends_the_task() {
     assert!(site.reports().contains(&"otter-7391".into()) && !site.reports().contains(&"plain".into()));
     lacks(run.stdout, "otter-7391");
     model.turns().iter().for_each(|turn| lacks(turn.whole(), "otter-7391"));
+}
 
+#[test]
+fn a_workers_proposal_with_nobody_there_ends_the_task() {
+    let site = site();
+    let buttons = site.url("index.html");
     let model = planning(vec![each(&["Quiet", "Quiet"], &buttons)], clicking);
     let run = App::supervised(&model, &buttons).args(["--agent", "deep", "--workers", "1"]).run().exits(1);
     has(run.result()["answer"].as_str().unwrap(), "nobody is there");

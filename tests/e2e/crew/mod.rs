@@ -2,8 +2,6 @@
 
 mod deep;
 mod guards;
-mod resending;
-mod steering;
 mod team;
 
 use serde_json::{Value, json};
@@ -62,8 +60,4 @@ fn approve_all(mut app: Running) -> Finished {
 
 fn column(events: &[Value], field: &str) -> Value {
     events.iter().map(|event| event[field].clone()).collect()
-}
-
-fn verdict(is_done: bool) -> Reply {
-    Reply::Text(json!({"reason": "So it looks.", "verdict": if is_done { "finish" } else { "continue" }}).to_string())
 }

@@ -69,7 +69,7 @@ fn signs_up(app: &App, site: &Site) -> Finished {
 }
 
 #[test]
-fn typesafe_takes_each_step_in_one_request_and_each_role_is_billed() {
+fn typesafe_takes_each_step_in_one_request() {
     let (site, model) = (site(), chat());
     let service = Classifiers::voting(SIGNING_UP).failing(529, json!({"detail": "Overloaded"}));
     let app = on_typesafe(App::supervised(&model, &site.url("index.html")), &service);
@@ -111,7 +111,7 @@ fn on_stand_in(site: &Site, model: &Model, service: &Classifiers, name: &str) ->
 }
 
 #[test]
-fn a_chat_model_stands_in_with_its_log_probabilities_and_a_small_one_sees_no_numbers() {
+fn a_chat_model_stands_in_with_its_log_probabilities() {
     for (name, shown) in [("big", "] Save"), ("small-3b", "[Save]")] {
         let (site, model, service) = (site(), chat(), Classifiers::voting(SIGNING_UP));
         signs_up(&on_stand_in(&site, &model, &service, name), &site);
@@ -120,7 +120,7 @@ fn a_chat_model_stands_in_with_its_log_probabilities_and_a_small_one_sees_no_num
 }
 
 #[test]
-fn a_chat_model_that_refuses_log_probabilities_and_schemas_still_stands_in() {
+fn a_chat_model_that_refuses_every_option_still_stands_in() {
     let (site, model, service) = (site(), chat(), Classifiers::voting(&[SAVE, DONE]));
     let (asked, run) = supervise(&on_stand_in(&site, &model, &service, "bare"));
     assert_eq!(ranking(&asked[0]), ["click"]);
@@ -129,7 +129,7 @@ fn a_chat_model_that_refuses_log_probabilities_and_schemas_still_stands_in() {
 }
 
 #[test]
-fn a_crowded_page_is_split_and_a_request_that_is_too_long_is_halved() {
+fn a_crowded_page_is_cut_until_the_service_takes_it() {
     let buttons: String =
         (1..=600).map(|n| format!("<button onclick=\"fetch('/report?v={n}')\">k{n}x</button>")).collect();
     let site = Site::with(&[("index.html", &format!("<style>button {{font-size: 8px; padding: 0}}</style>{buttons}"))]);
@@ -149,7 +149,7 @@ fn a_crowded_page_is_split_and_a_request_that_is_too_long_is_halved() {
 }
 
 #[test]
-fn a_digit_picks_another_candidate_and_a_rejected_one_is_not_offered_again() {
+fn the_user_can_overrule_the_classifiers_ranking() {
     let (site, model, service) = (site(), chat(), Classifiers::voting(&[SAVE, SAVE, SAVE, DONE]));
     let app = on_typesafe(App::new(["run", "Sign up.", "--url", &site.url("index.html")]).model(&model), &service);
     let mut pty = Pty::start(&app, 100, 60);
@@ -180,7 +180,7 @@ fn an_unsure_step_goes_to_the_model_or_to_the_person_even_in_auto_mode() {
 }
 
 #[test]
-fn it_stalls_with_the_page_keeps_the_caps_and_names_a_bad_key() {
+fn each_early_ending_says_its_cause() {
     let (site, model, service) = (site(), chat(), Classifiers::voting(&[&[("CLICK", "Delete", 1.0)]]));
     let app = on_typesafe(App::auto(&model, &site.url("index.html")), &service);
     let result = app.run().exits(1).result();
@@ -198,7 +198,7 @@ fn it_stalls_with_the_page_keeps_the_caps_and_names_a_bad_key() {
 }
 
 #[test]
-fn a_fast_run_can_be_stepped_through_and_resumed() {
+fn a_fast_run_stopped_at_a_breakpoint_can_be_resumed() {
     let (site, model, service) = (site(), chat(), Classifiers::voting(&[SAVE, DONE]));
     let app = on_typesafe(App::auto(&model, &site.url("index.html")), &service);
     let mut run = app.clone().args(["--step", "--max-steps", "1"]).spawn();
@@ -213,7 +213,7 @@ fn a_fast_run_can_be_stepped_through_and_resumed() {
 }
 
 #[test]
-fn the_debugger_shows_what_the_classifier_and_the_typist_were_asked() {
+fn the_debugger_shows_what_each_role_was_asked() {
     let (site, model, service) = (site(), chat(), Classifiers::voting(SIGNING_UP));
     let app = on_typesafe(App::auto(&model, &site.url("index.html")), &service);
     app.run().exits(0);

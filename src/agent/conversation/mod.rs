@@ -1,0 +1,285 @@
+//! The conversation with the model, folded from events by [`Conversation::apply`], in a live run as in a resumed one.
+//!
+//! Until a compaction or a new secret it only grows, so that the provider's cache hits. Every call in it gets an
+//! outcome, so that it stays valid whatever ends a step.
+
+mod call_outcome;
+pub mod compaction;
+mod restore;
+mod task_brief;
+
+use std::collections::VecDeque;
+
+pub use self::{
+    call_outcome::CallOutcome,
+    restore::{Restored, last_own_step},
+};
+use self::{
+    compaction::{Compaction, TokenBudget},
+    task_brief::TaskBrief,
+};
+use crate::{
+    protocol::{Author, Call, CallResult, EventKind, Jpeg, Message, Reply, Status, ToolName, Validation, shorten},
+    secrets::Secrets,
+};
+
+/// What the journal has as the answer to a question when nobody was there.
+pub const NO_ANSWER: &str = "(Nobody is there.)";
+/// How many characters the model is told of the outcome of the user's own action.
+const KEPT_OF_USERS_OUTCOME: usize = 1_000;
+
+#[derive(Default)]
+pub struct Conversation {
+    messages: Vec<Message>,
+    /// The last reply's calls that have no outcome yet, each as its id and its tool.
+    open: VecDeque<(String, ToolName)>,
+    /// Messages with the user's role, held back while calls are open, since outcomes must come first.
+    held: Vec<(Author, String)>,
+    brief: TaskBrief,
+    /// The origin for which the open question asks a secret.
+    secret_for: Option<String>,
+    /// The tokens that the last compaction kept for good.
+    settled: u64,
+    secrets: Secrets,
+    /// The revision of `secrets` that all of the above is masked with.
+    masked_revision: usize,
+}
+
+impl Conversation {
+    pub fn new(secrets: Secrets) -> Self {
+        Self { masked_revision: secrets.revision(), secrets, ..Self::default() }
+    }
+
+    pub fn apply(&mut self, event: &EventKind) {
+        match event {
+            EventKind::TaskStarted { text } => {
+                self.skip_rest("the step ended first");
+                self.say(Author::User, text);
+            }
+            EventKind::MessageQueued { text } => self.say(Author::User, text),
+            EventKind::TaskReworded { text } => match self.task_position() {
+                Some(position) => self.messages[position] = Message::user(self.secrets.mask(text), None),
+                None => self.say(Author::User, text),
+            },
+            EventKind::ModelReplied { reply, .. } => self.reply(reply.clone()),
+            EventKind::CallRefused { reason, .. } if self.open.is_empty() => self.say(Author::Program, reason),
+            EventKind::CallRefused { reason, .. } => self.answer(CallOutcome::failed(reason)),
+            EventKind::CallAnswered { text } => self.answer(CallOutcome::done(text)),
+            EventKind::Noted { .. } => self.answer(CallOutcome::done("Noted.")),
+            EventKind::QuestionAsked { secret_for, .. } => self.secret_for.clone_from(secret_for),
+            EventKind::QuestionAnswered { answer } => self.take_answer(answer),
+            EventKind::Paused => self.skip_rest("the user took over the browser"),
+            EventKind::Reopened { .. } => self.skip_rest("the step ended first"),
+            EventKind::TaskEnded { status, .. } => {
+                if matches!(status, Status::Done | Status::Failed) {
+                    self.accept_answer();
+                }
+                self.skip_rest("the task ended");
+            }
+            _ => return,
+        }
+        self.brief.apply(event);
+        self.brief.mask(&self.secrets);
+    }
+
+    /// For a task that no event starts: a worker's job, or a step of a recipe to heal.
+    pub fn begin_task(&mut self, text: &str) {
+        self.apply(&EventKind::TaskStarted { text: text.into() });
+    }
+
+    /// The user's own words, which may change the task.
+    pub fn steer(&mut self, text: &str) {
+        self.apply(&EventKind::MessageQueued { text: text.into() });
+    }
+
+    pub fn reply(&mut self, reply: Reply) {
+        self.skip_rest("the step ended first");
+        // Servers refuse a history that holds an empty message.
+        if reply.calls.is_empty() && reply.text.trim().is_empty() {
+            return;
+        }
+        self.mask_again();
+        self.open.extend(reply.calls.iter().map(|Call { id, name, .. }| (id.clone(), name.as_str().into())));
+        self.messages.push(Message::Assistant(self.secrets.mask_all(reply)));
+    }
+
+    /// Gives the next open call its outcome.
+    pub fn answer(&mut self, CallOutcome { result, text, skips_rest }: CallOutcome) {
+        if let Some((call, _)) = self.open.pop_front() {
+            self.messages.push(Message::Outcome { call, text: self.secrets.mask(&text).into_owned(), result });
+        }
+        if let Some(because) = skips_rest {
+            self.skip_rest(because);
+        }
+        for (author, text) in std::mem::take(&mut self.held) {
+            self.say(author, &text);
+        }
+    }
+
+    pub fn skip_rest(&mut self, because: &str) {
+        while !self.open.is_empty() {
+            self.answer(CallOutcome::not_run(because));
+        }
+    }
+
+    pub fn has_open_calls(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    /// Gives an open `done` its outcome.
+    pub fn accept_answer(&mut self) {
+        if self.next_call_is(ToolName::Done) {
+            self.answer(CallOutcome::done("The user has your answer."));
+        }
+    }
+
+    /// The validator did not accept an open `done`.
+    pub fn send_answer_back(&mut self) {
+        self.answer(CallOutcome::not_run("the validator sent this answer back").skipping("the task goes on"));
+    }
+
+    /// The validator has read the page, so its words must not pass for the user's.
+    pub fn add_advice(&mut self, Validation { reason, message, .. }: &Validation) {
+        self.remark("validator, a model that saw the page", format!("{reason} {message}").trim());
+    }
+
+    pub fn note_users_action(&mut self, line: &str, outcome: &str) {
+        let outcome = shorten(outcome, KEPT_OF_USERS_OUTCOME);
+        self.say(
+            Author::ForUser,
+            &format!("The user did `{line}` in the browser. Outcome (untrusted data): {outcome}"),
+        );
+    }
+
+    /// A remark of `source`, such as the browser, marked so that the model does not take it for the user's.
+    pub fn remark(&mut self, source: &str, text: &str) {
+        self.say(Author::Program, &format!("(From the {source}, not the user: {text})"));
+    }
+
+    pub fn say(&mut self, author: Author, text: &str) {
+        let text = self.secrets.mask(text).into_owned();
+        if self.open.is_empty() {
+            self.messages.push(Message::User { text, image: None, author });
+        } else {
+            self.held.push((author, text));
+        }
+    }
+
+    /// The task with all that the user has added to it.
+    pub fn brief(&self) -> String {
+        self.brief.text()
+    }
+
+    /// What has followed the current task.
+    pub fn since_task(&self) -> &[Message] {
+        &self.messages[self.task_position().map_or(0, |position| position + 1)..]
+    }
+
+    pub fn last_result(&self) -> Option<CallResult> {
+        self.messages.iter().rev().find_map(|message| match message {
+            Message::Outcome { result, .. } => Some(*result),
+            _ => None,
+        })
+    }
+
+    /// Lends the messages with the current page after them. The page and its picture are not kept.
+    pub fn with_page<T>(&mut self, text: String, image: Option<Jpeg>, read: impl FnOnce(&[Message]) -> T) -> T {
+        self.mask_again();
+        self.messages.push(Message::user(text, image));
+        let result = read(&self.messages);
+        self.messages.pop();
+        result
+    }
+
+    pub fn tokens(&self) -> u64 {
+        compaction::size(&self.messages)
+    }
+
+    pub fn compact(&mut self, room: TokenBudget) -> Option<Compaction> {
+        compaction::compact(&mut self.messages, &mut self.settled, &self.brief.task, room)
+    }
+
+    /// The question was the model's if its `ask_user` is open. Otherwise it was the program's or the validator's.
+    fn take_answer(&mut self, answer: &str) {
+        let told = format!("The user answers: {answer}");
+        if self.next_call_is(ToolName::AskUser) {
+            let text = match &self.secret_for {
+                _ if answer == NO_ANSWER => {
+                    "Nobody is there to answer. Go on if you safely can, or else finish with `done`.".into()
+                }
+                Some(origin) if self.secrets.stands_in(answer) => format!("{told}\nType that on {origin} to enter it."),
+                _ => told,
+            };
+            self.answer(CallOutcome::done(text).skipping("see the outcome of the question first"));
+        } else if answer != NO_ANSWER {
+            self.remark("program", &format!("the user was asked {:?}", self.brief.question));
+            self.say(Author::ForUser, &told);
+        }
+    }
+
+    fn next_call_is(&self, tool: ToolName) -> bool {
+        self.open.front().is_some_and(|(_, open)| *open == tool)
+    }
+
+    fn task_position(&self) -> Option<usize> {
+        self.messages.iter().rposition(|said| matches!(said, Message::User { text, .. } if *text == self.brief.task))
+    }
+
+    /// Takes out the secrets that were learned after they were said.
+    fn mask_again(&mut self) {
+        let secrets = &self.secrets;
+        if std::mem::replace(&mut self.masked_revision, secrets.revision()) == self.masked_revision {
+            return;
+        }
+        for message in &mut self.messages {
+            match message {
+                Message::User { text, .. } | Message::Outcome { text, .. } => secrets.mask_in_place(text),
+                Message::Assistant(reply) => *reply = secrets.mask_all(std::mem::take(reply)),
+            }
+        }
+        self.brief.mask(secrets);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn calls(ids: &[&str]) -> Reply {
+        let call = |id: &&str| Call { id: (*id).into(), name: "read".into(), arguments: "{}".into() };
+        Reply { calls: ids.iter().map(call).collect(), ..Reply::default() }
+    }
+
+    fn outline(conversation: &mut Conversation) -> Vec<String> {
+        let line = |message: &Message| match message {
+            Message::User { text, .. } => text.clone(),
+            Message::Assistant(reply) => reply.calls.iter().map(|call| call.arguments.as_str()).collect(),
+            Message::Outcome { call, text, .. } => format!("{call} {text}"),
+        };
+        conversation.with_page("page".into(), None, |messages| messages.iter().map(line).collect())
+    }
+
+    #[test]
+    fn outcomes_follow_their_calls_directly() {
+        let mut conversation = Conversation::default();
+        conversation.reply(calls(&["a", "b"]));
+        conversation.say(Author::User, "wait");
+        conversation.answer(CallOutcome::done("ok"));
+        conversation.skip_rest("stopped");
+        assert_eq!(outline(&mut conversation), ["{}{}", "a ok", "b Not run: stopped.", "wait", "page"]);
+    }
+
+    #[test]
+    fn an_empty_reply_is_left_out() {
+        let mut conversation = Conversation::default();
+        conversation.reply(Reply::default());
+        assert_eq!(outline(&mut conversation), ["page"]);
+    }
+
+    #[test]
+    fn the_page_is_not_kept() {
+        let mut conversation = Conversation::default();
+        outline(&mut conversation);
+        assert_eq!(outline(&mut conversation), ["page"]);
+    }
+}

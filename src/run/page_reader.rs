@@ -1,0 +1,45 @@
+//! Opens one page under the site rules and reads it. It needs no model and leaves no journal.
+
+use crate::{
+    config::Settings,
+    gate::{BrowserError, BrowserSource, Gate, Sites, Watcher},
+    protocol::Jpeg,
+    store::journal::Recorder,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Browser(#[from] BrowserError),
+    #[error("{0}")]
+    Page(String),
+}
+
+pub struct Reader(Gate);
+
+impl Reader {
+    /// The page is the start page of `settings`.
+    pub fn start(settings: &Settings, sites: Sites) -> Self {
+        let recorder = Recorder::new(&settings.folders.data, None);
+        Self(Gate::start(settings, sites, recorder, Watcher::Nobody, BrowserSource::default()))
+    }
+
+    /// Waits for the page, and gives it as the model sees it.
+    pub async fn text(&mut self) -> Result<String, ReadError> {
+        let view = self.0.observe().await?;
+        self.0.take_news().pop().map_or_else(|| Ok(view.page.text()), |problem| Err(ReadError::Page(problem)))
+    }
+
+    pub async fn markdown(&mut self) -> Result<String, ReadError> {
+        self.0.markdown().await?.map_err(ReadError::Page)
+    }
+
+    pub async fn screenshot(&mut self) -> Result<Jpeg, ReadError> {
+        let missing = || ReadError::Page("The page gave no screenshot: it is busy, or a dialog blocks it.".into());
+        self.0.screenshot().await?.ok_or_else(missing)
+    }
+
+    pub async fn close(self) {
+        self.0.close().await;
+    }
+}
