@@ -130,7 +130,7 @@ impl ProviderTable {
             None if table.base_url.is_none() => "is in a provider that needs a base_url",
             None => return Ok(table),
         };
-        Err(entries.error(problem))
+        if entries.0.is_empty() { Ok(table) } else { Err(entries.error(problem)) }
     }
 }
 
