@@ -1,6 +1,8 @@
 //! The front ends. Each sends commands to a run and reads its events, and has no other way in.
 
 pub mod attach;
+mod describe;
 pub mod headless;
 pub mod mcp;
+mod text;
 pub mod tui;

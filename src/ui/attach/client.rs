@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::join_all;
 use tokio::sync::{mpsc, watch};
 
-use super::messages::{self, FORMAT, Greeting, Host, News, Reader, Writer};
+use super::messages::{self, FORMAT, Greeting, Host, MessageReader, MessageWriter, ServerMessage};
 use crate::{
     platform::socket,
     protocol::{Command, Event, Jpeg},
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// How long a run may take to greet. One that was suspended never does.
-const PATIENCE: Duration = Duration::from_secs(10);
+const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A run in progress.
 pub struct Live {
@@ -32,8 +32,8 @@ pub struct Live {
 pub struct Reached {
     pub host: Host,
     pub directory: String,
-    reader: Reader,
-    writer: Writer,
+    reader: MessageReader,
+    writer: MessageWriter,
 }
 
 /// A run that has been joined. Dropping `commands` detaches, and `events` closes when the run has gone.
@@ -54,18 +54,18 @@ pub async fn live(data: &Path) -> Vec<Live> {
     let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
     names.sort();
     let found = names.into_iter().map(async |name| {
-        let reached = reach(&sockets, &name).await.transpose()?;
+        let reached = connect(&sockets, &name).await.transpose()?;
         Some(Live { folder: journal::runs(data).join(&name), name, reached })
     });
     join_all(found).await.into_iter().flatten().collect()
 }
 
-async fn reach(sockets: &Path, name: &str) -> Result<Option<Reached>, String> {
+async fn connect(sockets: &Path, name: &str) -> Result<Option<Reached>, String> {
     let Some(stream) = socket::connect(sockets, name).await.map_err(|error| error.to_string())? else {
         return Ok(None);
     };
     let (mut reader, writer) = messages::split(stream);
-    match tokio::time::timeout(PATIENCE, reader.next()).await {
+    match tokio::time::timeout(GREETING_TIMEOUT, reader.next()).await {
         Err(_) => Err("it does not answer, and may be suspended".into()),
         Ok(None) => Ok(None),
         Ok(Some(Greeting { format: FORMAT, host, directory })) => Ok(Some(Reached { host, directory, reader, writer })),
@@ -79,42 +79,44 @@ impl Live {
         let failed = |why: &str| format!("Could not attach to {}: {why}.", self.name);
         let Reached { host, mut reader, mut writer, .. } = self.reached.map_err(|why| failed(&why))?;
         writer.send(&Command::Follow { agent: 0 }).await;
-        let Some(News::Update(present)) = reader.next().await else { return Err(failed("it has just ended")) };
+        let Some(ServerMessage::Update(present)) = reader.next().await else { return Err(failed("it has just ended")) };
         let mut journal = Journal::unread(&self.folder);
         if present.length == 0 {
             return Err(failed(&format!("its journal cannot be written in {}", self.folder.display())));
         }
         let past = catch_up(&mut journal, present);
 
-        let ((commands, mut sent), (listener, events)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let (camera, frames) = watch::channel(None);
+        let (commands, mut outgoing) = mpsc::unbounded_channel();
+        let (event_sender, events) = mpsc::unbounded_channel();
+        let (frame_sender, frames) = watch::channel(None);
         tokio::spawn(async move {
-            while let Some(command) = sent.recv().await {
+            while let Some(command) = outgoing.recv().await {
                 writer.send::<Command>(&command).await;
             }
         });
-        tokio::spawn(follow(reader, journal, listener, camera));
+        tokio::spawn(follow(reader, journal, event_sender, frame_sender));
         Ok(AttachClient { host, past, commands, events, frames })
     }
 }
 
 async fn follow(
-    mut reader: Reader,
+    mut reader: MessageReader,
     mut journal: Journal,
-    listener: mpsc::UnboundedSender<Event>,
-    camera: watch::Sender<Option<Jpeg>>,
+    event_sender: mpsc::UnboundedSender<Event>,
+    frame_sender: watch::Sender<Option<Jpeg>>,
 ) {
-    let mut hear = |beat| catch_up(&mut journal, beat).into_iter().for_each(|event| drop(listener.send(event)));
-    while let Some(news) = reader.next().await {
-        match news {
-            News::Update(beat) => hear(beat),
-            News::Frame(frame) => {
-                camera.send_replace(frame.and_then(|frame| BASE64_STANDARD.decode(frame).ok()).map(Into::into));
+    let mut send_events =
+        |update| catch_up(&mut journal, update).into_iter().for_each(|event| drop(event_sender.send(event)));
+    while let Some(message) = reader.next().await {
+        match message {
+            ServerMessage::Update(update) => send_events(update),
+            ServerMessage::Frame(frame) => {
+                frame_sender.send_replace(frame.and_then(|frame| BASE64_STANDARD.decode(frame).ok()).map(Into::into));
             }
         }
     }
-    // A run does not wait for its clients to hear of its end.
-    hear(Update { length: u64::MAX, transient: Vec::new() });
+    // A run does not wait for its clients to learn of its end.
+    send_events(Update { length: u64::MAX, transient: Vec::new() });
 }
 
 fn catch_up(journal: &mut Journal, Update { length, transient }: Update) -> Vec<Event> {

@@ -14,7 +14,7 @@ use crate::{
 /// The version of all that follows the greeting.
 pub const FORMAT: u32 = 1;
 /// Far more than a picture or a pasted message takes. A longer line ends the connection.
-const LONGEST_LINE: usize = 16 << 20;
+const MAX_LINE_BYTES: usize = 16 << 20;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Greeting {
@@ -34,28 +34,29 @@ pub enum Host {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum News {
+pub enum ServerMessage {
     #[serde(rename = "beat")]
     Update(Update),
     /// A JPEG in Base64, or that there is no picture.
     Frame(Option<String>),
 }
 
-pub struct Reader(FramedRead<OwnedReadHalf, LinesCodec>);
+pub struct MessageReader(FramedRead<OwnedReadHalf, LinesCodec>);
 
-pub struct Writer(FramedWrite<OwnedWriteHalf, LinesCodec>);
+pub struct MessageWriter(FramedWrite<OwnedWriteHalf, LinesCodec>);
 
 /// The folder with a socket for each run in progress, under the run's name.
 pub fn folder(data: &Path) -> PathBuf {
     data.join("live")
 }
 
-pub fn split(stream: Stream) -> (Reader, Writer) {
-    let ((read, write), lines) = (stream.into_split(), LinesCodec::new_with_max_length(LONGEST_LINE));
-    (Reader(FramedRead::new(read, lines.clone())), Writer(FramedWrite::new(write, lines)))
+pub fn split(stream: Stream) -> (MessageReader, MessageWriter) {
+    let (read, write) = stream.into_split();
+    let lines = LinesCodec::new_with_max_length(MAX_LINE_BYTES);
+    (MessageReader(FramedRead::new(read, lines.clone())), MessageWriter(FramedWrite::new(write, lines)))
 }
 
-impl Reader {
+impl MessageReader {
     /// `None` once the other side has gone. A line that this version cannot read is passed over.
     pub async fn next<T: DeserializeOwned>(&mut self) -> Option<T> {
         loop {
@@ -66,7 +67,7 @@ impl Reader {
     }
 }
 
-impl Writer {
+impl MessageWriter {
     /// `None` once the other side has gone.
     pub async fn send<T: Serialize>(&mut self, message: &T) -> Option<()> {
         self.0.send(serde_json::to_string(message).ok()?).await.ok()

@@ -1,34 +1,33 @@
 //! Whether anyone is there to answer a run, as people attach and detach.
 
-use crate::{protocol::Command, store::run_state::RunState};
+use tokio::sync::watch;
+
+use crate::protocol::Command;
 
 pub struct Presence {
-    /// What the run was last told.
+    client_count: watch::Receiver<usize>,
+    /// What the run was last command.
     attended: bool,
-    /// Somebody is attached, or has detached and may come back.
+    /// A client is attached, or has detached and may come back.
     expected: bool,
 }
 
 impl Presence {
-    pub fn new(attended: bool) -> Self {
-        Self { attended, expected: false }
+    pub fn new(attended: bool, client_count: watch::Receiver<usize>) -> Self {
+        Self { client_count, attended, expected: false }
     }
 
-    /// Whether the run waits for the user in any way.
-    pub fn is_needed(state: &RunState) -> bool {
-        !state.waiting.is_empty() || state.question.is_some() || state.paused || state.stopped.is_some()
+    pub fn has_client(&self) -> bool {
+        *self.client_count.borrow() > 0
     }
 
-    /// What to tell the run, if anything. `otherwise` says that it can be answered without attaching.
-    /// One who detaches is waited for as long as `unfinished` holds.
-    pub fn update(&mut self, visitors: usize, otherwise: bool, unfinished: bool) -> Option<Command> {
-        self.expected = visitors > 0 || (self.expected && unfinished);
-        let attended = self.expected || otherwise;
-        (std::mem::replace(&mut self.attended, attended) != attended).then_some(if attended {
-            Command::Join
-        } else {
-            Command::Leave
-        })
+    /// The command to send the run, if it must learn of a change. `answers_otherwise` says that it can be answered
+    /// without attaching. A client that detaches is waited for as long as `unfinished` holds.
+    pub fn update(&mut self, answers_otherwise: bool, unfinished: bool) -> Option<Command> {
+        self.expected = self.has_client() || (self.expected && unfinished);
+        let attended = self.expected || answers_otherwise;
+        let command = if attended { Command::Join } else { Command::Leave };
+        (std::mem::replace(&mut self.attended, attended) != attended).then_some(command)
     }
 
     pub fn is_expected(&self) -> bool {
@@ -41,9 +40,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_one_who_was_attached_is_waited_for_and_only_while_something_is_unfinished() {
-        let mut presence = Presence::new(true);
-        for (visitors, unfinished, told) in [
+    fn a_detached_client_is_waited_for_only_while_something_is_unfinished() {
+        let (sender, receiver) = watch::channel(0);
+        let mut presence = Presence::new(true, receiver);
+        for (client_count, unfinished, command) in [
             (0, true, Some(Command::Leave)),
             (1, false, Some(Command::Join)),
             (2, true, None),
@@ -51,7 +51,8 @@ mod tests {
             (0, false, Some(Command::Leave)),
             (0, true, None),
         ] {
-            assert_eq!(presence.update(visitors, false, unfinished), told);
+            sender.send_replace(client_count);
+            assert_eq!(presence.update(false, unfinished), command);
         }
     }
 }

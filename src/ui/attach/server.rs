@@ -1,6 +1,10 @@
 //! A run's side of the channel. With no client it is one task that sleeps in `accept`.
 
-use std::{path::Path, time::Duration};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::{
@@ -8,7 +12,7 @@ use tokio::{
     task::{JoinHandle, JoinSet},
 };
 
-use super::messages::{self, FORMAT, Greeting, Host, News, Writer};
+use super::messages::{self, FORMAT, Greeting, Host, MessageWriter, ServerMessage};
 use crate::{
     agent::AttachHandle,
     platform::socket::{Listener, Stream},
@@ -16,98 +20,106 @@ use crate::{
 };
 
 /// After a failure to accept, as when the process is out of descriptors.
-const RESPITE: Duration = Duration::from_secs(1);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_secs(1);
+
+#[derive(Debug, thiserror::Error)]
+#[error("Nobody can attach, since no socket can be made in {}: {cause}.", .folder.display())]
+pub struct NoSocket {
+    folder: PathBuf,
+    cause: io::Error,
+}
 
 pub struct AttachServer {
-    keeper: JoinHandle<()>,
+    acceptor: JoinHandle<()>,
 }
 
 #[derive(Clone)]
-struct Inside {
+struct ServerState {
     host: Host,
     attach_handle: AttachHandle,
     commands: mpsc::WeakUnboundedSender<Command>,
-    visitors: watch::Sender<usize>,
+    client_count: watch::Sender<usize>,
 }
 
 impl AttachServer {
-    /// `clients` is kept at how many are attached. The error is fit to show.
+    /// `client_count` is kept at how many are attached.
     pub fn open(
         data: &Path,
         host: Host,
         attach_handle: AttachHandle,
         commands: &mpsc::UnboundedSender<Command>,
-        visitors: watch::Sender<usize>,
-    ) -> Result<Self, String> {
+        client_count: watch::Sender<usize>,
+    ) -> Result<Self, NoSocket> {
         let folder = messages::folder(data);
-        let listener = Listener::bind(&folder, &attach_handle.recorder.run()).map_err(|cause| {
-            format!("Nobody can attach, since no socket can be made in {}: {cause}.", folder.display())
-        })?;
-        let inside = Inside { host, attach_handle, commands: commands.downgrade(), visitors };
-        Ok(Self { keeper: tokio::spawn(keep(listener, inside)) })
+        let listener =
+            Listener::bind(&folder, &attach_handle.recorder.run()).map_err(|cause| NoSocket { folder, cause })?;
+        let state = ServerState { host, attach_handle, commands: commands.downgrade(), client_count };
+        Ok(Self { acceptor: tokio::spawn(accept_clients(listener, state)) })
     }
 
     /// Removes the socket. Clients then read the run's end from its journal.
     pub async fn close(self) {
-        self.keeper.abort();
-        drop(self.keeper.await);
+        self.acceptor.abort();
+        drop(self.acceptor.await);
     }
 }
 
-async fn keep(listener: Listener, inside: Inside) {
-    let mut visits = JoinSet::new();
+async fn accept_clients(listener: Listener, state: ServerState) {
+    let mut connections = JoinSet::new();
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
-                Ok(stream) => drop(visits.spawn(inside.clone().receive(stream))),
-                Err(_) => tokio::time::sleep(RESPITE).await,
+                Ok(stream) => drop(connections.spawn(state.clone().serve_client(stream))),
+                Err(_) => tokio::time::sleep(ACCEPT_RETRY_DELAY).await,
             },
-            Some(_) = visits.join_next() => {}
+            Some(_) = connections.join_next() => {}
         }
     }
 }
 
-impl Inside {
-    async fn receive(self, stream: Stream) -> Option<()> {
+impl ServerState {
+    async fn serve_client(self, stream: Stream) -> Option<()> {
         let (mut reader, mut writer) = messages::split(stream);
         let directory = std::env::current_dir().unwrap_or_default().display().to_string();
         writer.send(&Greeting { format: FORMAT, host: self.host, directory }).await?;
-        // Whoever only lists the runs leaves here, and was never a client.
+        // A connection that only lists the runs ends here, and is never counted as a client.
         let first = reader.next().await?;
 
         let mut frames = self.attach_handle.frames.subscribe();
-        self.visitors.send_modify(|count| *count += 1);
-        let listening = async {
-            self.pass_on(first);
+        self.client_count.send_modify(|count| *count += 1);
+        tracing::debug!("a client attached");
+        let reading = async {
+            self.forward(first);
             while let Some(command) = reader.next().await {
-                self.pass_on(command);
+                self.forward(command);
             }
         };
         tokio::select! {
-            () = listening => {}
-            _ = self.tell(&mut writer, &mut frames) => {}
+            () = reading => {}
+            _ = self.send_updates(&mut writer, &mut frames) => {}
         }
-        self.visitors.send_modify(|count| *count -= 1);
+        self.client_count.send_modify(|count| *count -= 1);
+        tracing::debug!("a client detached");
         None
     }
 
-    /// Ending the run, and saying who attends it, is left to whoever started it.
-    fn pass_on(&self, command: Command) {
+    /// Only the process that started the run may end it, or say that nobody attends it.
+    fn forward(&self, command: Command) {
         if !matches!(command, Command::Quit | Command::Leave) {
             self.commands.upgrade().map(|commands| commands.send(command));
         }
     }
 
     /// While a slow client holds this up, the run goes on, and only the newest picture is kept.
-    async fn tell(&self, writer: &mut Writer, frames: &mut watch::Receiver<Option<Jpeg>>) -> Option<()> {
+    async fn send_updates(&self, writer: &mut MessageWriter, frames: &mut watch::Receiver<Option<Jpeg>>) -> Option<()> {
         let mut tap = self.attach_handle.recorder.tap();
         loop {
-            let news = tokio::select! {
+            let message = tokio::select! {
                 biased;
-                beat = tap.next() => News::Update(beat),
-                Ok(()) = frames.changed() => News::Frame(frames.borrow().as_ref().map(|jpeg| BASE64_STANDARD.encode(jpeg))),
+                update = tap.next() => ServerMessage::Update(update),
+                Ok(()) = frames.changed() => ServerMessage::Frame(frames.borrow().as_ref().map(|jpeg| BASE64_STANDARD.encode(jpeg))),
             };
-            writer.send(&news).await?;
+            writer.send(&message).await?;
         }
     }
 }

@@ -4,29 +4,34 @@
 mod input;
 mod progress;
 mod prompt;
+mod prompter;
 mod report;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
-pub use progress::facts;
-pub use report::{Code, advice, unconfirmed};
 use tokio::sync::{mpsc, oneshot, watch};
 
+pub use self::report::Code;
 use self::{
-    input::{Input, Line},
-    progress::{Progress, tell},
-    prompt::{Prompt, Response},
+    input::StdinLine,
+    progress::{Progress, print_line},
+    prompt::{Prompt, PromptResponse},
+    prompter::Prompter,
+    report::TaskResult,
+};
+use super::{
+    attach::{AttachServer, Host, Presence},
+    describe,
 };
 use crate::{
     agent::{self, Exit, Options, Sites},
     config::Settings,
-    platform::EchoOff,
-    protocol::{Command, Event, EventKind, Level, Mode, ModelChoice, ProposalId, SetupState, Status, printable},
-    store::run_state::{RunState, Sources},
-    ui::attach::{AttachServer, Host, Presence},
+    platform,
+    protocol::{Command, Event, EventKind, Level, Mode, ModelChoice, SetupState, Status},
+    store::{cost::calendar, run_state::RunState},
 };
 
-/// How the run talks to whoever started it.
+/// How the run reports, and where its answers come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
     Json,
@@ -41,7 +46,7 @@ impl Style {
     pub fn choose(json: bool, mode: Mode) -> Result<Self, &'static str> {
         match mode {
             _ if json => Ok(Self::Json),
-            _ if io::stdin().is_terminal() && io::stderr().is_terminal() && !input::in_background() => {
+            _ if io::stdin().is_terminal() && io::stderr().is_terminal() && !platform::in_background() => {
                 Ok(Self::Terminal)
             }
             Mode::Auto => Ok(Self::Unattended),
@@ -54,29 +59,22 @@ impl Style {
     }
 }
 
-struct Front {
+struct Headless {
     style: Style,
     commands: mpsc::UnboundedSender<Command>,
-    input: Input,
-    /// Whoever started the run can answer it.
-    attended: bool,
-    visitors: watch::Receiver<usize>,
-    presence: Presence,
     state: RunState,
     progress: Progress,
-    prompt: Option<Prompt>,
-    /// Present while the prompt is for a secret.
-    echo_off: Option<EchoOff>,
-    /// The proposal that was last shown in full.
-    shown: Option<ProposalId>,
+    prompter: Prompter,
+    /// The terminal or the program that started the run can answer it.
+    attended: bool,
+    presence: Presence,
+    /// The user asked for the rules, so the next list of them is printed.
     rules_wanted: bool,
     /// A `download` choice is kept for one question, which from a pipe it may well precede.
     download_agreed: bool,
     /// Why the task cannot run, once that is certain.
     refusal: Option<String>,
-    ending: Option<(Status, String)>,
-    sources: Sources,
-    has_schema: bool,
+    result: Option<TaskResult>,
 }
 
 /// With no `task`, the origin in `options` has one.
@@ -88,39 +86,41 @@ pub async fn run(
     style: Style,
     signal: impl Future<Output = ()> + Send + 'static,
 ) -> Code {
-    let ((attach_handle, seen), visitors) = (oneshot::channel(), watch::Sender::new(0));
-    let (mut link, run) = agent::prepare(settings, sites, Options { attach_handle: Some(attach_handle), ..options });
+    let (handle_sender, attach_handle) = oneshot::channel();
+    let (client_count, mut client_count_changes) = watch::channel(0);
+    let (mut link, run) = agent::prepare(settings, sites, Options { attach_handle: Some(handle_sender), ..options });
     link.quit_on(signal);
-    let mut front = Front {
+    let mut front = Headless {
         style,
         commands: link.commands,
-        input: Input::new(),
-        attended: true,
-        visitors: visitors.subscribe(),
-        presence: Presence::new(true),
         state: RunState::default(),
         progress: Progress::default(),
-        prompt: None,
-        echo_off: None,
-        shown: None,
+        prompter: Prompter::default(),
+        attended: true,
+        presence: Presence::new(true, client_count_changes.clone()),
         rules_wanted: false,
         download_agreed: false,
         refusal: None,
-        ending: None,
-        sources: Sources::default(),
-        has_schema: settings.schema.is_some(),
+        result: None,
     };
     task.into_iter().for_each(|text| front.send(Command::Say { text }));
     match style {
-        Style::Json if !input::in_background() => front.input.stream(),
+        Style::Json if !platform::in_background() => front.prompter.stdin.stream(),
         Style::Json | Style::Unattended => front.leave(),
         Style::Terminal | Style::Waiting => {}
     }
     let run = tokio::spawn(run);
-    let server = seen.await.ok().and_then(|attach_handle| {
-        let server = AttachServer::open(&settings.folders.data, Host::Run, attach_handle, &front.commands, visitors);
-        server.map_err(|why| if style == Style::Waiting { front.give_up(why) } else { tracing::warn!("{why}") }).ok()
-    });
+    let open = |handle| AttachServer::open(&settings.folders.data, Host::Run, handle, &front.commands, client_count);
+    let server = match attach_handle.await.ok().map(open).transpose() {
+        Ok(server) => server,
+        Err(error) => {
+            tracing::warn!("{error}");
+            if style == Style::Waiting {
+                front.give_up(error.to_string());
+            }
+            None
+        }
+    };
     loop {
         tokio::select! {
             biased;
@@ -128,31 +128,32 @@ pub async fn run(
                 Some(event) => front.on_event(&event),
                 None => break,
             },
-            line = front.input.next() => front.on_line(line),
-            Ok(()) = front.visitors.changed() => {}
+            line = front.prompter.stdin.next() => front.on_line(line),
+            Ok(()) = client_count_changes.changed() => {}
         }
-        front.echo_off.take_if(|_| !matches!(front.prompt, Some(Prompt::Secret(_))));
+        front.prompter.restore_echo();
         front.update_presence();
     }
-    front.echo_off = None;
+    front.prompter.open = None;
+    front.prompter.restore_echo();
     if let Some(server) = server {
         server.close().await;
     }
-    front.finish(run.await.ok())
+    front.finish(run.await.ok(), settings.schema.is_some())
 }
 
-impl Front {
+impl Headless {
     fn on_event(&mut self, event: &Event) {
         let is_past = self.state.to_retell > 0;
         self.state.apply(event);
         if is_past || self.state.to_retell > 0 {
             return;
         }
-        // It ends the line of a prompt that somebody who is attached has answered.
+        // An attached client has answered the open prompt, whose line is still unfinished.
         if let EventKind::Decided { proposal, .. } = &event.kind
-            && self.prompt.as_ref().and_then(Prompt::proposal).is_some_and(|asked| asked.id == *proposal)
+            && self.prompter.open_proposal() == Some(*proposal)
         {
-            tell("(decided elsewhere)");
+            print_line("(decided elsewhere)");
         }
         if self.style == Style::Json {
             self.write_event(event);
@@ -161,20 +162,22 @@ impl Front {
         }
         match &event.kind {
             EventKind::SetupChanged { state: SetupState::Choosing { found, problem } } => {
-                self.give_up(report::advice(found, problem.as_deref()));
+                self.give_up(describe::no_model_advice(found, problem.as_deref()));
             }
             // A second task could start before `Quit` is heard. The first is the one that was asked for.
-            EventKind::TaskEnded { status, answer } if self.ending.is_none() => {
-                self.ending = Some((*status, answer.clone()));
-                self.sources = self.state.evidence.behind(*status, answer);
+            EventKind::TaskEnded { status, answer } if self.result.is_none() => {
+                let sources = self.state.evidence.behind(*status, answer);
+                self.result = Some(TaskResult { status: *status, answer: answer.clone(), sources });
                 self.quit_if_over();
             }
             EventKind::Decided { .. } | EventKind::Retraced { .. } | EventKind::WorkerEnded { .. } => {
                 self.quit_if_over();
                 self.ask();
             }
-            // Somebody who is attached may have settled what is being asked here.
-            EventKind::QuestionAnswered { .. } | EventKind::Continued | EventKind::Paused if self.prompt.is_some() => {
+            // An attached client may have settled what is being asked here.
+            EventKind::QuestionAnswered { .. } | EventKind::Continued | EventKind::Paused
+                if self.prompter.open.is_some() =>
+            {
                 self.ask();
             }
             EventKind::RulesListed { rules } if std::mem::take(&mut self.rules_wanted) => {
@@ -182,7 +185,7 @@ impl Front {
                 self.ask();
             }
             // A command that was refused leaves its proposal waiting.
-            EventKind::Notice { .. } if self.prompt.is_none() && !self.state.waiting.is_empty() => self.ask(),
+            EventKind::Notice { .. } if self.prompter.open.is_none() && !self.state.waiting.is_empty() => self.ask(),
             EventKind::Proposed { waiting: true, .. }
             | EventKind::QuestionAsked { .. }
             | EventKind::BreakpointHit { .. }
@@ -193,27 +196,23 @@ impl Front {
 
     /// A request that the task set off is still decided, unless the task was stopped.
     fn quit_if_over(&self) {
-        if self
-            .ending
-            .as_ref()
-            .is_some_and(|(status, _)| *status == Status::Interrupted || self.state.waiting.is_empty())
-        {
+        let is_over = |result: &TaskResult| result.status == Status::Interrupted || self.state.waiting.is_empty();
+        if self.result.as_ref().is_some_and(is_over) {
             self.send(Command::Quit);
         }
     }
 
     /// Asks for whatever the run is waiting for.
     fn ask(&mut self) {
-        let is_open = |id| self.state.waiting.iter().any(|waiting| waiting.id == id);
-        if self.prompt.as_ref().and_then(Prompt::proposal).is_some_and(|proposal| is_open(proposal.id)) {
+        if self.prompter.open_proposal().is_some_and(|id| self.state.is_undecided(id)) {
             return;
         }
-        let (shown, due) = (self.prompt.take(), Prompt::due(&self.state));
+        let due = Prompt::due(&self.state);
         // Other workers go on meanwhile, and must not wipe out a half-typed answer.
-        if shown == due {
-            self.prompt = shown;
+        if self.prompter.open == due {
             return;
         }
+        self.prompter.open = None;
         let Some(prompt) = due else { return };
         if let Prompt::Download { question } = &prompt {
             if std::mem::take(&mut self.download_agreed) {
@@ -222,74 +221,49 @@ impl Front {
                 return self.send(Command::ChooseModel { model: ModelChoice::Download });
             }
             if !self.attended && !self.presence.is_expected() {
-                return self.give_up(report::unconfirmed(question));
+                return self.give_up(describe::unconfirmed_download(question));
             }
         }
         if self.style == Style::Terminal && self.attended {
-            self.show(prompt);
+            self.prompter.ask(prompt, &self.state);
         } else if self.style == Style::Waiting || (self.style == Style::Unattended && self.presence.is_expected()) {
-            self.announce(&prompt);
+            self.prompter.announce(&prompt, &self.state);
         }
-    }
-
-    /// Says, once for each proposal, that it is decided elsewhere.
-    fn announce(&mut self, prompt: &Prompt) {
-        if let Some(proposal) = prompt.proposal() {
-            if self.shown.replace(proposal.id) == Some(proposal.id) {
-                return;
-            }
-            progress::show_facts(proposal, &self.state, None);
-        }
-        tell(&format!("    waiting for you: webagent-tui attach {}", self.state.run));
     }
 
     /// A mode that asks was chosen by somebody who means to answer, so they are waited for too.
     fn update_presence(&mut self) {
-        let unfinished = Presence::is_needed(&self.state) || self.state.mode != Mode::Auto;
-        let told = self.presence.update(*self.visitors.borrow(), self.attended, unfinished);
-        told.into_iter().for_each(|command| self.send(command));
+        let unfinished = self.state.waits_for_user() || self.state.mode != Mode::Auto;
+        if let Some(command) = self.presence.update(self.attended, unfinished) {
+            self.send(command);
+        }
     }
 
-    fn show(&mut self, prompt: Prompt) {
-        if let Some(proposal) = prompt.proposal().filter(|proposal| self.shown != Some(proposal.id)) {
-            progress::show_proposal(proposal, &self.state);
-        }
-        self.shown = prompt.proposal().map(|proposal| proposal.id);
-        self.echo_off = None;
-        if let Prompt::Secret(_) = prompt {
-            self.echo_off =
-                EchoOff::new().inspect_err(|cause| tell(&format!("warning: The secret will show: {cause}."))).ok();
-        }
-        self.input.read_fresh_line();
-        let _ = write!(io::stderr(), "{}", printable(&prompt.text(&self.state)));
-        self.prompt = Some(prompt);
-    }
-
-    fn on_line(&mut self, line: Line) {
-        match (line, self.prompt.take()) {
-            (Line::End, _) => self.leave(),
-            (Line::Unreadable(problem), Some(prompt)) => {
-                tell(&problem);
-                self.show(prompt);
+    fn on_line(&mut self, line: StdinLine) {
+        match (line, self.prompter.open.take()) {
+            (StdinLine::End, _) => self.leave(),
+            (StdinLine::Unreadable(problem), Some(prompt)) => {
+                print_line(problem);
+                self.prompter.ask(prompt, &self.state);
             }
-            (Line::Text(text), Some(prompt)) => match prompt.respond(&text) {
-                Response::Send(command) => {
+            (StdinLine::Text(text), Some(prompt)) => match prompt.respond(&text) {
+                PromptResponse::Send(command) => {
                     self.rules_wanted = matches!(command, Command::ListRules | Command::RemoveRule { .. });
                     self.send(command);
                 }
-                Response::Ask(prompt) => self.show(prompt),
+                PromptResponse::Ask(prompt) => self.prompter.ask(prompt, &self.state),
             },
             (_, None) if self.style == Style::Terminal => {}
-            (Line::Unreadable(problem), None) => self.refuse(problem),
-            (Line::Text(text), None) if text.trim().is_empty() => {}
-            (Line::Text(text), None) => match serde_json::from_str(&text) {
+            (StdinLine::Unreadable(problem), None) => self.refuse_line(problem.into()),
+            (StdinLine::Text(text), None) if text.trim().is_empty() => {}
+            (StdinLine::Text(text), None) => match serde_json::from_str(&text) {
                 Ok(Command::ChooseModel { model: ModelChoice::Download }) => {
                     self.download_agreed = true;
                     self.ask();
                 }
                 Ok(Command::Leave) => self.leave(),
                 Ok(command) => self.send(command),
-                Err(error) => self.refuse(format!("That line is not a command: {error}.")),
+                Err(error) => self.refuse_line(format!("That line is not a command: {error}.")),
             },
         }
     }
@@ -306,9 +280,8 @@ impl Front {
     }
 
     /// Answers a line that never became a command, so the run knows nothing of it.
-    fn refuse(&self, text: String) {
-        let at = u64::try_from(chrono::Utc::now().timestamp_millis()).unwrap_or_default();
-        self.write_event(&Event::new(at, EventKind::Notice { level: Level::Warning, text }));
+    fn refuse_line(&self, text: String) {
+        self.write_event(&Event::new(calendar::now(), EventKind::Notice { level: Level::Warning, text }));
     }
 
     fn write_event(&self, event: &Event) {
@@ -323,41 +296,17 @@ impl Front {
     }
 
     /// `exit` is absent if the run crashed.
-    fn finish(self, exit: Option<Exit>) -> Code {
-        let refused = self.refusal.is_some() || exit == Some(Exit::WrongSettings);
-        let (status, answer) = match (self.refusal, self.ending) {
-            (Some(why), _) => (Status::Error, why),
-            (None, Some(ending)) => ending,
-            (None, None) => (Status::Error, "The run crashed.".into()),
-        };
-        let answered = matches!(status, Status::Done | Status::Failed);
-        if !answered {
-            tell(&format!("{}{answer}", if status == Status::Error { "error: " } else { "" }));
-        }
-        let written = match self.style {
-            Style::Json => {
-                report::write_line(&report::result_line(&self.state, status, &answer, &self.sources, self.has_schema))
-            }
-            // Whoever asked for JSON gets that or nothing.
-            _ if status == Status::Failed && self.has_schema => {
-                tell(&answer);
-                Ok(())
-            }
-            _ if answered => report::write_line(&printable(&answer)),
-            _ => Ok(()),
-        };
-        if self.style != Style::Json && self.state.totals.steps > 0 {
-            self.sources.pages.iter().for_each(|source| tell(&format!("Source: {}", source.line())));
-            self.sources.warning().inspect(|warning| tell(&format!("warning: {warning}")));
-            tell(&report::summary(&self.state));
-        }
-        match written {
+    fn finish(self, exit: Option<Exit>, has_schema: bool) -> Code {
+        let is_refused = self.refusal.is_some() || exit == Some(Exit::WrongSettings);
+        let result = self.refusal.map(TaskResult::error).or(self.result);
+        let result = result.unwrap_or_else(|| TaskResult::error("The run crashed.".into()));
+        match result.write(self.style, &self.state, has_schema) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                tell(&format!("error: Could not write the result: {error}. The journal has it."));
+                print_line(&format!("error: Could not write the result: {error}. The journal has it."));
                 Code::Error
             }
-            _ if refused => Code::Usage,
-            _ => status.into(),
+            _ if is_refused => Code::Usage,
+            _ => result.status.into(),
         }
     }
 }

@@ -20,7 +20,7 @@ pub enum Prompt {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Response {
+pub enum PromptResponse {
     Send(Command),
     Ask(Prompt),
 }
@@ -30,12 +30,8 @@ impl Prompt {
         if let Some(SetupState::Confirming { question }) = &state.setup {
             return Some(Self::Download { question: question.clone() });
         }
-        state
-            .waiting
-            .first()
-            .cloned()
-            .map(Box::new)
-            .map(Self::Decision)
+        let decision = state.waiting.first().map(|proposal| Self::Decision(Box::new(proposal.clone())));
+        decision
             .or(state.secret_for().map(|origin| Self::Secret(origin.into())))
             .or(state.question.as_ref().map(|_| Self::Answer))
             .or(state.stopped.as_ref().map(|stopped| Self::Stopped(stopped.step)))
@@ -75,12 +71,13 @@ impl Prompt {
     }
 
     /// A word agrees only when it stands alone. Whatever is not understood asks again.
-    pub fn respond(self, line: &str) -> Response {
+    pub fn respond(self, line: &str) -> PromptResponse {
         // A password may begin or end with a space.
-        let (whole, line) = (line, line.trim());
+        let whole = line;
+        let line = line.trim();
         let (word, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
         let word = word.trim_end_matches(',').to_lowercase();
-        Response::Send(match (self, word.as_str(), rest) {
+        PromptResponse::Send(match (self, word.as_str(), rest) {
             (Self::Decision(proposal), "y" | "yes", "") => Command::Approve { proposal: proposal.id },
             (Self::Decision(proposal), "n" | "no", reason) => {
                 Command::Reject { proposal: proposal.id, reason: Some(reason.to_owned()) }
@@ -100,12 +97,12 @@ impl Prompt {
                 Command::RemoveRule { number }
             }
             (Self::Decision(proposal), "e" | "edit", "") if proposal.action().is_some() => {
-                return Response::Ask(Self::Edit(proposal));
+                return PromptResponse::Ask(Self::Edit(proposal));
             }
             (Self::Decision(proposal), "e" | "edit", action) if !action.is_empty() => {
                 Command::Edit { proposal: proposal.id, action: action.into() }
             }
-            (Self::Edit(proposal), "", _) => return Response::Ask(Self::Decision(proposal)),
+            (Self::Edit(proposal), "", _) => return PromptResponse::Ask(Self::Decision(proposal)),
             (Self::Edit(proposal), ..) => Command::Edit { proposal: proposal.id, action: line.into() },
             (Self::Stopped(step), "c" | "continue" | "s" | "step", "") => {
                 Command::Continue { step, changes: Default::default(), once: word.starts_with('s') }
@@ -116,7 +113,7 @@ impl Prompt {
             (Self::Answer, ..) if !line.is_empty() => Command::Say { text: line.into() },
             (Self::Download { .. }, "y" | "yes", "") => Command::ChooseModel { model: ModelChoice::Download },
             (Self::Download { .. }, "n" | "no", _) => Command::ChooseModel { model: ModelChoice::Cancel },
-            (same, ..) => return Response::Ask(same),
+            (same, ..) => return PromptResponse::Ask(same),
         })
     }
 }
@@ -126,21 +123,38 @@ mod tests {
     use super::*;
     use crate::protocol::{Action, ObservationId, ProposalId};
 
-    #[test]
-    fn only_a_plain_yes_approves() {
+    const PROPOSAL: ProposalId = ProposalId(4);
+
+    fn waiting() -> Box<Proposal> {
         let action = Action::parse("back").unwrap();
         let subject = Subject::Action { action, observation: ObservationId(1), element: None };
-        let waiting = Box::new(Proposal::new(ProposalId(4), "back".into(), String::new(), subject));
-        let (proposal, decision) = (waiting.id, || Prompt::Decision(waiting.clone()));
+        Box::new(Proposal::new(PROPOSAL, "back".into(), String::new(), subject))
+    }
 
-        assert_eq!(decision().respond(" Yes "), Response::Send(Command::Approve { proposal }));
-        for line in ["", "yy", "a better one", "p q", "yes but not that one", "you picked the wrong one"] {
-            assert_eq!(decision().respond(line), Response::Ask(decision()), "{line}");
+    #[test]
+    fn each_answer_sends_its_command() {
+        for (line, command) in [
+            (" Yes ", Command::Approve { proposal: PROPOSAL }),
+            ("no, too dear", Command::Reject { proposal: PROPOSAL, reason: Some("too dear".into()) }),
+            ("e wait 1", Command::Edit { proposal: PROPOSAL, action: "wait 1".into() }),
+        ] {
+            assert_eq!(Prompt::Decision(waiting()).respond(line), PromptResponse::Send(command));
         }
-        let reason = Some("too dear".into());
-        assert_eq!(decision().respond("no, too dear"), Response::Send(Command::Reject { proposal, reason }));
-        let edit = Command::Edit { proposal, action: "wait 1".into() };
-        assert_eq!(decision().respond("e wait 1"), Response::Send(edit));
-        assert_eq!(Prompt::Edit(waiting.clone()).respond(""), Response::Ask(decision()));
+    }
+
+    #[test]
+    fn only_a_plain_yes_approves() {
+        for line in ["", "yy", "a better one", "p q", "yes but not that one", "you picked the wrong one"] {
+            assert_eq!(
+                Prompt::Decision(waiting()).respond(line),
+                PromptResponse::Ask(Prompt::Decision(waiting())),
+                "{line}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_empty_edit_goes_back_to_the_decision() {
+        assert_eq!(Prompt::Edit(waiting()).respond(""), PromptResponse::Ask(Prompt::Decision(waiting())));
     }
 }

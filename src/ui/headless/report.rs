@@ -1,11 +1,12 @@
-//! What a run leaves for whoever started it: JSON lines, advice, and an exit status.
+//! The output of a run: JSON lines, the answer, and an exit status.
 
 use std::io::{self, Write};
 
 use serde_json::json;
 
+use super::{Style, progress::print_line};
 use crate::{
-    protocol::{Event, EventKind, FoundModel, Status},
+    protocol::{Event, EventKind, Status, printable},
     store::run_state::{RunState, Sources},
 };
 
@@ -45,48 +46,64 @@ pub fn event_line(event: &Event) -> String {
     line.to_string()
 }
 
-pub fn result_line(state: &RunState, status: Status, answer: &str, sources: &Sources, has_schema: bool) -> String {
-    let (totals, usage) = (state.totals, state.totals.usage);
-    let mut line = json!({
-        "type": "result",
-        "run": state.run,
-        "status": status,
-        "answer": answer,
-        "steps": totals.steps,
-        "usage": {"input": usage.input, "cached": usage.cached, "output": usage.output},
-        "cost_usd": totals.cost.known(),
-        "sources": sources.pages,
-        "unseen": sources.unseen,
-    });
-    if has_schema && status == Status::Done {
-        line["data"] = serde_json::from_str(answer).unwrap_or_default();
-    }
-    line.to_string()
+pub struct TaskResult {
+    pub status: Status,
+    pub answer: String,
+    pub sources: Sources,
 }
 
-pub fn summary(state: &RunState) -> String {
+impl TaskResult {
+    pub fn error(message: String) -> Self {
+        Self { status: Status::Error, answer: message, sources: Sources::default() }
+    }
+
+    /// Writes the answer to stdout, and all else to stderr. `has_schema` says that the answer was asked for as JSON.
+    pub fn write(&self, style: Style, state: &RunState, has_schema: bool) -> io::Result<()> {
+        let Self { status, answer, sources } = self;
+        let is_answered = matches!(status, Status::Done | Status::Failed);
+        if !is_answered {
+            print_line(&format!("{}{answer}", if *status == Status::Error { "error: " } else { "" }));
+        }
+        let written = match style {
+            Style::Json => return write_line(&self.json_line(state, has_schema)),
+            // With a schema, stdout holds JSON or nothing.
+            _ if *status == Status::Failed && has_schema => {
+                print_line(answer);
+                Ok(())
+            }
+            _ if is_answered => write_line(&printable(answer)),
+            _ => Ok(()),
+        };
+        if state.totals.steps > 0 {
+            sources.pages.iter().for_each(|source| print_line(&format!("Source: {}", source.line())));
+            sources.warning().inspect(|warning| print_line(&format!("warning: {warning}")));
+            print_line(&summary(state));
+        }
+        written
+    }
+
+    fn json_line(&self, state: &RunState, has_schema: bool) -> String {
+        let usage = state.totals.usage;
+        let mut line = json!({
+            "type": "result",
+            "run": state.run,
+            "status": self.status,
+            "answer": self.answer,
+            "steps": state.totals.steps,
+            "usage": {"input": usage.input, "cached": usage.cached, "output": usage.output},
+            "cost_usd": state.totals.cost.known(),
+            "sources": self.sources.pages,
+            "unseen": self.sources.unseen,
+        });
+        if has_schema && self.status == Status::Done {
+            line["data"] = serde_json::from_str(&self.answer).unwrap_or_default();
+        }
+        line.to_string()
+    }
+}
+
+fn summary(state: &RunState) -> String {
     let totals = state.totals;
     let steps = if totals.steps == 1 { "1 step".into() } else { format!("{} steps", totals.steps) };
     format!("{steps}, {} tokens, {}, run {}", totals.usage.total(), totals.cost, state.run)
-}
-
-/// The ways to get a model, for a run that has none.
-pub fn advice(found: &[FoundModel], problem: Option<&str>) -> String {
-    let mut lines = Vec::from_iter(problem.map(str::to_owned));
-    lines.push("There is no model. Any of these gives you one:".into());
-    for FoundModel { server, model, .. } in found {
-        lines.push(format!("  {server} is running: add --model {model}"));
-    }
-    lines.push("  Set OPENAI_API_KEY, with OPENAI_BASE_URL for a provider other than OpenAI".into());
-    lines.push("  Add --model local to run a small model on this machine with Ollama".into());
-    lines.push("  Open the app, `webagent-tui`, and choose there".into());
-    lines.join("\n")
-}
-
-pub fn unconfirmed(question: &str) -> String {
-    format!("Nobody is there to answer \"{question}\" Run this once on a terminal.")
-}
-
-pub fn gigabytes(bytes: u64) -> String {
-    format!("{:.1} GB", bytes as f64 / 1e9)
 }

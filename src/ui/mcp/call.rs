@@ -4,7 +4,6 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures_util::future::OptionFuture;
-use parking_lot::MutexGuard;
 use rmcp::{
     RoleServer,
     model::{CallToolResponse, ProgressNotificationParam},
@@ -16,14 +15,14 @@ use tokio::{
 };
 
 use super::{
-    elicit::{self, Form, Retry, Way},
+    elicit::{self, FormRetry, FormStyle, OpenForm},
     run_status::RunStatus,
     tools,
 };
 use crate::{
     agent::{Call, Response},
     gate::GateError,
-    protocol::{Action, Outcome, ProposalId, ToolName},
+    protocol::{Action, ActionKind, Outcome, ProposalId},
 };
 
 /// How often progress is repeated, for clients that give up on a silent call.
@@ -31,18 +30,18 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 /// How long a call queues behind one whose client was sent a form, and may never come back.
 const PARKING_TIME: Duration = Duration::from_secs(60);
 
-pub struct Counter {
+pub struct CallHandler {
     calls: mpsc::UnboundedSender<Call>,
-    board: watch::Sender<RunStatus>,
-    /// The command that attaches, or why none can.
-    way_in: Result<String, String>,
+    status: watch::Sender<RunStatus>,
+    /// What the client is told to do when an action needs a decision and nobody is there.
+    attach_advice: String,
     /// One call at a time, in the order of arrival.
     turn: Arc<Mutex<()>>,
-    parked: parking_lot::Mutex<Option<Open>>,
+    parked: parking_lot::Mutex<Option<OpenCall>>,
 }
 
 /// A call that the run has. Dropping it cancels the call.
-struct Open {
+struct OpenCall {
     action: Action,
     reply: oneshot::Receiver<Response>,
     /// The last proposal that the client was asked about.
@@ -51,70 +50,70 @@ struct Open {
 }
 
 /// Why a call is no longer followed.
-enum Halt {
+enum CallEnd {
     Answered(Response),
     Failed(String),
     /// It goes on once the client has brought the answer to this form.
     Asking(CallToolResponse),
 }
 
-impl Counter {
-    pub fn new(
-        calls: mpsc::UnboundedSender<Call>,
-        board: watch::Sender<RunStatus>,
-        way_in: Result<String, String>,
-    ) -> Self {
-        Self { calls, board, way_in, turn: Arc::default(), parked: Default::default() }
+impl CallHandler {
+    pub fn new(calls: mpsc::UnboundedSender<Call>, status: watch::Sender<RunStatus>, attach_advice: String) -> Self {
+        Self { calls, status, attach_advice, turn: Arc::default(), parked: Default::default() }
     }
 
     pub async fn call(
         &self,
         action: Action,
-        retry: Option<Retry>,
+        retry: Option<FormRetry>,
         context: &RequestContext<RoleServer>,
     ) -> CallToolResponse {
-        let way = Way::of(context);
+        let form_style = FormStyle::of(context);
         let open = match retry {
-            Some(retry) => self.go_on(&action, &retry).ok_or("That form is no longer open. Make the call anew."),
-            None => context.ct.run_until_cancelled(self.begin(action, way)).await.ok_or("The call was cancelled."),
+            Some(retry) => {
+                self.resume_parked(&action, &retry).ok_or("That form is no longer open. Make the call anew.")
+            }
+            None => {
+                context.ct.run_until_cancelled(self.begin(action, form_style)).await.ok_or("The call was cancelled.")
+            }
         };
         let mut open = match open {
             Ok(open) => open,
             Err(why) => return tools::result(Outcome::failed(why)),
         };
         let mut form = None;
-        let halt = self.follow(&mut open, &mut form, way, context).await;
-        OptionFuture::from(form.map(Form::withdraw)).await;
+        let halt = self.follow(&mut open, &mut form, form_style, context).await;
+        OptionFuture::from(form.map(OpenForm::withdraw)).await;
         match halt {
-            Halt::Answered(response) => tools::result(self.conclude(response).await),
-            Halt::Failed(why) => tools::result(Outcome::failed(why)),
-            Halt::Asking(form) => {
-                *self.parked() = Some(open);
+            CallEnd::Answered(response) => tools::result(self.conclude(response).await),
+            CallEnd::Failed(why) => tools::result(Outcome::failed(why)),
+            CallEnd::Asking(form) => {
+                *self.parked.lock() = Some(open);
                 form
             }
         }
     }
 
-    async fn begin(&self, action: Action, way: Option<Way>) -> Open {
+    async fn begin(&self, action: Action, form_style: Option<FormStyle>) -> OpenCall {
         let mut turn = pin!(self.turn.clone().lock_owned());
         let turn = loop {
             tokio::select! {
                 biased;
                 turn = &mut turn => break turn,
-                () = sleep(PARKING_TIME) => *self.parked() = None,
+                () = sleep(PARKING_TIME) => *self.parked.lock() = None,
             }
         };
-        self.board.send_modify(|board| board.set_elicits(way.is_some()));
+        self.status.send_modify(|status| status.set_elicits(form_style.is_some()));
         let (sender, reply) = oneshot::channel();
         drop(self.calls.send(Call { action: action.clone(), reply: sender }));
-        Open { action, reply, asked: None, _turn: turn }
+        OpenCall { action, reply, asked: None, _turn: turn }
     }
 
     /// An answer counts only for the proposal and the call that it was asked about.
-    fn go_on(&self, action: &Action, retry: &Retry) -> Option<Open> {
-        let mut open = self.parked().take_if(|open| open.asked == retry.proposal && open.action == *action)?;
+    fn resume_parked(&self, action: &Action, retry: &FormRetry) -> Option<OpenCall> {
+        let mut open = self.parked.lock().take_if(|open| open.asked == retry.proposal && open.action == *action)?;
         match open.asked.zip(retry.approves) {
-            Some((proposal, approves)) => self.board.borrow().decide(proposal, approves),
+            Some((proposal, approves)) => self.status.borrow().decide(proposal, approves),
             None => open.asked = None,
         }
         Some(open)
@@ -122,73 +121,74 @@ impl Counter {
 
     async fn follow(
         &self,
-        open: &mut Open,
-        form: &mut Option<Form>,
-        way: Option<Way>,
+        open: &mut OpenCall,
+        form: &mut Option<OpenForm>,
+        form_style: Option<FormStyle>,
         context: &RequestContext<RoleServer>,
-    ) -> Halt {
-        let (mut board, token) = (self.board.subscribe(), context.meta.get_progress_token());
-        let (mut told, mut count) = (None, 0.0);
+    ) -> CallEnd {
+        let mut status = self.status.subscribe();
+        let token = context.meta.get_progress_token();
+        let mut last_progress = None;
+        let mut count = 0.0;
         loop {
-            let (due, stale, doing) = {
-                let board = board.borrow_and_update();
-                if let Some(advice) = board.lacks_model().filter(|_| open.action.tool == ToolName::Browse) {
-                    return Halt::Failed(format!("Status: error\n{advice}\nThe other tools need no model."));
+            let (due, stale, progress_line) = {
+                let status = status.borrow_and_update();
+                if let Some(advice) =
+                    status.lacks_model().filter(|_| matches!(open.action.kind(), ActionKind::Browse { .. }))
+                {
+                    return CallEnd::Failed(format!("Status: error\n{advice}\nThe other tools need no model."));
                 }
-                let due = board.due().filter(|due| open.asked != Some(due.id)).cloned();
-                (due, form.take_if(|form| !board.is_waiting(form.proposal)), token.as_ref().and_then(|_| board.doing()))
+                let due = status.due().filter(|due| open.asked != Some(due.id)).cloned();
+                (
+                    due,
+                    form.take_if(|form| !status.is_waiting(form.proposal)),
+                    token.as_ref().and_then(|_| status.progress_line()),
+                )
             };
-            OptionFuture::from(stale.map(Form::withdraw)).await;
+            OptionFuture::from(stale.map(OpenForm::withdraw)).await;
             if let Some(proposal) = due.filter(|_| form.is_none()) {
                 open.asked = Some(proposal.id);
-                if way == Some(Way::Result) {
-                    return Halt::Asking(elicit::as_result(&proposal));
+                if form_style == Some(FormStyle::Result) {
+                    return CallEnd::Asking(elicit::as_result(&proposal));
                 }
-                *form = Form::open(&proposal, context).await;
+                *form = OpenForm::open(&proposal, context).await;
             }
-            if let Some((token, line)) = token.clone().zip(doing).filter(|(_, line)| told.as_ref() != Some(line)) {
+            if let Some((token, line)) =
+                token.clone().zip(progress_line).filter(|(_, line)| last_progress.as_ref() != Some(line))
+            {
                 count += 1.0;
-                let progress = ProgressNotificationParam::new(token, count).with_message(told.insert(line).as_str());
+                let progress =
+                    ProgressNotificationParam::new(token, count).with_message(last_progress.insert(line).as_str());
                 drop(context.peer.notify_progress(progress).await);
             }
             tokio::select! {
                 biased;
-                () = context.ct.cancelled() => return Halt::Failed("The call was cancelled.".into()),
+                () = context.ct.cancelled() => return CallEnd::Failed("The call was cancelled.".into()),
                 reply = &mut open.reply => {
-                    return reply.map_or_else(|_| Halt::Failed("The server is closing.".into()), Halt::Answered);
+                    return reply.map_or_else(|_| CallEnd::Failed("The server is closing.".into()), CallEnd::Answered);
                 }
-                Some(answer) = OptionFuture::from(form.as_mut().map(Form::answer)) => match form.take().zip(answer) {
-                    Some((form, approves)) => self.board.borrow().decide(form.proposal, approves),
-                    None => self.board.send_modify(|board| board.set_elicits(false)),
+                Some(answer) = OptionFuture::from(form.as_mut().map(OpenForm::answer)) => match form.take().zip(answer) {
+                    Some((form, approves)) => self.status.borrow().decide(form.proposal, approves),
+                    None => self.status.send_modify(|status| status.set_elicits(false)),
                 },
-                _ = board.changed() => {}
-                () = sleep(HEARTBEAT), if told.is_some() => told = None,
+                _ = status.changed() => {}
+                () = sleep(HEARTBEAT), if last_progress.is_some() => last_progress = None,
             }
         }
     }
 
     async fn conclude(&self, Response { mut outcome, task }: Response) -> Outcome {
-        let mut board = self.board.subscribe();
+        let mut status = self.status.subscribe();
         if let Some(task) = task
-            && let Ok(board) = board.wait_for(|board| board.ending.count >= task).await
+            && let Ok(status) = status.wait_for(|status| status.last_task.count >= task).await
         {
-            (outcome.ok, outcome.text) = (board.ending.is_done, board.ending.report.clone() + &outcome.text);
+            outcome.ok = status.last_task.is_done;
+            outcome.text.insert_str(0, &status.last_task.report);
         }
         if !outcome.ok {
-            outcome.text = outcome.text.replacen(&GateError::Unattended.to_string(), &self.advice(), 1);
+            let advice = format!("An action needs the user's decision, but nobody is there. {}", self.attach_advice);
+            outcome.text = outcome.text.replacen(&GateError::Unattended.to_string(), &advice, 1);
         }
         outcome
-    }
-
-    fn advice(&self) -> String {
-        let remedy = match &self.way_in {
-            Ok(command) => format!("Ask the user to run `{command}` in a terminal of their own, and then call again."),
-            Err(why) => why.clone(),
-        };
-        format!("An action needs the user's decision, but nobody is there. {remedy}")
-    }
-
-    fn parked(&self) -> MutexGuard<'_, Option<Open>> {
-        self.parked.lock()
     }
 }

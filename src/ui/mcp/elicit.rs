@@ -13,35 +13,34 @@ use serde_json::json;
 
 use crate::{
     protocol::{Proposal, ProposalId, Subject, printable, shorten},
-    ui::headless,
+    ui::describe,
 };
 
 /// The form's one field, and the form's name among a result's requests.
 const DECISION: &str = "decision";
-/// In characters.
-const LONGEST_SHOWN: usize = 6_000;
+const MAX_FORM_CHARS: usize = 6_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Way {
+pub enum FormStyle {
     Request,
     Result,
 }
 
 /// A form that is open in the client.
-pub struct Form {
+pub struct OpenForm {
     pub proposal: ProposalId,
     handle: RequestHandle<RoleServer>,
 }
 
 /// A call that is made again, with the answer to a form.
-pub struct Retry {
+pub struct FormRetry {
     /// `None` if it is not one that we could have sent.
     pub proposal: Option<ProposalId>,
     /// `None` if it brings no answer.
     pub approves: Option<bool>,
 }
 
-impl Way {
+impl FormStyle {
     /// `None` if the client has no forms.
     pub fn of(context: &RequestContext<RoleServer>) -> Option<Self> {
         context.client_capabilities()?.elicitation.filter(|offer| offer.supports_form())?;
@@ -50,7 +49,7 @@ impl Way {
     }
 }
 
-impl Form {
+impl OpenForm {
     pub async fn open(proposal: &Proposal, context: &RequestContext<RoleServer>) -> Option<Self> {
         let request = ServerRequest::ElicitRequest(request(proposal));
         let handle = context.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await.ok()?;
@@ -70,7 +69,7 @@ impl Form {
     }
 }
 
-impl Retry {
+impl FormRetry {
     pub fn of(request: CallToolRequestParams) -> Option<Self> {
         let proposal = request.request_state?.parse().ok().map(ProposalId);
         let answer = request.input_responses.and_then(|mut answers| answers.remove(DECISION));
@@ -88,8 +87,8 @@ pub fn as_result(proposal: &Proposal) -> CallToolResponse {
 fn request(proposal: &Proposal) -> ElicitRequest {
     let is_request = matches!(proposal.subject, Subject::Requests { .. });
     let title = if is_request { "A page wants to send" } else { "The browser agent wants to" };
-    let facts = headless::facts(proposal).join("\n");
-    let shown = shorten(&facts, LONGEST_SHOWN);
+    let facts = describe::proposal_lines(proposal).join("\n");
+    let shown = shorten(&facts, MAX_FORM_CHARS);
     let more = if shown == facts { "To see the page or edit" } else { "This is cut short. To see all of it" };
     let message = printable(&format!("{title}:\n{shown}\n{more}, run `webagent-tui attach`.")).into_owned();
     let field = json!({"type": "string", "title": "Decision", "enum": ["reject", "approve"]});

@@ -17,7 +17,7 @@ use rmcp::{
 };
 use tokio::sync::watch;
 
-use self::{call::Counter, run_status::RunStatus};
+use self::{call::CallHandler, run_status::RunStatus};
 use crate::{
     agent::{Caller, Sites},
     config::Settings,
@@ -26,19 +26,25 @@ use crate::{
 };
 
 struct Server {
-    counter: Counter,
+    calls: CallHandler,
     instructions: String,
 }
 
 /// Serves until the client hangs up or `signal` resolves.
 pub async fn serve(settings: &Settings, sites: Sites, signal: impl Future<Output = ()>) -> color_eyre::Result<()> {
     let Caller { calls, commands, events, attach_handle, serving } = Caller::start(settings, sites);
-    let (visitors, counted) = watch::channel(0);
+    let (client_count, client_count_changes) = watch::channel(0);
     let run = attach_handle.recorder.run();
-    let attach_server = AttachServer::open(&settings.folders.data, Host::Mcp, attach_handle, &commands, visitors);
-    let way_in = attach_server.as_ref().map(|_| format!("webagent-tui attach {run}")).map_err(String::clone);
-    let board = RunStatus::keep(commands.clone(), events, counted);
-    let server = Server { counter: Counter::new(calls, board, way_in), instructions: Caller::instructions(settings) };
+    let attach_server = AttachServer::open(&settings.folders.data, Host::Mcp, attach_handle, &commands, client_count);
+    let attach_advice = match &attach_server {
+        Ok(_) => {
+            format!("Ask the user to run `webagent-tui attach {run}` in a terminal of their own, and then call again.")
+        }
+        Err(error) => error.to_string(),
+    };
+    let status = RunStatus::spawn(commands.clone(), events, client_count_changes);
+    let server =
+        Server { calls: CallHandler::new(calls, status, attach_advice), instructions: Caller::instructions(settings) };
     let session = async {
         match server.serve(rmcp::transport::stdio()).await {
             Ok(running) => running.waiting().await.map(drop).wrap_err("The MCP server crashed"),
@@ -82,8 +88,8 @@ impl ServerHandler for Server {
             return Err(ErrorData::invalid_params(format!("There is no tool `{}`.", shorten(&request.name, 40)), None));
         }
         Ok(match tools::action(&request.name, request.arguments.take()) {
-            Ok(action) => self.counter.call(action, elicit::Retry::of(request), &context).await,
-            Err(problem) => tools::result(Outcome::failed(problem)),
+            Ok(action) => self.calls.call(action, elicit::FormRetry::of(request), &context).await,
+            Err(error) => tools::result(Outcome::failed(error.to_string())),
         })
     }
 }

@@ -7,24 +7,23 @@ use tokio::sync::{mpsc, watch};
 use crate::{
     protocol::{Command, Event, EventKind, Proposal, ProposalId, SetupState, Status, shorten},
     store::run_state::{Evidence, RunState},
-    ui::{attach::Presence, headless},
+    ui::{attach::Presence, describe},
 };
 
 pub struct RunStatus {
     commands: mpsc::UnboundedSender<Command>,
-    visitors: watch::Receiver<usize>,
     /// It holds the running task and no past, so a server does not grow with its calls.
     state: RunState,
     presence: Presence,
     /// The client of the latest call can ask its user.
     elicits: bool,
-    pub ending: Ending,
+    pub last_task: TaskReport,
 }
 
 /// How the last task ended.
 #[derive(Clone, Default)]
-pub struct Ending {
-    /// How many have.
+pub struct TaskReport {
+    /// How many tasks have ended.
     pub count: u32,
     pub is_done: bool,
     pub report: String,
@@ -32,32 +31,31 @@ pub struct Ending {
 
 impl RunStatus {
     /// Follows the run in a task of its own.
-    pub fn keep(
+    pub fn spawn(
         commands: mpsc::UnboundedSender<Command>,
         mut events: mpsc::UnboundedReceiver<Event>,
-        mut visitors: watch::Receiver<usize>,
+        mut client_count: watch::Receiver<usize>,
     ) -> watch::Sender<Self> {
-        let board = watch::Sender::new(Self {
+        let status = watch::Sender::new(Self {
             commands,
-            visitors: visitors.clone(),
             state: RunState::default(),
-            presence: Presence::new(false),
+            presence: Presence::new(false, client_count.clone()),
             elicits: false,
-            ending: Ending::default(),
+            last_task: TaskReport::default(),
         });
-        let kept = board.clone();
+        let sender = status.clone();
         tokio::spawn(async move {
             loop {
                 tokio::select! {
                     event = events.recv() => match event {
-                        Some(event) => kept.send_modify(|board| board.apply(&event)),
+                        Some(event) => sender.send_modify(|status| status.apply(&event)),
                         None => return,
                     },
-                    Ok(()) = visitors.changed() => kept.send_modify(Self::update_presence),
+                    Ok(()) = client_count.changed() => sender.send_modify(Self::update_presence),
                 }
             }
         });
-        board
+        status
     }
 
     pub fn set_elicits(&mut self, elicits: bool) {
@@ -67,11 +65,11 @@ impl RunStatus {
 
     /// The proposal to put to the client's user, since nobody is attached.
     pub fn due(&self) -> Option<&Proposal> {
-        self.state.waiting.first().filter(|_| self.elicits && *self.visitors.borrow() == 0)
+        self.state.waiting.first().filter(|_| self.elicits && !self.presence.has_client())
     }
 
     pub fn is_waiting(&self, proposal: ProposalId) -> bool {
-        self.state.waiting.iter().any(|waiting| waiting.id == proposal)
+        self.state.is_undecided(proposal)
     }
 
     /// A reason would count as the user's words, which can allow a site, so none is taken.
@@ -82,21 +80,21 @@ impl RunStatus {
         }
     }
 
-    /// Why no task can run, unless somebody is attached who can see to it.
+    /// Why no task can run, unless an attached client can choose a model.
     pub fn lacks_model(&self) -> Option<String> {
-        match self.state.setup.as_ref().filter(|_| *self.visitors.borrow() == 0)? {
-            SetupState::Choosing { found, problem } => Some(headless::advice(found, problem.as_deref())),
-            SetupState::Confirming { question } => Some(headless::unconfirmed(question)),
+        match self.state.setup.as_ref().filter(|_| !self.presence.has_client())? {
+            SetupState::Choosing { found, problem } => Some(describe::no_model_advice(found, problem.as_deref())),
+            SetupState::Confirming { question } => Some(describe::unconfirmed_download(question)),
             SetupState::Working { .. } => None,
         }
     }
 
     /// A line on what takes the time, if anything does.
-    pub fn doing(&self) -> Option<String> {
+    pub fn progress_line(&self) -> Option<String> {
         let state = &self.state;
         let line = if let Some(proposal) = state.waiting.first() {
             format!("Waiting for the user to decide: {}", proposal.summary)
-        } else if Presence::is_needed(state) {
+        } else if state.waits_for_user() {
             "Waiting for the user".into()
         } else {
             state.running_task()?;
@@ -118,7 +116,7 @@ impl RunStatus {
         self.state.apply(event);
         if let EventKind::TaskEnded { status, answer } = &event.kind {
             let report = self.report(*status, answer);
-            self.ending = Ending { count: self.ending.count + 1, is_done: *status == Status::Done, report };
+            self.last_task = TaskReport { count: self.last_task.count + 1, is_done: *status == Status::Done, report };
         }
         if self.state.running_task().is_none() {
             let state = &mut self.state;
@@ -129,9 +127,9 @@ impl RunStatus {
 
     /// A form asks only for a yes or a no, so a question or a breakpoint needs somebody attached.
     fn update_presence(&mut self) {
-        let is_needed = Presence::is_needed(&self.state);
-        let form_will_do = self.elicits && (!is_needed || !self.state.waiting.is_empty());
-        if let Some(command) = self.presence.update(*self.visitors.borrow(), form_will_do, is_needed) {
+        let is_needed = self.state.waits_for_user();
+        let form_is_enough = self.elicits && (!is_needed || !self.state.waiting.is_empty());
+        if let Some(command) = self.presence.update(form_is_enough, is_needed) {
             drop(self.commands.send(command));
         }
     }

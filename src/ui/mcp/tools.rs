@@ -1,20 +1,20 @@
 //! The tools as an MCP client sees them: their list, their arguments and their results.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use color_eyre::{Report, eyre::bail};
 use rmcp::model::{self, CallToolResponse, CallToolResult, ContentBlock, JsonObject, ToolAnnotations};
 use serde_json::Value;
 
-use crate::protocol::{Action, BROWSE, Outcome, Reach, TOOLS, Tool};
+use crate::protocol::{Action, ActionKind, Outcome, Reach, TOOLS, Tool};
 
-/// In characters.
-const LONGEST_GOAL: usize = 20_000;
+const MAX_GOAL_CHARS: usize = 20_000;
 
 /// A planner's `browse` differs in what its caller may expect, though not in its arguments.
 static WHOLE_TASK: Tool = Tool {
     about: "Have a browser agent do a whole task, starting at url or else on the current page. The user may be asked \
             to approve its actions. Gives its status, its answer and the final page, where the other tools go on. \
             It remembers no earlier goal, so say all that it needs.",
-    ..BROWSE
+    ..Tool::Browse
 };
 
 /// The client's own model keeps its notes and talks to its user.
@@ -29,12 +29,12 @@ pub fn entry(tool: &'static Tool) -> model::Tool {
 }
 
 /// Arguments that the tool does not name are dropped. The error is fit to show a model.
-pub fn action(name: &str, arguments: Option<JsonObject>) -> Result<Action, String> {
-    let action = Action::among(offered(), name, &arguments.map_or(Value::Null, Value::Object))?;
-    match action.text("goal") {
-        Some(goal) if goal.trim().is_empty() => Err("`goal` of `browse` is empty.".into()),
-        Some(goal) if goal.chars().nth(LONGEST_GOAL).is_some() => {
-            Err(format!("`goal` of `browse` can have {LONGEST_GOAL} characters at most."))
+pub fn action(name: &str, arguments: Option<JsonObject>) -> color_eyre::Result<Action> {
+    let action = Action::among(offered(), name, &arguments.map_or(Value::Null, Value::Object)).map_err(Report::msg)?;
+    match action.kind() {
+        ActionKind::Browse { goal, .. } if goal.trim().is_empty() => bail!("`goal` of `browse` is empty."),
+        ActionKind::Browse { goal, .. } if goal.chars().nth(MAX_GOAL_CHARS).is_some() => {
+            bail!("`goal` of `browse` can have {MAX_GOAL_CHARS} characters at most.")
         }
         _ => Ok(action),
     }

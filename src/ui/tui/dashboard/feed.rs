@@ -1,4 +1,4 @@
-//! Brings the dashboard what is on disk, from a thread of its own and only while the dashboard is open.
+//! Reads the ledger and journals for the dashboard, on a thread of its own and only while the dashboard is open.
 
 use std::{
     collections::HashSet,
@@ -37,10 +37,10 @@ pub struct Snapshot {
     pub prices: Arc<Table>,
     pub warnings: Vec<String>,
     /// The run that was wanted, step by step.
-    pub stored: Option<Arc<Stored>>,
+    pub stored: Option<Arc<StoredRun>>,
 }
 
-pub struct Stored {
+pub struct StoredRun {
     pub run: Arc<Run>,
     pub meter: Meter,
     pub state: RunState,
@@ -56,24 +56,25 @@ pub enum Want {
 }
 
 impl Snapshot {
-    /// One look, for a report that is printed.
+    /// One reading, for a report that is printed.
     pub fn take(settings: &Settings, want: &Want) -> Self {
-        let mut source = Source::open(settings);
-        source.look(want);
-        source.snapshot
+        let mut reader = LedgerReader::open(settings);
+        reader.read_runs(want);
+        reader.snapshot
     }
 }
 
-struct Source {
+struct LedgerReader {
     folder: PathBuf,
     ledger: Ledger,
     snapshot: Snapshot,
 }
 
-impl Source {
+impl LedgerReader {
     fn open(settings: &Settings) -> Self {
         let ledger = Ledger::open(&settings.folders);
-        let (runs, prices) = (ledger.runs().cloned().collect(), Arc::new(settings.model.prices.clone()));
+        let runs = ledger.runs().cloned().collect();
+        let prices = Arc::new(settings.model.prices.clone());
         let snapshot = Snapshot { runs, prices, day_cap: settings.limits.max_day_cost, ..Snapshot::default() };
         Self { folder: journal::runs(&settings.folders.data), ledger, snapshot }
     }
@@ -84,7 +85,7 @@ impl Source {
         }
     }
 
-    fn look(&mut self, want: &Want) {
+    fn read_runs(&mut self, want: &Want) {
         let Snapshot { now, runs, live, today, warnings, stored, .. } = &mut self.snapshot;
         *now = calendar::now();
         *today = cost::spent_on(calendar::local(*now).date_naive(), runs.iter().map(|run| &**run));
@@ -102,7 +103,7 @@ impl Source {
                 let journal = Journal::open(&self.folder.join(&run.summary.name));
                 let journal = journal.inspect_err(|error| warnings.push(error.to_string())).ok()?;
                 let (meter, state) = Meter::of(journal.entries.iter().map(|entry| &entry.event));
-                Some(Arc::new(Stored { run: run.clone(), meter, state }))
+                Some(Arc::new(StoredRun { run: run.clone(), meter, state }))
             })
         });
     }
@@ -110,11 +111,11 @@ impl Source {
 
 pub struct Feed {
     settings: Settings,
-    worker: Option<Worker>,
+    thread: Option<ReaderThread>,
 }
 
 /// Dropping it ends the thread.
-struct Worker {
+struct ReaderThread {
     want: Want,
     wants: mpsc::Sender<Want>,
     snapshots: watch::Receiver<Snapshot>,
@@ -122,17 +123,17 @@ struct Worker {
 
 impl Feed {
     pub fn new(settings: &Settings) -> Self {
-        Self { settings: settings.clone(), worker: None }
+        Self { settings: settings.clone(), thread: None }
     }
 
     /// `None` says that the dashboard is closed.
     pub fn follow(&mut self, want: Option<Want>) {
-        match (want, &mut self.worker) {
-            (None, _) => self.worker = None,
-            (Some(want), None) => self.worker = Some(Worker::start(self.settings.clone(), want)),
-            (Some(want), Some(worker)) if want != worker.want => {
-                let _ = worker.wants.send(want.clone());
-                worker.want = want;
+        match (want, &mut self.thread) {
+            (None, _) => self.thread = None,
+            (Some(want), None) => self.thread = Some(ReaderThread::start(self.settings.clone(), want)),
+            (Some(want), Some(thread)) if want != thread.want => {
+                let _ = thread.wants.send(want.clone());
+                thread.want = want;
             }
             _ => {}
         }
@@ -140,27 +141,28 @@ impl Feed {
 
     /// Never resolves while the dashboard is closed. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Snapshot {
-        if let Some(worker) = &mut self.worker
-            && worker.snapshots.changed().await.is_ok()
+        if let Some(thread) = &mut self.thread
+            && thread.snapshots.changed().await.is_ok()
         {
-            return worker.snapshots.borrow_and_update().clone();
+            return thread.snapshots.borrow_and_update().clone();
         }
         std::future::pending().await
     }
 }
 
-impl Worker {
+impl ReaderThread {
     fn start(settings: Settings, want: Want) -> Self {
-        let ((wants, wanted), (send, snapshots)) = (mpsc::channel(), watch::channel(Snapshot::default()));
+        let (wants, wanted) = mpsc::channel();
+        let (send, snapshots) = watch::channel(Snapshot::default());
         let mut current = want.clone();
         std::thread::spawn(move || {
-            let mut source = Source::open(&settings);
+            let mut reader = LedgerReader::open(&settings);
             loop {
-                source.look(&current);
-                send.send_replace(source.snapshot.clone());
+                reader.read_runs(&current);
+                send.send_replace(reader.snapshot.clone());
                 match wanted.recv_timeout(POLL) {
                     Ok(want) => current = want,
-                    Err(RecvTimeoutError::Timeout) => source.refresh(),
+                    Err(RecvTimeoutError::Timeout) => reader.refresh(),
                     Err(RecvTimeoutError::Disconnected) => return,
                 }
             }

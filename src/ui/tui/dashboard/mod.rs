@@ -1,14 +1,13 @@
 //! The dashboard of spending: over the app with `/cost`, alone with `cost --watch`, and printed by `cost`.
 //!
-//! This file is its state and what its `keys` do. `feed` does the I/O, `view` lays a screen out, and `run`, `tables` and
+//! This file is its state and what its `keys` do. `feed` does the I/O, `view` lays a screen out, and `run_view`, `tables` and
 //! `chart` make rows of text.
 
 mod chart;
 mod feed;
 pub(super) mod keys;
 pub mod printed;
-mod run;
-mod standalone;
+mod run_view;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -17,15 +16,21 @@ mod view;
 use std::sync::Arc;
 
 use crossterm::event::{KeyCode, KeyEvent};
-
-use self::keys::Intent;
-pub use self::{
-    feed::{Feed, Snapshot, Want},
-    standalone::watch,
+use ratatui::{
+    Frame,
+    layout::{Position, Rect},
 };
+
+pub use self::feed::{Feed, Snapshot, Want};
+use self::keys::DashboardIntent;
+pub use super::watch;
 use super::{
-    keys::{self as shared, Scope},
-    scroll::Move,
+    context::{Connection, Context, Exit},
+    debugger::DebugCommand,
+    keys::{Intent, KeyScope},
+    screen::{Screen, Transition},
+    terminal::Mouse,
+    widgets::{ScrollMove, cycle},
 };
 use crate::{
     protocol::Usd,
@@ -35,10 +40,9 @@ use crate::{
     },
 };
 
-const PAGE: isize = 10;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tab {
+    #[default]
     Run,
     By(By),
     WhatIf,
@@ -60,110 +64,125 @@ pub enum Period {
     Since(u64),
 }
 
-/// What a key asks of the screen that shows the dashboard.
-#[derive(Debug, PartialEq)]
-pub enum Wish {
-    Stay,
-    Close,
-    /// Open this stored run in the debugger.
-    Open(String),
-}
-
 /// The run of the app that the dashboard is shown over.
-pub type Own<'a> = Option<(&'a Meter, &'a RunState)>;
+pub type OwnRun<'a> = Option<(&'a Meter, &'a RunState)>;
 
+#[derive(Default)]
 pub struct Dashboard {
     tab: Tab,
     period: Period,
     only: Option<(By, String)>,
     snapshot: Snapshot,
     /// The run that the first tab shows when none is chosen: the app's own, or else the newest.
-    usual: Want,
+    default_run: Want,
     chosen: Option<String>,
     /// With none, the last step.
     step: Option<usize>,
     row: usize,
     top: usize,
-    /// A word to the user, until the next key.
+    /// A message that shows until the next key.
     flash: Option<&'static str>,
     /// Kept between frames, since they take a pass over every call.
-    sums: Option<Sums>,
+    reports: Option<Reports>,
 }
 
-struct Sums {
-    made_for: (Tab, Filter),
+struct Reports {
+    cache_key: (Tab, Filter),
     report: Report,
     days: Report,
     bills: Vec<(String, Usd)>,
 }
 
-impl Dashboard {
-    /// Over the app, on its own run.
-    pub fn new() -> Self {
-        Self {
-            tab: Tab::Run,
-            period: Period::Ever,
-            only: None,
-            snapshot: Snapshot::default(),
-            usual: Want::None,
-            chosen: None,
-            step: None,
-            row: 0,
-            top: 0,
-            flash: None,
-            sums: None,
+impl Screen for Dashboard {
+    fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
+        self.draw_all(own_run(cx), frame, area);
+    }
+
+    fn key(&mut self, key: KeyEvent, cx: &mut Context) -> Transition {
+        self.flash = None;
+        let is_alone = cx.connection == Connection::NoRun;
+        match (super::keys::intent(&[KeyScope::Pane, KeyScope::Anywhere, KeyScope::Empty], key), keys::intent(key)) {
+            (Some(Intent::Scroll(to)), _) => self.go(to, own_run(cx)),
+            (Some(Intent::Cancel | Intent::Quit), _) if is_alone => return Transition::Close,
+            (Some(Intent::Escape | Intent::Cancel), _) => return self.back(),
+            // Not `NextMode`: here Shift+Tab goes back a view, and must not loosen the mode.
+            (Some(intent @ (Intent::Repaint | Intent::TakeOver)), _) => drop(cx.handle_global(intent)),
+            (_, Some(intent)) => return self.run_intent(intent, key, cx),
+            (_, None) => {}
         }
+        Transition::Stay
     }
 
+    fn mouse(&mut self, mouse: Mouse, _: Position, cx: &mut Context) -> Transition {
+        let own = own_run(cx);
+        if let Some(to) = if own.is_some() { mouse.scroll() } else { mouse.direction().map(ScrollMove::Rows) } {
+            self.go(to, own);
+        }
+        Transition::Stay
+    }
+}
+
+fn own_run(cx: &Context) -> OwnRun<'_> {
+    (cx.connection != Connection::NoRun).then_some((&cx.meter, &cx.run))
+}
+
+impl Dashboard {
+    /// With no app under it. The default is for over the app, on its own run.
     pub fn alone(tab: Tab, period: Period, run: Option<String>) -> Self {
-        Self { tab, period, chosen: run, usual: Want::Newest, ..Self::new() }
+        Self { tab, period, chosen: run, default_run: Want::Newest, ..Self::default() }
     }
 
-    pub fn want(&self) -> Want {
+    pub fn wanted_run(&self) -> Want {
         match &self.chosen {
             _ if self.tab != Tab::Run => Want::None,
             Some(run) => Want::Named(run.clone()),
-            None => self.usual.clone(),
+            None => self.default_run.clone(),
         }
     }
 
     /// The choice stays on its row, wherever other terminals' runs move that.
     pub fn update(&mut self, snapshot: Snapshot) {
-        let (is_same, key) = (Arc::ptr_eq(&self.snapshot.runs, &snapshot.runs), self.key_of_row());
+        let is_same = Arc::ptr_eq(&self.snapshot.runs, &snapshot.runs);
+        let key = self.key_of_row();
         self.snapshot = snapshot;
         if !is_same {
-            self.sums = None;
+            self.reports = None;
             if let Some(key) = key {
-                self.row = self.sums().report.groups.iter().position(|group| group.key == key).unwrap_or(self.row);
+                self.row = self.reports().report.groups.iter().position(|group| group.key == key).unwrap_or(self.row);
             }
         }
     }
 
-    pub fn key(&mut self, key: KeyEvent, own: Own) -> Wish {
-        self.flash = None;
-        let at = Tab::ALL.iter().position(|tab| *tab == self.tab).unwrap_or(0);
-        let turn = |by| Tab::ALL[(at + Tab::ALL.len()).saturating_add_signed(by) % Tab::ALL.len()];
-        match (shared::intent(&[Scope::Pane, Scope::Anywhere], key), keys::intent(key)) {
-            (Some(shared::Intent::Scroll(to)), _) => self.go(to, own),
-            (Some(shared::Intent::Escape), _) => return self.back(),
-            (Some(shared::Intent::Cancel), _) | (_, Some(Intent::Close)) => return Wish::Close,
-            (_, Some(Intent::Across(by))) if self.tab == Tab::Run => self.go(Move::Rows(by), own),
-            (_, Some(Intent::Across(by) | Intent::Tab(by))) => self.show(turn(by)),
-            (_, Some(Intent::Numbered)) if let KeyCode::Char(digit) = key.code => {
+    fn run_intent(&mut self, intent: DashboardIntent, key: KeyEvent, cx: &mut Context) -> Transition {
+        let own = own_run(cx);
+        match intent {
+            DashboardIntent::Close => return Transition::Close,
+            DashboardIntent::Across(by) if self.tab == Tab::Run => self.go(ScrollMove::Rows(by), own),
+            DashboardIntent::Across(by) | DashboardIntent::Tab(by) => {
+                let at = Tab::ALL.iter().position(|tab| *tab == self.tab).unwrap_or(0);
+                self.show(Tab::ALL[cycle(at, by, Tab::ALL.len())]);
+            }
+            DashboardIntent::Numbered if let KeyCode::Char(digit) = key.code => {
                 self.show(Tab::ALL[digit as usize - '1' as usize]);
             }
-            (_, Some(Intent::Period)) if self.tab != Tab::Run => self.next_period(),
-            (_, Some(Intent::Charts)) if self.tab == Tab::By(By::Run) => {
+            DashboardIntent::Period if self.tab != Tab::Run => self.next_period(),
+            DashboardIntent::Charts if self.tab == Tab::By(By::Run) => {
                 if let Some(run) = self.stored_run(own) {
-                    (self.chosen, self.step, self.tab) = (Some(run), None, Tab::Run);
+                    self.chosen = Some(run);
+                    self.step = None;
+                    self.tab = Tab::Run;
                 }
             }
-            (_, Some(Intent::WhatIf)) => {
-                self.only = self.pointed_at(own).or(self.only.take());
+            DashboardIntent::WhatIf => {
+                self.only = self.selected_group(own).or(self.only.take());
                 self.show(Tab::WhatIf);
             }
-            (_, Some(Intent::Open)) => match self.pointed_at(own) {
-                Some((By::Run, _)) => return self.stored_run(own).map_or(Wish::Stay, Wish::Open),
+            DashboardIntent::Open => match self.selected_group(own) {
+                Some((By::Run, _)) => match self.stored_run(own) {
+                    Some(run) if own.is_some() => return Transition::Debug(DebugCommand::Open(Some(run))),
+                    Some(run) => cx.quit(Exit::OpenRun(run)),
+                    None => {}
+                },
                 Some(group) => {
                     self.only = Some(group);
                     self.show(Tab::By(By::Run));
@@ -172,50 +191,47 @@ impl Dashboard {
             },
             _ => {}
         }
-        Wish::Stay
+        Transition::Stay
     }
 
-    /// Esc undoes the last narrowing before it closes anything.
-    pub fn back(&mut self) -> Wish {
+    /// Esc undoes the last filter or choice of run before it closes anything.
+    fn back(&mut self) -> Transition {
         if self.tab == Tab::Run && self.chosen.is_some() {
             let key = self.chosen.take();
-            self.point_at(By::Run, key);
+            self.select_group(By::Run, key);
         } else if let Some((by, key)) = self.only.take_if(|_| self.tab != Tab::Run) {
-            self.point_at(by, Some(key));
+            self.select_group(by, Some(key));
         } else {
-            return Wish::Close;
+            return Transition::Close;
         }
-        Wish::Stay
+        Transition::Stay
     }
 
-    pub fn go(&mut self, to: Move, own: Own) {
+    fn go(&mut self, to: ScrollMove, own: OwnRun) {
         let count = match self.tab {
             Tab::Run => self.run(own).map_or(0, |(meter, _)| meter.steps.len()),
-            Tab::By(_) => self.sums().report.groups.len(),
-            Tab::WhatIf => self.sums().bills.len(),
+            Tab::By(_) => self.reports().report.groups.len(),
+            Tab::WhatIf => self.reports().bills.len(),
         };
         let last = count.saturating_sub(1);
         let from = if self.tab == Tab::Run { self.step.unwrap_or(last) } else { self.row };
-        let at = match to {
-            Move::Rows(rows) => from.saturating_add_signed(rows),
-            Move::Pages(pages) => from.saturating_add_signed(pages * PAGE),
-            Move::Top => 0,
-            Move::Bottom => last,
-        };
+        let at = to.applied_to(from, last);
         match self.tab {
             Tab::Run => self.step = (at < last).then_some(at),
-            _ => self.row = at.min(last),
+            _ => self.row = at,
         }
     }
 
     fn show(&mut self, tab: Tab) {
-        (self.tab, self.row, self.top) = (tab, 0, 0);
+        self.tab = tab;
+        self.row = 0;
+        self.top = 0;
     }
 
-    fn point_at(&mut self, by: By, key: Option<String>) {
+    fn select_group(&mut self, by: By, key: Option<String>) {
         self.show(Tab::By(by));
         self.step = None;
-        self.row = self.sums().report.groups.iter().position(|group| Some(&group.key) == key.as_ref()).unwrap_or(0);
+        self.row = self.reports().report.groups.iter().position(|group| Some(&group.key) == key.as_ref()).unwrap_or(0);
     }
 
     fn next_period(&mut self) {
@@ -229,7 +245,7 @@ impl Dashboard {
     }
 
     /// The run on the first tab, once it has been read.
-    fn run<'a>(&'a self, own: Own<'a>) -> Own<'a> {
+    fn run<'a>(&'a self, own: OwnRun<'a>) -> OwnRun<'a> {
         let stored = self.snapshot.stored.as_deref();
         match &self.chosen {
             Some(name) => stored.filter(|stored| stored.run.summary.name == *name),
@@ -241,10 +257,10 @@ impl Dashboard {
 
     fn key_of_row(&mut self) -> Option<String> {
         let row = Some(self.row).filter(|_| matches!(self.tab, Tab::By(_)))?;
-        self.sums().report.groups.get(row).map(|group| group.key.clone())
+        self.reports().report.groups.get(row).map(|group| group.key.clone())
     }
 
-    fn pointed_at(&mut self, own: Own) -> Option<(By, String)> {
+    fn selected_group(&mut self, own: OwnRun) -> Option<(By, String)> {
         match self.tab {
             Tab::Run => Some((By::Run, self.chosen.clone().or_else(|| Some(self.run(own)?.1.run.clone()))?)),
             Tab::By(by) => Some((by, self.key_of_row()?)),
@@ -252,9 +268,9 @@ impl Dashboard {
         }
     }
 
-    /// The run that is pointed at, if it has a journal.
-    fn stored_run(&mut self, own: Own) -> Option<String> {
-        let (_, name) = self.pointed_at(own)?;
+    /// The selected run, if it has a journal.
+    fn stored_run(&mut self, own: OwnRun) -> Option<String> {
+        let (_, name) = self.selected_group(own)?;
         self.flash = match self.snapshot.runs.iter().find(|run| run.summary.name == name) {
             Some(run) if run.summary.pruned => Some("That run was pruned. Only its spending is kept."),
             Some(_) => None,
@@ -272,16 +288,21 @@ impl Dashboard {
         Filter { since, only: self.only.clone() }
     }
 
-    fn sums(&mut self) -> &Sums {
-        let made_for = (self.tab, self.filter());
-        self.sums.take_if(|sums| sums.made_for != made_for);
+    fn reports(&mut self) -> &Reports {
+        let cache_key = (self.tab, self.filter());
+        self.reports.take_if(|reports| reports.cache_key != cache_key);
         let Snapshot { runs, prices, .. } = &self.snapshot;
-        self.sums.get_or_insert_with(|| {
-            let (tab, filter) = &made_for;
+        self.reports.get_or_insert_with(|| {
+            let (tab, filter) = &cache_key;
             let by = if let Tab::By(by) = tab { *by } else { By::Role };
             let models = if *tab == Tab::WhatIf { cost::usual_models(prices) } else { Vec::new() };
             let bills = cost::compare(filter.usages(runs), &models, prices);
-            Sums { report: Report::new(runs, filter, by), days: Report::new(runs, filter, By::Day), bills, made_for }
+            Reports {
+                report: Report::new(runs, filter, by),
+                days: Report::new(runs, filter, By::Day),
+                bills,
+                cache_key,
+            }
         })
     }
 }

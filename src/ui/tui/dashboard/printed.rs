@@ -4,21 +4,29 @@ use std::io::{self, IsTerminal};
 
 use ratatui::style::{Color, Modifier, Style};
 
-use super::{Period, Snapshot, chart::heading, feed::Stored, run::RunView, tables};
+use super::{
+    Period,
+    chart::heading,
+    feed::{Snapshot, StoredRun},
+    run_view::RunView,
+    tables,
+};
 use crate::{
     protocol::{Cost, Usd},
     store::cost::{By, Filter, Report},
-    ui::tui::{
-        text::{Row, grouped, span},
-        theme::{ACCENT, QUIET},
-        variable,
+    ui::{
+        text::with_commas,
+        tui::{
+            env_variable,
+            widgets::{ACCENT, DIM, Row, span},
+        },
     },
 };
 
 /// Rows of each table in the overview.
-const FEW: usize = 7;
+const OVERVIEW_ROWS: usize = 7;
 /// Rows of a table on a terminal. A pipe gets them all.
-const MANY: usize = 50;
+const TERMINAL_ROWS: usize = 50;
 
 pub struct Printer {
     width: usize,
@@ -39,7 +47,7 @@ impl Printer {
         let total = reports[0].total;
         let mut rows = vec![span(filter.since.map_or(Period::Ever, Period::Since).words(), ACCENT).into()];
         if total.runs == 0 {
-            rows.push(span("Nothing was spent.", QUIET).into());
+            rows.push(span("Nothing was spent.", DIM).into());
             return self.text(&rows);
         }
         rows.push(tables::headline(&total, self.width));
@@ -49,24 +57,29 @@ impl Printer {
                 rows.extend(tables::days(report, snapshot.now, None, self.width, 8));
                 rows.push(Row::default());
             }
-            let (most, rest) = match by {
-                None => (FEW, format!("--by {}", report.by.word())),
-                Some(_) => (if self.is_terminal { MANY } else { usize::MAX }, "a pipe or --csv".into()),
+            let (max, rest) = match by {
+                None => (OVERVIEW_ROWS, format!("--by {}", report.by.word())),
+                Some(_) => (if self.is_terminal { TERMINAL_ROWS } else { usize::MAX }, "a pipe or --csv".into()),
             };
             let count = report.groups.len();
-            let note = if count > most {
-                format!("{most} of {}; {rest} has more", grouped(count as u64))
+            let note = if count > max {
+                format!("{max} of {}; {rest} has more", with_commas(count as u64))
             } else {
                 String::new()
             };
             rows.push(heading(&format!("By {}", report.by.word()), &note, self.width));
-            rows.extend(tables::groups(report, snapshot, 0..count.min(most), None, self.width));
+            rows.extend(tables::groups(report, snapshot, 0..count.min(max), None, self.width));
         }
         rows.extend(self.bills(bills, total.cost));
         self.text(&rows)
     }
 
-    pub fn run(&self, snapshot: &Snapshot, Stored { run, meter, state }: &Stored, bills: &[(String, Usd)]) -> String {
+    pub fn run(
+        &self,
+        snapshot: &Snapshot,
+        StoredRun { run, meter, state }: &StoredRun,
+        bills: &[(String, Usd)],
+    ) -> String {
         let view = RunView { meter, state, is_live: snapshot.live.contains(&run.summary.name), snapshot, step: None };
         self.text(&[view.rows(self.width, 30), self.bills(bills, meter.totals.cost)].concat())
     }
@@ -80,7 +93,7 @@ impl Printer {
     }
 
     fn text(&self, rows: &[Row]) -> String {
-        let in_colour = variable("NO_COLOR").is_none();
+        let in_colour = env_variable("NO_COLOR").is_none();
         let line = |row: &Row| {
             let spans = row.spans.iter().map(|span| match codes(span.style, in_colour) {
                 codes if codes.is_empty() || !self.is_terminal => span.content.to_string(),

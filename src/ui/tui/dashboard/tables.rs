@@ -6,15 +6,15 @@ use chrono::{Days, NaiveDate};
 use ratatui::{style::Style, text::Span};
 
 use super::{
-    Snapshot,
     chart::{Grid, bar, beside, figures, heading, percent, short},
+    feed::Snapshot,
 };
 use crate::{
     protocol::{Cost, Status, Usd},
     store::cost::{By, Group, Report, Sum, calendar},
-    ui::tui::{
-        text::{Row, fit, grouped, span},
-        theme::{ACCENT, BAD, DUE, GOOD, PLAIN, QUIET, STRONG},
+    ui::{
+        text::with_commas,
+        tui::widgets::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, Row, WAITING, fit, span},
     },
 };
 
@@ -22,7 +22,7 @@ const GAP: usize = 2;
 const AXIS: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Shape {
+enum ColumnShape {
     Left,
     Right,
     /// Cut to what the others leave, but to no less than this.
@@ -32,9 +32,9 @@ enum Shape {
 }
 
 /// A title, a shape, and how early it is dropped: the highest goes first, and 0 never.
-type Column = (&'static str, Shape, u8);
+type Column = (&'static str, ColumnShape, u8);
 
-struct Line {
+struct TableRow {
     /// One for each column, the bar's being empty.
     cells: Vec<Span<'static>>,
     bar: u64,
@@ -42,13 +42,16 @@ struct Line {
 
 pub fn headline(sum: &Sum, width: usize) -> Row {
     let noun = |count: u64, noun: &str| format!("{noun}{}", if count == 1 { "" } else { "s" });
-    let mut all = vec![(sum.cost.to_string(), "spent".into()), (grouped(sum.runs), noun(sum.runs, "run"))];
+    let mut all = vec![(sum.cost.to_string(), "spent".into()), (with_commas(sum.runs), noun(sum.runs, "run"))];
     if sum.tasks > 0 {
-        all.push((percent(sum.done, sum.tasks), format!("of {} {} done", grouped(sum.tasks), noun(sum.tasks, "task"))));
+        all.push((
+            percent(sum.done, sum.tasks),
+            format!("of {} {} done", with_commas(sum.tasks), noun(sum.tasks, "task")),
+        ));
     }
     all.extend(sum.per_done_task().map(|each| (money(each), "per done task".into())));
     let unpriced = u64::from(sum.cost.unpriced_calls);
-    all.extend((unpriced > 0).then(|| (grouped(unpriced), format!("unpriced {}", noun(unpriced, "call")))));
+    all.extend((unpriced > 0).then(|| (with_commas(unpriced), format!("unpriced {}", noun(unpriced, "call")))));
     all.push((short(sum.usage.total()), "tokens".into()));
     all.push((percent(sum.usage.cached, sum.usage.input), "cache hits".into()));
     figures(all, width)
@@ -58,7 +61,8 @@ pub fn headline(sum: &Sum, width: usize) -> Row {
 pub fn days(report: &Report, now: u64, chosen: Option<&str>, width: usize, height: usize) -> Vec<Row> {
     let costs: HashMap<NaiveDate, Cost> =
         report.groups.iter().filter_map(|day| Some((day.key.parse().ok()?, day.sum.cost))).collect();
-    let (today, room) = (calendar::local(now).date_naive(), width.saturating_sub(AXIS).max(1));
+    let today = calendar::local(now).date_naive();
+    let room = width.saturating_sub(AXIS).max(1);
     let chosen: Option<NaiveDate> = chosen.and_then(|key| key.parse().ok());
     let back = |day: NaiveDate, days: usize| day.checked_sub_days(Days::new(days as u64)).unwrap_or(day);
     let newest = costs.keys().copied().max().unwrap_or(today);
@@ -74,11 +78,12 @@ pub fn days(report: &Report, now: u64, chosen: Option<&str>, width: usize, heigh
         cost => Some(cost.map_or(0, |cost| cost.priced.nanos)),
     };
     let values: Vec<_> = shown.iter().map(value).collect();
-    let (grid, at) = (Grid::new(shown.len(), room), shown.iter().position(|day| Some(*day) == chosen));
+    let grid = Grid::new(shown.len(), room);
+    let at = shown.iter().position(|day| Some(*day) == chosen);
     let peak = Usd { nanos: values.iter().copied().max().flatten().unwrap_or(0) };
     let scale = (0..height.saturating_sub(2)).map(|level| match level {
-        0 if peak.nanos > 0 => span(format!("{:>10} ┐", peak.to_string()), QUIET).into(),
-        _ => span(format!("{:>AXIS$}", "│"), QUIET).into(),
+        0 if peak.nanos > 0 => span(format!("{:>10} ┐", peak.to_string()), DIM).into(),
+        _ => span(format!("{:>AXIS$}", "│"), DIM).into(),
     });
     let mut chart = grid.columns(&values, height.saturating_sub(2), at, ACCENT);
     chart.push(grid.axis(shown.len(), at, |at| shown[at].format("%b %-d").to_string()));
@@ -93,8 +98,8 @@ pub fn groups(
     chosen: Option<usize>,
     width: usize,
 ) -> Vec<Row> {
-    use Shape::{Bar, Left, Right, Text};
-    let most = report.groups.iter().map(|group| group.sum.cost.priced.nanos).max().unwrap_or(0);
+    use ColumnShape::{Bar, Left, Right, Text};
+    let max = report.groups.iter().map(|group| group.sum.cost.priced.nanos).max().unwrap_or(0);
     let chosen = chosen.and_then(|chosen| chosen.checked_sub(shown.start));
     let shown = report.groups[shown].iter();
     if report.by == By::Run {
@@ -104,7 +109,7 @@ pub fn groups(
             ("site", Left, 6),
             ("model", Left, 5), ("steps", Right, 3), ("tokens", Right, 7), ("cost", Right, 0), ("", Bar, 4),
         ];
-        return table(&columns, &shown.map(|group| run_line(group, snapshot)).collect::<Vec<_>>(), most, chosen, width);
+        return table(&columns, &shown.map(|group| run_line(group, snapshot)).collect::<Vec<_>>(), max, chosen, width);
     }
     #[rustfmt::skip]
     let columns = [
@@ -112,13 +117,13 @@ pub fn groups(
         ("done", Right, 5), ("success", Right, 1), ("per done", Right, 2), ("calls", Right, 9), ("tokens", Right, 7),
         ("cached", Right, 8),
     ];
-    table(&columns, &shown.map(|group| group_line(report, group)).collect::<Vec<_>>(), most, chosen, width)
+    table(&columns, &shown.map(|group| group_line(report, group)).collect::<Vec<_>>(), max, chosen, width)
 }
 
-fn group_line(report: &Report, Group { key, sum, .. }: &Group) -> Line {
+fn group_line(report: &Report, Group { key, sum, .. }: &Group) -> TableRow {
     let name = match key.parse::<NaiveDate>() {
         Ok(day) if report.by == By::Day => span(day.format("%F %a").to_string(), PLAIN),
-        _ if key.is_empty() => span("(none)", QUIET),
+        _ if key.is_empty() => span("(none)", DIM),
         _ => span(key, PLAIN),
     };
     let is_unknown = sum.cost.known().is_none() && sum.cost.priced.nanos == 0;
@@ -126,43 +131,43 @@ fn group_line(report: &Report, Group { key, sum, .. }: &Group) -> Line {
     let cells = vec![
         name,
         Span::default(),
-        span(money(sum.cost), STRONG),
+        span(money(sum.cost), BOLD),
         span(
             if is_unknown { "?".into() } else { percent(sum.cost.priced.nanos, report.total.cost.priced.nanos) },
             PLAIN,
         ),
-        span(grouped(sum.runs), PLAIN),
-        span(format!("{}/{}", grouped(sum.done), grouped(sum.tasks)), PLAIN),
+        span(with_commas(sum.runs), PLAIN),
+        span(format!("{}/{}", with_commas(sum.done), with_commas(sum.tasks)), PLAIN),
         span(percent(sum.done, sum.tasks), PLAIN),
         span(each, PLAIN),
-        span(grouped(sum.calls), PLAIN),
+        span(with_commas(sum.calls), PLAIN),
         span(short(sum.usage.total()), PLAIN),
         span(percent(sum.usage.cached, sum.usage.input), PLAIN),
     ];
-    Line { cells, bar: sum.cost.priced.nanos }
+    TableRow { cells, bar: sum.cost.priced.nanos }
 }
 
-fn run_line(Group { sum, run, .. }: &Group, snapshot: &Snapshot) -> Line {
+fn run_line(Group { sum, run, .. }: &Group, snapshot: &Snapshot) -> TableRow {
     let (run, task) = (&run.summary, run.summary.task());
     let (word, style) = match run.status {
         _ if snapshot.live.contains(&run.name) => ("● live", ACCENT.bold()),
-        None if run.steps == 0 && (task.is_empty() || run.ended) => ("no task", QUIET),
+        None if run.steps == 0 && (task.is_empty() || run.ended) => ("no task", DIM),
         ended => status(ended),
     };
     let cells = vec![
         // Its random part is enough to name it to any command.
-        span(run.name.rsplit('-').next().unwrap_or_default(), QUIET),
+        span(run.name.rsplit('-').next().unwrap_or_default(), DIM),
         span(calendar::local(run.start).format("%b %e %R").to_string(), PLAIN),
         span(word, style),
-        if run.pruned { span("(pruned)", QUIET) } else { span(&task, PLAIN) },
+        if run.pruned { span("(pruned)", DIM) } else { span(&task, PLAIN) },
         span(&run.site, PLAIN),
         span(&run.model, PLAIN),
-        span(grouped(run.steps.into()), PLAIN),
+        span(with_commas(run.steps.into()), PLAIN),
         span(short(sum.usage.total()), PLAIN),
-        span(money(sum.cost), STRONG),
+        span(money(sum.cost), BOLD),
         Span::default(),
     ];
-    Line { cells, bar: sum.cost.priced.nanos }
+    TableRow { cells, bar: sum.cost.priced.nanos }
 }
 
 /// A header and the bills in `shown`, each against what was `paid`.
@@ -175,28 +180,26 @@ pub fn bills(
 ) -> Vec<Row> {
     let line = |(model, cost): &(String, Usd)| {
         let change = match paid.known().filter(|paid| paid.nanos > 0).map(|paid| paid.nanos) {
-            None => span("–", QUIET),
+            None => span("–", DIM),
             Some(paid) if cost.nanos == paid => span("the same", PLAIN),
             Some(paid) if cost.nanos < paid => span(format!("{} less", percent(paid - cost.nanos, paid)), GOOD),
             Some(paid) if cost.nanos / 2 < paid => span(format!("{} more", percent(cost.nanos - paid, paid)), BAD),
             Some(paid) => span(format!("{:.1}× as much", cost.nanos as f64 / paid as f64), BAD),
         };
-        Line {
-            cells: vec![span(model, PLAIN), Span::default(), span(format!("~{cost:#}"), STRONG), change],
+        TableRow {
+            cells: vec![span(model, PLAIN), Span::default(), span(format!("~{cost:#}"), BOLD), change],
             bar: cost.nanos,
         }
     };
     let columns = [
-        ("model", Shape::Text(31), 0),
-        ("", Shape::Bar, 2),
-        ("estimate", Shape::Right, 0),
-        ("against the bill", Shape::Right, 1),
+        ("model", ColumnShape::Text(31), 0),
+        ("", ColumnShape::Bar, 2),
+        ("estimate", ColumnShape::Right, 0),
+        ("against the bill", ColumnShape::Right, 1),
     ];
-    let (most, chosen) = (
-        bills.last().map_or(0, |(_, cost)| cost.nanos).max(paid.priced.nanos),
-        chosen.and_then(|at| at.checked_sub(shown.start)),
-    );
-    table(&columns, &bills[shown].iter().map(line).collect::<Vec<_>>(), most, chosen, width)
+    let max = bills.last().map_or(0, |(_, cost)| cost.nanos).max(paid.priced.nanos);
+    let chosen = chosen.and_then(|at| at.checked_sub(shown.start));
+    table(&columns, &bills[shown].iter().map(line).collect::<Vec<_>>(), max, chosen, width)
 }
 
 pub fn status(status: Option<Status>) -> (&'static str, Style) {
@@ -207,7 +210,7 @@ pub fn status(status: Option<Status>) -> (&'static str, Style) {
         Some(Status::Error) => ("✗ error", BAD),
         Some(Status::Limit) => ("! limit", PLAIN),
         Some(Status::Interrupted) => ("■ stopped", PLAIN),
-        None => ("■ cut off", QUIET),
+        None => ("■ cut off", DIM),
     }
 }
 
@@ -220,12 +223,12 @@ pub fn money(cost: Cost) -> String {
     }
 }
 
-fn table(columns: &[Column], lines: &[Line], most: u64, chosen: Option<usize>, width: usize) -> Vec<Row> {
+fn table(columns: &[Column], lines: &[TableRow], max: u64, chosen: Option<usize>, width: usize) -> Vec<Row> {
     let widths = widths(columns, lines, width.saturating_sub(GAP));
     let row = |mark: &'static str, cells: &mut dyn Iterator<Item = Span<'static>>| {
-        let mut row = Row::from(span(mark, DUE));
+        let mut row = Row::from(span(mark, WAITING));
         for ((cell, (_, shape, _)), &width) in cells.zip(columns).zip(&widths).filter(|(_, width)| **width > 0) {
-            let before = if *shape == Shape::Right { width.saturating_sub(cell.width()) } else { 0 };
+            let before = if *shape == ColumnShape::Right { width.saturating_sub(cell.width()) } else { 0 };
             row.push_span(" ".repeat(before + if row.spans.len() > 1 { GAP } else { 0 }));
             row.extend(fit(&[cell], width - before).spans);
         }
@@ -234,25 +237,25 @@ fn table(columns: &[Column], lines: &[Line], most: u64, chosen: Option<usize>, w
     let body = lines.iter().enumerate().map(|(at, line)| {
         let is_chosen = chosen == Some(at);
         let mut cells = line.cells.iter().zip(columns).zip(&widths).map(|((cell, column), &width)| match column.1 {
-            Shape::Bar => bar(line.bar, most, width, if is_chosen { DUE } else { ACCENT }),
-            Shape::Text(_) if is_chosen => cell.clone().style(DUE.bold()),
+            ColumnShape::Bar => bar(line.bar, max, width, if is_chosen { WAITING } else { ACCENT }),
+            ColumnShape::Text(_) if is_chosen => cell.clone().style(WAITING.bold()),
             _ => cell.clone(),
         });
         row(if is_chosen { "▶ " } else { "  " }, &mut cells)
     });
-    [row("  ", &mut columns.iter().map(|column| span(column.0, QUIET)))].into_iter().chain(body).collect()
+    [row("  ", &mut columns.iter().map(|column| span(column.0, DIM)))].into_iter().chain(body).collect()
 }
 
 /// A dropped column has no width.
-fn widths(columns: &[Column], lines: &[Line], room: usize) -> Vec<usize> {
+fn widths(columns: &[Column], lines: &[TableRow], room: usize) -> Vec<usize> {
     let content = |at: usize| lines.iter().map(|line| line.cells[at].width()).fold(columns[at].0.len(), usize::max);
-    let least = |(at, column): (usize, &Column)| match column.1 {
-        Shape::Bar => 10,
-        Shape::Text(least) => content(at).min(least),
-        Shape::Left => content(at).min(26),
-        Shape::Right => content(at),
+    let min = |(at, column): (usize, &Column)| match column.1 {
+        ColumnShape::Bar => 10,
+        ColumnShape::Text(min) => content(at).min(min),
+        ColumnShape::Left => content(at).min(26),
+        ColumnShape::Right => content(at),
     };
-    let mut widths: Vec<_> = columns.iter().enumerate().map(least).collect();
+    let mut widths: Vec<_> = columns.iter().enumerate().map(min).collect();
     let used =
         |widths: &[usize]| widths.iter().filter(|width| **width > 0).map(|width| width + GAP).sum::<usize>() - GAP;
     while used(&widths) > room
@@ -261,10 +264,10 @@ fn widths(columns: &[Column], lines: &[Line], room: usize) -> Vec<usize> {
     {
         widths[at] = 0;
     }
-    if let Some(at) = columns.iter().position(|column| matches!(column.1, Shape::Text(_))) {
+    if let Some(at) = columns.iter().position(|column| matches!(column.1, ColumnShape::Text(_))) {
         widths[at] = (widths[at] + room).saturating_sub(used(&widths)).min(content(at)).max(1);
     }
-    if let Some(at) = columns.iter().position(|column| column.1 == Shape::Bar).filter(|&at| widths[at] > 0) {
+    if let Some(at) = columns.iter().position(|column| column.1 == ColumnShape::Bar).filter(|&at| widths[at] > 0) {
         widths[at] += room.saturating_sub(used(&widths));
     }
     widths

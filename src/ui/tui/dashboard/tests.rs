@@ -7,41 +7,45 @@ use ratatui::{Terminal, backend::TestBackend};
 
 use super::*;
 use crate::store::cost::tests::{Home, varied};
+use crate::ui::tui::{app::App, terminal::Input};
+use std::time::Instant;
 
-struct Screen {
+struct Harness {
     home: Home,
-    dashboard: Dashboard,
+    app: App,
 }
 
-impl Screen {
+impl Harness {
     fn new(home: Home) -> Self {
-        let mut screen = Self { home, dashboard: Dashboard::alone(Tab::Run, Period::Ever, None) };
-        screen.look();
-        screen
+        let cx = Context::from_settings(&home.settings, Connection::NoRun);
+        let mut harness = Self { home, app: App::new(cx, Box::new(Dashboard::alone(Tab::Run, Period::Ever, None))) };
+        harness.refresh();
+        harness
     }
 
-    fn look(&mut self) {
-        let snapshot = Snapshot::take(&self.home.settings, &self.dashboard.want());
-        self.dashboard.update(Snapshot { now: calendar::since("2026-12-10 12:00", 0).unwrap(), ..snapshot });
+    fn refresh(&mut self) {
+        let Some(dashboard) = self.app.find::<Dashboard>() else { return };
+        let snapshot = Snapshot::take(&self.home.settings, &dashboard.wanted_run());
+        dashboard.update(Snapshot { now: calendar::since("2026-12-10 12:00", 0).unwrap(), ..snapshot });
     }
 
-    /// Gives what the last key asked for.
-    fn press(&mut self, keys: &str) -> Wish {
-        let code = |key| match key {
-            '\r' => KeyCode::Enter,
-            '\x1b' => KeyCode::Esc,
-            key => KeyCode::Char(key),
-        };
-        keys.chars().fold(Wish::Stay, |_, key| {
-            let wish = self.dashboard.key(code(key).into(), None);
-            self.look();
-            wish
-        })
+    /// Returns the run that the keys opened, if any.
+    fn press(&mut self, keys: &str) -> Option<String> {
+        for key in keys.chars() {
+            let code = match key {
+                '\r' => KeyCode::Enter,
+                '\x1b' => KeyCode::Esc,
+                key => KeyCode::Char(key),
+            };
+            self.app.input(Input::Key(code.into()), Instant::now());
+            self.refresh();
+        }
+        if let Exit::OpenRun(run) = self.app.cx.exit.take()? { Some(run) } else { None }
     }
 
     fn text(&mut self, width: u16, height: u16) -> String {
         let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        terminal.draw(|frame| self.dashboard.draw(None, frame, frame.area())).unwrap();
+        terminal.draw(|frame| self.app.draw(frame, Instant::now())).unwrap();
         let rows = terminal.backend().buffer().content.chunks(width.max(1).into());
         rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n").collect()
     }
@@ -65,8 +69,8 @@ fn long_run(steps: u32) -> Home {
 }
 
 #[test]
-fn each_view_at_80x24_and_wide() {
-    let mut screen = Screen::new(long_run(7));
+fn each_view_matches_its_snapshot() {
+    let mut screen = Harness::new(long_run(7));
     insta::assert_snapshot!("run_wide", screen.text(140, 36));
     for (key, name) in [("1", "run"), ("2", "days"), ("6", "runs"), ("7", "what_if")] {
         screen.press(key);
@@ -75,14 +79,14 @@ fn each_view_at_80x24_and_wide() {
 }
 
 #[test]
-fn no_size_and_no_amount_of_data_breaks_a_view() {
+fn every_view_draws_any_data_at_any_size() {
     let absurd = Home::new();
     let usage =
         serde_json::json!({"input": u64::MAX, "cached": u64::MAX, "cache_written": u64::MAX, "output": u64::MAX});
     let call = serde_json::json!({"type": "call_billed", "at": u64::MAX, "model": "東京".repeat(90), "purpose": "check", "usage": usage, "cost_usd": 1e9, "millis": u64::MAX});
     absurd.run("a", "2026-12-01").task("Go").step("unpriced", None).say(call.clone()).say(call);
     for home in [Home::new(), long_run(0), long_run(200), absurd] {
-        let mut screen = Screen::new(home);
+        let mut screen = Harness::new(home);
         for key in ["1", "2", "3", "6", "7"] {
             screen.press(key);
             for (width, height) in [(0, 0), (1, 1), (3, 40), (14, 5), (40, 12), (112, 23), (200, 60)] {
@@ -97,16 +101,16 @@ fn no_size_and_no_amount_of_data_breaks_a_view() {
 fn a_cap_with_unpriced_calls_fits_the_smallest_screen() {
     let home = Home::new();
     home.run("a", "2026-12-01").task("Go").step("gpt-5.5", 1234).step("unpriced", None);
-    Screen::new(home).shows("$12.3400+? of $1.00 ! 1237%\n");
+    Harness::new(home).shows("$12.3400+? of $1.00 ! 1237%\n");
 }
 
 #[test]
-fn enter_narrows_down_to_a_run_and_esc_comes_back_the_same_way() {
-    let mut screen = Screen::new(varied());
+fn escape_retraces_the_way_down_to_a_run() {
+    let mut screen = Harness::new(varied());
     screen.press("3j\r");
     screen.shows("only the model gpt-6-luna");
     screen.shows("$0.56 spent   1 run");
-    assert_eq!(screen.press("\r"), Wish::Open("20261201-230000-aaaaaa".into()));
+    assert_eq!(screen.press("\r"), Some("20261201-230000-aaaaaa".into()));
     screen.press("c");
     screen.shows("$0.63 spent");
     screen.press("\x1b\x1b");
@@ -114,19 +118,28 @@ fn enter_narrows_down_to_a_run_and_esc_comes_back_the_same_way() {
     screen.press("ss");
     screen.shows("The last 7 days");
     screen.shows("$0.00 spent");
-    assert_eq!(screen.press("\x1b"), Wish::Close);
+    screen.press("\x1b");
+    assert!(screen.app.is_finished());
 }
 
 #[test]
-fn the_choice_stays_on_its_run_as_others_come_and_a_pruned_one_does_not_open() {
-    let (mut screen, name) = (Screen::new(varied()), "20261203-100000-bbbbbb");
+fn the_selection_stays_on_its_run_as_others_come() {
+    let mut screen = Harness::new(varied());
     screen.press("6j");
     screen.home.run("20261205-100000-eeeeee", "2026-12-05").task("Elsewhere").step("gpt-5.5", 1);
-    cost::retire(&screen.home.settings.folders, name).unwrap();
-    fs::remove_dir_all(screen.home.settings.folders.data.join("runs").join(name)).unwrap();
-    screen.look();
+    screen.refresh();
     screen.shows("Elsewhere");
     screen.shows("▶ bbbbbb");
-    assert_eq!(screen.press("\r"), Wish::Stay);
+}
+
+#[test]
+fn a_pruned_run_does_not_open() {
+    let name = "20261203-100000-bbbbbb";
+    let mut screen = Harness::new(varied());
+    screen.press("6j");
+    cost::retire(&screen.home.settings.folders, name).unwrap();
+    fs::remove_dir_all(screen.home.settings.folders.data.join("runs").join(name)).unwrap();
+    screen.refresh();
+    assert_eq!(screen.press("\r"), None);
     screen.shows("That run was pruned");
 }

@@ -3,37 +3,39 @@
 use ratatui::{
     Frame,
     layout::{Margin, Rect},
-    text::Span,
     widgets::Clear,
 };
 
-use super::{Dashboard, Own, Period, Sums, Tab, chart::heading, keys::Intent, run::RunView, tables};
+use super::{
+    Dashboard, OwnRun, Period, Reports, Tab, chart::heading, keys::DashboardIntent, run_view::RunView, tables,
+};
 use crate::{
     protocol::shorten,
     store::cost::{By, calendar},
-    ui::tui::{
-        keys::{label, spell, up_down},
-        text::{Row, clip, grouped, span},
-        theme::{ACCENT, DUE, PLAIN, QUIET, WARNING},
-        view::put,
+    ui::{
+        text::with_commas,
+        tui::{
+            keys::{key_hints, key_label},
+            widgets::{ACCENT, DIM, PLAIN, Row, WAITING, WARNING, clip, draw_rows, span, spans_width},
+        },
     },
 };
 
 impl Dashboard {
-    pub fn draw(&mut self, own: Own, frame: &mut Frame, area: Rect) {
+    pub(super) fn draw_all(&mut self, own: OwnRun, frame: &mut Frame, area: Rect) {
         frame.render_widget(Clear, area);
         let area = area.inner(Margin::new(1, 0));
         let (width, height) = (usize::from(area.width), usize::from(area.height));
         let mut rows = vec![self.tabs(own.is_some(), width)];
         rows.extend((height >= 30).then(Row::default));
         let warnings = self.snapshot.warnings.iter().take(if self.tab == Tab::Run { 0 } else { 2 });
-        let mut foot: Vec<_> = warnings.map(|text| clip(&[span("! ", WARNING), span(text, PLAIN)], width)).collect();
-        foot.push(self.hints(own, width));
+        let mut footer: Vec<_> = warnings.map(|text| clip(&[span("! ", WARNING), span(text, PLAIN)], width)).collect();
+        footer.push(self.hints(own, width));
 
-        let room = height.saturating_sub(rows.len() + foot.len());
+        let room = height.saturating_sub(rows.len() + footer.len());
         rows.extend(if self.tab == Tab::Run { self.one_run(own, width, room) } else { self.all_runs(width, room) });
-        rows.resize(height.saturating_sub(foot.len()), Row::default());
-        put(frame, area, rows.into_iter().chain(foot));
+        rows.resize(height.saturating_sub(footer.len()), Row::default());
+        draw_rows(frame, area, rows.into_iter().chain(footer));
     }
 
     fn tabs(&self, in_app: bool, width: usize) -> Row {
@@ -55,7 +57,7 @@ impl Dashboard {
         // Where there is no room for the cap, the rest still shows.
         let fitting = [today.clone() + &cap, today]
             .into_iter()
-            .map(|text| span(text, QUIET))
+            .map(|text| span(text, DIM))
             .find_map(|today| Some((width.checked_sub(row.width() + today.width()).filter(|gap| *gap >= 2)?, today)));
         if let Some((gap, today)) = fitting.filter(|_| self.snapshot.now > 0) {
             row.extend([" ".repeat(gap).into(), today]);
@@ -63,81 +65,82 @@ impl Dashboard {
         row
     }
 
-    fn hints(&self, own: Own, width: usize) -> Row {
+    fn hints(&self, own: OwnRun, width: usize) -> Row {
         if let Some(flash) = self.flash {
             return clip(&[span("! ", WARNING), span(flash, PLAIN)], width);
         }
-        let hint = |intent: Intent, word| (label([intent.key()]), word);
-        let (what_if, period) = (hint(Intent::WhatIf, "what if"), hint(Intent::Period, "period"));
-        let steps = (label([-1, 1].map(|by| Intent::Across(by).key())), "step");
+        let hint = |intent: DashboardIntent, word| (key_label([intent.key()]), word);
+        let (what_if, period) = (hint(DashboardIntent::WhatIf, "what if"), hint(DashboardIntent::Period, "period"));
+        let steps = (key_label([-1, 1].map(|by| DashboardIntent::Across(by).key())), "step");
         let mut pairs = match self.tab {
-            Tab::Run => vec![steps, hint(Intent::Open, "open"), what_if],
-            Tab::By(By::Run) => vec![hint(Intent::Open, "open"), hint(Intent::Charts, "charts"), what_if, period],
-            Tab::By(_) => vec![hint(Intent::Open, "its runs"), what_if, period],
-            Tab::WhatIf => vec![(up_down(), "scroll"), period],
+            Tab::Run => vec![steps, hint(DashboardIntent::Open, "open"), what_if],
+            Tab::By(By::Run) => {
+                vec![hint(DashboardIntent::Open, "open"), hint(DashboardIntent::Charts, "charts"), what_if, period]
+            }
+            Tab::By(_) => vec![hint(DashboardIntent::Open, "its runs"), what_if, period],
+            Tab::WhatIf => vec![(crate::ui::tui::keys::up_down(), "scroll"), period],
         };
         let narrowed = if self.tab == Tab::Run { self.chosen.is_some() } else { self.only.is_some() };
-        pairs.extend([hint(Intent::Tab(1), "next view"), ("Esc".into(), if narrowed { "back" } else { "close" })]);
+        pairs.extend([
+            hint(DashboardIntent::Tab(1), "next view"),
+            ("Esc".into(), if narrowed { "back" } else { "close" }),
+        ]);
         // The dashboard covers the proposal, and must not hide that there is one.
         let waits =
             own.is_some_and(|(_, run)| !run.waiting.is_empty() || run.question.is_some() || run.stopped.is_some());
         let due = if waits {
-            vec![span(" The agent waits for you ", DUE.bold().reversed()), "  ".into()]
+            vec![span(" The agent waits for you ", WAITING.bold().reversed()), "  ".into()]
         } else {
             Vec::new()
         };
-        let wide = |spans: &[Span]| spans.iter().map(Span::width).sum::<usize>();
-        while pairs.len() > 1 && wide(&due) + wide(&spell(&pairs)) > width {
+        while pairs.len() > 1 && spans_width(&due) + spans_width(&key_hints(&pairs)) > width {
             pairs.remove(pairs.len() - 2);
         }
-        [due, spell(&pairs)].concat().into()
+        [due, key_hints(&pairs)].concat().into()
     }
 
-    fn one_run(&self, own: Own, width: usize, height: usize) -> Vec<Row> {
+    fn one_run(&self, own: OwnRun, width: usize, height: usize) -> Vec<Row> {
         let Some((meter, state)) = self.run(own) else {
             let is_empty = self.snapshot.now > 0
                 && self.snapshot.runs.iter().all(|run| run.summary.pruned || run.entries.is_empty());
-            return vec![
-                Row::default(),
-                span(if is_empty { "No run is stored yet." } else { "Reading…" }, QUIET).into(),
-            ];
+            return vec![Row::default(), span(if is_empty { "No run is stored yet." } else { "Reading…" }, DIM).into()];
         };
         let is_live = (own.is_some() && self.chosen.is_none()) || self.snapshot.live.contains(&state.run);
         RunView { meter, state, is_live, snapshot: &self.snapshot, step: self.step }.rows(width, height)
     }
 
     fn all_runs(&mut self, width: usize, height: usize) -> Vec<Row> {
-        self.sums();
-        let (Some(Sums { report, days, bills, .. }), 1..) = (&self.sums, self.snapshot.now) else {
-            return vec![Row::default(), span("Reading…", QUIET).into()];
+        self.reports();
+        let (Some(Reports { report, days, bills, .. }), 1..) = (&self.reports, self.snapshot.now) else {
+            return vec![Row::default(), span("Reading…", DIM).into()];
         };
         let mut rows = vec![span(self.scope(), ACCENT).into(), tables::headline(&report.total, width)];
         if report.groups.is_empty() {
-            rows[1] = span("Nothing was spent.", QUIET).into();
+            rows[1] = span("Nothing was spent.", DIM).into();
             return rows;
         }
-        let is_roomy = height >= 26;
-        rows.extend(is_roomy.then(Row::default));
+        let is_tall = height >= 26;
+        rows.extend(is_tall.then(Row::default));
         let count = if self.tab == Tab::WhatIf { bills.len() } else { report.groups.len() };
         self.row = self.row.min(count.saturating_sub(1));
 
         // The chart takes what the table does not need, and on the tab of days a share whatever the table needs.
         let spare = height.saturating_sub(rows.len() + count + 3);
-        let least = if self.tab == Tab::By(By::Day) { height * 2 / 5 } else { 0 };
-        if let chart @ 6.. = spare.min(height / 2).max(least)
+        let min = if self.tab == Tab::By(By::Day) { height * 2 / 5 } else { 0 };
+        if let chart @ 6.. = spare.min(height / 2).max(min)
             && self.tab != Tab::WhatIf
-            && (least > 0 || days.groups.len() > 1)
+            && (min > 0 || days.groups.len() > 1)
         {
             let chosen = report.groups.get(self.row).filter(|_| report.by == By::Day).map(|day| day.key.as_str());
             rows.extend(tables::days(days, self.snapshot.now, chosen, width, chart));
-            rows.extend(is_roomy.then(Row::default));
+            rows.extend(is_tall.then(Row::default));
         }
 
         let room = height.saturating_sub(rows.len() + 2).max(1);
         self.top = self.top.min(count.saturating_sub(room)).clamp((self.row + 1).saturating_sub(room), self.row);
         let shown = self.top..count.min(self.top + room);
         let place = if count > room {
-            format!("{} of {}", grouped(self.row as u64 + 1), grouped(count as u64))
+            format!("{} of {}", with_commas(self.row as u64 + 1), with_commas(count as u64))
         } else {
             String::new()
         };

@@ -5,6 +5,8 @@ use std::{
     sync::Arc,
 };
 
+use color_eyre::{Report, eyre::eyre};
+
 use super::Debugger;
 use crate::{
     agent::{Answer, Template},
@@ -14,13 +16,13 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum PromptPart {
     Instructions,
     Task,
     Page,
 }
 
-impl Part {
+impl PromptPart {
     pub fn name(self) -> &'static str {
         match self {
             Self::Instructions => "instructions",
@@ -39,7 +41,7 @@ pub enum Instructions {
     Files,
 }
 
-/// New instructions go with the user from step to step, a new task through that task, and a page nowhere.
+/// Edited instructions apply to every step, an edited task to the steps of that task, and a page to its own step.
 #[derive(Clone, Default, PartialEq)]
 pub struct Edits {
     pub instructions: Instructions,
@@ -48,7 +50,7 @@ pub struct Edits {
 }
 
 #[derive(Default)]
-pub struct Trial {
+pub struct Experiment {
     pub edits: Edits,
     pub model: Option<String>,
     /// The role whose instructions `edits` has, and the edited instructions of the others.
@@ -56,16 +58,16 @@ pub struct Trial {
     /// What the last undo took away.
     undone: (Edits, Option<String>),
     /// By step.
-    pub askings: BTreeMap<u32, Vec<Asking>>,
-    /// By step: the place of the chosen answer among the step's distinct ones.
+    pub attempts: BTreeMap<u32, Vec<Attempt>>,
+    /// By step: the index of the chosen answer among the step's distinct ones.
     pub chosen: HashMap<u32, usize>,
-    /// The step whose newest asking is under way.
+    /// The step whose newest attempt is under way.
     pub running: Option<u32>,
 }
 
 /// One question, asked once or several times.
 #[derive(Clone, Default)]
-pub struct Asking {
+pub struct Attempt {
     pub model: String,
     pub changes: Changes,
     pub wanted: u32,
@@ -74,8 +76,8 @@ pub struct Asking {
     pub stopped: Option<String>,
 }
 
-/// The answers of one asking that would do the same.
-pub struct Group {
+/// The answers of one attempt that would do the same.
+pub struct AnswerGroup {
     pub summary: String,
     pub count: usize,
     /// The first of them, or why there was none.
@@ -83,9 +85,9 @@ pub struct Group {
     pub choice: Choice,
 }
 
-impl Trial {
+impl Experiment {
     /// One role's instructions never stand in for another's.
-    pub fn turn_to(&mut self, role: &str) {
+    pub fn switch_role(&mut self, role: &str) {
         let (current, others) = &mut self.roles;
         if current != role {
             let own = others.remove(role).unwrap_or_default();
@@ -93,6 +95,18 @@ impl Trial {
                 .insert(std::mem::replace(current, role.into()), std::mem::replace(&mut self.edits.instructions, own));
             self.undone = Default::default();
         }
+    }
+
+    pub fn running_attempt(&mut self) -> Option<&mut Attempt> {
+        self.attempts.get_mut(&self.running?)?.last_mut()
+    }
+
+    /// `stopped` is why it ended early, if it did.
+    pub fn finish_attempt(&mut self, stopped: Option<String>) {
+        if let Some(attempt) = self.running_attempt() {
+            attempt.stopped = stopped;
+        }
+        self.running = None;
     }
 
     pub fn is_changed(&self) -> bool {
@@ -111,16 +125,16 @@ impl Trial {
     }
 }
 
-impl Asking {
+impl Attempt {
     /// The most frequent first.
-    fn groups(&self, tools: &[&Tool], page: Option<&Observation>) -> Vec<Group> {
-        let mut groups: Vec<Group> = Vec::new();
+    fn groups(&self, tools: &[&Tool], page: Option<&Observation>) -> Vec<AnswerGroup> {
+        let mut groups: Vec<AnswerGroup> = Vec::new();
         for Answer { reply, .. } in &self.answers {
             let choice = Choice(reply.as_ref().map_err(Clone::clone).and_then(|reply| Choice::among(tools, reply).0));
             let summary = if reply.is_ok() { choice.summary(page) } else { "no answer".into() };
             match groups.iter_mut().find(|group| group.summary == summary) {
                 Some(group) => group.count += 1,
-                None => groups.push(Group { summary, count: 1, reply: reply.clone(), choice }),
+                None => groups.push(AnswerGroup { summary, count: 1, reply: reply.clone(), choice }),
             }
         }
         groups.sort_by_key(|group| std::cmp::Reverse(group.count));
@@ -134,81 +148,86 @@ impl Debugger {
     }
 
     /// The step's prompt with the edits made, and those of them that make a difference.
-    pub(super) fn edited_prompt(&self) -> Result<(StoredPrompt, Changes), String> {
-        let (mut prompt, edits) = (self.timeline.prompt(self.at)?, &self.trial.edits);
+    pub(super) fn edited_prompt(&self) -> color_eyre::Result<(StoredPrompt, Changes)> {
+        let mut prompt = self.timeline.prompt(self.at)?;
+        let edits = &self.experiment.edits;
         let instructions = match &edits.instructions {
             Instructions::Recorded => None,
             Instructions::Edited(text) => Some(text.clone()),
-            Instructions::Files => Some(Template::load(&self.places.prompts)?.render(&self.fill())),
+            Instructions::Files => {
+                Some(Template::load(&self.places.prompts).map_err(Report::msg)?.render(&self.fill()))
+            }
         };
         let task = self.timeline.moment(self.at).task.as_ref().and_then(|task| edits.tasks.get(task)).cloned();
         let page = self.step().and_then(|step| edits.pages.get(&step)).cloned();
-        let changes = self.put_changes(&mut prompt, Changes { instructions, task, page });
+        let changes = self.apply_changes(&mut prompt, Changes { instructions, task, page });
         Ok((prompt, changes))
     }
 
     /// Returns those that made a difference.
-    pub(super) fn put_changes(&self, prompt: &mut StoredPrompt, changes: Changes) -> Changes {
-        let mut put = |part, text: Option<String>| {
+    pub(super) fn apply_changes(&self, prompt: &mut StoredPrompt, changes: Changes) -> Changes {
+        let mut apply = |part, text: Option<String>| {
             let (old, new) = self.text_in(prompt, part).zip(text).filter(|(old, new)| *old != new)?;
             old.clone_from(&new);
             Some(new)
         };
         let Changes { instructions, task, page } = changes;
         Changes {
-            instructions: put(Part::Instructions, instructions),
-            task: put(Part::Task, task),
-            page: put(Part::Page, page),
+            instructions: apply(PromptPart::Instructions, instructions),
+            task: apply(PromptPart::Task, task),
+            page: apply(PromptPart::Page, page),
         }
     }
 
     /// `part` as the user last left it.
-    pub(super) fn text_of(&self, part: Part) -> Result<String, String> {
+    pub(super) fn text_of(&self, part: PromptPart) -> color_eyre::Result<String> {
         let (mut prompt, Changes { task, .. }) = self.edited_prompt()?;
-        let text = task.filter(|_| part == Part::Task).or_else(|| self.text_in(&mut prompt, part).cloned());
-        text.ok_or_else(|| format!("This step's prompt does not hold the {} by itself.", part.name()))
+        let text = task.filter(|_| part == PromptPart::Task).or_else(|| self.text_in(&mut prompt, part).cloned());
+        text.ok_or_else(|| eyre!("This step's prompt does not hold the {} by itself.", part.name()))
     }
 
-    pub(super) fn set_text(&mut self, part: Part, text: String) {
-        let (task, step, edits) = (self.timeline.moment(self.at).task.clone(), self.step(), &mut self.trial.edits);
+    pub(super) fn set_text(&mut self, part: PromptPart, text: String) {
+        let task = self.timeline.moment(self.at).task.clone();
+        let step = self.step();
+        let edits = &mut self.experiment.edits;
         match part {
-            Part::Instructions => edits.instructions = Instructions::Edited(text),
-            Part::Task => edits.tasks.extend(task.map(|task| (task, text))),
-            Part::Page => edits.pages.extend(step.map(|step| (step, text))),
+            PromptPart::Instructions => edits.instructions = Instructions::Edited(text),
+            PromptPart::Task => edits.tasks.extend(task.map(|task| (task, text))),
+            PromptPart::Page => edits.pages.extend(step.map(|step| (step, text))),
         }
     }
 
     /// What is changed at this step, in words.
     pub(super) fn changed_parts(&self) -> Vec<String> {
-        let Trial { edits, model, .. } = &self.trial;
+        let Experiment { edits, model, .. } = &self.experiment;
         let task = self.timeline.moment(self.at).task.as_ref().is_some_and(|task| edits.tasks.contains_key(task));
         let parts = [
-            (matches!(edits.instructions, Instructions::Edited(_)), Part::Instructions.name()),
+            (matches!(edits.instructions, Instructions::Edited(_)), PromptPart::Instructions.name()),
             (edits.instructions == Instructions::Files, "instructions from your files"),
-            (task, Part::Task.name()),
-            (self.step().is_some_and(|step| edits.pages.contains_key(&step)), Part::Page.name()),
+            (task, PromptPart::Task.name()),
+            (self.step().is_some_and(|step| edits.pages.contains_key(&step)), PromptPart::Page.name()),
         ];
         let parts = parts.into_iter().filter(|(changed, _)| *changed).map(|(_, name)| name.to_owned());
         parts.chain(model.iter().map(|model| format!("model {model}"))).collect()
     }
 
-    fn text_in<'a>(&self, prompt: &'a mut StoredPrompt, part: Part) -> Option<&'a mut String> {
+    fn text_in<'a>(&self, prompt: &'a mut StoredPrompt, part: PromptPart) -> Option<&'a mut String> {
         let task = self.timeline.moment(self.at).task.as_deref();
         let mut said = prompt.messages.iter_mut().rev().filter_map(|message| match message {
             Message::User { text, .. } => Some(text),
             _ => None,
         });
         match part {
-            Part::Instructions => Some(&mut prompt.instructions),
+            PromptPart::Instructions => Some(&mut prompt.instructions),
             // A worker's job is the first thing that it is told.
-            Part::Task if self.timeline.asked(self.at)?.source.parent.is_some() => said.skip(1).last(),
-            Part::Task => said.skip(1).find(|text| Some(text.as_str()) == task),
-            Part::Page => said.next(),
+            PromptPart::Task if self.timeline.asked(self.at)?.source.parent.is_some() => said.skip(1).last(),
+            PromptPart::Task => said.skip(1).find(|text| Some(text.as_str()) == task),
+            PromptPart::Page => said.next(),
         }
     }
 
-    /// What stands side by side: the recorded reply, as an asking of its own, and then each asking since.
-    pub(super) fn columns(&self) -> Vec<Asking> {
+    /// What stands side by side: the recorded reply, as an attempt of its own, and then each attempt since.
+    pub(super) fn columns(&self) -> Vec<Attempt> {
         let Some(asked) = self.timeline.asked(self.at) else { return Vec::new() };
         let recorded = self.timeline.reply(self.at).map(|(reply, millis)| {
             let mut cost = Cost::default();
@@ -216,20 +235,20 @@ impl Debugger {
             Answer { reply: Ok(reply.clone()), cost, millis }
         });
         let recorded =
-            Asking { model: asked.model.into(), wanted: 1, answers: Vec::from_iter(recorded), ..Asking::default() };
-        [recorded].into_iter().chain(self.trial.askings.get(&asked.step).into_iter().flatten().cloned()).collect()
+            Attempt { model: asked.model.into(), wanted: 1, answers: Vec::from_iter(recorded), ..Attempt::default() };
+        [recorded].into_iter().chain(self.experiment.attempts.get(&asked.step).into_iter().flatten().cloned()).collect()
     }
 
     /// Each distinct answer with its column.
-    pub(super) fn options(&self, columns: &[Asking]) -> Vec<(usize, Group)> {
-        let groups = columns.iter().map(|asking| asking.groups(&self.loaded.tools, self.loaded.page.as_deref()));
+    pub(super) fn options(&self, columns: &[Attempt]) -> Vec<(usize, AnswerGroup)> {
+        let groups = columns.iter().map(|attempt| attempt.groups(&self.loaded.tools, self.loaded.text.page.as_deref()));
         groups.enumerate().flat_map(|(column, groups)| groups.into_iter().map(move |group| (column, group))).collect()
     }
 
-    /// The place of the chosen one among `options`. Unless the user has moved, it is the newest asking's most frequent.
-    pub(super) fn chosen(&self, options: &[(usize, Group)]) -> usize {
+    /// The index of the chosen one among `options`. Unless the user has moved, it is the newest attempt's most frequent.
+    pub(super) fn chosen(&self, options: &[(usize, AnswerGroup)]) -> usize {
         let newest = options.iter().position(|(column, _)| Some(column) == options.last().map(|(last, _)| last));
-        let moved = self.step().and_then(|step| self.trial.chosen.get(&step)).copied();
+        let moved = self.step().and_then(|step| self.experiment.chosen.get(&step)).copied();
         moved.filter(|place| *place < options.len()).or(newest).unwrap_or(0)
     }
 

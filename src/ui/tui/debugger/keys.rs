@@ -6,18 +6,15 @@ use crossterm::event::{
     KeyCode::{BackTab, Down, End, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up},
     KeyEvent,
 };
-use ratatui::text::Span;
 
-use super::experiment::Part;
+use super::experiment::PromptPart;
 use crate::ui::tui::{
-    keys::{Binding, Key, Scope, bare, ctrl, in_words, letter},
-    scroll::Move,
-    text::{Row, paragraph},
-    theme::{ACCENT, PLAIN, STRONG},
+    keys::{Binding, Key, KeyScope, bare, ctrl, key_label, key_name, letter},
+    widgets::ScrollMove,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Intent {
+pub enum DebuggerIntent {
     Step(isize),
     /// To the next failure or correction in that direction.
     Notable(isize),
@@ -25,11 +22,11 @@ pub enum Intent {
     Tab(isize),
     /// The view with the number of the key.
     Numbered,
-    Scroll(Move),
+    Scroll(ScrollMove),
     Search,
     Copy,
     Curl,
-    Edit(Part),
+    Edit(PromptPart),
     Model,
     UseFiles,
     Undo,
@@ -49,13 +46,18 @@ pub enum Intent {
     Close,
 }
 
-const fn bind(name: &'static str, keys: &'static [Key], intent: Intent, about: &'static str) -> Binding<Intent> {
-    Binding::new(Scope::Debugger, name, keys, intent, "", about)
+const fn bind(
+    name: &'static str,
+    keys: &'static [Key],
+    intent: DebuggerIntent,
+    about: &'static str,
+) -> Binding<DebuggerIntent> {
+    Binding::new(KeyScope::Debugger, name, keys, intent, "", about)
 }
 
 #[rustfmt::skip]
-static GROUPS: &[(&str, &[Binding<Intent>])] = {
-    use Intent as I;
+pub static GROUPS: &[(&str, &[Binding<DebuggerIntent>])] = {
+    use DebuggerIntent as I;
     &[
         ("Moving", &[
             bind("previous_step", &[bare(Left), letter('h')], I::Step(-1), "The step before"),
@@ -70,9 +72,9 @@ static GROUPS: &[(&str, &[Binding<Intent>])] = {
             bind("", &[letter('1'), letter('2'), letter('3'), letter('4'), letter('5'), letter('6'), letter('7')], I::Numbered, "The view with that number"),
         ]),
         ("Changing and asking again", &[
-            bind("edit_instructions", &[letter('i')], I::Edit(Part::Instructions), "Edit the instructions"),
-            bind("edit_task", &[letter('t')], I::Edit(Part::Task), "Edit the task"),
-            bind("edit_page", &[letter('p')], I::Edit(Part::Page), "Edit the page text"),
+            bind("edit_instructions", &[letter('i')], I::Edit(PromptPart::Instructions), "Edit the instructions"),
+            bind("edit_task", &[letter('t')], I::Edit(PromptPart::Task), "Edit the task"),
+            bind("edit_page", &[letter('p')], I::Edit(PromptPart::Page), "Edit the page text"),
             bind("model", &[letter('m')], I::Model, "Pick another model"),
             bind("use_files", &[letter('r')], I::UseFiles, "Take the instructions from your prompt files, read at each asking"),
             bind("undo", &[letter('u')], I::Undo, "Undo the changes, or bring them back"),
@@ -95,12 +97,12 @@ static GROUPS: &[(&str, &[Binding<Intent>])] = {
             bind("search", &[letter('/')], I::Search, "Search this view"),
             bind("copy", &[letter('y')], I::Copy, "Copy this view"),
             bind("curl", &[letter('Y')], I::Curl, "Copy the request as a curl command"),
-            bind("up", &[bare(Up), letter('k')], I::Scroll(Move::Rows(-1)), "Scroll up. In Answers, choose the one above"),
-            bind("down", &[bare(Down), letter('j')], I::Scroll(Move::Rows(1)), "Scroll down. In Answers, choose the one below"),
-            bind("page_up", &[bare(PageUp)], I::Scroll(Move::Pages(-1)), "Scroll a page up"),
-            bind("page_down", &[bare(PageDown)], I::Scroll(Move::Pages(1)), "Scroll a page down. In Step, the account first if it is cut"),
-            bind("top", &[bare(Home)], I::Scroll(Move::Top), "Go to the top"),
-            bind("end", &[bare(End)], I::Scroll(Move::Bottom), "Go to the end"),
+            bind("up", &[bare(Up), letter('k')], I::Scroll(ScrollMove::Rows(-1)), "Scroll up. In Answers, choose the one above"),
+            bind("down", &[bare(Down), letter('j')], I::Scroll(ScrollMove::Rows(1)), "Scroll down. In Answers, choose the one below"),
+            bind("page_up", &[bare(PageUp)], I::Scroll(ScrollMove::Pages(-1)), "Scroll a page up"),
+            bind("page_down", &[bare(PageDown)], I::Scroll(ScrollMove::Pages(1)), "Scroll a page down. In Step, the account first if it is cut"),
+            bind("top", &[bare(Home)], I::Scroll(ScrollMove::Top), "Go to the top"),
+            bind("end", &[bare(End)], I::Scroll(ScrollMove::Bottom), "Go to the end"),
         ]),
         ("The screen", &[
             bind("help", &[letter('?')], I::Help, "This help"),
@@ -111,33 +113,28 @@ static GROUPS: &[(&str, &[Binding<Intent>])] = {
     ]
 };
 
-pub fn bindings() -> impl Iterator<Item = &'static Binding<Intent>> {
+pub fn bindings() -> impl Iterator<Item = &'static Binding<DebuggerIntent>> {
     GROUPS.iter().flat_map(|(_, bindings)| *bindings)
 }
 
-pub fn intent(key: KeyEvent) -> Option<Intent> {
+pub fn intent(key: KeyEvent) -> Option<DebuggerIntent> {
     bindings().find(|binding| binding.action.has(key)).map(|binding| binding.intent)
 }
 
-pub fn help(width: usize) -> Vec<Row> {
-    let entry = |Binding { action, .. }: &Binding<Intent>| {
-        paragraph(Span::styled(format!("{:20} ", action.names()), ACCENT), action.about, PLAIN, width)
-    };
-    let group = |(title, bindings): &(&'static str, &[Binding<Intent>])| {
-        [Row::styled(*title, STRONG)].into_iter().chain(bindings.iter().flat_map(entry)).collect::<Vec<_>>()
-    };
-    GROUPS.iter().map(group).collect::<Vec<_>>().join(&Row::default())
+/// The label of the keys that scroll.
+pub fn up_down() -> String {
+    key_label([-1, 1].map(|by| DebuggerIntent::Scroll(ScrollMove::Rows(by)).key()))
 }
 
-impl Intent {
+impl DebuggerIntent {
     pub fn key(self) -> Option<Key> {
         bindings().find(|binding| binding.intent == self)?.action.key()
     }
 }
 
 /// Its key, to use in a sentence.
-impl fmt::Display for Intent {
+impl fmt::Display for DebuggerIntent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&in_words(self.key()))
+        f.write_str(&key_name(self.key()))
     }
 }

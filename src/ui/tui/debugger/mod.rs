@@ -1,39 +1,43 @@
-//! The debugger's screen: one moment of a run at a time, read from its journal, so that a live run and
-//! a stored one look alike. Like the rest of the app it is handed input and leaves effects for the shell.
+//! The debugger's screen: one step of a run at a time, read from its journal, so that a live run and
+//! a stored one look alike.
 
-mod answers;
-mod control;
-mod entry;
+mod answers_tab;
+mod commands;
 mod experiment;
+mod input;
+mod jobs;
 pub(super) mod keys;
-mod moment;
 mod operations;
-mod shell;
+mod step_tab;
 mod view;
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
     time::Instant,
 };
 
-use ratatui::layout::Rect;
+use color_eyre::{Result, eyre::eyre};
+use crossterm::event::KeyEvent;
+use ratatui::{
+    Frame,
+    layout::{Position, Rect},
+};
 
-#[cfg(test)]
-pub use self::shell::News;
-use self::{
-    control::{Editor, Line},
-    experiment::Trial,
-};
 pub use self::{
-    entry::Debugging,
-    shell::{BackgroundJob, Shell},
+    commands::DebugCommand,
+    jobs::{Job, JobResult, Jobs},
 };
-use super::scroll::Scroll;
+use self::{experiment::Experiment, input::Modal};
+use super::{
+    context::Context,
+    screen::{Screen, Transition},
+    terminal::{Mouse, Paste},
+    widgets::{PageText, Scroll},
+};
 use crate::{
     config::Settings,
     debug::{Sheet, Timeline},
-    protocol::{Breakpoint, Changes, Jpeg, Level, Mode, Observation, Tool},
+    protocol::{Breakpoint, Changes, Event, EventKind, Jpeg, Level, Mode, Tool},
 };
 
 /// The folders that the debugger reads and writes.
@@ -63,7 +67,7 @@ pub struct Fork {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Tab {
+enum DebuggerTab {
     Step,
     Picture,
     Request,
@@ -73,54 +77,42 @@ enum Tab {
     Answers,
 }
 
-impl Tab {
+impl DebuggerTab {
     const ALL: [Self; 7] =
         [Self::Step, Self::Picture, Self::Request, Self::Json, Self::Reply, Self::Changes, Self::Answers];
     const NAMES: [&str; 7] = ["Step", "Picture", "Request", "JSON", "Reply", "Changes", "Answers"];
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Presence {
-    /// Closed, with its edits and answers kept.
-    Hidden,
-    Opened,
-    /// It opened by itself at a breakpoint, and makes way when the user is needed elsewhere.
-    Summoned,
-    /// There is no run behind it, so closing it quits.
-    Alone,
-}
-
 pub struct Debugger {
     timeline: Timeline,
     places: Places,
-    presence: Presence,
-    /// The moment on show.
+    /// It opened at a breakpoint, and makes way when the user is needed on the main screen.
+    closes_by_itself: bool,
+    /// The index in `timeline` of the step on show.
     at: usize,
-    tab: Tab,
-    /// Indexed by `Tab`. They keep their places from step to step, which makes steps easy to compare.
+    tab: DebuggerTab,
+    /// Indexed by `DebuggerTab`. They keep their places from step to step, which makes steps easy to compare.
     scrolls: [Scroll; 7],
-    /// For the account of the step, under its page.
-    account: Scroll,
+    /// For the step's details, under its page.
+    details_scroll: Scroll,
     loaded: Loaded,
-    trial: Trial,
-    editor: Option<Editor>,
-    line: Option<Line>,
-    help: Option<Scroll>,
+    experiment: Experiment,
+    modal: Modal,
     flash: Option<(Level, String)>,
     /// Until then a key was meant for the screen that was there before.
-    deaf_until: Option<Instant>,
+    ignore_input_until: Option<Instant>,
     /// Where the last frame put what can be clicked.
-    targets: Vec<(Rect, Target)>,
+    click_targets: Vec<(Rect, ClickTarget)>,
 }
 
-/// What has been read from the journal for the moment on show.
+/// What has been read from the journal for the step on show.
 #[derive(Default)]
 struct Loaded {
-    page: Option<Arc<Observation>>,
-    lines: Vec<String>,
+    text: PageText,
     picture: Option<Jpeg>,
-    /// Why the page or the picture is not there, where the journal names one.
-    missing: [Option<String>; 2],
+    /// Why the page that the journal names could not be read.
+    page_error: Option<String>,
+    picture_error: Option<String>,
     sheet: Sheet,
     tools: Vec<&'static Tool>,
     /// The view has been scrolled to the step's element, or to the chosen answer.
@@ -128,46 +120,40 @@ struct Loaded {
 }
 
 #[derive(Clone, Copy)]
-enum Target {
-    Tab(Tab),
-    Moment(usize),
-    Account,
+enum ClickTarget {
+    Tab(DebuggerTab),
+    Step(usize),
+    Details,
 }
 
 impl Debugger {
-    /// Opens at the last step. The error is fit to show.
-    pub fn open(folder: &Path, places: &Places) -> Result<Self, String> {
-        let timeline = Timeline::open(folder).map_err(|error| error.to_string())?;
+    /// Opens at the last step.
+    pub fn open(folder: &Path, places: &Places) -> Result<Self> {
+        let timeline = Timeline::open(folder)?;
         let mut debugger = Self {
             at: timeline.len().saturating_sub(1),
             timeline,
             places: places.clone(),
-            presence: Presence::Opened,
-            tab: Tab::Step,
+            closes_by_itself: false,
+            tab: DebuggerTab::Step,
             scrolls: std::array::from_fn(|_| Scroll::at_top()),
-            account: Scroll::at_top(),
+            details_scroll: Scroll::at_top(),
             loaded: Loaded::default(),
-            trial: Trial::default(),
-            editor: None,
-            line: None,
-            help: None,
+            experiment: Experiment::default(),
+            modal: Modal::None,
             flash: None,
-            deaf_until: None,
-            targets: Vec::new(),
+            ignore_input_until: None,
+            click_targets: Vec::new(),
         };
         debugger.load();
         Ok(debugger)
     }
 
     /// For `open RUN`. `model` is the one to ask again, in place of each step's own.
-    pub fn alone(mut self, step: Option<u32>, model: Option<String>) -> Result<Self, String> {
-        (self.presence, self.trial.model) = (Presence::Alone, model);
+    pub fn alone(mut self, step: Option<u32>, model: Option<String>) -> Result<Self> {
+        self.experiment.model = model;
         step.map_or(Ok(()), |step| self.go_to_step(step))?;
         Ok(self)
-    }
-
-    pub fn is_shown(&self) -> bool {
-        self.presence != Presence::Hidden
     }
 
     fn name(&self) -> String {
@@ -183,10 +169,11 @@ impl Debugger {
         self.timeline.asked(self.at).map(|asked| asked.step)
     }
 
-    /// Reads what the journal has gained. From the last step it follows the run, unless the user is at work there.
+    /// Reads what the journal has gained. From the last step it follows the run, unless the user is editing or comparing answers there.
     fn catch_up(&mut self) {
-        let at_work = self.editor.is_some() || self.line.is_some() || self.tab == Tab::Answers;
-        let (follows, known) = (self.at == self.last() && !at_work, self.timeline.journal.entries.len());
+        let is_busy = self.modal.takes_text() || self.tab == DebuggerTab::Answers;
+        let follows = self.at == self.last() && !is_busy;
+        let known = self.timeline.journal.entries.len();
         self.timeline.catch_up();
         if self.timeline.journal.entries.len() != known {
             let at = if follows { self.last() } else { self.at.min(self.last()) };
@@ -195,51 +182,118 @@ impl Debugger {
     }
 
     fn go_to(&mut self, index: usize) {
-        (self.at, self.account, self.loaded.revealed) = (index.min(self.last()), Scroll::at_top(), false);
-        for tab in [Tab::Step, Tab::Changes, Tab::Answers] {
+        self.at = index.min(self.last());
+        self.details_scroll = Scroll::at_top();
+        self.loaded.revealed = false;
+        for tab in [DebuggerTab::Step, DebuggerTab::Changes, DebuggerTab::Answers] {
             self.scrolls[tab as usize] = Scroll::at_top();
         }
         self.load();
     }
 
-    fn go_to_step(&mut self, step: u32) -> Result<(), String> {
-        self.go_to(self.timeline.index_of(step).ok_or_else(|| format!("This run has no step {step}."))?);
+    fn go_to_step(&mut self, step: u32) -> Result<()> {
+        self.go_to(self.timeline.index_of(step).ok_or_else(|| eyre!("This run has no step {step}."))?);
         Ok(())
     }
 
-    fn show(&mut self, tab: Tab) {
-        (self.tab, self.loaded.revealed) = (tab, false);
+    fn show(&mut self, tab: DebuggerTab) {
+        self.tab = tab;
+        self.loaded.revealed = false;
         self.load();
     }
 
     fn load(&mut self) {
         let (timeline, at) = (&self.timeline, self.at);
-        timeline.asked(at).inspect(|asked| self.trial.turn_to(asked.author()));
+        timeline.asked(at).inspect(|asked| self.experiment.switch_role(asked.author()));
         let page = timeline.page(at);
         let picture = timeline.moment(at).screenshot.as_ref().map(|id| timeline.journal.blob(id)).transpose();
-        let missing = [page.as_ref().err(), picture.as_ref().err()].map(|error| error.map(ToString::to_string));
-        let page = page.ok().flatten();
         self.loaded = Loaded {
-            lines: page.iter().flat_map(|page| page.body().lines().map(str::to_owned).collect::<Vec<_>>()).collect(),
-            page,
+            page_error: page.as_ref().err().map(ToString::to_string),
+            picture_error: picture.as_ref().err().map(ToString::to_string),
+            text: PageText::new(page.ok().flatten()),
             picture: picture.ok().flatten().map(Jpeg::from),
-            missing,
             sheet: match self.tab {
-                Tab::Request => Sheet::request(timeline, at),
-                Tab::Json => Sheet::json(timeline, at),
-                Tab::Reply => Sheet::reply(timeline, at),
-                Tab::Changes => Sheet::changes(timeline, at),
-                Tab::Step | Tab::Picture | Tab::Answers => Sheet::default(),
+                DebuggerTab::Request => Sheet::request(timeline, at),
+                DebuggerTab::Json => Sheet::json(timeline, at),
+                DebuggerTab::Reply => Sheet::reply(timeline, at),
+                DebuggerTab::Changes => Sheet::changes(timeline, at),
+                DebuggerTab::Step | DebuggerTab::Picture | DebuggerTab::Answers => Sheet::default(),
             },
             tools: timeline.tools(at),
             revealed: self.loaded.revealed,
         };
     }
 
-    fn tell(&mut self, result: Result<String, String>) {
-        self.flash = match result {
-            Ok(text) => (!text.is_empty()).then_some((Level::Info, text)),
-            Err(problem) => Some((Level::Warning, problem)),
-        };
+    fn inform(&mut self, text: String) {
+        self.flash = Some((Level::Info, text));
+    }
+
+    fn warn(&mut self, text: impl ToString) {
+        self.flash = Some((Level::Warning, text.to_string()));
+    }
+
+    /// Shows the error of `result`, if it has one.
+    fn report<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.inspect_err(|error| self.warn(error)).ok()
+    }
+}
+
+impl Screen for Debugger {
+    fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
+        self.draw_all(frame, area, cx);
+    }
+
+    fn key(&mut self, key: KeyEvent, cx: &mut Context) -> Transition {
+        if !self.accepts_input(cx.now) {
+            return Transition::Stay;
+        }
+        let result = self.handle_key(key, cx);
+        self.report(result).unwrap_or(Transition::Stay)
+    }
+
+    fn paste(&mut self, paste: Paste, cx: &mut Context) {
+        if self.accepts_input(cx.now) {
+            self.handle_paste(paste);
+        }
+    }
+
+    fn mouse(&mut self, mouse: Mouse, at: Position, cx: &mut Context) -> Transition {
+        if self.accepts_input(cx.now) {
+            self.handle_mouse(mouse, at);
+        }
+        Transition::Stay
+    }
+
+    fn event(&mut self, event: &Event, cx: &mut Context) -> Transition {
+        if !self.is_live(cx) || event.kind.is_transient() {
+            return Transition::Stay;
+        }
+        self.catch_up();
+        match &event.kind {
+            EventKind::Proposed { waiting: true, .. }
+            | EventKind::QuestionAsked { .. }
+            | EventKind::TaskEnded { .. }
+            | EventKind::Paused
+                if self.closes_by_itself && !self.modal.takes_text() && self.at == self.last() =>
+            {
+                return Transition::Close;
+            }
+            EventKind::Notice { level, text } => self.flash = Some((*level, text.clone())),
+            _ => {}
+        }
+        Transition::Stay
+    }
+
+    fn edited(&mut self, text: Result<String>, _: &mut Context) {
+        let result = text.and_then(|text| self.finish_editing(&text));
+        self.report(result);
+    }
+
+    fn wakes_at(&self, drawn: Instant, _: &Context) -> Option<Instant> {
+        self.ignore_input_until.filter(|until| *until > drawn)
+    }
+
+    fn is_window(&self) -> bool {
+        false
     }
 }

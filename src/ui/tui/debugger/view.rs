@@ -1,324 +1,282 @@
 //! Draws the debugger: its tabs, the view that is chosen, the step log, and what the keys do just now.
 
-use std::time::Instant;
-
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
-    style::Color,
     text::Span,
 };
 
 use super::{
-    Debugger, Presence, Tab, Target,
-    control::{About, Line},
-    experiment::Part,
-    keys::{self, Intent},
+    ClickTarget, Debugger, DebuggerTab,
+    commands::describe_breakpoints,
+    experiment::PromptPart,
+    input::{Modal, PartEditor, PromptKind},
+    keys::{self, DebuggerIntent},
 };
 use crate::{
     debug::{self, Tone},
     ui::tui::{
-        app::App,
-        keys::{Scope, label, spell},
-        scroll::{Items, Move, Scroll},
-        text::{Row, clip, matches, paragraph, restyle, span},
-        theme::{ACCENT, BAD, DUE, GOOD, MATCH, PLAIN, QUIET, STRONG},
-        view::{
-            Prompt, Window,
-            chrome::{padded, put, rule},
-            notice, steps,
+        context::{Connection, Context},
+        keys::{key_hints, key_label, with_back},
+        screen::Screen,
+        widgets::{
+            ACCENT, BAD, BOLD, DIM, GOOD, InputLine, PLAIN, Row, ScrollItems, WAITING, clip, draw_heading, draw_pane,
+            draw_rows, notice, padded, pane_body, paragraph, span, steps, text_rows,
         },
     },
 };
 
 /// A longer notice is cut, so that the step stays in view.
-const MOST_NOTICE_ROWS: usize = 6;
+const MAX_NOTICE_ROWS: usize = 6;
 
 impl Debugger {
-    pub(super) fn draw(&mut self, app: &mut App, frame: &mut Frame, now: Instant) {
-        let (screen, width) = (frame.area(), usize::from(padded(frame.area()).width));
-        let prompt = self.line.as_ref().map(|line| self.prompt(line, app, width));
-        let status = if prompt.is_some() { Vec::new() } else { self.status(app, width) };
-        let log = if self.editor.is_some() || screen.height < 16 { 0 } else { (screen.height / 6).min(8) };
-        let below = prompt.as_ref().map_or(status.len(), Prompt::height).min(MOST_NOTICE_ROWS) as u16;
-        let heights = [
+    pub(super) fn draw_all(&mut self, frame: &mut Frame, screen: Rect, cx: &mut Context) {
+        let width = usize::from(padded(screen).width);
+        let input_line = self.input_line(cx, width);
+        let status = if input_line.is_some() { Vec::new() } else { self.status(cx, width) };
+        let log_rows = if self.modal.is_editor() || screen.height < 16 { 0 } else { (screen.height / 6).min(8) };
+        let status_rows = input_line.as_ref().map_or(status.len(), InputLine::height).min(MAX_NOTICE_ROWS) as u16;
+        let [top, body, log, lower, footer] = Layout::vertical([
             Constraint::Length(1),
             Constraint::Fill(1),
-            Constraint::Length(log),
-            Constraint::Length(below),
+            Constraint::Length(log_rows),
+            Constraint::Length(status_rows),
             Constraint::Length(1),
-        ];
-        let [top, body, log, lower, footer] = Layout::vertical(heights).areas(screen);
+        ])
+        .areas(screen);
 
-        self.targets.clear();
-        (app.preview.room, app.preview.place) = (None, Rect::ZERO);
-        app.preview.hold(Some(self.loaded.picture.clone()));
-        self.tabs(frame, top);
-        let mut picture = None;
+        self.click_targets.clear();
+        cx.preview.show_stored(self.loaded.picture.clone());
+        self.draw_tabs(frame, top);
         match self.tab {
-            _ if self.editor.is_some() => self.draw_editor(frame, body),
-            Tab::Step => picture = self.draw_moment(app, frame, body),
-            Tab::Picture => picture = self.draw_picture(app, frame, body),
-            Tab::Answers => self.draw_answers(frame, body),
-            Tab::Request | Tab::Json | Tab::Reply | Tab::Changes => self.draw_sheet(frame, body),
+            _ if let Modal::Editor(editor) = &mut self.modal => draw_editor(editor, frame, body),
+            DebuggerTab::Step => self.draw_step(frame, body, cx),
+            DebuggerTab::Picture => self.draw_picture(frame, body, cx),
+            DebuggerTab::Answers => self.draw_answers(frame, body),
+            DebuggerTab::Request | DebuggerTab::Json | DebuggerTab::Reply | DebuggerTab::Changes => {
+                self.draw_sheet(frame, body);
+            }
         }
         self.draw_log(frame, log);
-        let hints = prompt.as_ref().map_or_else(|| self.hints(app, now), |prompt| prompt.hints.clone());
-        put(frame, padded(footer), [clip(&hints, width)]);
-        put(frame, padded(lower), status);
-        prompt.into_iter().for_each(|prompt| prompt.draw(frame, padded(lower)));
-        if let Some(scroll) = &mut self.help {
-            frame.buffer_mut().set_style(screen, QUIET.not_bold());
-            let window = Window::new(screen, 90);
-            let rows = keys::help(window.room());
-            let inside = window.draw(
-                frame,
-                Scope::Debugger.title(),
-                spell(&[(&*up_down(), "scroll"), ("Esc", "close")]),
-                rows.len(),
-            );
-            put(frame, inside, scroll.window(&listed(&rows), inside.height.into()));
+        let hints = input_line.as_ref().map_or_else(|| self.hints(cx), |line| line.hints.clone());
+        draw_rows(frame, padded(footer), [clip(&hints, width)]);
+        match input_line {
+            Some(line) => line.draw(frame, padded(lower)),
+            None => draw_rows(frame, padded(lower), status),
         }
-        if !app.colour {
-            frame.buffer_mut().content.iter_mut().for_each(|cell| _ = cell.set_fg(Color::Reset).set_bg(Color::Reset));
-        }
-        if let Some(area) = picture.filter(|_| self.help.is_none()) {
-            app.preview.draw(frame, area);
+        if let Modal::Help(help) = &mut self.modal {
+            frame.buffer_mut().set_style(screen, DIM.not_bold());
+            cx.preview.hide();
+            help.draw(frame, screen, cx);
         }
     }
 
-    fn tabs(&mut self, frame: &mut Frame, area: Rect) {
-        let (mut row, area) = (Row::default(), padded(area));
-        for (index, (tab, name)) in Tab::ALL.into_iter().zip(Tab::NAMES).enumerate() {
-            let chosen = tab == self.tab && self.editor.is_none();
+    fn draw_tabs(&mut self, frame: &mut Frame, area: Rect) {
+        let area = padded(area);
+        let mut row = Row::default();
+        for (index, (tab, name)) in DebuggerTab::ALL.into_iter().zip(DebuggerTab::NAMES).enumerate() {
+            let chosen = tab == self.tab && !self.modal.is_editor();
             let name = if area.width >= 70 || chosen { format!(" {name}") } else { String::new() };
             let (x, style) = (area.x + row.width() as u16, if chosen { ACCENT.bold().reversed() } else { PLAIN });
-            self.targets.push((Rect { x, width: name.len() as u16 + 1, ..area }, Target::Tab(tab)));
+            self.click_targets.push((Rect { x, width: name.len() as u16 + 1, ..area }, ClickTarget::Tab(tab)));
             row.extend([
                 span((index + 1).to_string(), if chosen { style } else { ACCENT }),
                 span(name, style),
                 "  ".into(),
             ]);
         }
-        put(frame, area, [row]);
+        draw_rows(frame, area, [row]);
     }
 
     /// Such as `Step 3 of 12 · gpt-5.5 · prompt 1a2b3c4d`.
     pub(super) fn title(&self) -> Vec<Span<'static>> {
         let Some(asked) = self.timeline.asked(self.at) else {
-            return vec![span(if self.timeline.len() == 0 { "No steps" } else { "No model call" }, STRONG)];
+            return vec![span(if self.timeline.len() == 0 { "No steps" } else { "No model call" }, BOLD)];
         };
         let steps =
             (0..self.timeline.len()).rev().find_map(|index| self.timeline.asked(index)).map_or(0, |last| last.step);
         let template = asked.template.map(|it| format!(" · prompt {} ({})", it.version, it.source)).unwrap_or_default();
         let who = asked.who().map(|who| format!(" · {who}")).unwrap_or_default();
         vec![
-            span(format!("Step {} of {steps}{who}", asked.step), STRONG),
-            span(format!(" · {}{template}", asked.model), QUIET),
+            span(format!("Step {} of {steps}{who}", asked.step), BOLD),
+            span(format!(" · {}{template}", asked.model), DIM),
         ]
     }
 
     fn draw_sheet(&mut self, frame: &mut Frame, area: Rect) {
-        let (title, width) = (self.title(), usize::from(inside(area).width));
+        let title = self.title();
+        let width = usize::from(pane_body(area).width);
         let (sheet, journal) = (&self.loaded.sheet, &self.timeline.journal);
         let rows = |index| sheet.part(journal, index).iter().flat_map(|line| sheet_rows(line, width)).collect();
-        let items = Items { count: sheet.len(), rows: Box::new(rows) };
-        pane(frame, area, &title, &items, &mut self.scrolls[self.tab as usize], self.line.as_mut());
+        let items = ScrollItems { count: sheet.len(), rows: Box::new(rows) };
+        draw_pane(frame, area, &title, &items, &mut self.scrolls[self.tab as usize], self.modal.search());
     }
 
-    fn draw_editor(&mut self, frame: &mut Frame, area: Rect) {
-        let (Some(editor), text) = (&mut self.editor, inside(area)) else { return };
-        rule(frame, area, &[span(format!("Editing the {}", editor.part.name()), DUE.bold())], &[]);
-        let (laid, height) = (editor.field.lay_out(text.width.into()), usize::from(text.height));
-        let (row, column) = laid.cursor;
-        editor.top = editor.top.max((row + 1).saturating_sub(height)).min(row);
-        put(frame, text, laid.rows.into_iter().skip(editor.top));
-        if !text.is_empty() {
-            frame.set_cursor_position((
-                text.x + column.min(usize::from(text.width) - 1) as u16,
-                text.y + (row - editor.top) as u16,
-            ));
-        }
-    }
-
-    /// One row for each moment, around the one on show.
+    /// One row for each step, around the one on show.
     fn draw_log(&mut self, frame: &mut Frame, area: Rect) {
-        let (list, totals) = (inside(area), self.timeline.run.totals);
-        let name = [span("Steps", STRONG), span(format!(" · run {}", self.name()), QUIET)];
-        rule(frame, area, &name, &[span(format!("{} in all", totals.cost), QUIET)]);
-        let (count, height) = (self.timeline.len(), usize::from(list.height));
+        let list = pane_body(area);
+        let totals = self.timeline.run.totals;
+        let name = [span("Steps", BOLD), span(format!(" · run {}", self.name()), DIM)];
+        draw_heading(frame, area, &name, &[span(format!("{} in all", totals.cost), DIM)]);
+        let count = self.timeline.len();
+        let height = usize::from(list.height);
         let items = steps::items(&self.timeline.run, usize::from(list.width).saturating_sub(1));
         for (line, index) in
             list.rows().zip(self.at.saturating_sub(height / 2).min(count.saturating_sub(height))..count)
         {
             let mut row = match (self.timeline.step(index), self.timeline.asked(index)) {
-                (None, Some(asked)) => Row::styled(format!("{:>3} ‖ not asked yet", asked.step), DUE),
+                (None, Some(asked)) => Row::styled(format!("{:>3} ‖ not asked yet", asked.step), WAITING),
                 _ => (items.rows)(index).into_iter().next().unwrap_or_default(),
             };
             row.spans.insert(0, span(if index == self.at { "▶" } else { " " }, ACCENT));
-            put(frame, line, [if index == self.at { row.patch_style(STRONG) } else { row }]);
-            self.targets.push((line, Target::Moment(index)));
+            draw_rows(frame, line, [if index == self.at { row.patch_style(BOLD) } else { row }]);
+            self.click_targets.push((line, ClickTarget::Step(index)));
         }
     }
 
     /// What the user should know just now. One row is always kept for it, so that the panes stay still.
-    fn status(&self, app: &App, width: usize) -> Vec<Row> {
+    fn status(&self, cx: &Context, width: usize) -> Vec<Row> {
         if let Some((level, text)) = &self.flash {
             return notice(*level, text, width);
         }
-        let live = self.live(app).is_ok();
-        let state = match &app.run.stopped {
-            _ if app.quitting => "Closing…".into(),
+        let live = self.is_live(cx);
+        let state = match &cx.run.stopped {
+            _ if cx.exit.is_some() => "Closing…".into(),
             Some(stopped) if live => format!("{stopped}."),
-            _ if app.waits_for_person() || app.run.stopped.is_some() => {
-                "The live run waits for you. Esc goes back to it.".into()
-            }
+            _ if cx.run.waits_for_user() => "The live run waits for you. Esc goes back to it.".into(),
             _ => String::new(),
         };
         let changed = self.changed_parts();
         let changed = if changed.is_empty() { String::new() } else { format!("Changed: {}", changed.join(", ")) };
         let gap = if state.is_empty() { "" } else { " " };
-        vec![clip(&[span(state, DUE.bold()), gap.into(), span(changed, ACCENT)], width)]
+        vec![clip(&[span(state, WAITING.bold()), gap.into(), span(changed, ACCENT)], width)]
     }
 
-    fn hints(&self, app: &App, now: Instant) -> Vec<Span<'static>> {
-        let (live, changed) = (self.live(app).is_ok(), self.trial.is_changed());
-        let waits = live && self.at == self.last() && (app.run.stopped.is_some() || app.proposal().is_some());
-        let hint = |intent: Intent, word| (label([intent.key()]), word);
-        let close = ("Esc".into(), if self.presence == Presence::Alone { "quit" } else { "back" });
-        let (steps, choose) = ((label([-1, 1].map(|by| Intent::Step(by).key())), "steps"), (up_down(), "choose"));
-        let edit = (label([Part::Instructions, Part::Task, Part::Page].map(|part| Intent::Edit(part).key())), "edit");
-        let (ask, again) = (hint(Intent::Ask, "ask"), hint(Intent::Ask, "ask again"));
-        let (sample, fork) = (hint(Intent::Sample, "sample"), hint(Intent::Fork, "fork"));
-        let (save, help) = (hint(Intent::Save, "save case"), hint(Intent::Help, "help"));
-        let go_on = |once, word| hint(Intent::Continue { once }, word);
-        spell(&match self.tab {
-            _ if self.deaf_until.is_some_and(|until| now < until) => return vec![span("one moment…", QUIET)],
-            _ if self.editor.is_some() => {
-                return spell(&[("Esc", "keep"), ("Ctrl+C", "discard"), ("Ctrl+G", "$EDITOR"), ("Ctrl+Z", "undo")]);
+    fn hints(&self, cx: &Context) -> Vec<Span<'static>> {
+        let live = self.is_live(cx);
+        let waits = live && self.at == self.last() && (cx.run.stopped.is_some() || cx.run.due().is_some());
+        let hint = |intent: DebuggerIntent, word| (key_label([intent.key()]), word);
+        let close = ("Esc".into(), if cx.connection == Connection::NoRun { "quit" } else { "back" });
+        let (steps, choose) =
+            ((key_label([-1, 1].map(|by| DebuggerIntent::Step(by).key())), "steps"), (keys::up_down(), "choose"));
+        let edit = (
+            key_label(
+                [PromptPart::Instructions, PromptPart::Task, PromptPart::Page]
+                    .map(|part| DebuggerIntent::Edit(part).key()),
+            ),
+            "edit",
+        );
+        let (ask, again) = (hint(DebuggerIntent::Ask, "ask"), hint(DebuggerIntent::Ask, "ask again"));
+        let (sample, fork) = (hint(DebuggerIntent::Sample, "sample"), hint(DebuggerIntent::Fork, "fork"));
+        let (save, help) = (hint(DebuggerIntent::Save, "save case"), hint(DebuggerIntent::Help, "help"));
+        let continue_hint = |once, word| hint(DebuggerIntent::Continue { once }, word);
+        key_hints(&match self.tab {
+            _ if self.ignore_input_until.is_some_and(|until| cx.now < until) => return vec![span("one moment…", DIM)],
+            _ if self.modal.is_editor() => {
+                return key_hints(&[("Esc", "keep"), ("Ctrl+C", "discard"), ("Ctrl+G", "$EDITOR"), ("Ctrl+Z", "undo")]);
             }
-            _ if self.trial.running.is_some() => vec![("Esc".into(), "stop asking"), help],
-            Tab::Answers if waits => vec![choose, hint(Intent::Adopt, "adopt"), again, sample, save, help],
-            Tab::Answers => {
+            _ if self.experiment.running.is_some() => vec![("Esc".into(), "stop asking"), help],
+            DebuggerTab::Answers if waits => {
+                vec![choose, hint(DebuggerIntent::Adopt, "adopt"), again, sample, save, help]
+            }
+            DebuggerTab::Answers => {
                 vec![
                     choose,
                     ask,
                     sample,
                     fork,
-                    hint(Intent::Save, "save"),
-                    hint(Intent::WritePrompt, "write prompt"),
+                    hint(DebuggerIntent::Save, "save"),
+                    hint(DebuggerIntent::WritePrompt, "write prompt"),
                     help,
                     close,
                 ]
             }
-            _ if live && app.run.stopped.is_some() => {
-                vec![go_on(false, "continue"), go_on(true, "step"), edit, ask, steps, help, close]
+            _ if live && cx.run.stopped.is_some() => {
+                vec![continue_hint(false, "continue"), continue_hint(true, "step"), edit, ask, steps, help, close]
             }
-            _ if changed => vec![again, sample, fork, hint(Intent::Undo, "undo"), steps, help, close],
-            Tab::Step | Tab::Picture => vec![steps, edit, again, fork, save, help, close],
+            _ if self.experiment.is_changed() => {
+                vec![again, sample, fork, hint(DebuggerIntent::Undo, "undo"), steps, help, close]
+            }
+            DebuggerTab::Step | DebuggerTab::Picture => vec![steps, edit, again, fork, save, help, close],
             _ => {
-                let (copy, curl) = (hint(Intent::Copy, "copy"), hint(Intent::Curl, "curl"));
-                vec![steps, hint(Intent::Search, "search"), copy, curl, edit, ask, help, close]
+                let (copy, curl) = (hint(DebuggerIntent::Copy, "copy"), hint(DebuggerIntent::Curl, "curl"));
+                vec![steps, hint(DebuggerIntent::Search, "search"), copy, curl, edit, ask, help, close]
             }
         })
     }
 
-    fn prompt(&self, line: &Line, app: &App, width: usize) -> Prompt {
-        let (label, enter, placeholder) = match line.about {
-            About::Search { .. } => ("search", "next", ""),
-            About::GoTo => ("step", "go", ""),
-            About::Model => ("model", "take", "A name, or nothing for the step's own"),
-            About::Samples => ("times", "ask", "5"),
-            About::Breakpoint => {
-                ("break", "set or clear", "step, step:N, tool:NAME, url:PATTERN, text:WORDS, failure, cost:USD")
+    fn input_line(&self, cx: &Context, width: usize) -> Option<InputLine> {
+        let (field, (label, enter, placeholder)) = match &self.modal {
+            Modal::Search(search) => (&search.field, ("search", "next", "")),
+            Modal::Prompt(kind, field) => (field, prompt_words(*kind)),
+            _ => return None,
+        };
+        let hints = with_back(key_hints(&[("Enter", enter)]));
+        let mut line = InputLine::new(label, field, width, hints).or_placeholder(placeholder);
+        line.above = match (&self.flash, &self.modal) {
+            (Some((level, text)), _) => notice(*level, text, width),
+            (None, Modal::Prompt(PromptKind::Breakpoint, _)) => {
+                text_rows(&describe_breakpoints(&cx.run.breakpoints), WAITING, width)
             }
-            About::Fork => ("fork", "fork", "Enter starts it"),
+            (None, Modal::Prompt(PromptKind::Fork, _)) => text_rows(&self.fork_question(cx), WAITING, width),
+            (None, _) => Vec::new(),
         };
-        let mut prompt = Prompt::new(label, &line.field, width, spell(&[("Enter", enter), ("Esc", "back")]))
-            .or_placeholder(placeholder);
-        let about = match line.about {
-            About::Breakpoint => super::entry::listing(&app.run.breakpoints),
-            About::Fork => self.fork_question(app),
-            _ => String::new(),
-        };
-        prompt.above = match &self.flash {
-            Some((level, text)) => notice(*level, text, width),
-            None if about.is_empty() => Vec::new(),
-            None => paragraph("".into(), &about, DUE, width),
-        };
-        prompt
+        Some(line)
     }
 
-    fn fork_question(&self, app: &App) -> String {
+    fn fork_question(&self, cx: &Context) -> String {
         let (lost, kept): (Vec<_>, Vec<_>) =
-            self.changed_parts().into_iter().partition(|part| part == Part::Page.name());
+            self.changed_parts().into_iter().partition(|part| part == PromptPart::Page.name());
         let mut text = format!(
             "A new run replays the way to step {} in {} mode, and goes on",
             self.step().unwrap_or_default(),
-            app.run.mode
+            cx.run.mode
         );
         text += &if kept.is_empty() { ".".into() } else { format!(" with your {}.", kept.join(" and ")) };
         if !lost.is_empty() {
             text += " It reads the page afresh, without your edit.";
         }
-        text + if self.presence == Presence::Alone { "" } else { " The live run ends." }
+        text + if cx.connection == Connection::NoRun { "" } else { " The live run ends." }
     }
 }
 
-fn up_down() -> String {
-    label([-1, 1].map(|by| Intent::Scroll(Move::Rows(by)).key()))
-}
-
-/// Under a pane's heading.
-pub fn inside(area: Rect) -> Rect {
-    padded(Rect { y: area.y + area.height.min(1), height: area.height.saturating_sub(1), ..area })
-}
-
-pub fn listed(rows: &[Row]) -> Items<'_> {
-    Items { count: rows.len(), rows: Box::new(|index| vec![rows[index].clone()]) }
-}
-
-/// Draws a heading and the rows in view, and carries out `line` if that is a search.
-pub fn pane(
-    frame: &mut Frame,
-    area: Rect,
-    title: &[Span],
-    items: &Items,
-    scroll: &mut Scroll,
-    line: Option<&mut Line>,
-) {
-    let (text, mut query, mut lost) = (inside(area), String::new(), false);
-    if let Some(Line { about: About::Search { seek, missing }, field }) = line {
-        query = field.text();
-        if let Some(seek) = seek.take() {
-            *missing = !query.is_empty()
-                && !scroll.seek(items, text.height.into(), seek, |row| !matches(row, &query).is_empty());
-        }
-        lost = *missing;
+fn draw_editor(editor: &mut PartEditor, frame: &mut Frame, area: Rect) {
+    let text = pane_body(area);
+    draw_heading(frame, area, &[span(format!("Editing the {}", editor.part.name()), WAITING.bold())], &[]);
+    let layout = editor.field.lay_out(text.width.into());
+    let height = usize::from(text.height);
+    let (row, column) = layout.cursor;
+    editor.top = editor.top.max((row + 1).saturating_sub(height)).min(row);
+    draw_rows(frame, text, layout.rows.into_iter().skip(editor.top));
+    if !text.is_empty() {
+        frame.set_cursor_position((
+            text.x + column.min(usize::from(text.width) - 1) as u16,
+            text.y + (row - editor.top) as u16,
+        ));
     }
-    let rows = scroll.window(items, text.height.into()).into_iter().map(|row| match matches(&row, &query).as_slice() {
-        [] => row,
-        found => restyle(&row, found, MATCH),
-    });
-    put(frame, text, rows);
-    let note = match (lost, scroll.more_above, scroll.more_below) {
-        (true, ..) => Some(span("no match", BAD)),
-        (_, false, false) => None,
-        (_, above, below) => {
-            Some(span(format!("{}{}", if above { "↑" } else { "" }, if below { "↓" } else { "" }), QUIET))
+}
+
+/// The label, what Enter does, and the placeholder.
+fn prompt_words(kind: PromptKind) -> (&'static str, &'static str, &'static str) {
+    match kind {
+        PromptKind::GoTo => ("step", "go", ""),
+        PromptKind::Model => ("model", "take", "A name, or nothing for the step's own"),
+        PromptKind::Samples => ("times", "ask", "5"),
+        PromptKind::Breakpoint => {
+            ("break", "set or clear", "step, step:N, tool:NAME, url:PATTERN, text:WORDS, failure, cost:USD")
         }
-    };
-    rule(frame, area, title, note.as_slice());
+        PromptKind::Fork => ("fork", "fork", "Enter starts it"),
+    }
 }
 
 fn sheet_rows(debug::Line(tone, text): &debug::Line, width: usize) -> Vec<Row> {
     let style = match tone {
         Tone::Heading => ACCENT.bold(),
         Tone::Plain => PLAIN,
-        Tone::Quiet => QUIET,
+        Tone::Quiet => DIM,
         Tone::Added => GOOD,
         Tone::Removed | Tone::Missing => BAD,
-        Tone::Break => DUE.bold(),
+        Tone::Break => WAITING.bold(),
     };
     // What wraps stays under its own indent or sign.
     let indent =

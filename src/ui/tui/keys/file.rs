@@ -6,30 +6,27 @@ use std::{
 };
 
 use crossterm::event::KeyCode;
-use toml::de::{DeTable, DeValue};
+use toml::de::DeValue;
 
-use super::{Action, KEYMAP, Key, Scope, actions};
+use super::{KEYMAP, KeyAction, KeyScope, actions, key::Key};
 use crate::{
-    config::{self, Folders},
-    protocol::{printable, shorten},
+    config::{ConfigError, Folders, TomlFile, plain_key},
+    protocol::shorten,
 };
 
-const VERSION: &str = "1";
-const MOST_KEYS: usize = 8;
+const VERSION: u32 = 1;
+const MAX_KEYS: usize = 8;
 /// Without a key for these, no task could be done.
-const NEEDED: [&str; 3] = ["approve", "reject", "send"];
+const REQUIRED_ACTIONS: [&str; 3] = ["approve", "reject", "send"];
 
 /// A table of the file, and a name in it.
-type Id = (&'static str, &'static str);
-/// What is wrong, at this offset of the text.
-type Problem = (usize, String);
-
-/// The actions whose keys the user has chosen. The others keep their usual ones.
+type ActionId = (&'static str, &'static str);
+/// The actions whose keys the user has chosen. The others keep their defaults.
 #[derive(Debug, Default)]
-pub struct Keymap(BTreeMap<Id, Chosen>);
+pub struct Keymap(BTreeMap<ActionId, UserKeys>);
 
 #[derive(Debug)]
-struct Chosen {
+struct UserKeys {
     keys: Vec<Key>,
     offset: usize,
 }
@@ -40,12 +37,8 @@ impl Keymap {
     }
 
     /// With no file, it is empty. The error names the file and the line.
-    pub fn read(path: &Path) -> Result<Self, String> {
-        let text = config::read_text(path).map_err(|error| error.to_string())?;
-        Self::parse(&text).map_err(|(offset, problem)| {
-            let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-            format!("{}, line {line}: {}.", path.display(), printable(&problem))
-        })
+    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        Self::parse(&TomlFile::read(path)?)
     }
 
     /// Makes these the keys of every screen from now on.
@@ -53,13 +46,13 @@ impl Keymap {
         KEYMAP.get_or_init(|| self);
     }
 
-    pub(super) fn keys(&self, action: &Action) -> &[Key] {
-        self.0.get(&id(action)).map_or(action.usual, |chosen| &chosen.keys)
+    pub(super) fn keys(&self, action: &KeyAction) -> &[Key] {
+        self.0.get(&id(action)).map_or(action.default_keys, |chosen| &chosen.keys)
     }
 
-    /// How many actions have other keys than their usual ones.
+    /// How many actions have other keys than their defaults.
     pub fn changed(&self) -> usize {
-        listed().into_iter().filter(|action| self.keys(action) != action.usual).count()
+        listed().into_iter().filter(|action| self.keys(action) != action.default_keys).count()
     }
 
     /// Every action with its keys, as a file that can be read back.
@@ -83,50 +76,38 @@ impl Keymap {
         text
     }
 
-    fn parse(text: &str) -> Result<Self, Problem> {
-        let file = DeTable::parse(text).map_err(|error| {
-            (error.span().map_or(0, |span| span.start), format!("this is not valid TOML: {}", error.message()))
-        })?;
-        // The version comes first, since a newer file is likely to have actions that we do not know.
-        let (versions, tables): (Vec<_>, Vec<_>) =
-            file.get_ref().iter().partition(|(name, _)| plain(name.get_ref()) == "version");
-        for (_, value) in versions {
-            let version = shorten(text[value.span()].trim_matches(['"', '\'']), 20);
-            if version != VERSION {
-                let problem = format!("this file is version {version}, and this webagent-tui reads version {VERSION}");
-                return Err((value.span().start, problem));
-            }
-        }
+    fn parse(file: &TomlFile) -> Result<Self, ConfigError> {
         let mut keymap = Self::default();
-        for (table, entries) in tables {
+        for (table, entries) in &file.table(VERSION)? {
+            let table_name = plain_key(table.get_ref());
             let DeValue::Table(entries) = entries.get_ref() else {
-                let (table_of, name) = nearest("", &plain(table.get_ref()));
-                return Err((
-                    table.span().start,
-                    format!("an action goes under a table, as {name} under [{table_of}]"),
-                ));
+                let (near_table, near) = nearest("", &table_name);
+                let problem = format!("an action goes under a table, as {near} under [{near_table}]");
+                return Err(file.error(table.span().start, problem));
             };
             for (name, value) in entries {
                 let offset = name.span().start;
-                let action = find(&plain(table.get_ref()), &plain(name.get_ref())).map_err(|why| (offset, why))?;
-                let keys =
-                    keys(action, value.get_ref()).map_err(|why| (offset, format!("{}: {why}", title(action))))?;
-                if keymap.0.insert(id(action), Chosen { keys, offset }).is_some() {
-                    return Err((offset, format!("{} is set twice", title(action))));
+                let error = |problem: String| file.error(offset, problem);
+                let name = plain_key(name.get_ref());
+                let action = find(&table_name, &name).ok_or_else(|| error(unknown_action(&table_name, &name)))?;
+                let keys = parse_keys(action, value.get_ref(), &|why| error(format!("{}: {why}", title(action))))?;
+                if keymap.0.insert(id(action), UserKeys { keys, offset }).is_some() {
+                    return Err(error(format!("{} is set twice", title(action))));
                 }
             }
         }
-        keymap.clash().map_or(Ok(keymap), Err)
+        keymap.clash().map_or(Ok(keymap), |(offset, problem)| Err(file.error(offset, problem)))
     }
 
     /// Two actions may share a key only where they do by default, since one then gives way on purpose.
-    fn clash(&self) -> Option<Problem> {
+    /// Returns the offset in the file, and the problem.
+    fn clash(&self) -> Option<(usize, String)> {
         let chosen = actions().filter_map(|action| Some((action, self.0.get(&id(action))?)));
         let clashes = chosen.flat_map(|(one, chosen)| {
-            let rivals = actions().filter(move |other| id(other) != id(one) && one.scope.is_heard_with(other.scope));
-            rivals.filter_map(move |other| {
-                let is_usual = |key: &Key| one.usual.contains(key) && other.usual.contains(key);
-                let key = chosen.keys.iter().find(|key| self.keys(other).contains(key) && !is_usual(key))?;
+            let others = actions().filter(move |other| id(other) != id(one) && one.scope.is_active_with(other.scope));
+            others.filter_map(move |other| {
+                let is_default = |key: &Key| one.default_keys.contains(key) && other.default_keys.contains(key);
+                let key = chosen.keys.iter().find(|key| self.keys(other).contains(key) && !is_default(key))?;
                 let problem = match other.name {
                     "" => format!("{}: {key} is fixed, for \"{}\"", title(one), other.about),
                     _ => format!("{}: {key} is also {}. Give one of them another key", title(one), title(other)),
@@ -138,69 +119,75 @@ impl Keymap {
     }
 }
 
-fn keys(action: &Action, value: &DeValue) -> Result<Vec<Key>, String> {
+fn parse_keys(
+    action: &KeyAction,
+    value: &DeValue,
+    error: &dyn Fn(&str) -> ConfigError,
+) -> Result<Vec<Key>, ConfigError> {
     let values = match value {
         DeValue::Array(items) => items.iter().map(|item| item.get_ref()).collect(),
         one => vec![one],
     };
-    if values.len() > MOST_KEYS {
-        return Err(format!("an action takes at most {MOST_KEYS} keys"));
+    if values.len() > MAX_KEYS {
+        return Err(error(&format!("an action takes at most {MAX_KEYS} keys")));
     }
-    if values.is_empty() && NEEDED.contains(&action.name) {
-        return Err("it cannot be left without a key".into());
+    if values.is_empty() && REQUIRED_ACTIONS.contains(&action.name) {
+        return Err(error("it cannot be left without a key"));
     }
     let key = |value: &DeValue| {
         let text = match value {
             DeValue::Integer(digit) => digit.as_str(),
-            other => other.as_str().ok_or("write a key in quotes, or a list of them")?,
+            other => other.as_str().ok_or_else(|| error("write a key in quotes, or a list of them"))?,
         };
-        let key = Key::parse(text).map_err(|why| format!("\"{}\" {why}", shorten(text, 30)))?;
-        objection(action, key).map_or(Ok(key), |why| Err(format!("{key} {why}")))
+        let key = Key::parse(text).map_err(|why| error(&format!("\"{}\" {why}", shorten(text, 30))))?;
+        why_not_allowed(action, key).map_or(Ok(key), |why| Err(error(&format!("{key} {why}"))))
     };
     values.into_iter().map(key).collect()
 }
 
 /// Why `action` may not have `key`, whatever the other actions have.
-fn objection(action: &Action, key: Key) -> Option<&'static str> {
+fn why_not_allowed(action: &KeyAction, key: Key) -> Option<&'static str> {
     let character = key.character();
     match action.scope {
-        _ if action.usual.contains(&key) => None,
+        _ if action.default_keys.contains(&key) => None,
         // `Arming` tells a tap from a word, a held key and a paste, and can do that only for characters.
         scope if scope.decides() && character.is_none_or(char::is_whitespace) => {
             Some("cannot decide. A decision takes one letter, digit or sign, so that no reflex or paste can make it")
         }
-        Scope::Message if key.0 == KeyCode::Enter && ["send", "new_line"].contains(&action.name) => None,
+        KeyScope::Message if key.0 == KeyCode::Enter && ["send", "new_line"].contains(&action.name) => None,
         _ if matches!(key.0, KeyCode::Enter | KeyCode::Esc) => Some("keeps its meaning, and cannot be given to this"),
-        Scope::Message | Scope::Anywhere if character.is_some() => {
+        KeyScope::Message | KeyScope::Anywhere if character.is_some() => {
             Some("could then not be typed in a message. Add Ctrl or Alt")
         }
-        Scope::Empty if character.is_some_and(char::is_alphanumeric) => {
+        KeyScope::Empty if character.is_some_and(char::is_alphanumeric) => {
             Some("could then not begin a message. Add Ctrl or Alt, or take a sign")
         }
         _ => None,
     }
 }
 
-fn find(table: &str, name: &str) -> Result<&'static Action, String> {
-    actions().find(|action| !name.is_empty() && id(action) == (table, name)).ok_or_else(|| {
-        let ((near_table, near), wrong) = (nearest(table, name), format!("{table}.{name}"));
-        let wrong = shorten(&wrong, 60);
-        format!(
-            "{wrong} is not an action. Did you mean {near} in [{near_table}]? `webagent-tui keys --defaults` lists them"
-        )
-    })
+fn find(table: &str, name: &str) -> Option<&'static KeyAction> {
+    actions().find(|action| !name.is_empty() && id(action) == (table, name))
+}
+
+fn unknown_action(table: &str, name: &str) -> String {
+    let (near_table, near) = nearest(table, name);
+    format!(
+        "{} is not an action. Did you mean {near} in [{near_table}]? `webagent-tui keys --defaults` lists them",
+        shorten(&format!("{table}.{name}"), 60)
+    )
 }
 
 /// A right name in the wrong table is the closest of all.
-fn nearest(table: &str, name: &str) -> Id {
+fn nearest(table: &str, name: &str) -> ActionId {
     let (table, name) = (shorten(table, 60), shorten(name, 60));
-    let likeness = |id: &Id| strsim::jaro_winkler(&table, id.0) + 4.0 * strsim::jaro_winkler(&name, id.1);
+    let likeness = |id: &ActionId| strsim::jaro_winkler(&table, id.0) + 4.0 * strsim::jaro_winkler(&name, id.1);
     actions().map(id).max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }
 
 /// Each action once, table by table. Several rows may share a name, as `approve` does for actions, requests and limits.
-fn listed() -> Vec<&'static Action> {
-    let mut listed: Vec<&Action> = Vec::new();
+fn listed() -> Vec<&'static KeyAction> {
+    let mut listed: Vec<&KeyAction> = Vec::new();
     for action in actions() {
         if action.name.is_empty() || listed.iter().all(|other| id(other) != id(action)) {
             let after = listed.iter().rposition(|other| other.scope.table() == action.scope.table());
@@ -210,17 +197,12 @@ fn listed() -> Vec<&'static Action> {
     listed
 }
 
-fn id(action: &Action) -> Id {
+fn id(action: &KeyAction) -> ActionId {
     (action.scope.table(), action.name)
 }
 
-fn title(action: &Action) -> String {
+fn title(action: &KeyAction) -> String {
     format!("{}.{}", action.scope.table(), action.name)
-}
-
-/// A name in the one spelling that we compare: `Take-Over` is `take_over`.
-fn plain(name: &str) -> String {
-    name.trim().to_lowercase().replace('-', "_")
 }
 
 #[cfg(test)]
@@ -229,13 +211,17 @@ mod tests {
 
     const SAMPLE: &str = include_str!("../../../../tests/keys/version-1.toml");
 
+    fn parse(text: &str) -> Result<Keymap, ConfigError> {
+        Keymap::parse(&TomlFile::new("keys.toml", text))
+    }
+
     fn names(keymap: &Keymap, table: &str, name: &str) -> String {
         keymap.keys(find(table, name).unwrap()).iter().map(Key::to_string).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
     fn version_1_overlays_the_usual_keys() {
-        let keymap = Keymap::parse(SAMPLE).unwrap();
+        let keymap = parse(SAMPLE).unwrap();
         for (table, name, expected) in [
             ("decide", "approve", "o"),
             ("decide", "approve_plan", ""),
@@ -250,8 +236,8 @@ mod tests {
 
     #[test]
     fn a_listing_reads_back_as_the_same_keys() {
-        for keymap in [Keymap::default(), Keymap::parse(SAMPLE).unwrap()] {
-            assert_eq!(Keymap::parse(&keymap.listing()).unwrap().listing(), keymap.listing());
+        for keymap in [Keymap::default(), parse(SAMPLE).unwrap()] {
+            assert_eq!(parse(&keymap.listing()).unwrap().listing(), keymap.listing());
         }
     }
 
@@ -282,7 +268,7 @@ mod tests {
         for action in actions().filter(|action| action.scope.decides() && !action.name.is_empty()) {
             for key in ["Enter", "Esc", "Space", "Tab", "Ctrl+J", "Ctrl+V", "Alt+Enter", "Up", "\\r", "Ctrl+M"] {
                 let text = format!("[decide]\n{} = [\"x\", \"{key}\"]", action.name);
-                assert!(Keymap::parse(&text).is_err(), "{text}");
+                assert!(parse(&text).is_err(), "{text}");
             }
         }
     }
@@ -308,16 +294,20 @@ mod tests {
             ("\n[decide]\napprove = o", 3, "not valid TOML"),
             ("version = 2\n[new]\nx = 1", 1, "version 2"),
         ] {
-            let (offset, problem) = Keymap::parse(text).unwrap_err();
+            let problem = parse(text).unwrap_err().to_string();
             assert!(problem.contains(words), "{text}: {problem}");
-            assert_eq!(text[..offset].matches('\n').count() + 1, line, "{text}");
+            assert!(problem.starts_with(&format!("keys.toml, line {line}: ")), "{text}: {problem}");
         }
     }
 
     #[test]
-    fn keys_can_be_swapped_and_shared_by_screens_that_never_meet() {
-        let text = "[decide]\napprove = \"e\"\nedit = \"y\"\n[message]\nsend = \"Ctrl+J\"\nnew_line = \"Enter\"\n\
-                    [anywhere]\npage_up = \"Ctrl+B\"\n[debugger]\npage_up = \"Ctrl+B\"";
-        assert_eq!(Keymap::parse(text).unwrap().changed(), 6);
+    fn two_actions_can_swap_their_keys() {
+        let text = "[decide]\napprove = \"e\"\nedit = \"y\"\n[message]\nsend = \"Ctrl+J\"\nnew_line = \"Enter\"";
+        assert_eq!(parse(text).unwrap().changed(), 4);
+    }
+
+    #[test]
+    fn screens_that_are_never_open_together_can_share_a_key() {
+        assert_eq!(parse("[anywhere]\npage_up = \"Ctrl+B\"\n[debugger]\npage_up = \"Ctrl+B\"").unwrap().changed(), 2);
     }
 }

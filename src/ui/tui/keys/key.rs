@@ -7,7 +7,7 @@ use crossterm::event::{
     KeyEvent, KeyModifiers,
 };
 
-use crate::{protocol::printable, ui::tui::field::typed};
+use crate::{protocol::printable, ui::tui::widgets::typed_char};
 
 const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
 const SHIFT: KeyModifiers = KeyModifiers::SHIFT;
@@ -50,7 +50,7 @@ pub const fn ctrl(c: char) -> Key {
 impl From<KeyEvent> for Key {
     /// A character already says whether Shift was held.
     fn from(event: KeyEvent) -> Self {
-        typed(event).map_or(Self(event.code, event.modifiers), letter)
+        typed_char(event).map_or(Self(event.code, event.modifiers), letter)
     }
 }
 
@@ -89,7 +89,7 @@ impl Key {
 
     /// The character that it types, if it is not a shortcut.
     pub fn character(self) -> Option<char> {
-        typed(KeyEvent::new(self.0, self.1))
+        typed_char(KeyEvent::new(self.0, self.1))
     }
 
     pub fn arrow(self) -> Option<char> {

@@ -5,17 +5,19 @@ mod support;
 
 use ratatui::{
     Frame,
-    layout::{Constraint, Position, Rect, Size},
+    layout::{Constraint, Position, Rect},
+    text::Span,
     widgets::Clear,
 };
 use ratatui_image::Image;
 
-use self::painter::Job;
+use self::painter::PaintJob;
 pub use self::{
     painter::{Painter, Picture},
-    support::{Method, Support},
+    support::{GraphicsMethod, GraphicsSupport},
 };
-use crate::protocol::{self, Action, Jpeg, Observation, VIEWPORT};
+use super::widgets::{DIM, span};
+use crate::protocol::{self, Action, ActionKind, Jpeg, Observation, VIEWPORT};
 
 /// Half the side of the box drawn around a bare point, in the page's pixels.
 const POINT_MARGIN: i32 = 12;
@@ -23,65 +25,132 @@ const POINT_MARGIN: i32 = 12;
 #[derive(Default)]
 pub struct Preview {
     /// With none, pictures are off.
-    pub method: Option<Method>,
-    /// The pane's size, while it is on screen.
-    pub room: Option<Size>,
+    method: Option<GraphicsMethod>,
+    source: PictureSource,
+    /// The picture must be made again, even from the same frame.
+    has_source_changed: bool,
     mark: Option<protocol::Rect>,
-    pub picture: Option<Picture>,
+    picture: Option<Picture>,
+    /// The area that this frame has for the picture, if it has any.
+    area: Option<Rect>,
+    is_hidden: bool,
     /// The cells that the picture took in the last frame.
-    pub place: Rect,
-    /// A stored moment's screenshot, or its lack of one, which stands in for the browser's frames.
-    still: Option<Option<Jpeg>>,
-    source_changed: bool,
+    drawn: Rect,
+}
+
+#[derive(Default, PartialEq)]
+enum PictureSource {
+    /// The browser's frames.
+    #[default]
+    Live,
+    /// A stored step's screenshot, if it has one.
+    Stored(Option<Jpeg>),
 }
 
 impl Preview {
-    /// A picture of another moment must not pass for this one, so it goes at once.
-    pub fn hold(&mut self, still: Option<Option<Jpeg>>) {
-        if self.still != still {
-            (self.still, self.picture, self.source_changed) = (still, None, true);
+    pub fn set_method(&mut self, method: Option<GraphicsMethod>) {
+        self.method = method;
+    }
+
+    pub fn is_off(&self) -> bool {
+        self.method.is_none()
+    }
+
+    pub fn show_live(&mut self) {
+        self.set_source(PictureSource::Live);
+    }
+
+    pub fn show_stored(&mut self, screenshot: Option<Jpeg>) {
+        self.set_source(PictureSource::Stored(screenshot));
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.source == PictureSource::Live
+    }
+
+    /// A picture of another step must not pass for this one, so it goes at once.
+    fn set_source(&mut self, source: PictureSource) {
+        if self.source != source {
+            self.source = source;
+            self.picture = None;
+            self.has_source_changed = true;
         }
     }
 
-    /// Whether the picture must be made again, even from the same frame.
-    pub fn take_change_of_source(&mut self) -> bool {
-        std::mem::take(&mut self.source_changed)
+    pub fn set_picture(&mut self, picture: Option<Picture>) {
+        self.picture = picture;
     }
 
-    /// Outlines what `action` would hit.
-    pub fn aim(&mut self, action: Option<&Action>, page: Option<&Observation>) {
+    pub fn has_picture(&self) -> bool {
+        self.picture.is_some()
+    }
+
+    /// True if there was one.
+    pub fn drop_picture(&mut self) -> bool {
+        self.picture.take().is_some()
+    }
+
+    /// A frame has no picture unless a screen calls [`Preview::place_in`].
+    pub fn begin_frame(&mut self) {
+        self.area = None;
+        self.is_hidden = false;
+        self.drawn = Rect::ZERO;
+    }
+
+    pub fn place_in(&mut self, area: Rect) {
+        self.area = Some(area);
+    }
+
+    /// Leaves the picture out of this frame. Most terminals would draw it above a window's text.
+    pub fn hide(&mut self) {
+        self.is_hidden = true;
+    }
+
+    /// Outlines what `action` would hit. Returns a note for the heading if that is out of view.
+    pub fn mark(&mut self, action: Option<&Action>, page: Option<&Observation>) -> Option<Span<'static>> {
         let element = action.and_then(|action| page?.element(action.target()?));
-        let corner = |name| Some(action?.args.get(name)?.as_f64()? as i32 - POINT_MARGIN);
-        let side = 2 * POINT_MARGIN;
-        let point = || Some(protocol::Rect { x: corner("x")?, y: corner("y")?, width: side, height: side });
-        self.mark = element.map(|element| element.rect).or_else(point);
+        let point = action.and_then(|action| match action.kind() {
+            ActionKind::ClickAt { x, y } | ActionKind::Drag { x: Some(x), y: Some(y), .. } => Some(box_around(x, y)),
+            _ => None,
+        });
+        self.mark = element.map(|element| element.rect).or(point);
+        self.mark.take_if(|mark| !in_view(*mark)).map(|_| span("element out of view", DIM))
     }
 
-    pub fn mark_is_out_of_view(&self) -> bool {
-        self.mark.is_some_and(|mark| !in_view(mark))
+    /// Asks for the picture that should be on screen, if anyone would see it. `frame` is the browser's newest.
+    pub fn request_picture(&mut self, painter: &mut Painter, frame: Option<Jpeg>) {
+        if std::mem::take(&mut self.has_source_changed) {
+            painter.request(None);
+        }
+        painter.request(self.job(frame));
     }
 
-    /// The picture that should be made of `frame`, if anyone would see it.
-    pub fn job(&self, frame: Option<Jpeg>) -> Option<Job> {
-        let room = self.room.filter(|room| room.width > 0 && room.height > 0)?;
-        let frame = self.still.clone().unwrap_or(frame);
-        Some(Job { frame: frame?, method: self.method?, room, mark: self.mark.filter(|mark| in_view(*mark)) })
+    fn job(&self, live_frame: Option<Jpeg>) -> Option<PaintJob> {
+        let room = self.area.filter(|area| !area.is_empty())?.as_size();
+        let frame = if let PictureSource::Stored(screenshot) = &self.source { screenshot.clone() } else { live_frame };
+        Some(PaintJob { frame: frame?, method: self.method?, room, mark: self.mark })
+    }
+
+    #[cfg(test)]
+    pub fn drawn(&self) -> Rect {
+        self.drawn
     }
 
     /// The part of the page that the cell at `at` shows.
-    pub fn patch_at(&self, at: Position) -> Option<protocol::Rect> {
+    pub fn page_area_at(&self, at: Position) -> Option<protocol::Rect> {
         let along = |cell: u16, cells: u16, pixels: u32| {
             let edge = |cell: u16| (u32::from(cell) * pixels / u32::from(cells)).cast_signed();
             (edge(cell), edge(cell + 1) - edge(cell))
         };
-        self.place.contains(at).then(|| {
-            let (x, width) = along(at.x - self.place.x, self.place.width, VIEWPORT.0);
-            let (y, height) = along(at.y - self.place.y, self.place.height, VIEWPORT.1);
+        self.drawn.contains(at).then(|| {
+            let (x, width) = along(at.x - self.drawn.x, self.drawn.width, VIEWPORT.0);
+            let (y, height) = along(at.y - self.drawn.y, self.drawn.height, VIEWPORT.1);
             protocol::Rect { x, y, width, height }
         })
     }
 
-    pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
+    pub fn draw(&mut self, frame: &mut Frame) {
+        let Some(area) = self.area.filter(|_| !self.is_hidden) else { return };
         let centred = |width| area.centered_horizontally(Constraint::Length(width));
         let size = match &self.picture {
             Some(Picture::Cells(cells)) => cells.area.as_size(),
@@ -90,7 +159,7 @@ impl Preview {
         };
         // A picture made for a wider pane is cut, so its cells no longer tell where they are.
         if size.width <= area.width {
-            self.place = Rect { height: size.height, ..centred(size.width) };
+            self.drawn = Rect { height: size.height, ..centred(size.width) };
         }
         match &self.picture {
             Some(Picture::Cells(cells)) => {
@@ -105,6 +174,16 @@ impl Preview {
             Some(Picture::Graphics(image)) => frame.render_widget(Image::new(image), centred(image.size().width)),
             None => {}
         }
+    }
+}
+
+fn box_around(x: f64, y: f64) -> protocol::Rect {
+    let side = 2 * POINT_MARGIN;
+    protocol::Rect {
+        x: (x as i32).saturating_sub(POINT_MARGIN),
+        y: (y as i32).saturating_sub(POINT_MARGIN),
+        width: side,
+        height: side,
     }
 }
 

@@ -11,22 +11,22 @@ use ratatui::{
 use ratatui_image::protocol::{Protocol, iterm2::Iterm2, kitty::Kitty, sixel::Sixel};
 use tokio::sync::mpsc;
 
-use super::Method;
+use super::support::GraphicsMethod;
 use crate::{
     config::Graphics,
     protocol::{self, Jpeg, VIEWPORT},
 };
 
 /// The pause after each picture, so that a playing video does not flood the terminal.
-const REST: Duration = Duration::from_millis(150);
+const PAUSE: Duration = Duration::from_millis(150);
 /// Bounds the memory that a picture and its escape codes take.
-const MOST_PIXELS_WIDE: f64 = 1024.0;
+const MAX_WIDTH_PIXELS: f64 = 1024.0;
 const OUTLINE: Rgb<u8> = Rgb([255, 0, 175]);
 
 #[derive(Clone, PartialEq)]
-pub struct Job {
+pub struct PaintJob {
     pub frame: Jpeg,
-    pub method: Method,
+    pub method: GraphicsMethod,
     pub room: Size,
     pub mark: Option<protocol::Rect>,
 }
@@ -37,14 +37,14 @@ pub enum Picture {
 }
 
 pub struct Painter {
-    jobs: std_mpsc::Sender<Job>,
+    jobs: std_mpsc::Sender<PaintJob>,
     pictures: mpsc::Receiver<Option<Picture>>,
-    last: Option<Job>,
+    last: Option<PaintJob>,
 }
 
 impl Painter {
     pub fn start() -> io::Result<Self> {
-        let (jobs, waiting) = std_mpsc::channel::<Job>();
+        let (jobs, waiting) = std_mpsc::channel::<PaintJob>();
         let (finished, pictures) = mpsc::channel(1);
         thread::Builder::new().name("painter".into()).spawn(move || {
             while let Ok(job) = waiting.recv() {
@@ -53,14 +53,14 @@ impl Painter {
                 if finished.blocking_send(picture.ok()).is_err() {
                     return;
                 }
-                thread::sleep(REST);
+                thread::sleep(PAUSE);
             }
         })?;
         Ok(Self { jobs, pictures, last: None })
     }
 
     /// A job replaces any that still waits, and one that repeats the last is dropped.
-    pub fn request(&mut self, job: Option<Job>) {
+    pub fn request(&mut self, job: Option<PaintJob>) {
         if let Some(job) = job.as_ref().filter(|_| job != self.last) {
             let _ = self.jobs.send(job.clone());
         }
@@ -76,13 +76,13 @@ impl Painter {
     }
 }
 
-fn paint(job: &Job) -> color_eyre::Result<Picture> {
-    let Method { graphics, cell, in_tmux, true_colour } = job.method;
+fn paint(job: &PaintJob) -> color_eyre::Result<Picture> {
+    let GraphicsMethod { graphics, cell, in_tmux, true_colour } = job.method;
     let source = image::load_from_memory_with_format(&job.frame, ImageFormat::Jpeg)?;
     let (wide, high) = (f64::from(source.width()), f64::from(source.height()));
     let (cell_wide, cell_high) = (f64::from(cell.0), f64::from(cell.1));
     let fitting = (f64::from(job.room.width) * cell_wide / wide).min(f64::from(job.room.height) * cell_high / high);
-    let bounded = fitting.min(MOST_PIXELS_WIDE / wide).min(1.0);
+    let bounded = fitting.min(MAX_WIDTH_PIXELS / wide).min(1.0);
     // kitty stretches a picture over its cells. Sixel and iTerm2 show it pixel for pixel.
     let scale = if matches!(graphics, Graphics::Sixel | Graphics::Iterm2) { bounded } else { fitting };
     let cells = |pixels: f64, cell: f64, most: u16| ((pixels * scale / cell).round() as u16).clamp(1, most);
@@ -155,15 +155,15 @@ mod tests {
 
     use super::*;
 
-    fn job(graphics: Graphics, mark: Option<protocol::Rect>) -> Job {
+    fn job(graphics: Graphics, mark: Option<protocol::Rect>) -> PaintJob {
         let mut jpeg = io::Cursor::new(Vec::new());
         RgbImage::from_pixel(160, 90, Rgb([255; 3])).write_to(&mut jpeg, ImageFormat::Jpeg).unwrap();
-        let method = Method { graphics, cell: (4, 8), true_colour: false, in_tmux: false };
-        Job { frame: jpeg.into_inner().into(), method, room: Size::new(32, 20), mark }
+        let method = GraphicsMethod { graphics, cell: (4, 8), true_colour: false, in_tmux: false };
+        PaintJob { frame: jpeg.into_inner().into(), method, room: Size::new(32, 20), mark }
     }
 
     #[test]
-    fn half_blocks_keep_the_shape_and_outline_the_element() {
+    fn half_blocks_outline_the_element_to_scale() {
         let mark = protocol::Rect { x: 400, y: 200, width: 200, height: 160 };
         let Ok(Picture::Cells(cells)) = paint(&job(Graphics::Blocks, Some(mark))) else { panic!("no cells") };
         assert_eq!(cells.area.as_size(), Size::new(32, 9));
@@ -186,6 +186,6 @@ mod tests {
 
     #[test]
     fn a_damaged_frame_is_an_error() {
-        assert!(paint(&Job { frame: [0xff, 0xd8, 1].into(), ..job(Graphics::Blocks, None) }).is_err());
+        assert!(paint(&PaintJob { frame: [0xff, 0xd8, 1].into(), ..job(Graphics::Blocks, None) }).is_err());
     }
 }

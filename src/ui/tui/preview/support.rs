@@ -1,15 +1,15 @@
 //! Works out how this terminal can show a picture, from settings, variables and its own answers.
 
-use crate::{config::Graphics, ui::tui::terminal::Report};
+use crate::{config::Graphics, ui::tui::terminal::TerminalReport};
 
 /// Asks for the size of a cell.
 const CELL_QUERY: &str = "\x1b[16t";
 /// Asks about kitty graphics, for the list of features that may name sixel, and for the size of a cell.
 const FULL_QUERY: &str = "\x1b_Gi=31,s=1,v=1,a=q,t=d,f=24;AAAA\x1b\\\x1b[c\x1b[16t";
-const USUAL_CELL: (u16, u16) = (10, 20);
+const DEFAULT_CELL: (u16, u16) = (10, 20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Method {
+pub struct GraphicsMethod {
     /// Never `Auto` or `Off`.
     pub graphics: Graphics,
     /// Width and height in pixels.
@@ -18,7 +18,7 @@ pub struct Method {
     pub in_tmux: bool,
 }
 
-pub struct Support {
+pub struct GraphicsSupport {
     /// `Auto` while the terminal's answers decide.
     setting: Graphics,
     answered: Graphics,
@@ -27,7 +27,7 @@ pub struct Support {
     in_tmux: bool,
 }
 
-impl Support {
+impl GraphicsSupport {
     pub fn new(setting: Graphics, variable: impl Fn(&str) -> Option<String>) -> Self {
         let has =
             |name, words: &[&str]| variable(name).is_some_and(|value| words.iter().any(|word| value.contains(word)));
@@ -58,17 +58,17 @@ impl Support {
         if matches!(self.setting, Graphics::Blocks | Graphics::Off) { "" } else { CELL_QUERY }
     }
 
-    pub fn learn(&mut self, report: Report) {
+    pub fn record_report(&mut self, report: TerminalReport) {
         match report {
-            Report::Kitty => self.answered = Graphics::Kitty,
-            Report::Sixel if self.answered == Graphics::Kitty => {}
-            Report::Sixel => self.answered = Graphics::Sixel,
-            Report::CellSize(width, height) => self.cell = Some((width, height)),
+            TerminalReport::Kitty => self.answered = Graphics::Kitty,
+            TerminalReport::Sixel if self.answered == Graphics::Kitty => {}
+            TerminalReport::Sixel => self.answered = Graphics::Sixel,
+            TerminalReport::CellSize(width, height) => self.cell = Some((width, height)),
         }
     }
 
     /// `measured` is the size of a cell according to the terminal's driver.
-    pub fn method(&self, measured: Option<(u16, u16)>) -> Option<Method> {
+    pub fn method(&self, measured: Option<(u16, u16)>) -> Option<GraphicsMethod> {
         let cell = self.cell.or(measured);
         let graphics = match self.setting {
             Graphics::Off => return None,
@@ -77,9 +77,9 @@ impl Support {
             Graphics::Auto => self.answered,
             chosen => chosen,
         };
-        Some(Method {
+        Some(GraphicsMethod {
             graphics,
-            cell: cell.unwrap_or(USUAL_CELL),
+            cell: cell.unwrap_or(DEFAULT_CELL),
             true_colour: self.true_colour,
             in_tmux: self.in_tmux,
         })
@@ -92,20 +92,20 @@ mod tests {
 
     #[test]
     fn the_best_method_that_is_known_to_work_is_chosen() {
-        use {Graphics::*, Report::CellSize};
+        use {Graphics::*, TerminalReport::CellSize};
         for (setting, variable, answers, expected) in [
             (Auto, ("TERM", "xterm"), &[][..], Some(Blocks)),
-            (Auto, ("TERM", "xterm"), &[Report::Kitty, Report::Sixel], Some(Kitty)),
-            (Auto, ("TERM", "foot"), &[Report::Sixel, CellSize(8, 16)], Some(Sixel)),
-            (Auto, ("TERM", "foot"), &[Report::Sixel], Some(Blocks)),
-            (Auto, ("TERM_PROGRAM", "WezTerm"), &[Report::Kitty], Some(Iterm2)),
-            (Auto, ("TMUX", "1"), &[Report::Sixel, CellSize(8, 16)], Some(Blocks)),
-            (Auto, ("NO_COLOR", "1"), &[Report::Kitty], None),
+            (Auto, ("TERM", "xterm"), &[TerminalReport::Kitty, TerminalReport::Sixel], Some(Kitty)),
+            (Auto, ("TERM", "foot"), &[TerminalReport::Sixel, CellSize(8, 16)], Some(Sixel)),
+            (Auto, ("TERM", "foot"), &[TerminalReport::Sixel], Some(Blocks)),
+            (Auto, ("TERM_PROGRAM", "WezTerm"), &[TerminalReport::Kitty], Some(Iterm2)),
+            (Auto, ("TMUX", "1"), &[TerminalReport::Sixel, CellSize(8, 16)], Some(Blocks)),
+            (Auto, ("NO_COLOR", "1"), &[TerminalReport::Kitty], None),
             (Kitty, ("TMUX", "1"), &[], Some(Kitty)),
-            (Off, ("TERM", "xterm"), &[Report::Kitty], None),
+            (Off, ("TERM", "xterm"), &[TerminalReport::Kitty], None),
         ] {
-            let mut support = Support::new(setting, |name| (name == variable.0).then(|| variable.1.into()));
-            answers.iter().for_each(|answer| support.learn(*answer));
+            let mut support = GraphicsSupport::new(setting, |name| (name == variable.0).then(|| variable.1.into()));
+            answers.iter().for_each(|answer| support.record_report(*answer));
             assert_eq!(support.method(None).map(|method| method.graphics), expected, "{variable:?} {answers:?}");
         }
     }

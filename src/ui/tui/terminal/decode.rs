@@ -9,7 +9,10 @@ use std::time::Duration;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Position;
 
-pub const MAX_PASTE: usize = 256 * 1024;
+use crate::ui::tui::widgets::ScrollMove;
+
+const MAX_PASTE: usize = 256 * 1024;
+const WHEEL_ROWS: isize = 3;
 const MAX_SEQUENCE: usize = 256;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
@@ -17,11 +20,16 @@ const PASTE_END: &[u8] = b"\x1b[201~";
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     Key(KeyEvent),
-    Paste(String),
-    PasteTooLong,
+    Paste(Paste),
     Mouse(Mouse, Position),
-    Report(Report),
+    Report(TerminalReport),
 }
+
+pub type Paste = Result<String, PasteTooLong>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("A paste can hold {} KB at most.", MAX_PASTE / 1024)]
+pub struct PasteTooLong;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mouse {
@@ -30,8 +38,23 @@ pub enum Mouse {
     WheelDown,
 }
 
+impl Mouse {
+    /// -1 for the wheel up, 1 for down, and `None` for a click.
+    pub fn direction(self) -> Option<isize> {
+        match self {
+            Self::Click => None,
+            Self::WheelUp => Some(-1),
+            Self::WheelDown => Some(1),
+        }
+    }
+
+    pub fn scroll(self) -> Option<ScrollMove> {
+        self.direction().map(|direction| ScrollMove::Rows(direction * WHEEL_ROWS))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Report {
+pub enum TerminalReport {
     Kitty,
     Sixel,
     /// Width and height in pixels.
@@ -65,7 +88,7 @@ impl Decoder {
     }
 
     /// How long to wait for the rest of something that has begun. Esc is also how a sequence begins.
-    pub fn patience(&self) -> Option<Duration> {
+    pub fn timeout(&self) -> Option<Duration> {
         match (&self.paste, self.pending.len()) {
             (Some(_), _) => Some(Duration::from_secs(5)),
             (None, 0) => None,
@@ -75,7 +98,7 @@ impl Decoder {
     }
 
     /// The rest did not come.
-    pub fn give_up(&mut self) -> Vec<Input> {
+    pub fn flush_incomplete(&mut self) -> Vec<Input> {
         let escape = (std::mem::take(&mut self.pending) == [0x1b]).then(|| Input::Key(KeyCode::Esc.into()));
         self.paste.take().map(pasted).or(escape).into_iter().collect()
     }
@@ -96,7 +119,7 @@ impl Decoder {
 }
 
 fn pasted(bytes: Vec<u8>) -> Input {
-    if bytes.len() > MAX_PASTE { Input::PasteTooLong } else { Input::Paste(String::from_utf8_lossy(&bytes).into()) }
+    Input::Paste(if bytes.len() > MAX_PASTE { Err(PasteTooLong) } else { Ok(String::from_utf8_lossy(&bytes).into()) })
 }
 
 /// How many bytes the first input takes, and what it means if anything. `None` while it is incomplete.
@@ -115,7 +138,7 @@ fn first(bytes: &[u8]) -> Option<(usize, Option<Input>)> {
         [0x1b, b'O', last, ..] => Some((3, sequence("", *last))),
         [0x1b, b'_', b'G', rest @ ..] => {
             let answer = rest.strip_suffix(b"\x1b\\")?;
-            Some((bytes.len(), answer.ends_with(b";OK").then_some(Input::Report(Report::Kitty))))
+            Some((bytes.len(), answer.ends_with(b";OK").then_some(Input::Report(TerminalReport::Kitty))))
         }
         [0x1b, rest @ ..] => character(rest, KeyModifiers::ALT).map(|(used, input)| (used + 1, input)),
         _ => character(bytes, KeyModifiers::NONE),
@@ -151,14 +174,15 @@ fn sequence(parameters: &str, last: u8) -> Option<Input> {
     let fields = parameters.trim_start_matches(['?', '<']).split(';');
     let numbers: Vec<u32> =
         fields.map(|field| field.split(':').next().and_then(|n| n.parse().ok()).unwrap_or(0)).collect();
-    let held = numbers.get(1).map_or(0, |number| number.saturating_sub(1));
+    let modifier_bits = numbers.get(1).map_or(0, |number| number.saturating_sub(1));
     let bits = [(1, KeyModifiers::SHIFT), (2, KeyModifiers::ALT), (4, KeyModifiers::CONTROL), (8, KeyModifiers::SUPER)];
-    let modifiers = bits.into_iter().filter(|(bit, _)| held & bit != 0).map(|(_, modifier)| modifier).collect();
+    let modifiers =
+        bits.into_iter().filter(|(bit, _)| modifier_bits & bit != 0).map(|(_, modifier)| modifier).collect();
     let small = |number: u32| u16::try_from(number).ok();
     let code = match (last, numbers.as_slice()) {
-        (b'c', [_, features @ ..]) => return features.contains(&4).then_some(Input::Report(Report::Sixel)),
+        (b'c', [_, features @ ..]) => return features.contains(&4).then_some(Input::Report(TerminalReport::Sixel)),
         (b't', &[6, height @ 1..=200, width @ 1..=200]) => {
-            return Some(Input::Report(Report::CellSize(small(width)?, small(height)?)));
+            return Some(Input::Report(TerminalReport::CellSize(small(width)?, small(height)?)));
         }
         (b'M', &[button, x, y]) => {
             let kinds = [(0, Mouse::Click), (64, Mouse::WheelUp), (65, Mouse::WheelDown)];
@@ -213,7 +237,7 @@ mod tests {
             ("\x1b[24;5~", press(KeyCode::F(12), KeyModifiers::CONTROL)),
             ("\x1bb", press(KeyCode::Char('b'), KeyModifiers::ALT)),
             ("\x1b[<65;3;4M", Input::Mouse(Mouse::WheelDown, Position::new(2, 3))),
-            ("\x1b[200~y\r\x1b[A\x1b[201~", Input::Paste("y\r\x1b[A".into())),
+            ("\x1b[200~y\r\x1b[A\x1b[201~", Input::Paste(Ok("y\r\x1b[A".into()))),
         ] {
             assert_eq!(Decoder::default().feed(bytes.as_bytes()), [input], "{bytes:?}");
         }
@@ -223,7 +247,8 @@ mod tests {
     fn answers_neither_eat_keys_nor_pass_for_them() {
         let bytes = b"a\x1b_Gi=31;OK\x1b\\b\x1b[?62;4;22c\x1b[6;20;10t\x1b_Gi=31;ENOTSUPPORTED\x1b\\\x1b[?4;6cc";
         let letter = |c| press(KeyCode::Char(c), KeyModifiers::NONE);
-        let [kitty, sixel, size] = [Report::Kitty, Report::Sixel, Report::CellSize(10, 20)].map(Input::Report);
+        let [kitty, sixel, size] =
+            [TerminalReport::Kitty, TerminalReport::Sixel, TerminalReport::CellSize(10, 20)].map(Input::Report);
         assert_eq!(Decoder::default().feed(bytes), [letter('a'), kitty, letter('b'), sixel, size, letter('c')]);
     }
 
@@ -231,14 +256,14 @@ mod tests {
     fn a_lone_escape_is_the_key() {
         let mut decoder = Decoder::default();
         assert_eq!(decoder.feed(b"\x1b"), []);
-        assert_eq!(decoder.give_up(), [press(KeyCode::Esc, KeyModifiers::NONE)]);
-        assert_eq!(decoder.patience(), None);
+        assert_eq!(decoder.flush_incomplete(), [press(KeyCode::Esc, KeyModifiers::NONE)]);
+        assert_eq!(decoder.timeout(), None);
     }
 
     #[test]
     fn an_oversized_paste_is_refused_whole() {
         let bytes = [PASTE_START, &vec![b'y'; MAX_PASTE + 100], PASTE_END].concat();
-        assert_eq!(Decoder::default().feed(&bytes), [Input::PasteTooLong]);
+        assert_eq!(Decoder::default().feed(&bytes), [Input::Paste(Err(PasteTooLong))]);
     }
 
     proptest! {
@@ -248,7 +273,7 @@ mod tests {
         fn the_keyboard_works_again_after_noise(noise in "(\x1b|\\[|[0-9;<?]{1,12}|[MOG_utc~é]){0,20}", junk: Vec<u8>) {
             let mut decoder = Decoder::default();
             decoder.feed(&[noise.as_bytes(), &junk].concat());
-            decoder.give_up();
+            decoder.flush_incomplete();
             prop_assert_eq!(decoder.feed(b"\r"), [press(KeyCode::Enter, KeyModifiers::NONE)]);
         }
     }

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, io};
 
 use tokio::time::{Instant, timeout_at};
 
-use super::{Input, decode::Decoder};
+use super::decode::{Decoder, Input};
 use crate::platform::RawInput;
 
 pub struct Keyboard {
@@ -23,14 +23,14 @@ impl Keyboard {
     /// `None` once the terminal is closed. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Option<Input> {
         while self.ready.is_empty() {
-            let bytes = match self.decoder.patience() {
-                Some(patience) => timeout_at(self.read_at + patience, self.stdin.read()).await,
+            let bytes = match self.decoder.timeout() {
+                Some(timeout) => timeout_at(self.read_at + timeout, self.stdin.read()).await,
                 None => Ok(self.stdin.read().await),
             };
             self.read_at = Instant::now();
             self.ready.extend(match bytes {
                 Ok(bytes) => self.decoder.feed(&bytes?),
-                Err(_) => self.decoder.give_up(),
+                Err(_) => self.decoder.flush_incomplete(),
             });
         }
         self.ready.pop_front()

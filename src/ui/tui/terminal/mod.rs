@@ -1,5 +1,6 @@
 //! Takes the terminal over, lends it to an editor, and gives it back on every exit.
 
+mod abilities;
 mod decode;
 mod keyboard;
 
@@ -13,15 +14,18 @@ use std::{
     time::Duration,
 };
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use color_eyre::eyre::eyre;
 use ratatui::{Frame, backend::CrosstermBackend};
 
 #[cfg(test)]
 pub use self::decode::Decoder;
 pub use self::{
-    decode::{Input, MAX_PASTE, Mouse, Report},
+    abilities::{Abilities, abilities},
+    decode::{Input, Mouse, Paste, TerminalReport},
     keyboard::Keyboard,
 };
-use super::variable;
+use super::env_variable;
 
 /// The alternate screen, bracketed paste, and key codes that tell Shift+Enter from Enter.
 const ENTER: &str = "\x1b[?1049h\x1b[?2004h\x1b[>1u";
@@ -30,7 +34,7 @@ const LEAVE: &str = "\x1b[<u\x1b[?2004l\x1b[0m\x1b[?1049l\x1b[?25h";
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
-static TAKEN: AtomicBool = AtomicBool::new(false);
+static IS_RAW: AtomicBool = AtomicBool::new(false);
 
 pub struct Terminal {
     /// Never dropped: ratatui's destructor prints, and so panics, when the terminal has been closed.
@@ -49,13 +53,13 @@ impl Terminal {
         crossterm::style::force_color_output(true);
         let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
         let mut terminal = Self { screen: ManuallyDrop::new(screen), mouse };
-        terminal.take(query)?;
+        terminal.enter(query)?;
         Ok(terminal)
     }
 
-    fn take(&mut self, query: &str) -> io::Result<()> {
+    fn enter(&mut self, query: &str) -> io::Result<()> {
         crossterm::terminal::enable_raw_mode()?;
-        TAKEN.store(true, Ordering::SeqCst);
+        IS_RAW.store(true, Ordering::SeqCst);
         self.write(ENTER);
         self.set_mouse(self.mouse);
         // A terminal that does not know a query may print it, so the screen is cleared afterwards.
@@ -88,12 +92,17 @@ impl Terminal {
         let _ = out.write_all(codes.as_bytes()).and_then(|()| out.flush());
     }
 
-    /// Lets the user change `text` in their editor. The error is fit to show.
-    pub async fn edit(&mut self, text: &str) -> Result<String, String> {
-        let editor = variable("VISUAL").or_else(|| variable("EDITOR")).unwrap_or_else(|| "vi".into());
+    /// Puts `text` on the clipboard, in a terminal that allows it.
+    pub fn copy(&mut self, text: &str) {
+        self.write(&format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text)));
+    }
+
+    /// Lets the user change `text` in their editor.
+    pub async fn edit(&mut self, text: &str) -> color_eyre::Result<String> {
+        let editor = env_variable("VISUAL").or_else(|| env_variable("EDITOR")).unwrap_or_else(|| "vi".into());
         restore();
         let edited = run_editor(&editor, text).await;
-        self.take("").and(edited).map_err(|cause| format!("Could not edit with `{editor}`: {cause}."))
+        self.enter("").and(edited).map_err(|cause| eyre!("Could not edit with `{editor}`: {cause}."))
     }
 }
 
@@ -103,9 +112,9 @@ impl Drop for Terminal {
     }
 }
 
-/// Sends `query` from the normal screen, and gathers what is answered within `patience`.
-pub async fn ask(query: &str, patience: Duration) -> io::Result<Vec<Report>> {
-    /// Also on an early return, and when the future is dropped.
+/// Sends `query` from the normal screen, and gathers what is answered within `timeout`.
+pub async fn query_terminal(query: &str, timeout: Duration) -> io::Result<Vec<TerminalReport>> {
+    /// Leaves raw mode on every exit, also when the future is dropped.
     struct Raw;
     impl Drop for Raw {
         fn drop(&mut self) {
@@ -117,11 +126,12 @@ pub async fn ask(query: &str, patience: Duration) -> io::Result<Vec<Report>> {
     if query.is_empty() {
         return Ok(reports);
     }
-    let (mut keyboard, _raw) = (Keyboard::new()?, Raw);
+    let mut keyboard = Keyboard::new()?;
+    let _raw = Raw;
     crossterm::terminal::enable_raw_mode()?;
     // A terminal that does not know a query may print it, so the line is cleared.
     write!(io::stdout(), "{query}\r\x1b[K").and_then(|()| io::stdout().flush())?;
-    let deadline = tokio::time::Instant::now() + patience;
+    let deadline = tokio::time::Instant::now() + timeout;
     while let Ok(Some(input)) = tokio::time::timeout_at(deadline, keyboard.next()).await {
         if let Input::Report(report) = input {
             reports.push(report);
@@ -140,16 +150,16 @@ async fn run_editor(editor: &str, text: &str) -> io::Result<String> {
     let words = shlex::split(editor).unwrap_or_default();
     let (program, arguments) = words.split_first().ok_or_else(|| io::Error::other("it is not a command"))?;
     let file = tempfile::Builder::new().suffix(".md").tempfile()?;
-    std::fs::write(&file, text)?;
+    tokio::fs::write(&file, text).await?;
     let status = tokio::process::Command::new(program).args(arguments).arg(file.path()).status().await?;
     if !status.success() {
         return Err(io::Error::other(status.to_string()));
     }
-    Ok(String::from_utf8_lossy(&std::fs::read(&file)?).into_owned())
+    Ok(String::from_utf8_lossy(&tokio::fs::read(&file).await?).into_owned())
 }
 
 fn restore() {
-    if TAKEN.swap(false, Ordering::SeqCst) {
+    if IS_RAW.swap(false, Ordering::SeqCst) {
         let _ = write!(io::stdout(), "{MOUSE_OFF}{LEAVE}").and_then(|()| io::stdout().flush());
         let _ = crossterm::terminal::disable_raw_mode();
     }
@@ -162,7 +172,7 @@ fn restore_on_panic() {
         let (report, drawing) = (std::panic::take_hook(), std::thread::current().id());
         std::panic::set_hook(Box::new(move |panic| {
             // Another thread's panic may be caught, as a PDF parser's is, and then the app goes on.
-            if std::thread::current().id() != drawing && TAKEN.load(Ordering::SeqCst) {
+            if std::thread::current().id() != drawing && IS_RAW.load(Ordering::SeqCst) {
                 return tracing::error!("{panic}");
             }
             restore();

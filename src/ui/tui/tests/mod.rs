@@ -1,11 +1,11 @@
 //! The app driven by keystrokes and events, with a clock that the test moves.
 
-mod acting;
-mod debugging;
-mod deciding;
-mod guarding;
+mod approval_keys;
+mod debugger;
+mod manual_actions;
+mod message_box;
+mod rules;
 mod screens;
-mod writing;
 
 use std::time::{Duration, Instant};
 
@@ -13,9 +13,10 @@ use ratatui::{Terminal, backend::TestBackend, buffer::Buffer};
 use serde_json::{Value, json};
 
 use super::{
-    app::{App, Effect, History},
+    app::App,
+    context::{Connection, Context, UiEffect},
+    main_screen::MainScreen,
     terminal::Decoder,
-    view,
 };
 use crate::{
     config::{Graphics, ScreenSettings},
@@ -29,8 +30,8 @@ const UP: &str = "\x1b[A";
 const DOWN: &str = "\x1b[B";
 const CTRL_C: &str = "\x03";
 
-/// Does what the shell does: draws after each change, and wakes only when the app asks to.
-struct Screen {
+/// Does what the driver does: draws after each change, and wakes only when the app asks to.
+struct Harness {
     app: App,
     size: (u16, u16),
     now: Instant,
@@ -38,9 +39,10 @@ struct Screen {
     proposals: u32,
 }
 
-impl Screen {
+impl Harness {
     fn new() -> Self {
-        let app = App::new(ScreenSettings { graphics: Graphics::Off, mouse: true, bell: None }, History::default());
+        let settings = ScreenSettings { graphics: Graphics::Off, mouse: true, bell: None };
+        let app = App::new(Context::new(settings, Connection::Own), Box::new(MainScreen::default()));
         let mut screen = Self { app, size: (80, 24), now: Instant::now(), buffer: Buffer::default(), proposals: 0 };
         screen.event(json!({"type": "phase_changed", "phase": "idle"}));
         screen
@@ -76,7 +78,7 @@ impl Screen {
     }
 
     fn step(&mut self) -> &mut Self {
-        let step = self.app.run.steps.len() + 1;
+        let step = self.app.cx.run.steps.len() + 1;
         let request = json!({"head": "", "kept": 0, "added": []});
         self.event(json!({"type": "model_requested", "step": step, "model": "", "request": request}));
         let reply = json!({"usage": {"input": 1204, "output": 31}, "cost_usd": 0.0014});
@@ -89,7 +91,7 @@ impl Screen {
 
     fn propose_with(&mut self, line: &str, adjust: impl FnOnce(&mut Proposal)) -> &mut Self {
         let action = Action { why: Some("the cheapest in steel".into()), ..Action::parse(line).unwrap() };
-        let page = self.app.run.page.clone().unwrap();
+        let page = self.app.cx.run.page.clone().unwrap();
         let (summary, element) =
             (action.describe(Some(&page)), action.target().and_then(|tag| page.element(tag).cloned().map(Box::new)));
         let subject = Subject::Action { action, observation: ObservationId(1), element };
@@ -100,7 +102,7 @@ impl Screen {
         self.proposals += 1;
         let mut proposal = Proposal::new(ProposalId(self.proposals), summary, "shop.example".into(), subject);
         adjust(&mut proposal);
-        let step = self.app.run.steps.len();
+        let step = self.app.cx.run.steps.len();
         self.event(json!({"type": "proposed", "step": step, "proposal": proposal, "waiting": true}))
     }
 
@@ -113,14 +115,14 @@ impl Screen {
 
     fn event(&mut self, kind: Value) -> &mut Self {
         let kind: EventKind = serde_json::from_value(kind).unwrap();
-        self.app.apply(&Event::new(0, kind), self.now);
+        self.app.event(&Event::new(0, kind), self.now);
         self.draw()
     }
 
     /// Sends bytes as a terminal would, all at once.
     fn press(&mut self, bytes: &str) -> &mut Self {
         let mut decoder = Decoder::default();
-        for input in [decoder.feed(bytes.as_bytes()), decoder.give_up()].concat() {
+        for input in [decoder.feed(bytes.as_bytes()), decoder.flush_incomplete()].concat() {
             self.app.input(input, self.now);
         }
         self.draw()
@@ -156,7 +158,7 @@ impl Screen {
 
     fn draw(&mut self) -> &mut Self {
         let mut terminal = Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
-        self.buffer = terminal.draw(|frame| view::draw(&mut self.app, frame, self.now)).unwrap().buffer.clone();
+        self.buffer = terminal.draw(|frame| self.app.draw(frame, self.now)).unwrap().buffer.clone();
         self
     }
 
@@ -182,13 +184,13 @@ impl Screen {
     /// Checks everything that was sent since the last check.
     #[track_caller]
     fn sent<const N: usize>(&mut self, commands: [Command; N]) -> &mut Self {
-        assert_eq!(std::mem::take(&mut self.app.effects), commands.map(Effect::Send), "\n{}", self.text());
+        assert_eq!(self.app.cx.take_effects(), commands.map(UiEffect::Send), "\n{}", self.text());
         self
     }
 
     #[track_caller]
     fn drafts(&mut self, text: &str) -> &mut Self {
-        assert_eq!(self.app.draft.text(), text);
+        assert_eq!(self.app.find::<MainScreen>().unwrap().draft_text(), text);
         self
     }
 }

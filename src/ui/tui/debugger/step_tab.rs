@@ -1,0 +1,175 @@
+//! The Step and Picture tabs: the chat, page and screenshot as they were, and the details of what was done.
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    style::Style,
+};
+
+use super::{ClickTarget, Debugger, DebuggerTab};
+use crate::{
+    protocol::{Action, ActionKind, Decider, Decision, Subject, shorten},
+    store::run_state::ActionRecord,
+    ui::{
+        text::with_commas,
+        tui::{
+            context::Context,
+            widgets::{
+                BAD, BOLD, DIM, GOOD, PLAIN, Row, Scroll, ScrollItems, WAITING, chat, draw_divider, draw_heading,
+                draw_pane, draw_rows, page_location, pane_body, paragraph, reveal_element, span, steps::final_action,
+                text_rows,
+            },
+        },
+    },
+};
+
+/// From these widths on, the screenshot stands beside the page, and then the chat does too.
+const WIDE: u16 = 110;
+const WIDER: u16 = 150;
+
+impl Debugger {
+    pub(super) fn draw_step(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
+        let details = self.details(usize::from(pane_body(area).width), area.width < WIDER);
+        // Beside a picture its height is fixed, so that the picture keeps its size from step to step.
+        let height = if area.width < WIDE {
+            (details.len() as u16).saturating_add(1).min(area.height * 3 / 5)
+        } else {
+            (area.height * 2 / 5).min(12)
+        };
+        let [panes, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(area);
+        draw_pane(frame, below, &self.title(), &ScrollItems::of(&details), &mut self.details_scroll, None);
+        self.click_targets.push((below, ClickTarget::Details));
+        if area.width < WIDE {
+            return self.draw_page(frame, panes);
+        }
+        let shares = if area.width < WIDER { &[5, 4][..] } else { &[3, 4, 3] };
+        let columns = Layout::horizontal(shares.iter().copied().map(Constraint::Fill)).spacing(1).split(panes);
+        columns[1..].iter().for_each(|column| draw_divider(frame, *column, "┬"));
+        let [chat_column @ .., page, picture] = &*columns else { return };
+        if let [area] = *chat_column {
+            let items = ScrollItems {
+                count: self.timeline.moment(self.at).chat.end,
+                ..chat::items(&self.timeline.run, pane_body(area).width.into())
+            };
+            draw_pane(frame, area, &[span("Chat", BOLD)], &items, &mut Scroll::default(), None);
+        }
+        self.draw_page(frame, *page);
+        self.draw_picture(frame, *picture, cx);
+    }
+
+    pub(super) fn draw_picture(&self, frame: &mut Frame, area: Rect, cx: &mut Context) {
+        let body = pane_body(area);
+        let title = if self.tab == DebuggerTab::Picture { self.title() } else { vec![span("Screenshot", BOLD)] };
+        let note = cx.preview.mark(self.marked_action(), self.loaded.text.page.as_deref());
+        draw_heading(frame, area, &title, note.as_slice());
+        let (text, style) = match (&self.loaded.picture, &self.loaded.picture_error) {
+            (_, Some(error)) => (error.as_str(), BAD),
+            (None, None) => ("No screenshot was taken of this page. One is taken only while the browser rests.", DIM),
+            _ if cx.preview.is_off() => ("Pictures are off.", DIM),
+            _ => return cx.preview.place_in(body),
+        };
+        draw_rows(frame, body, text_rows(text, style, body.width.into()));
+    }
+
+    fn draw_page(&mut self, frame: &mut Frame, area: Rect) {
+        let body = pane_body(area);
+        let text = &self.loaded.text;
+        let marked = self.marked_action().and_then(|action| text.element_of(action));
+        let placeholder = match &self.loaded.page_error {
+            Some(error) => text_rows(error, BAD, body.width.into()),
+            None => vec![Row::styled("No page was open.", DIM)],
+        };
+        let items = text.items(marked, body.width.into()).unwrap_or_else(|| ScrollItems::of(&placeholder));
+        let scroll = &mut self.scrolls[DebuggerTab::Step as usize];
+        if let Some(element) = marked.filter(|_| !self.loaded.revealed) {
+            reveal_element(element, &items, scroll, body);
+        }
+        self.loaded.revealed = marked.is_some();
+        let title = [span("Page", BOLD), text.page.as_deref().map(page_location).unwrap_or_default()];
+        draw_pane(frame, area, &title, &items, scroll, self.modal.search());
+    }
+
+    /// The step's first action that points at something, as it ran.
+    fn marked_action(&self) -> Option<&Action> {
+        let mut actions = self.timeline.step(self.at)?.actions.iter().filter_map(final_action);
+        actions.find(|action| action.target().is_some() || matches!(action.kind(), ActionKind::ClickAt { .. }))
+    }
+
+    /// `with_chat` adds what was said in the step, for a screen that has no chat beside it.
+    fn details(&self, width: usize, with_chat: bool) -> Vec<Row> {
+        let moment = self.timeline.moment(self.at);
+        let step = self.timeline.step(self.at);
+        let field = |name: &str, text: &str, style| paragraph(span(format!("{name:9}"), DIM), text, style, width);
+        let mut rows = Vec::new();
+        if let Some(task) = &moment.task {
+            rows.extend(
+                field("task", &shorten(&task.replace('\n', " "), width.saturating_sub(9)), PLAIN).into_iter().take(1),
+            );
+        }
+        let mut cost = Vec::new();
+        if let Some((reply, millis)) = self.timeline.reply(self.at) {
+            let (usage, bill) = (reply.usage, reply.cost_usd.map_or("$unknown".into(), |cost| cost.to_string()));
+            cost.push(match moment.adopted_from {
+                Some(from) => format!("none: you adopted another answer to step {from}"),
+                None => format!(
+                    "{bill} · {} in, {} out · {:.1} s",
+                    with_commas(usage.input),
+                    with_commas(usage.output),
+                    millis as f64 / 1000.0
+                ),
+            });
+        }
+        cost.push(if moment.inherited {
+            "inherited from the run it was forked from".into()
+        } else {
+            format!("{} so far", moment.so_far.cost)
+        });
+        rows.extend(field("cost", &cost.join(" · "), PLAIN));
+        for record in step.iter().flat_map(|step| &step.actions) {
+            let waits = self.timeline.run.waiting.contains(&record.proposal);
+            rows.extend(self.fields(record, waits).iter().flat_map(|(name, text, style)| field(name, text, *style)));
+        }
+        for (call, reason) in step.iter().flat_map(|step| &step.refused) {
+            rows.extend(field("refused", &format!("{call}: {reason}"), BAD));
+        }
+        if with_chat {
+            let items = chat::items(&self.timeline.run, width);
+            rows.extend(moment.chat.clone().flat_map(&items.rows).filter(|row| row.width() > 0));
+        }
+        rows
+    }
+
+    fn fields(&self, record: &ActionRecord, waits: bool) -> Vec<(&'static str, String, Style)> {
+        let proposal = &record.proposal;
+        let mut fields = vec![("proposal", proposal.summary.clone(), BOLD)];
+        fields.extend(proposal.action().and_then(|action| action.why.clone()).map(|why| ("why", why, PLAIN.italic())));
+        if let Subject::Requests { requests } = &proposal.subject {
+            let pairs = requests.iter().flat_map(|request| &request.fields);
+            fields.extend(pairs.map(|(name, value)| ("", format!("{name} = {value}"), DIM)));
+        }
+        if !proposal.reasons.is_empty() {
+            fields.push(("risk", proposal.reasons.join(" · "), PLAIN));
+        }
+        let who = |by: &Decider| match by {
+            Decider::Person => "by you".into(),
+            Decider::Plan => "by you, with its plan".into(),
+            Decider::Mode => "by the mode".into(),
+            Decider::Rule(rule) => format!("by the rule: {rule}"),
+        };
+        let (decision, style) = match &record.decision {
+            Some((Decision::Approve, by)) => (format!("approved {}", who(by)), PLAIN),
+            Some((Decision::Edit { .. }, by)) => (format!("edited {} to {}", who(by), record.summary), WAITING),
+            Some((Decision::Reject { reason: Some(reason) }, by)) => {
+                (format!("rejected {}: {reason}", who(by)), WAITING)
+            }
+            Some((Decision::Reject { reason: None }, by)) => (format!("rejected {}", who(by)), WAITING),
+            None => (if waits { "waiting" } else { "none: it was withdrawn" }.into(), DIM),
+        };
+        fields.push(("decision", decision, style));
+        fields.extend(record.outcome.as_ref().map(|outcome| match outcome.ok {
+            true => ("outcome", format!("✓ {}", outcome.text), GOOD),
+            false => ("outcome", format!("✗ {}", outcome.text), BAD),
+        }));
+        fields
+    }
+}

@@ -1,0 +1,165 @@
+//! Edits an action as one line of text: a proposal's, or one that the user runs by hand.
+
+use crossterm::event::KeyEvent;
+use ratatui::layout::Position;
+
+use super::{
+    InlinePrompt, PromptOutcome,
+    arguments::{self, Arguments},
+};
+use crate::{
+    protocol::{Action, Command, Level, Observation, ProposalId},
+    ui::tui::{
+        context::Context,
+        keys::{self, Intent, KeyScope, hints_of, with_back},
+        main_screen::{commands, panes::PageTarget, secret_text},
+        widgets::{InputLine, Row, TextField, action_preview, clip, notice},
+    },
+};
+
+pub struct EditAction {
+    /// With none, it is the user's own action.
+    proposal: Option<ProposalId>,
+    /// The document that its tags belong to.
+    document: Option<u32>,
+    field: TextField,
+    /// While one argument is open, it has the keys.
+    arguments: Option<Arguments>,
+    /// The cell whose click wrote the line. Opening the line moves the panes, so a second click
+    /// there would otherwise hit something else.
+    clicked_at: Option<Position>,
+}
+
+impl EditAction {
+    pub fn new(proposal: Option<ProposalId>, line: &str, cx: &Context) -> Self {
+        let document = cx.page().map(|page| page.document);
+        Self { proposal, document, field: TextField::new(line), arguments: None, clicked_at: None }
+    }
+
+    pub fn clicked(at: Position, target: &PageTarget, cx: &Context) -> Self {
+        Self { clicked_at: Some(at), ..Self::new(None, &target.line, cx) }
+    }
+
+    fn has_lost_its_page(&self, cx: &Context) -> bool {
+        cx.page().map(|page| page.document) != self.document
+    }
+
+    fn submit(&self, cx: &mut Context) -> PromptOutcome {
+        let Ok(action) = commands::parse_action(&self.field.text(), cx.page()) else { return PromptOutcome::Stay };
+        let action = action.line();
+        cx.send(match self.proposal {
+            Some(proposal) => Command::Edit { proposal, action },
+            None => Command::Act { action },
+        });
+        PromptOutcome::Close
+    }
+
+    /// What `line` would do, or what is wrong with it.
+    fn explain(&self, line: &str, is_secret: bool, page: Option<&Observation>, width: usize) -> Vec<Row> {
+        let checked = self.arguments.as_ref().map_or(Ok(()), |open| open.check(page));
+        match (checked.and_then(|()| commands::parse_action(line, page)), commands::parse_partial_action(line)) {
+            (Ok(action), _) if is_secret => action_preview(&secret_text::masked(action), page, width),
+            (Ok(action), _) => action_preview(&action, page, width),
+            // A line that only waits for its text is no mistake.
+            (Err(_), Some(mut action)) if line.ends_with(' ') && Action::parse(line).is_err() => {
+                action.args.retain(|_, value| *value != "");
+                action_preview(&action, page, width)
+            }
+            (Err(error), _) => notice(Level::Error, &error.to_string(), width),
+        }
+    }
+}
+
+impl InlinePrompt for EditAction {
+    fn view(&self, cx: &Context, width: usize) -> InputLine {
+        let page = cx.page();
+        let text = self.field.text();
+        let line = self.arguments.as_ref().map_or_else(|| text.clone(), |open| open.line(page));
+        let secret_start = secret_text::starts_at(&text, page);
+        let is_secret = secret_start.is_some() || secret_text::starts_at(&line, page).is_some();
+        let mut view = match &self.arguments {
+            None => {
+                let label = if self.proposal.is_some() { "edit" } else { "act" };
+                let hints = with_back(hints_of(KeyScope::Editing.bindings()));
+                InputLine::new(label, &self.field.masked(secret_start), width, hints)
+            }
+            Some(open) => open.view(is_secret, width),
+        };
+        view.above = self.explain(&line, is_secret, page, width);
+        let names = arguments::names(&line, self.arguments.as_ref());
+        view.above.extend((!names.is_empty()).then(|| clip(&[vec!["  ".into()], names].concat(), width)));
+        view.above.extend(self.arguments.iter().flat_map(|open| open.list(page, width)));
+        view
+    }
+
+    fn key(&mut self, key: KeyEvent, cx: &mut Context) -> PromptOutcome {
+        let page = cx.page();
+        self.clicked_at = None;
+        match (keys::intent(&[KeyScope::Editing], key), self.arguments.take()) {
+            (Some(Intent::Run), None) => return self.submit(cx),
+            (Some(_), None) => self.arguments = Arguments::open(&self.field.text()),
+            (None, None) => self.field.key(key),
+            (Some(_), Some(open)) if open.check(page).is_err() => self.arguments = Some(open),
+            (Some(intent), Some(open)) => {
+                self.field = TextField::new(&open.line(page));
+                self.arguments = open.next(page).filter(|_| intent == Intent::NextArgument);
+            }
+            (None, Some(open)) => self.arguments.insert(open).key(key, page),
+        }
+        PromptOutcome::Stay
+    }
+
+    fn paste(&mut self, text: &str) {
+        self.clicked_at = None;
+        match &mut self.arguments {
+            Some(open) => open.paste(text),
+            None => self.field.insert_one_line(text),
+        }
+    }
+
+    fn dismiss(&mut self) -> PromptOutcome {
+        if self.arguments.take().is_some() { PromptOutcome::Stay } else { PromptOutcome::Close }
+    }
+
+    fn click(&mut self, at: Position, target: Option<&PageTarget>, cx: &mut Context) -> Option<PromptOutcome> {
+        if self.proposal.is_none() && self.clicked_at == Some(at) {
+            return Some(self.submit(cx));
+        }
+        let PageTarget { element, line } = target?;
+        self.clicked_at = Some(at);
+        self.arguments = None;
+        let text = self.field.text();
+        let current = commands::parse_partial_action(&text).filter(|action| action.target().is_some());
+        match current.zip(*element).filter(|_| self.proposal.is_some()) {
+            Some((mut action, tag)) => {
+                action.args.insert("id".into(), tag.0.into());
+                self.field = TextField::new(&action.line());
+            }
+            None if self.proposal.is_none() && text == *line => return Some(self.submit(cx)),
+            // What was typed for this field stays.
+            None if line.ends_with(' ') && text.starts_with(line) => {}
+            None => self.field = TextField::new(line),
+        }
+        Some(PromptOutcome::Stay)
+    }
+
+    fn is_stale(&self, cx: &Context) -> bool {
+        self.has_lost_its_page(cx) || !self.proposal.map_or(cx.user_has_browser(), |id| cx.run.is_undecided(id))
+    }
+
+    /// On another page its tags mean something else, and a secret could be revealed.
+    fn unsent_text(&self, cx: &Context) -> Option<String> {
+        (!self.has_lost_its_page(cx)).then(|| format!("/{}", self.field.text()))
+    }
+
+    fn chooses_element(&self) -> bool {
+        true
+    }
+
+    fn action(&self, page: Option<&Observation>) -> Option<Action> {
+        match &self.arguments {
+            Some(open) => open.action(page),
+            None => commands::parse_partial_action(&self.field.text()),
+        }
+    }
+}

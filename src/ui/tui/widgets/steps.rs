@@ -1,0 +1,157 @@
+//! The step log: what was proposed, decided and came of it, with tokens, cost and time.
+
+use ratatui::text::Span;
+
+use super::{
+    scroll::ScrollItems,
+    text::{Row, clip, fit, paragraph, span},
+    theme::{BAD, DIM, GOOD, PLAIN, WAITING},
+};
+use crate::{
+    protocol::{Action, Decider, Decision, Phase, Subject},
+    store::run_state::{ActionRecord, RunState, Step, Worker},
+    ui::text::with_commas,
+};
+
+/// Below these widths, tokens share one column, and then the figures go.
+const MIN_WIDTH_FOR_TOKEN_COLUMNS: usize = 100;
+const MIN_WIDTH_FOR_FIGURES: usize = 60;
+
+struct LogEntry<'a> {
+    sign: Span<'static>,
+    summary: &'a str,
+    decision: &'a str,
+    /// The outcome or the reason.
+    detail: &'a str,
+    failed: bool,
+    /// The rule that decided.
+    rule: Option<&'a str>,
+}
+
+pub fn items(run: &RunState, width: usize) -> ScrollItems<'_> {
+    let busy = (run.running_task().is_some() && !run.paused) || run.phase == Phase::Acting;
+    let rows = move |index: usize| match run.steps.get(index) {
+        Some(step) => rows(run, step, busy && is_current(run, index), width),
+        None => vec![Row::styled("No steps yet.", DIM)],
+    };
+    ScrollItems { count: run.steps.len().max(1), rows: Box::new(rows) }
+}
+
+/// Whether it is the step that its agent is at.
+fn is_current(run: &RunState, index: usize) -> bool {
+    let agent = run.steps[index].agent;
+    (agent == 0 || run.crew.worker(agent).is_some_and(Worker::is_running))
+        && run.steps[index + 1..].iter().all(|later| later.agent != agent)
+}
+
+fn rows(run: &RunState, step: &Step, current: bool, width: usize) -> Vec<Row> {
+    let waits = |record: &ActionRecord| run.is_undecided(record.proposal.id);
+    let mut entries: Vec<_> = step.actions.iter().map(|record| entry(record, step, waits(record), current)).collect();
+    entries.extend(step.refused.iter().map(|(summary, detail)| LogEntry {
+        sign: span("✗", BAD),
+        summary,
+        decision: "refused",
+        detail,
+        failed: true,
+        rule: None,
+    }));
+    let handed =
+        |summary| LogEntry { sign: span("→", DIM), summary, decision: "", detail: "", failed: false, rule: None };
+    entries.extend(step.handed.iter().map(String::as_str).map(handed));
+    if entries.is_empty() {
+        let (sign, summary) = match (step.totals.steps, current) {
+            (0, true) => ("…", "thinking"),
+            (0, false) => ("–", "no reply"),
+            _ => ("•", "reply in the chat"),
+        };
+        entries.push(LogEntry { sign: span(sign, DIM), summary, decision: "", detail: "", failed: false, rule: None });
+    }
+    let figures = figures(step, width);
+    let mut rows = Vec::new();
+    for (index, entry) in entries.into_iter().enumerate() {
+        let number = step.number.filter(|_| index == 0).map(|number| number.to_string()).unwrap_or_default();
+        let mut left = vec![span(format!("{number:>3} "), DIM), entry.sign, " ".into()];
+        left.extend((step.agent != 0).then(|| span(format!("w{} ", step.agent), DIM)));
+        left.push(span(entry.summary, PLAIN));
+        if !entry.failed && !entry.detail.is_empty() {
+            left.push(span(format!(" · {}", entry.detail), DIM));
+        }
+        let decision = format!("  {:9}", entry.decision);
+        let mut row = fit(&left, width.saturating_sub(decision.len() + figures.len()));
+        row.push_span(span(decision, if entry.decision == "waiting" { WAITING } else { PLAIN }));
+        row.push_span(span(if index == 0 { &figures } else { "" }, DIM));
+        rows.push(clip(&row.spans, width));
+        rows.extend(entry.rule.iter().flat_map(|rule| paragraph(span("      rule: ", DIM), rule, DIM, width)));
+        // What went wrong is worth reading whole.
+        if entry.failed {
+            rows.extend(paragraph("      ".into(), entry.detail, BAD, width));
+        }
+    }
+    rows
+}
+
+fn entry<'a>(record: &'a ActionRecord, step: &Step, waiting: bool, current: bool) -> LogEntry<'a> {
+    let (outcome, subject) = (record.outcome.as_ref(), &record.proposal.subject);
+    let mut entry = LogEntry {
+        sign: match (outcome, &record.decision) {
+            (Some(outcome), _) if outcome.ok => span("✓", GOOD),
+            (Some(_), _) | (_, Some((Decision::Reject { .. }, Decider::Rule(_)))) => span("✗", BAD),
+            (_, Some((Decision::Reject { .. }, _))) => span("–", BAD),
+            (None, Some(_)) if record.proposal.action().is_none() => span("✓", GOOD),
+            (None, decision) => span(if waiting || (current && decision.is_some()) { "…" } else { "–" }, DIM),
+        },
+        summary: &record.summary,
+        decision: if waiting { "waiting" } else { "not run" },
+        detail: outcome.map_or("", |outcome| &outcome.text),
+        failed: outcome.is_some_and(|outcome| !outcome.ok),
+        rule: None,
+    };
+    let Some((decision, by)) = &record.decision else { return entry };
+    let has_why = record.proposal.action().is_some_and(|action| action.why.is_some());
+    entry.decision = match (decision, by, subject) {
+        (Decision::Approve, Decider::Rule(_), _) => "by rule",
+        (Decision::Approve, Decider::Mode, _) => "auto",
+        (Decision::Approve, Decider::Plan, _) => "with plan",
+        (Decision::Approve, _, Subject::Requests { .. }) => "sent",
+        (Decision::Approve, _, Subject::Limit { .. }) => "raised",
+        (Decision::Approve, ..) if step.number.is_none() && (step.agent == 0 || !has_why) => "by hand",
+        (Decision::Approve, ..) => "approved",
+        (Decision::Edit { .. }, ..) => "edited",
+        (Decision::Reject { .. }, Decider::Rule(_), _) => "denied",
+        (Decision::Reject { .. }, _, Subject::Requests { .. }) => "dropped",
+        (Decision::Reject { .. }, ..) => "rejected",
+    };
+    match (decision, by) {
+        (_, Decider::Rule(rule)) => entry.rule = Some(rule),
+        (Decision::Reject { reason }, _) => {
+            (entry.detail, entry.failed) = (reason.as_deref().unwrap_or_default(), false)
+        }
+        _ => {}
+    }
+    entry
+}
+
+fn figures(step: &Step, width: usize) -> String {
+    let usage = step.totals.usage;
+    let tokens = match width {
+        MIN_WIDTH_FOR_TOKEN_COLUMNS.. => {
+            format!("{:>7} in {:>5} out", with_commas(usage.input), with_commas(usage.output))
+        }
+        MIN_WIDTH_FOR_FIGURES.. => format!("{:>6} tok", with_commas(usage.total())),
+        _ => return String::new(),
+    };
+    let mut bill = format!("{tokens} {:>8}", step.totals.cost);
+    if step.totals.steps == 0 {
+        bill = " ".repeat(bill.len());
+    }
+    let time = if step.millis == 0 { String::new() } else { format!("{:.1} s", step.millis as f64 / 1000.0) };
+    format!("{bill} {time:>6}")
+}
+
+/// The action as it ran, which after an edit is not the one proposed.
+pub fn final_action(record: &ActionRecord) -> Option<&Action> {
+    match &record.decision {
+        Some((Decision::Edit { action }, _)) => Some(action),
+        _ => record.proposal.action(),
+    }
+}
