@@ -1,7 +1,7 @@
 //! A client's side of the channel: finding the runs in progress, and following one.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -25,8 +25,22 @@ pub struct Live {
     pub name: String,
     /// Where its journal is, once it has one.
     pub folder: PathBuf,
-    /// The error says why it cannot be joined.
-    pub reached: Result<Reached, String>,
+    pub reached: Result<Reached, JoinError>,
+}
+
+/// Why a run cannot be joined, as the end of a sentence.
+#[derive(Debug, thiserror::Error)]
+pub enum JoinError {
+    #[error(transparent)]
+    Socket(#[from] io::Error),
+    #[error("it does not answer, and may be suspended")]
+    NoGreeting,
+    #[error("it is of another version of webagent-tui")]
+    OtherVersion,
+    #[error("it has just ended")]
+    Ended,
+    #[error("its journal cannot be written in {}", .0.display())]
+    NoJournal(PathBuf),
 }
 
 pub struct Reached {
@@ -60,29 +74,29 @@ pub async fn live(data: &Path) -> Vec<Live> {
     join_all(found).await.into_iter().flatten().collect()
 }
 
-async fn connect(sockets: &Path, name: &str) -> Result<Option<Reached>, String> {
-    let Some(stream) = socket::connect(sockets, name).await.map_err(|error| error.to_string())? else {
+async fn connect(sockets: &Path, name: &str) -> Result<Option<Reached>, JoinError> {
+    let Some(stream) = socket::connect(sockets, name).await? else {
         return Ok(None);
     };
     let (mut reader, writer) = messages::split(stream);
     match tokio::time::timeout(GREETING_TIMEOUT, reader.next()).await {
-        Err(_) => Err("it does not answer, and may be suspended".into()),
+        Err(_) => Err(JoinError::NoGreeting),
         Ok(None) => Ok(None),
         Ok(Some(Greeting { format: FORMAT, host, directory })) => Ok(Some(Reached { host, directory, reader, writer })),
-        Ok(Some(_)) => Err("it is of another version of webagent-tui".into()),
+        Ok(Some(_)) => Err(JoinError::OtherVersion),
     }
 }
 
 impl Live {
     /// The error is fit to show.
     pub async fn join(self) -> Result<AttachClient, String> {
-        let failed = |why: &str| format!("Could not attach to {}: {why}.", self.name);
-        let Reached { host, mut reader, mut writer, .. } = self.reached.map_err(|why| failed(&why))?;
+        let failed = |why: JoinError| format!("Could not attach to {}: {why}.", self.name);
+        let Reached { host, mut reader, mut writer, .. } = self.reached.map_err(failed)?;
         writer.send(&Command::Follow { agent: 0 }).await;
-        let Some(ServerMessage::Update(present)) = reader.next().await else { return Err(failed("it has just ended")) };
+        let Some(ServerMessage::Update(present)) = reader.next().await else { return Err(failed(JoinError::Ended)) };
         let mut journal = Journal::unread(&self.folder);
         if present.length == 0 {
-            return Err(failed(&format!("its journal cannot be written in {}", self.folder.display())));
+            return Err(failed(JoinError::NoJournal(self.folder)));
         }
         let past = catch_up(&mut journal, present);
 

@@ -117,7 +117,9 @@ impl ServerState {
             let message = tokio::select! {
                 biased;
                 update = tap.next() => ServerMessage::Update(update),
-                Ok(()) = frames.changed() => ServerMessage::Frame(frames.borrow().as_ref().map(|jpeg| BASE64_STANDARD.encode(jpeg))),
+                Ok(()) = frames.changed() => {
+                    ServerMessage::Frame(frames.borrow().as_ref().map(|jpeg| BASE64_STANDARD.encode(jpeg)))
+                }
             };
             writer.send(&message).await?;
         }

@@ -128,7 +128,7 @@ impl CallHandler {
     ) -> CallEnd {
         let mut status = self.status.subscribe();
         let token = context.meta.get_progress_token();
-        let mut last_progress = None;
+        let mut sent_line = None;
         let mut count = 0.0;
         loop {
             let (due, stale, progress_line) = {
@@ -154,11 +154,11 @@ impl CallHandler {
                 *form = OpenForm::open(&proposal, context).await;
             }
             if let Some((token, line)) =
-                token.clone().zip(progress_line).filter(|(_, line)| last_progress.as_ref() != Some(line))
+                token.clone().zip(progress_line).filter(|(_, line)| sent_line.as_ref() != Some(line))
             {
                 count += 1.0;
                 let progress =
-                    ProgressNotificationParam::new(token, count).with_message(last_progress.insert(line).as_str());
+                    ProgressNotificationParam::new(token, count).with_message(sent_line.insert(line).as_str());
                 drop(context.peer.notify_progress(progress).await);
             }
             tokio::select! {
@@ -167,12 +167,12 @@ impl CallHandler {
                 reply = &mut open.reply => {
                     return reply.map_or_else(|_| CallEnd::Failed("The server is closing.".into()), CallEnd::Answered);
                 }
-                Some(answer) = OptionFuture::from(form.as_mut().map(OpenForm::answer)) => match form.take().zip(answer) {
+                Some(yes) = OptionFuture::from(form.as_mut().map(OpenForm::answer)) => match form.take().zip(yes) {
                     Some((form, approves)) => self.status.borrow().decide(form.proposal, approves),
                     None => self.status.send_modify(|status| status.set_elicits(false)),
                 },
                 _ = status.changed() => {}
-                () = sleep(HEARTBEAT), if last_progress.is_some() => last_progress = None,
+                () = sleep(HEARTBEAT), if sent_line.is_some() => sent_line = None,
             }
         }
     }

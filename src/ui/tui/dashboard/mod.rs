@@ -1,7 +1,7 @@
 //! The dashboard of spending: over the app with `/cost`, alone with `cost --watch`, and printed by `cost`.
 //!
-//! This file is its state and what its `keys` do. `feed` does the I/O, `view` lays a screen out, and `run_view`, `tables` and
-//! `chart` make rows of text.
+//! This file has its state and what its `keys` do. `feed` does the I/O, `view` lays a screen out, and `run_view`,
+//! `tables` and `chart` make rows of text.
 
 mod chart;
 mod feed;

@@ -245,7 +245,7 @@ impl Debugger {
         groups.enumerate().flat_map(|(column, groups)| groups.into_iter().map(move |group| (column, group))).collect()
     }
 
-    /// The index of the chosen one among `options`. Unless the user has moved, it is the newest attempt's most frequent.
+    /// The chosen one's index in `options`. Unless the user has moved, it is the newest attempt's most frequent.
     pub(super) fn chosen(&self, options: &[(usize, AnswerGroup)]) -> usize {
         let newest = options.iter().position(|(column, _)| Some(column) == options.last().map(|(last, _)| last));
         let moved = self.step().and_then(|step| self.experiment.chosen.get(&step)).copied();

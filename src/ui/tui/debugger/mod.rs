@@ -169,7 +169,8 @@ impl Debugger {
         self.timeline.asked(self.at).map(|asked| asked.step)
     }
 
-    /// Reads what the journal has gained. From the last step it follows the run, unless the user is editing or comparing answers there.
+    /// Reads what the journal has gained. From the last step it follows the run, unless the user is editing or
+    /// comparing answers there.
     fn catch_up(&mut self) {
         let is_busy = self.modal.takes_text() || self.tab == DebuggerTab::Answers;
         let follows = self.at == self.last() && !is_busy;
