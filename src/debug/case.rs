@@ -1,15 +1,15 @@
 //! A case: what a model was shown at one step, and what it should and should not do there.
 
-use std::sync::Arc;
+use std::{io, path::PathBuf, sync::Arc};
 
 use super::{
-    Choice, NOT_ASKED, Timeline,
-    choice::{agrees, loosened, plain},
+    Choice, StepError, Timeline,
+    choice::{matches_pattern, normalized, without_free_text},
 };
 use crate::{
     agent::{Question, Template},
-    protocol::{Action, Decider, Decision, Fill, Message, Observation, Reach, Subject},
-    store::{journal::StoredPrompt, run_state::Step},
+    protocol::{Action, Decider, Decision, Fill, Message, Observation, Reach, Reply, shorten},
+    store::{journal::StoredPrompt, run_log::StoredAction},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +28,7 @@ pub struct Case {
     pub page: Option<Arc<Observation>>,
 }
 
-/// What the user says of a step.
+/// The user's verdict on a step.
 pub enum Verdict {
     /// Their decisions at the time stand.
     AsDecided,
@@ -38,40 +38,65 @@ pub enum Verdict {
     Prefer(Choice),
 }
 
+/// Why a step could not be saved as a case.
+#[derive(Debug, thiserror::Error)]
+pub enum CaseError {
+    #[error(transparent)]
+    Step(#[from] StepError),
+    #[error("That answer cannot run. {0}")]
+    UnusableAnswer(String),
+    #[error("Nothing was decided at this step, so a case could not tell right from wrong.")]
+    Undecided,
+    #[error("The stored prompt does not end with a page.")]
+    NoPage,
+    #[error("The case would be over 1 MiB, which is the most that `check` reads.")]
+    TooLarge,
+    #[error(transparent)]
+    Toml(#[from] toml::ser::Error),
+    #[error("Could not write a case in {0}: {1}.")]
+    Unwritable(PathBuf, io::Error),
+}
+
+// OLD: keep the typed error
+impl From<CaseError> for String {
+    fn from(error: CaseError) -> Self {
+        error.to_string()
+    }
+}
+
 impl Case {
-    /// `prompt` is the step's, with any edits. The error is fit to show.
-    pub fn of(timeline: &Timeline, index: usize, prompt: StoredPrompt, verdict: Verdict) -> Result<Self, String> {
-        let asked = timeline.asked(index).ok_or(NOT_ASKED)?;
+    /// `prompt` is the step's, with any edits.
+    pub fn of(timeline: &Timeline, index: usize, prompt: StoredPrompt, verdict: Verdict) -> Result<Self, CaseError> {
+        let asked = timeline.asked(index).ok_or(StepError::NotAsked)?;
         let recorded = timeline.reply(index).and_then(|(reply, _)| Choice::of(reply).0.ok()).unwrap_or_default();
-        let recorded: Vec<_> = recorded.iter().map(plain).collect();
+        let recorded: Vec<_> = recorded.iter().map(normalized).collect();
         let (expect, reject) = match verdict {
-            Verdict::Prefer(Choice(chosen)) => {
-                (chosen.map_err(|why| format!("That answer cannot run. {why}"))?, Vec::new())
-            }
+            Verdict::Prefer(Choice(chosen)) => (chosen.map_err(CaseError::UnusableAnswer)?, Vec::new()),
             Verdict::Wrong => (Vec::new(), recorded.first().cloned().into_iter().collect()),
             Verdict::AsDecided if recorded.first().is_some_and(|first| first.reach() == Reach::Chat) => {
                 (recorded.clone(), Vec::new())
             }
-            Verdict::AsDecided => timeline.step(index).map(decided).unwrap_or_default(),
+            Verdict::AsDecided => {
+                decided(timeline.call(index).into_iter().flat_map(|call| timeline.journal.actions_of(call)))
+            }
         };
         if expect.is_empty() && reject.is_empty() {
-            return Err("Nothing was decided at this step, so a case could not tell right from wrong.".into());
+            return Err(CaseError::Undecided);
         }
-        let neutral = prompt.messages.into_iter().map(|message| match message {
-            Message::Assistant(reply) => Message::Assistant(crate::protocol::Reply {
-                text: reply.text,
-                calls: reply.calls,
-                ..Default::default()
-            }),
+        // A provider's own items are dropped, so that any model can be asked.
+        let messages = prompt.messages.into_iter().map(|message| match message {
+            Message::Assistant(reply) => {
+                Message::Assistant(Reply { text: reply.text, calls: reply.calls, ..Default::default() })
+            }
             other => other,
         });
         Ok(Self {
             from: format!("run {}, step {}", timeline.run.run, asked.step),
-            expect: expect.iter().map(plain).map(loosened).collect(),
-            reject: reject.iter().map(plain).collect(),
+            expect: expect.iter().map(normalized).map(without_free_text).collect(),
+            reject: reject.iter().map(normalized).collect(),
             recorded,
             fill: asked.template.map(|template| template.fill.clone()).unwrap_or_default(),
-            messages: neutral.collect(),
+            messages: messages.collect(),
             page: timeline.page(index).ok().flatten(),
         })
     }
@@ -81,23 +106,24 @@ impl Case {
         Question::new(model, prompt, self.page.clone())
     }
 
-    /// The error says what is wrong with `choice`.
-    pub fn judge(&self, choice: &Choice) -> Result<(), String> {
-        for (place, action) in choice.0.as_ref()?.iter().enumerate() {
-            match self.expect.get(place) {
-                Some(wanted) if agrees(wanted, action) => {}
-                Some(wanted) => return Err(format!("It chose {}, not {}.", self.name(action), self.name(wanted))),
-                None if self.reject.iter().any(|wrong| agrees(wrong, action)) => {
-                    return Err(format!("It chose {}, which was rejected.", self.name(action)));
-                }
-                None => {}
+    /// What is wrong with `choice`, if anything.
+    pub fn mistake(&self, choice: &Choice) -> Option<String> {
+        let actions = match &choice.0 {
+            Ok(actions) => actions,
+            Err(why) => return Some(why.clone()),
+        };
+        actions.iter().enumerate().find_map(|(index, action)| match self.expect.get(index) {
+            Some(wanted) if matches_pattern(wanted, action) => None,
+            Some(wanted) => Some(format!("It chose {}, not {}.", self.name(action), self.name(wanted))),
+            None if self.reject.iter().any(|wrong| matches_pattern(wrong, action)) => {
+                Some(format!("It chose {}, which was rejected.", self.name(action)))
             }
-        }
-        Ok(())
+            None => None,
+        })
     }
 
     pub fn passed_when_recorded(&self) -> Option<bool> {
-        (!self.recorded.is_empty()).then(|| self.judge(&Choice(Ok(self.recorded.clone()))).is_ok())
+        (!self.recorded.is_empty()).then(|| self.mistake(&Choice(Ok(self.recorded.clone()))).is_none())
     }
 
     /// Such as `expects click [$2] "Save"`.
@@ -114,42 +140,28 @@ impl Case {
     }
 
     fn name(&self, action: &Action) -> String {
-        let name = plain(action).describe(self.page.as_deref());
-        if action.reach() == Reach::Chat {
-            crate::protocol::shorten(&name.replacen(" \"\"", "", 1), 120).into()
-        } else {
-            name
-        }
+        let name = normalized(action).describe(self.page.as_deref());
+        if action.reach() == Reach::Chat { shorten(&name.replacen(" \"\"", "", 1), 120).into() } else { name }
     }
 }
 
-/// What was approved or edited to, and what was turned down. After a correction the rest of a plan says nothing.
-fn decided(step: &Step) -> (Vec<Action>, Vec<Action>) {
+/// The actions to expect and to reject, from the decisions on a step. Those after a correction say nothing.
+fn decided<'a>(actions: impl Iterator<Item = &'a StoredAction>) -> (Vec<Action>, Vec<Action>) {
     let mut expect = Vec::new();
-    for record in &step.actions {
-        let Some((decision, by)) = &record.decision else { break };
-        if record.proposal.changed.is_some() {
-            expect.pop();
-        }
-        match (&record.proposal.subject, decision) {
-            (Subject::Action { action, .. }, Decision::Approve) => {
-                // Nobody vouched for it, and it did not work.
-                if *by == Decider::Mode && record.outcome.as_ref().is_some_and(|outcome| !outcome.ok) {
-                    break;
-                }
-                expect.push(action.clone());
+    for stored in actions {
+        let proposed = stored.proposed.clone();
+        match &stored.decision {
+            None => break,
+            Some((Decision::Edit { action: edited }, _)) => {
+                expect.push(edited.clone());
+                return (expect, Vec::from_iter((!matches_pattern(&proposed, edited)).then_some(proposed)));
             }
-            (Subject::Action { action, .. }, Decision::Edit { action: better }) => {
-                expect.push(better.clone());
-                return (expect, Vec::from_iter((!agrees(action, better)).then(|| action.clone())));
-            }
-            (Subject::Action { action, .. }, Decision::Reject { .. }) => return (expect, vec![action.clone()]),
-            // Dropping its request is how a person turns down an action that ran unasked.
-            (Subject::Requests { .. }, Decision::Reject { .. }) if *by == Decider::Person => {
-                let cause = Vec::from_iter(expect.pop());
-                return (expect, cause);
-            }
-            _ => {}
+            Some((Decision::Reject { .. }, _)) => return (expect, vec![proposed]),
+            // Rejecting its request is how the user turns down an action that ran without asking.
+            Some(_) if stored.request_rejected => return (expect, vec![proposed]),
+            // The user never approved it, and it failed.
+            Some((_, Decider::Mode)) if stored.outcome.as_ref().is_some_and(|outcome| !outcome.ok) => break,
+            Some(_) => expect.push(proposed),
         }
     }
     (expect, Vec::new())

@@ -9,38 +9,41 @@ use std::{
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
-use toml::Value;
+use toml::Spanned;
 
-use super::Case;
+use super::{Case, CaseError};
 use crate::{
-    config,
+    config::{ConfigError, TomlFile},
     protocol::{Action, Call, Fill, Message, Reply, printable},
 };
 
-const VERSION: i64 = 1;
-/// As much as is read of any file that a person writes.
-const MOST_BYTES: usize = 1 << 20;
+const VERSION: u32 = 1;
+/// The limit on every file that a person writes.
+const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Stored {
-    version: i64,
+struct CaseFile {
+    version: u32,
     from: String,
-    expect: Vec<String>,
-    reject: Vec<String>,
-    recorded: Vec<String>,
+    #[serde(with = "action_lines")]
+    expect: Vec<Action>,
+    #[serde(with = "action_lines")]
+    reject: Vec<Action>,
+    #[serde(with = "action_lines")]
+    recorded: Vec<Action>,
     date: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     extras: String,
     page: String,
-    history: Vec<Said>,
+    history: Vec<Spanned<HistoryEntry>>,
     /// Last, since it is long and not for reading.
-    data: Data,
+    data: EncodedData,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Said {
+struct HistoryEntry {
     role: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     call: String,
@@ -52,21 +55,36 @@ struct Said {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Data {
+struct EncodedData {
     /// The observation as JSON, which names the elements.
-    observation: Option<String>,
+    observation: Option<Spanned<String>>,
     /// A JPEG in base 64.
-    picture: Option<String>,
+    picture: Option<Spanned<String>>,
+}
+
+/// Actions in their one-line form.
+mod action_lines {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    use crate::{config::OneOrMany, protocol::Action};
+
+    pub fn serialize<S: Serializer>(actions: &[Action], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(actions.iter().map(Action::line))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(lines: D) -> Result<Vec<Action>, D::Error> {
+        OneOrMany::deserialize(lines)?.0.iter().map(|line| Action::parse(line).map_err(D::Error::custom)).collect()
+    }
 }
 
 impl Case {
     /// Writes it into `folder` under a free name that begins with `name`, unless it is there already.
-    pub fn save(&self, folder: &Path, name: &str) -> Result<PathBuf, String> {
-        let text = self.text()?;
-        if text.len() > MOST_BYTES {
-            return Err("The case would be over 1 MiB, which is the most that `check` reads.".into());
+    pub fn save(&self, folder: &Path, name: &str) -> Result<PathBuf, CaseError> {
+        let text = self.to_toml()?;
+        if text.len() > MAX_BYTES {
+            return Err(CaseError::TooLarge);
         }
-        let fail = |error| format!("Could not write a case in {}: {error}.", folder.display());
+        let fail = |cause| CaseError::Unwritable(folder.into(), cause);
         fs::create_dir_all(folder).map_err(fail)?;
         let mut copy = 1;
         loop {
@@ -83,106 +101,81 @@ impl Case {
         }
     }
 
-    pub fn load(path: &Path) -> Result<Self, String> {
-        let text = config::read_text(path).map_err(|error| error.to_string())?;
-        Self::parse(&text).map_err(|problem| format!("{}: {problem}", path.display()))
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let file = TomlFile::read(path)?;
+        let CaseFile { from, expect, reject, recorded, date, extras, page, history, data, .. } =
+            file.deserialize(VERSION)?;
+        if expect.is_empty() && reject.is_empty() {
+            return Err(file.error(0, "it needs an action in `expect` or in `reject`"));
+        }
+        if page.trim().is_empty() || history.is_empty() {
+            return Err(file.error(0, "it needs a `page`, and a `[[history]]` that holds the task"));
+        }
+        let image = data.picture.map(|text| {
+            let image = BASE64_STANDARD.decode(text.get_ref().trim());
+            image.map(Arc::from).map_err(|_| file.error(text.span().start, "`data.picture` is not base 64"))
+        });
+        let observation = data.observation.map(|text| {
+            let damaged = |error| file.error(text.span().start, format!("`data.observation` is damaged: {error}"));
+            serde_json::from_str(text.get_ref()).map_err(damaged)
+        });
+        let mut messages: Vec<_> = history.into_iter().map(|entry| message(entry, &file)).collect::<Result<_, _>>()?;
+        messages.push(Message::user(page, image.transpose()?));
+        Ok(Self {
+            from,
+            expect,
+            reject,
+            recorded,
+            fill: Fill { date, extras },
+            messages,
+            page: observation.transpose()?,
+        })
     }
 
-    fn text(&self) -> Result<String, String> {
+    fn to_toml(&self) -> Result<String, CaseError> {
         let Some((Message::User { text: page, image, .. }, history)) = self.messages.split_last() else {
-            return Err("The stored prompt does not end with a page.".into());
+            return Err(CaseError::NoPage);
         };
-        let said = |message: &Message| match message.clone() {
-            Message::User { text, .. } => Said { role: "user".into(), text, ..Said::default() },
-            Message::Assistant(Reply { text, calls, .. }) => {
-                Said { role: "assistant".into(), text, calls, ..Said::default() }
-            }
-            Message::Outcome { call, text, .. } => Said { role: "outcome".into(), call, text, ..Said::default() },
-        };
-        let lines = |actions: &[Action]| actions.iter().map(Action::line).collect();
-        let stored = Stored {
+        let file = CaseFile {
             version: VERSION,
             from: self.from.clone(),
-            expect: lines(&self.expect),
-            reject: lines(&self.reject),
-            recorded: lines(&self.recorded),
+            expect: self.expect.clone(),
+            reject: self.reject.clone(),
+            recorded: self.recorded.clone(),
             date: self.fill.date.clone(),
             extras: self.fill.extras.clone(),
             page: page.clone(),
-            history: history.iter().map(said).collect(),
-            data: Data {
-                observation: self.page.as_ref().and_then(|page| serde_json::to_string(page).ok()),
-                picture: image.as_ref().map(|image| BASE64_STANDARD.encode(image)),
+            history: history.iter().map(history_entry).map(unspanned).collect(),
+            data: EncodedData {
+                observation: self.page.as_ref().and_then(|page| serde_json::to_string(page).ok()).map(unspanned),
+                picture: image.as_ref().map(|image| unspanned(BASE64_STANDARD.encode(image))),
             },
         };
-        let body = toml::to_string(&stored).map_err(|error| error.to_string())?;
-        Ok(format!("# This case {}.\n{body}", printable(&self.summary()).replace('\n', " ")))
-    }
-
-    fn parse(text: &str) -> Result<Self, String> {
-        let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
-            let line = error
-                .span()
-                .map_or(0, |span| text.as_bytes()[..span.start.min(text.len())].split(|&byte| byte == b'\n').count());
-            format!("line {line} is not TOML: {}.", error.message())
-        })?;
-        let table = tidy(Value::Table(table));
-        if let Some(version) = table.get("version").and_then(Value::as_integer).filter(|&version| version > VERSION) {
-            return Err(format!(
-                "it is a case of version {version}, and this webagent-tui reads up to {VERSION}. Upgrade webagent-tui."
-            ));
-        }
-        let stored = Stored::deserialize(table).map_err(|error| error.to_string().trim().replace('\n', " ") + ".")?;
-        let actions = |key: &str, lines: &[String]| -> Result<Vec<_>, String> {
-            let lines = lines.iter().filter(|line| !line.trim().is_empty());
-            lines.map(|line| Action::parse(line).map_err(|problem| format!("in `{key}`: {problem}"))).collect()
-        };
-        let (expect, reject) = (actions("expect", &stored.expect)?, actions("reject", &stored.reject)?);
-        if expect.is_empty() && reject.is_empty() {
-            return Err("it needs an action in `expect` or in `reject`.".into());
-        }
-        if stored.page.trim().is_empty() || stored.history.is_empty() {
-            return Err("it needs a `page`, and a `[[history]]` that holds the task.".into());
-        }
-        let picture = stored.data.picture.map(|text| BASE64_STANDARD.decode(text.trim())).transpose();
-        let image = picture.map_err(|_| "`data.picture` is not base 64.")?.map(Arc::from);
-        let page = stored.data.observation.map(|text| serde_json::from_str(&text)).transpose();
-        let history = stored.history.into_iter().map(|Said { role, call, text, calls }| {
-            match role.trim().to_lowercase().as_str() {
-                "user" if text.trim().is_empty() => Err("a `[[history]]` of the user's has no `text`.".into()),
-                "user" => Ok(Message::user(text, None).upgraded()),
-                "assistant" => Ok(Message::Assistant(Reply { text, calls, ..Reply::default() })),
-                "outcome" => Ok(Message::outcome(call, text).upgraded()),
-                _ => Err(format!("a `role` must be user, assistant or outcome, not \"{role}\".")),
-            }
-        });
-        Ok(Self {
-            from: stored.from,
-            expect,
-            reject,
-            recorded: actions("recorded", &stored.recorded)?,
-            fill: Fill { date: stored.date, extras: stored.extras },
-            messages: history.chain([Ok(Message::user(stored.page, image))]).collect::<Result<_, _>>()?,
-            page: page.map_err(|error| format!("`data.observation` is damaged: {error}."))?,
-        })
+        Ok(format!("# This case {}.\n{}", printable(&self.summary()).replace('\n', " "), toml::to_string(&file)?))
     }
 }
 
-/// Keys in any letter case, a lone action in place of a list, and a date or a version with or without quotes.
-fn tidy(value: Value) -> Value {
-    let field = |(key, value): (String, Value)| {
-        let key = key.trim().to_lowercase();
-        let value = match (key.as_str(), value) {
-            ("expect" | "reject" | "recorded", line @ Value::String(_)) => Value::Array(vec![line]),
-            ("version", Value::String(text)) if let Ok(number) = text.trim().parse() => Value::Integer(number),
-            (_, Value::Datetime(date)) => Value::String(date.to_string()),
-            (_, value) => tidy(value),
-        };
-        (key, value)
-    };
-    match value {
-        Value::Table(table) => Value::Table(table.into_iter().map(field).collect()),
-        Value::Array(items) => Value::Array(items.into_iter().map(tidy).collect()),
-        other => other,
+fn unspanned<T>(value: T) -> Spanned<T> {
+    Spanned::new(0..0, value)
+}
+
+fn history_entry(message: &Message) -> HistoryEntry {
+    let entry = |role: &str, text| HistoryEntry { role: role.into(), text, ..HistoryEntry::default() };
+    match message.clone() {
+        Message::User { text, .. } => entry("user", text),
+        Message::Assistant(Reply { text, calls, .. }) => HistoryEntry { calls, ..entry("assistant", text) },
+        Message::Outcome { call, text, .. } => HistoryEntry { call, ..entry("outcome", text) },
+    }
+}
+
+fn message(entry: Spanned<HistoryEntry>, file: &TomlFile) -> Result<Message, ConfigError> {
+    let start = entry.span().start;
+    let HistoryEntry { role, call, text, calls } = entry.into_inner();
+    match role.trim().to_lowercase().as_str() {
+        "user" if text.trim().is_empty() => Err(file.error(start, "a `[[history]]` of the user's has no `text`")),
+        "user" => Ok(Message::user(text, None).upgraded()),
+        "assistant" => Ok(Message::Assistant(Reply { text, calls, ..Reply::default() })),
+        "outcome" => Ok(Message::outcome(call, text).upgraded()),
+        _ => Err(file.error(start, format!("a `role` must be user, assistant or outcome, not \"{role}\""))),
     }
 }

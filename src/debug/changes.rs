@@ -11,12 +11,12 @@ use super::{
 };
 use crate::{protocol::BlobId, store::journal::ReadError};
 
-/// Past this, a difference is shown as it stands and not made any smaller.
-const PATIENCE: Duration = Duration::from_millis(50);
-const BROKE: &str = "▼ The cached prefix breaks here";
+/// After this long, a diff is shown without being minimised further.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(50);
+const CACHE_BREAK: &str = "▼ The cached prefix breaks here";
 
 /// A request's sections, in the order in which a provider reads them.
-struct Sections<'a> {
+struct RequestSections<'a> {
     model: String,
     options: String,
     tools: String,
@@ -31,67 +31,72 @@ impl Sheet {
     pub fn changes(timeline: &Timeline, index: usize) -> Self {
         Self::of(timeline, index, |sheet, _| {
             let Some(before) = timeline.asked_before(index) else {
-                sheet.say(Tone::Quiet, "This is its first request, so all of it is new.");
+                sheet.add_text(Tone::Quiet, "This is its first request, so all of it is new.");
                 return Ok(());
             };
             if timeline.messages(index).is_empty() || timeline.messages(before).is_empty() {
                 let [old, new] = [before, index].map(|at| timeline.body(at).map(|body| provider_json::outline(&body)));
                 match old.and_then(|old| Ok((old, new?))) {
                     Ok((old, new)) if old == new => {
-                        sheet.say(Tone::Plain, "The request is the same as the one before.")
+                        sheet.add_text(Tone::Plain, "The request is the same as the one before.")
                     }
-                    Ok((old, new)) => sheet.difference(&old, &new, false),
-                    Err(error) => sheet.say(Tone::Missing, &error.to_string()),
+                    Ok((old, new)) => sheet.add_diff(&old, &new, false),
+                    Err(error) => sheet.add_text(Tone::Missing, &error.to_string()),
                 }
                 return Ok(());
             }
-            let (old, new) = (Sections::read(timeline, before)?, Sections::read(timeline, index)?);
-            let read =
-                |id: &BlobId| timeline.journal.json::<Value>(id).map(|message| provider_json::unmarked(&message));
+            let (old, new) = (RequestSections::read(timeline, before)?, RequestSections::read(timeline, index)?);
+            let read = |id: &BlobId| {
+                timeline.journal.json::<Value>(id).map(|message| provider_json::without_cache_marks(&message))
+            };
             let same =
                 |(old, new): &(&&BlobId, &&BlobId)| old == new || read(old).is_ok_and(|old| Ok(old) == read(new));
             let kept = old.history.iter().zip(&new.history).take_while(same).count();
-            let words = |ids: &[&BlobId]| -> Result<String, ReadError> {
-                let said =
-                    |message: Value| format!("{}: {}\n", provider_json::role(&message), provider_json::words(&message));
-                ids.iter().map(|id| read(id).map(said)).collect()
+            let transcript = |ids: &[&BlobId]| -> Result<String, ReadError> {
+                let line = |message: Value| {
+                    format!("{}: {}\n", provider_json::role(&message), provider_json::text_of(&message))
+                };
+                ids.iter().map(|id| read(id).map(line)).collect()
             };
-            let (gone, come) = (words(&old.history[kept..])?, words(&new.history[kept..])?);
+            let (removed, added) = (transcript(&old.history[kept..])?, transcript(&new.history[kept..])?);
             let sections = [
                 ("Model", &old.model, &new.model),
                 ("Tools", &old.tools, &new.tools),
                 ("Instructions", &old.instructions, &new.instructions),
-                ("History", &gone, &come),
+                ("History", &removed, &added),
                 ("Page", &old.page, &new.page),
                 ("Options", &old.options, &new.options),
             ];
             let rewritten = kept < old.history.len();
             let broken =
                 sections[..5].iter().position(|(name, old, new)| old != new || (*name == "History" && rewritten));
-            let place = kept + new.offset + 1;
-            sheet.say(
+            let position = kept + new.offset + 1;
+            sheet.add_text(
                 Tone::Plain,
                 &match broken.map(|at| sections[at].0) {
                     None => "The prompt is the same as the one before, so all of it can be cached.".into(),
                     Some("History") if rewritten => {
-                        format!("The cached prefix broke early, at message {place}, which was rewritten.")
+                        format!("The cached prefix broke early, at message {position}, which was rewritten.")
                     }
                     Some("History" | "Page") => {
-                        format!("The cached prefix holds up to message {place}, where the last page was.")
+                        format!("The cached prefix holds up to message {position}, where the last page was.")
                     }
                     Some(name) => format!("The cached prefix broke early, at the {}.", name.to_lowercase()),
                 },
             );
             if let Some(usage) = timeline.reply(index).map(|(reply, _)| reply.usage).filter(|usage| usage.input > 0) {
-                sheet.say(Tone::Quiet, &format!("The provider had {} of {} tokens cached.", usage.cached, usage.input));
+                sheet.add_text(
+                    Tone::Quiet,
+                    &format!("The provider had {} of {} tokens cached.", usage.cached, usage.input),
+                );
             }
             for (at, (name, old, new)) in sections.into_iter().enumerate() {
                 if old != new {
                     sheet.heading(name);
-                    sheet.difference(old, new, broken == Some(at));
+                    sheet.add_diff(old, new, broken == Some(at));
                 } else if name == "Page" {
                     sheet.heading(name);
-                    sheet.say(Tone::Quiet, "Its text is the same.");
+                    sheet.add_text(Tone::Quiet, "Its text is the same.");
                 }
             }
             Ok(())
@@ -99,45 +104,45 @@ impl Sheet {
     }
 
     /// The changed lines, with one on either side. `breaks` marks the first.
-    fn difference(&mut self, old: &str, new: &str, mut breaks: bool) {
+    fn add_diff(&mut self, old: &str, new: &str, mut breaks: bool) {
         let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-        let difference = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
-        for (index, group) in difference.grouped_ops(1).iter().enumerate() {
+        let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
+        for (index, group) in diff.grouped_ops(1).iter().enumerate() {
             if index > 0 {
-                self.say(Tone::Quiet, "  …");
+                self.add_text(Tone::Quiet, "  …");
             }
-            for change in group.iter().flat_map(|operation| difference.iter_changes(operation)) {
+            for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
                 let (tone, sign) = match change.tag() {
                     ChangeTag::Equal => (Tone::Quiet, ' '),
                     ChangeTag::Delete => (Tone::Removed, '-'),
                     ChangeTag::Insert => (Tone::Added, '+'),
                 };
                 if tone != Tone::Quiet && std::mem::take(&mut breaks) {
-                    self.say(Tone::Break, BROKE);
+                    self.add_text(Tone::Break, CACHE_BREAK);
                 }
-                self.say(tone, &format!("{sign} {}", change.value()));
+                self.add_text(tone, &format!("{sign} {}", change.value()));
             }
         }
     }
 }
 
-impl<'a> Sections<'a> {
+impl<'a> RequestSections<'a> {
     fn read(timeline: &'a Timeline, index: usize) -> Result<Self, ReadError> {
         let read = |id: &BlobId| timeline.journal.json::<Value>(id);
         let head = timeline.asked(index).map(|asked| read(&asked.request.head)).transpose()?.unwrap_or_default();
         let mut history = timeline.messages(index);
-        let page = history.pop().map(read).transpose()?.map(|page| provider_json::words(&page)).unwrap_or_default();
+        let page = history.pop().map(read).transpose()?.map(|page| provider_json::text_of(&page)).unwrap_or_default();
         let first = history.first().map(|id| read(id)).transpose()?.filter(provider_json::is_instructions);
         let offset = history.drain(..usize::from(first.is_some())).len();
         let apart = ["model", "instructions", "system", "tools"];
         let options = head.as_object().into_iter().flatten().filter(|(name, _)| !apart.contains(&name.as_str()));
         let tools = head["tools"].as_array().into_iter().flatten();
         Ok(Self {
-            model: provider_json::words(&head["model"]),
+            model: provider_json::text_of(&head["model"]),
             options: options.map(|(name, value)| format!("{name} = {value}\n")).collect(),
-            tools: tools.map(|tool| format!("{}\n", provider_json::unmarked(tool))).collect(),
+            tools: tools.map(|tool| format!("{}\n", provider_json::without_cache_marks(tool))).collect(),
             instructions: provider_json::instructions(&head)
-                .or(first.as_ref().map(provider_json::words))
+                .or(first.as_ref().map(provider_json::text_of))
                 .unwrap_or_default(),
             history,
             page,

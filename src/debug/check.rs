@@ -5,18 +5,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use color_eyre::eyre::{self, bail, eyre};
 use futures_util::{StreamExt, stream};
 
-use super::{Case, Choice, total};
+use super::{Case, Choice};
 use crate::{
     agent::{AT_ONCE, Asker, Refusal, Round, Template},
     protocol::{Cost, Purpose},
 };
 
-const MOST_CASES: usize = 10_000;
-const MOST_DEPTH: usize = 8;
+const MAX_CASES: usize = 10_000;
+const MAX_DEPTH: usize = 8;
 /// How many of the files that cannot be read are named.
-const MOST_PROBLEMS: usize = 10;
+const MAX_PROBLEMS: usize = 10;
 
 /// A prompt and a model.
 pub struct Variant {
@@ -26,23 +27,23 @@ pub struct Variant {
 }
 
 pub struct Report {
-    /// Each contender's model and prompt. The first is the one being checked.
+    /// Each variant's model and prompt. The first is the one being checked.
     pub columns: Vec<(String, String)>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<CaseResult>,
     pub samples: u32,
     /// Why some cases were not asked.
     pub refusal: Option<Refusal>,
 }
 
-pub struct Row {
+pub struct CaseResult {
     pub name: String,
     pub passed_when_recorded: Option<bool>,
-    pub cells: Vec<Cell>,
+    pub cells: Vec<VariantResult>,
 }
 
-/// One case under one contender.
+/// One case under one variant.
 #[derive(Clone, Default)]
-pub struct Cell {
+pub struct VariantResult {
     pub passes: u32,
     /// What was wrong with each answer that failed.
     pub failures: Vec<String>,
@@ -61,56 +62,57 @@ pub enum Grade {
 }
 
 /// Every `.toml` file under `folder` by its name, in order. One bad file refuses all, before anything is spent.
-pub fn load(folder: &Path) -> Result<Vec<(String, Case)>, String> {
+pub fn load(folder: &Path) -> eyre::Result<Vec<(String, Case)>> {
     let mut files = Vec::new();
     if folder.is_file() {
         files.push(folder.to_owned())
     } else {
-        gather(folder, 0, &mut files)?
+        collect_files(folder, 0, &mut files)?
     }
     if files.is_empty() {
-        return Err(format!("There are no cases in {}. In the debugger, `s` saves a step as one.", folder.display()));
+        bail!("There are no cases in {}. In the debugger, `s` saves a step as one.", folder.display());
     }
     files.sort();
-    let (mut cases, mut problems) = (Vec::new(), Vec::new());
+    let mut cases = Vec::new();
+    let mut problems = Vec::new();
     for file in files {
         let root = if folder.is_file() { folder.parent().unwrap_or(folder) } else { folder };
         let name = file.strip_prefix(root).unwrap_or(&file).with_extension("").display().to_string();
         match Case::load(&file) {
             Ok(case) => cases.push((name, case)),
-            Err(problem) => problems.push(problem),
+            Err(problem) => problems.push(problem.to_string()),
         }
     }
-    if let more @ 1.. = problems.len().saturating_sub(MOST_PROBLEMS) {
-        problems.splice(MOST_PROBLEMS.., [format!("And {more} more.")]);
+    if let more @ 1.. = problems.len().saturating_sub(MAX_PROBLEMS) {
+        problems.splice(MAX_PROBLEMS.., [format!("And {more} more.")]);
     }
-    if problems.is_empty() { Ok(cases) } else { Err(problems.join("\n")) }
+    if problems.is_empty() { Ok(cases) } else { Err(eyre!(problems.join("\n"))) }
 }
 
-fn gather(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<(), String> {
+fn collect_files(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> eyre::Result<()> {
     let entries =
-        fs::read_dir(folder).map_err(|error| format!("Could not read the cases in {}: {error}.", folder.display()))?;
+        fs::read_dir(folder).map_err(|error| eyre!("Could not read the cases in {}: {error}.", folder.display()))?;
     for path in entries
         .flatten()
         .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
         .map(|entry| entry.path())
     {
-        if path.is_dir() && depth == MOST_DEPTH {
-            return Err(format!("{} lies more than {MOST_DEPTH} folders deep.", path.display()));
+        if path.is_dir() && depth == MAX_DEPTH {
+            bail!("{} lies more than {MAX_DEPTH} folders deep.", path.display());
         } else if path.is_dir() {
-            gather(&path, depth + 1, files)?;
+            collect_files(&path, depth + 1, files)?;
         } else if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) {
             files.push(path);
         }
-        if files.len() > MOST_CASES {
-            return Err(format!("A check takes {MOST_CASES} cases at most."));
+        if files.len() > MAX_CASES {
+            bail!("A check takes {MAX_CASES} cases at most.");
         }
     }
     Ok(())
 }
 
 impl Report {
-    /// A report in which nothing has been asked yet. Fails if a contender's model cannot be used.
+    /// A report in which nothing has been asked yet. Fails if a variant's model cannot be used.
     pub async fn begin(
         asker: &Asker,
         cases: &[(String, Case)],
@@ -124,10 +126,10 @@ impl Report {
                 format!("{} ({})", template.version(), template.source),
             ));
         }
-        let row = |(name, case): &(String, Case)| Row {
+        let row = |(name, case): &(String, Case)| CaseResult {
             name: name.clone(),
             passed_when_recorded: case.passed_when_recorded(),
-            cells: vec![Cell::default(); variants.len()],
+            cells: vec![VariantResult::default(); variants.len()],
         };
         Ok(Self { columns, rows: cases.iter().map(row).collect(), samples, refusal: None })
     }
@@ -140,7 +142,8 @@ impl Report {
         variants: &[Variant],
         mut progress: impl FnMut(usize, usize),
     ) {
-        let (round, samples) = (asker.round(None, Purpose::Check), self.samples as usize);
+        let round = asker.round(None, Purpose::Check);
+        let samples = self.samples as usize;
         let cells = (0..cases.len()).flat_map(|row| (0..variants.len()).map(move |column| (row, column)));
         let calls: Vec<_> = cells.flat_map(|cell| std::iter::repeat_n(cell, samples)).collect();
         let ask = async |round: &Round, (row, column): (usize, usize)| {
@@ -155,10 +158,11 @@ impl Report {
                 let cell = &mut self.rows[row].cells[column];
                 match answer {
                     Ok(answer) => {
-                        (cell.cost, cell.millis) = (total([cell.cost, answer.cost]), cell.millis + answer.millis);
-                        match answer.reply.map(|reply| cases[row].1.judge(&Choice::of(&reply))) {
-                            Ok(Ok(())) => cell.passes += 1,
-                            Ok(Err(failure)) => cell.failures.push(failure),
+                        cell.cost = cell.cost.plus(answer.cost);
+                        cell.millis += answer.millis;
+                        match answer.reply.map(|reply| cases[row].1.mistake(&Choice::of(&reply))) {
+                            Ok(None) => cell.passes += 1,
+                            Ok(Some(failure)) => cell.failures.push(failure),
                             Err(error) => cell.error = Some(error),
                         }
                     }
@@ -171,10 +175,10 @@ impl Report {
     }
 
     /// A case passes only if every sample does.
-    pub fn grade(&self, cell: &Cell) -> Grade {
+    pub fn grade(&self, cell: &VariantResult) -> Grade {
         match cell {
             _ if !cell.failures.is_empty() => Grade::Fail,
-            Cell { error: Some(_), .. } => Grade::Error,
+            VariantResult { error: Some(_), .. } => Grade::Error,
             _ if cell.passes == self.samples => Grade::Pass,
             _ => Grade::NotAsked,
         }
@@ -184,8 +188,8 @@ impl Report {
         self.rows.iter().filter(|row| self.grade(&row.cells[column]) == grade).count()
     }
 
-    /// Whether the first contender did worse (`Less`) or better than the second, or else than the recorded reply.
-    pub fn trend(&self, row: &Row) -> Option<std::cmp::Ordering> {
+    /// Whether the first variant did worse (`Less`) or better than the second, or else than the recorded reply.
+    pub fn trend(&self, row: &CaseResult) -> Option<std::cmp::Ordering> {
         let passed = |cell| {
             Some(self.grade(cell))
                 .filter(|grade| matches!(grade, Grade::Pass | Grade::Fail))

@@ -1,11 +1,11 @@
 //! What a reply chose to do, in a form in which two replies can be compared.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::protocol::{Action, Observation, Reach, Reply, TOOLS, Tool, ToolName, shorten};
+use crate::protocol::{Action, ActionKind, Observation, Reach, Reply, TOOLS, Tool, ToolName, shorten};
 
-/// What a tool does when an optional argument is left out.
-const USUAL: [(&str, &str); 7] = [
+/// The values of optional arguments that are left out, as JSON.
+const DEFAULTS: [(&str, &str); 7] = [
     ("button", "\"left\""),
     ("count", "1"),
     ("nth", "1"),
@@ -46,16 +46,16 @@ impl Choice {
             _ if !notes.is_empty() => Ok(notes),
             _ if reply.truncated => Err("The reply was cut off at the output limit.".into()),
             (None, "") => Err("The reply was empty.".into()),
-            (None, answer) => Action::new("done", &json!({"answer": answer})).map(|done| vec![done]),
+            (None, answer) => Ok(vec![ActionKind::Done { answer, success: None }.into()]),
         })
     }
 
-    /// One line that is the same for any two replies that would do the same. Free words are left out.
+    /// One line that is the same for any two replies that would do the same. Free text is left out.
     pub fn summary(&self, page: Option<&Observation>) -> String {
-        let one = |action: &Action| match (action.reach(), action.flag("success")) {
-            (Reach::Chat, Some(false)) => format!("{} success=false", action.tool),
-            (Reach::Chat, _) => action.tool.to_string(),
-            _ => plain(action).describe(page),
+        let one = |action: &Action| match action.kind() {
+            ActionKind::Done { success: Some(false), .. } => format!("{} success=false", action.tool),
+            _ if action.reach() == Reach::Chat => action.tool.to_string(),
+            _ => normalized(action).describe(page),
         };
         match &self.0 {
             Ok(actions) => actions.iter().map(one).collect::<Vec<_>>().join("; "),
@@ -64,10 +64,10 @@ impl Choice {
     }
 }
 
-/// Whether `action` does what `pattern` says. The words of an answer, a question or a note need
-/// only hold the pattern's, in any letter case.
-pub fn agrees(pattern: &Action, action: &Action) -> bool {
-    let (wanted, given) = (plain(pattern).args, plain(action).args);
+/// Whether `action` does what `pattern` says. The text of an answer, a question or a note need
+/// only contain the pattern's, in any letter case.
+pub fn matches_pattern(pattern: &Action, action: &Action) -> bool {
+    let (wanted, given) = (normalized(pattern).args, normalized(action).args);
     let same = |(name, wanted): (&String, &Value)| match (wanted, given.get(name)) {
         (Value::String(part), Some(Value::String(text))) if pattern.reach() == Reach::Chat => {
             text.to_lowercase().contains(&part.to_lowercase())
@@ -78,18 +78,18 @@ pub fn agrees(pattern: &Action, action: &Action) -> bool {
     pattern.tool == action.tool && wanted.len() == given.len() && wanted.iter().all(same)
 }
 
-/// `action` with its free words blanked, so that it agrees with any wording.
-pub fn loosened(mut action: Action) -> Action {
+/// `action` with its free text blanked, so that it matches any wording.
+pub fn without_free_text(mut action: Action) -> Action {
     if action.reach() == Reach::Chat {
         action.args.values_mut().filter(|value| value.is_string()).for_each(|value| *value = "".into());
     }
     action
 }
 
-/// Without its reason, and without the arguments that only spell out what is usual.
-pub fn plain(action: &Action) -> Action {
+/// Without its reason, and without the arguments that have their default value.
+pub fn normalized(action: &Action) -> Action {
     let mut action = Action { why: None, ..action.clone() };
-    action.args.retain(|name, value| !USUAL.contains(&(name, &value.to_string())));
+    action.args.retain(|name, value| !DEFAULTS.contains(&(name, &value.to_string())));
     action
 }
 
@@ -123,7 +123,7 @@ mod tests {
     }
 
     #[test]
-    fn agreement_ignores_spelling_but_not_meaning() {
+    fn a_pattern_matches_by_meaning() {
         for (pattern, action, agreed) in [
             ("click 3", "click 3 left 1", true),
             ("click 3", "click 3 count=2", false),
@@ -136,7 +136,7 @@ mod tests {
             ("done Camp", "done The Classic.", false),
         ] {
             assert_eq!(
-                agrees(&Action::parse(pattern).unwrap(), &Action::parse(action).unwrap()),
+                matches_pattern(&Action::parse(pattern).unwrap(), &Action::parse(action).unwrap()),
                 agreed,
                 "{pattern} / {action}"
             );

@@ -1,4 +1,4 @@
-//! The debugger, less its screen: a journal as moments, a request as text, and cases with their check.
+//! The debugger without its screen: a run as a timeline, a request as text, and cases with their check.
 //!
 //! It reads journals, and reaches a model only through the agent's [`Asker`](crate::agent::Asker).
 
@@ -16,7 +16,7 @@ mod timeline;
 mod tools;
 
 pub use self::{
-    case::{Case, Verdict},
+    case::{Case, CaseError, Verdict},
     choice::Choice,
     request_text::{Line, Sheet, Tone},
     timeline::Timeline,

@@ -1,10 +1,10 @@
-//! Reads the words out of a request's or a reply's JSON, in any provider's form.
+//! Extracts the text from a request's or a reply's JSON, in any provider's form.
 
 use serde_json::Value;
 
-/// The fields that hold words, in the order of reading.
-const WORDS: [&str; 5] = ["summary", "text", "content", "output", "tool_calls"];
-const THOUGHTS: [&str; 3] = ["reasoning_content", "reasoning", "thinking"];
+/// The fields that hold text, in the order of reading.
+const TEXT_FIELDS: [&str; 5] = ["summary", "text", "content", "output", "tool_calls"];
+const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "thinking"];
 
 /// Such as `user`, `assistant` or `function_call_output`.
 pub fn role(message: &Value) -> &str {
@@ -17,20 +17,22 @@ pub fn is_instructions(message: &Value) -> bool {
 
 /// The instructions, where the API keeps them outside the messages.
 pub fn instructions(head: &Value) -> Option<String> {
-    head.get("instructions").or(head.get("system")).map(words)
+    head.get("instructions").or(head.get("system")).map(text_of)
 }
 
-/// All that a message says, with each call on a line of its own.
-pub fn words(value: &Value) -> String {
+/// All the text of a message, with each call on a line of its own.
+pub fn text_of(value: &Value) -> String {
     let call = value.get("function").unwrap_or(value);
     match value {
         Value::String(text) => text.clone(),
-        Value::Array(parts) => joined(parts.iter().map(words)),
+        Value::Array(parts) => join_lines(parts.iter().map(text_of)),
         _ if value["type"].as_str().is_some_and(|kind| kind.contains("image")) => "(a picture)".into(),
         _ if let (Some(name), Some(given)) = (call["name"].as_str(), call.get("arguments").or(call.get("input"))) => {
             format!("{name} {}", given.as_str().map_or_else(|| given.to_string(), str::to_owned))
         }
-        Value::Object(fields) => joined(THOUGHTS.iter().chain(&WORDS).filter_map(|name| fields.get(*name)).map(words)),
+        Value::Object(fields) => {
+            join_lines(REASONING_FIELDS.iter().chain(&TEXT_FIELDS).filter_map(|name| fields.get(*name)).map(text_of))
+        }
         _ => String::new(),
     }
 }
@@ -38,12 +40,15 @@ pub fn words(value: &Value) -> String {
 /// The reasoning that a reply's raw item shows.
 pub fn reasoning(item: &Value) -> String {
     match item {
-        Value::String(text) => text.split_once("</think>").map_or("", |(thoughts, _)| thoughts).replace("<think>", ""),
-        Value::Array(parts) => joined(parts.iter().map(reasoning)),
-        _ if item["type"] == "reasoning" => words(item),
+        Value::String(text) => {
+            text.split_once("</think>").map_or("", |(reasoning, _)| reasoning).replace("<think>", "")
+        }
+        Value::Array(parts) => join_lines(parts.iter().map(reasoning)),
+        _ if item["type"] == "reasoning" => text_of(item),
         Value::Object(fields) => {
-            let named = THOUGHTS.iter().chain(&["reasoning_details"]).filter_map(|name| fields.get(*name)).map(words);
-            // Some servers send the same thoughts under two names.
+            let named =
+                REASONING_FIELDS.iter().chain(&["reasoning_details"]).filter_map(|name| fields.get(*name)).map(text_of);
+            // Some servers send the same reasoning under two names.
             named.chain([reasoning(&item["content"])]).find(|text| !text.trim().is_empty()).unwrap_or_default()
         }
         _ => String::new(),
@@ -58,7 +63,7 @@ pub fn tool(tool: &Value) -> String {
         let required = schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
         format!("{name}{}", if required { "" } else { "?" })
     });
-    format!("{}({})  {}", words(&tool["name"]), names.collect::<Vec<_>>().join(", "), words(&tool["description"]))
+    format!("{}({})  {}", text_of(&tool["name"]), names.collect::<Vec<_>>().join(", "), text_of(&tool["description"]))
 }
 
 /// Any JSON as indented lines, with its texts as they read.
@@ -69,24 +74,21 @@ pub fn outline(value: &Value) -> String {
     };
     match value {
         Value::String(text) => text.clone(),
-        Value::Array(items) => joined(items.iter().map(|item| format!("- {}", outline(item).replace('\n', "\n  ")))),
-        Value::Object(fields) => joined(fields.iter().map(|(name, value)| part(format!("{name}:"), value))),
+        Value::Array(items) => {
+            join_lines(items.iter().map(|item| format!("- {}", outline(item).replace('\n', "\n  "))))
+        }
+        Value::Object(fields) => join_lines(fields.iter().map(|(name, value)| part(format!("{name}:"), value))),
         other => other.to_string(),
     }
 }
 
-/// The name of the body's list of messages.
-pub fn list_name(head: &Value) -> &'static str {
-    if head.get("input").is_some() { "input" } else { "messages" }
-}
-
 /// A copy with none of the marks that tell a provider what to cache, which move with every request.
-pub fn unmarked(value: &Value) -> Value {
+pub fn without_cache_marks(value: &Value) -> Value {
     match value {
-        Value::Array(items) => items.iter().map(unmarked).collect(),
+        Value::Array(items) => items.iter().map(without_cache_marks).collect(),
         Value::Object(fields) => {
             let kept = fields.iter().filter(|(name, _)| *name != "cache_control");
-            Value::Object(kept.map(|(name, value)| (name.clone(), unmarked(value))).collect())
+            Value::Object(kept.map(|(name, value)| (name.clone(), without_cache_marks(value))).collect())
         }
         other => other.clone(),
     }
@@ -109,7 +111,7 @@ pub fn pretty(value: &Value) -> String {
     format!("{value:#}")
 }
 
-fn joined(pieces: impl Iterator<Item = String>) -> String {
+fn join_lines(pieces: impl Iterator<Item = String>) -> String {
     pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
@@ -120,7 +122,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_api_gives_up_its_words_and_its_reasoning() {
+    fn the_content_of_every_api_is_extracted() {
         let function = json!({"name": "click", "arguments": "{\"id\":3}"});
         for (item, said, thought) in [
             (
@@ -134,7 +136,7 @@ mod tests {
             (json!({"type": "function_call_output", "output": "Clicked."}), "Clicked.", ""),
             (json!({"content": [{"thinking": "Hm."}, {"name": "back", "input": {}}]}), "Hm.\nback {}", "Hm."),
         ] {
-            assert_eq!((words(&item).as_str(), reasoning(&item).as_str()), (said, thought));
+            assert_eq!((text_of(&item).as_str(), reasoning(&item).as_str()), (said, thought));
         }
     }
 }

@@ -1,14 +1,12 @@
 //! A check's report as a table and as JUnit XML.
 
-use std::{cmp::Ordering, fmt::Write};
+use std::{cmp::Ordering, fmt::Write, time::Duration};
 
+use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};
 use unicode_width::UnicodeWidthStr;
 
-use super::{
-    check::{Cell, Grade, Report, Row},
-    total,
-};
-use crate::protocol::printable;
+use super::check::{CaseResult, Grade, Report, VariantResult};
+use crate::protocol::{Cost, printable};
 
 impl Report {
     pub fn table(&self) -> String {
@@ -24,11 +22,11 @@ impl Report {
             line("prompt", &|at| self.columns[at].1.clone()),
             Vec::new(),
         ];
-        lines.extend(self.rows.iter().map(|row| line(&row.name, &|at| self.word(row, at))));
+        lines.extend(self.rows.iter().map(|row| line(&row.name, &|at| self.grade_text(row, at))));
         lines.push(Vec::new());
         lines.push(line("passed", &|at| format!("{} of {}", self.count(at, Grade::Pass), self.rows.len())));
-        lines.push(line("cost", &|at| total(self.cells(at).map(|cell| cell.cost)).to_string()));
-        lines.push(line("model time", &|at| format!("{:.1} s", seconds(self.cells(at)))));
+        lines.push(line("cost", &|at| self.cost(at).to_string()));
+        lines.push(line("model time", &|at| format!("{:.1} s", model_time(self.cells(at)).as_secs_f64())));
 
         let width = |at: usize| lines.iter().filter_map(|line| Some(line.get(at)?.width())).max().unwrap_or(0) + 3;
         let widths: Vec<_> = (0..=self.columns.len()).map(width).collect();
@@ -58,43 +56,43 @@ impl Report {
         text
     }
 
-    /// One suite, for the contender that is being checked. The second is only its yardstick.
+    /// One suite, for the variant that is being checked. The second is only its baseline.
     pub fn junit(&self) -> String {
-        let ((model, prompt), count) = (&self.columns[0], |grade| self.count(0, grade));
-        let cost = total(self.cells(0).map(|cell| cell.cost));
-        let counts = format!(
-            r#"tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3}""#,
-            self.rows.len(),
-            count(Grade::Fail),
-            count(Grade::Error),
-            count(Grade::NotAsked),
-            seconds(self.cells(0)),
-        );
-        let mut xml = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n");
-        let _ = writeln!(xml, "  <testsuite name=\"webagent-tui check\" {counts}>\n    <properties>");
-        for (name, value) in [("model", model), ("prompt", prompt), ("cost", &cost.to_string())] {
-            let _ = writeln!(xml, r#"      <property name="{name}" value="{}"/>"#, escaped(value));
+        let (model, prompt) = &self.columns[0];
+        let mut suite = TestSuite::new("webagent-tui check");
+        suite.set_time(model_time(self.cells(0)));
+        for (name, value) in [("model", model), ("prompt", prompt), ("cost", &self.cost(0).to_string())] {
+            suite.add_property(Property::new(name, flat(value)));
         }
-        xml.push_str("    </properties>\n");
-        for row in &self.rows {
-            let (cell, kind) =
-                (&row.cells[0], if self.trend(row) == Some(Ordering::Less) { "regression" } else { "failure" });
-            let message =
-                escaped(&problems(cell).or(self.refusal.as_ref().map(ToString::to_string)).unwrap_or_default());
-            let inside = match self.grade(cell) {
-                Grade::Pass => String::new(),
-                Grade::Fail => format!(r#"<failure type="{kind}" message="{message}">{message}</failure>"#),
-                Grade::Error => format!(r#"<error message="{message}">{message}</error>"#),
-                Grade::NotAsked => format!(r#"<skipped message="{message}"/>"#),
-            };
-            let (name, time) = (escaped(&row.name), seconds([cell].into_iter()));
-            let _ =
-                writeln!(xml, r#"    <testcase classname="cases" name="{name}" time="{time:.3}">{inside}</testcase>"#);
-        }
-        xml + "  </testsuite>\n</testsuites>\n"
+        suite.add_test_cases(self.rows.iter().map(|row| self.test_case(row)));
+        let mut report = quick_junit::Report::unnamed();
+        report.set_time(model_time(self.cells(0))).add_test_suite(suite);
+        report.to_string().expect("writing to memory cannot fail")
     }
 
-    fn word(&self, row: &Row, column: usize) -> String {
+    fn test_case(&self, row: &CaseResult) -> TestCase {
+        let cell = &row.cells[0];
+        let mut status = match self.grade(cell) {
+            Grade::Pass => TestCaseStatus::success(),
+            Grade::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            Grade::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+            Grade::NotAsked => TestCaseStatus::skipped(),
+        };
+        let message = flat(&problems(cell).or(self.refusal.as_ref().map(ToString::to_string)).unwrap_or_default());
+        status.set_message(&message).set_description(&message);
+        if self.grade(cell) == Grade::Fail {
+            status.set_type(if self.trend(row) == Some(Ordering::Less) { "regression" } else { "failure" });
+        }
+        let mut case = TestCase::new(flat(&row.name), status);
+        case.set_classname("cases").set_time(Duration::from_millis(cell.millis));
+        case
+    }
+
+    fn cost(&self, column: usize) -> Cost {
+        self.cells(column).map(|cell| cell.cost).sum()
+    }
+
+    fn grade_text(&self, row: &CaseResult, column: usize) -> String {
         let cell = &row.cells[column];
         let grade = match self.grade(cell) {
             Grade::Pass => "pass",
@@ -111,30 +109,24 @@ impl Report {
         format!("{grade}{share}{trend}")
     }
 
-    fn cells(&self, column: usize) -> impl Iterator<Item = &Cell> {
+    fn cells(&self, column: usize) -> impl Iterator<Item = &VariantResult> {
         self.rows.iter().map(move |row| &row.cells[column])
     }
 }
 
 /// Each different thing that went wrong.
-fn problems(cell: &Cell) -> Option<String> {
+fn problems(cell: &VariantResult) -> Option<String> {
     let mut all: Vec<_> = cell.failures.iter().chain(&cell.error).map(String::as_str).collect();
     all.sort_unstable();
     all.dedup();
     (!all.is_empty()).then(|| all.join(" "))
 }
 
-fn seconds<'a>(cells: impl Iterator<Item = &'a Cell>) -> f64 {
-    cells.map(|cell| cell.millis).sum::<u64>() as f64 / 1000.0
+fn model_time<'a>(cells: impl Iterator<Item = &'a VariantResult>) -> Duration {
+    Duration::from_millis(cells.map(|cell| cell.millis).sum())
 }
 
+/// One printable line, without the two noncharacters that XML forbids.
 fn flat(text: &str) -> String {
-    printable(text).replace('\n', " ")
-}
-
-fn escaped(text: &str) -> String {
-    let text = flat(text).replace(['\u{fffe}', '\u{ffff}'], "");
-    [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;")]
-        .iter()
-        .fold(text, |text, (sign, name)| text.replace(sign, name))
+    printable(text).replace('\n', " ").replace(['\u{fffe}', '\u{ffff}'], "")
 }

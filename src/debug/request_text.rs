@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{NOT_ASKED, Timeline, provider_json};
 use crate::{
+    model::Request,
     protocol::{BlobId, Event, EventKind, Reply, estimate_tokens},
     store::journal::{Journal, ReadError, StepRequest},
 };
@@ -25,11 +26,11 @@ pub enum Tone {
 pub struct Line(pub Tone, pub String);
 
 #[derive(Default)]
-pub struct Sheet(Vec<Part>);
+pub struct Sheet(Vec<SheetPart>);
 
-enum Part {
+enum SheetPart {
     Line(Line),
-    /// A message in words, with its place in the request.
+    /// A message as text, with its index in the request.
     Message(usize, BlobId),
     /// A message as JSON, with what follows it.
     Json(BlobId, &'static str),
@@ -38,13 +39,14 @@ enum Part {
 impl Sheet {
     /// The exact request, by section.
     pub fn request(timeline: &Timeline, index: usize) -> Self {
-        Self::of(timeline, index, |sheet, asked| {
-            let (head, ids) = (timeline.journal.json::<Value>(&asked.request.head)?, timeline.messages(index));
+        Self::of(timeline, index, |sheet, request| {
+            let head: Value = timeline.journal.json(&request.request.head)?;
+            let ids = timeline.messages(index);
             let first = ids
                 .first()
                 .and_then(|id| timeline.journal.json::<Value>(id).ok())
                 .filter(provider_json::is_instructions);
-            let (parts, skipped) = (asked.parts, usize::from(first.is_some()));
+            let parts = request.parts;
             let mut sizes = vec![
                 ("instructions", parts.instructions),
                 ("tools", parts.tools),
@@ -54,10 +56,10 @@ impl Sheet {
             sizes.extend((parts.images > 0).then_some(("images", parts.images)));
             if parts.total() > 0 {
                 let sizes: Vec<_> = sizes.iter().map(|(name, tokens)| format!("{name} {tokens}")).collect();
-                sheet.say(Tone::Quiet, &format!("Estimated tokens: {} = {}", parts.total(), sizes.join(" + ")));
+                sheet.add_text(Tone::Quiet, &format!("Estimated tokens: {} = {}", parts.total(), sizes.join(" + ")));
             }
             if let Some((Reply { usage, .. }, _)) = timeline.reply(index).filter(|(reply, _)| reply.usage.input > 0) {
-                sheet.say(
+                sheet.add_text(
                     Tone::Quiet,
                     &format!("The provider counted {}, of which {} were cached.", usage.input, usage.cached),
                 );
@@ -67,33 +69,33 @@ impl Sheet {
             // A classifier's request has no messages.
             if ids.is_empty() {
                 sheet.heading("State and questions");
-                sheet.say(Tone::Plain, &provider_json::outline(&head));
+                sheet.add_text(Tone::Plain, &provider_json::outline(&head));
                 return sheet.add_consultations(timeline, index);
             }
             sheet.heading(&sized("Instructions", parts.instructions));
-            sheet.say(
+            sheet.add_text(
                 Tone::Plain,
-                &provider_json::instructions(&head).or(first.as_ref().map(provider_json::words)).unwrap_or_default(),
+                &provider_json::instructions(&head).or(first.as_ref().map(provider_json::text_of)).unwrap_or_default(),
             );
             sheet.heading(&sized("Tools", parts.tools));
             head["tools"]
                 .as_array()
                 .into_iter()
                 .flatten()
-                .for_each(|tool| sheet.say(Tone::Plain, &provider_json::tool(tool)));
+                .for_each(|tool| sheet.add_text(Tone::Plain, &provider_json::tool(tool)));
             sheet.heading("Options");
-            let shown = ["instructions", "system", "tools", provider_json::list_name(&head)];
+            let shown = ["instructions", "system", "tools", Request::list_in(&head)];
             for (name, value) in
                 head.as_object().into_iter().flatten().filter(|(name, _)| !shown.contains(&name.as_str()))
             {
-                sheet.say(Tone::Plain, &format!("{name} = {value}"));
+                sheet.add_text(Tone::Plain, &format!("{name} = {value}"));
             }
             sheet.heading(&sized("History", parts.history));
-            for (place, id) in ids.iter().enumerate().skip(skipped) {
-                if place + 1 == ids.len() {
+            for (position, id) in ids.iter().enumerate().skip(usize::from(first.is_some())) {
+                if position + 1 == ids.len() {
                     sheet.heading(&sized("Page", parts.page + parts.images));
                 }
-                sheet.0.push(Part::Message(place, (*id).clone()));
+                sheet.0.push(SheetPart::Message(position, (*id).clone()));
             }
             sheet.add_consultations(timeline, index)
         })
@@ -101,25 +103,29 @@ impl Sheet {
 
     /// The exact request as JSON, with encoded data cut short.
     pub fn json(timeline: &Timeline, index: usize) -> Self {
-        Self::of(timeline, index, |sheet, asked| {
-            let head: Value = timeline.journal.json(&asked.request.head)?;
-            let (text, opening) =
-                (provider_json::pretty(&head), format!("\n  \"{}\": [", provider_json::list_name(&head)));
+        Self::of(timeline, index, |sheet, request| {
+            let head: Value = timeline.journal.json(&request.request.head)?;
+            let text = provider_json::pretty(&head);
+            let opening = format!("\n  \"{}\": [", Request::list_in(&head));
             let (before, after) = text.split_at(text.find(&opening).map_or(text.len(), |at| at + opening.len()));
-            sheet.say(Tone::Plain, before);
+            sheet.add_text(Tone::Plain, before);
             let ids = timeline.messages(index);
-            let comma = |place| if place + 1 < ids.len() { "," } else { "" };
-            sheet.0.extend(ids.iter().enumerate().map(|(place, id)| Part::Json((*id).clone(), comma(place))));
-            sheet.say(Tone::Plain, &format!("  {after}"));
+            let comma = |position| if position + 1 < ids.len() { "," } else { "" };
+            sheet
+                .0
+                .extend(ids.iter().enumerate().map(|(position, id)| SheetPart::Json((*id).clone(), comma(position))));
+            sheet.add_text(Tone::Plain, &format!("  {after}"));
             Ok(())
         })
     }
 
     pub fn reply(timeline: &Timeline, index: usize) -> Self {
-        Self::of(timeline, index, |sheet, asked| {
+        Self::of(timeline, index, |sheet, request| {
             let Some((reply, _)) = timeline.reply(index) else {
-                sheet
-                    .say(Tone::Quiet, if asked.sent { "There is no reply." } else { "The request has not been sent." });
+                sheet.add_text(
+                    Tone::Quiet,
+                    if request.sent { "There is no reply." } else { "The request has not been sent." },
+                );
                 return Ok(());
             };
             let reasoning = provider_json::reasoning(&reply.raw.clone().into());
@@ -129,30 +135,30 @@ impl Sheet {
                     tokens => format!("Reasoning · {tokens} tokens"),
                 });
                 match reasoning.trim() {
-                    "" => sheet.say(Tone::Quiet, "The provider does not show it."),
-                    text => sheet.say(Tone::Plain, text),
+                    "" => sheet.add_text(Tone::Quiet, "The provider does not show it."),
+                    text => sheet.add_text(Tone::Plain, text),
                 }
             }
             if !reply.text.trim().is_empty() {
                 sheet.heading("Text");
-                sheet.say(Tone::Plain, reply.text.trim());
+                sheet.add_text(Tone::Plain, reply.text.trim());
             }
             if !reply.calls.is_empty() {
                 sheet.heading(if reply.truncated { "Calls, cut off at the output limit" } else { "Calls" });
                 reply
                     .calls
                     .iter()
-                    .for_each(|call| sheet.say(Tone::Plain, &format!("{} {}", call.name, call.arguments)));
+                    .for_each(|call| sheet.add_text(Tone::Plain, &format!("{} {}", call.name, call.arguments)));
             }
             sheet.heading("Raw");
             if reply.raw.is_empty() {
-                sheet.say(Tone::Quiet, "None is kept of a reply that was repaired or adopted.");
+                sheet.add_text(Tone::Quiet, "None is kept of a reply that was repaired or adopted.");
             }
-            reply.raw.iter().for_each(|item| sheet.say(Tone::Plain, &provider_json::pretty(item)));
+            reply.raw.iter().for_each(|item| sheet.add_text(Tone::Plain, &provider_json::pretty(item)));
             for (_, event) in consultations(timeline, index) {
                 if let EventKind::ConsultReplied { text } = &event.kind {
                     sheet.heading(&format!("The {}'s reply", event.source.role));
-                    sheet.say(Tone::Plain, text.trim());
+                    sheet.add_text(Tone::Plain, text.trim());
                 }
             }
             Ok(())
@@ -166,12 +172,12 @@ impl Sheet {
             let EventKind::Consulted { model, request } = &event.kind else { continue };
             self.heading(&format!("Also asked: the {} · {model}", event.source.role));
             if let Some(instructions) = provider_json::instructions(&journal.json(&request.head)?) {
-                self.say(Tone::Plain, &instructions);
+                self.add_text(Tone::Plain, &instructions);
             }
             for id in journal.request_messages(position) {
                 let message: Value = journal.json(id)?;
-                self.say(Tone::Quiet, provider_json::role(&message));
-                self.say(Tone::Plain, &provider_json::words(&message));
+                self.add_text(Tone::Quiet, provider_json::role(&message));
+                self.add_text(Tone::Plain, &provider_json::text_of(&message));
             }
         }
         Ok(())
@@ -184,23 +190,23 @@ impl Sheet {
         fill: impl FnOnce(&mut Self, StepRequest) -> Result<(), ReadError>,
     ) -> Self {
         let mut sheet = Self::default();
-        match timeline.asked(index).map(|asked| fill(&mut sheet, asked)) {
+        match timeline.asked(index).map(|request| fill(&mut sheet, request)) {
             Some(Ok(())) => {}
-            Some(Err(error)) => sheet.say(Tone::Missing, &error.to_string()),
-            None => sheet.say(Tone::Quiet, NOT_ASKED),
+            Some(Err(error)) => sheet.add_text(Tone::Missing, &error.to_string()),
+            None => sheet.add_text(Tone::Quiet, NOT_ASKED),
         }
         sheet
     }
 
-    pub(super) fn say(&mut self, tone: Tone, text: &str) {
-        self.0.extend(lines(tone, text).map(Part::Line));
+    pub(super) fn add_text(&mut self, tone: Tone, text: &str) {
+        self.0.extend(lines(tone, text).map(SheetPart::Line));
     }
 
     pub(super) fn heading(&mut self, text: &str) {
         if !self.0.is_empty() {
-            self.say(Tone::Plain, "");
+            self.add_text(Tone::Plain, "");
         }
-        self.say(Tone::Heading, text);
+        self.add_text(Tone::Heading, text);
     }
 
     pub fn len(&self) -> usize {
@@ -212,14 +218,18 @@ impl Sheet {
             journal.json(id).map_or_else(|error| vec![Line(Tone::Missing, error.to_string())], show)
         };
         match &self.0[index] {
-            Part::Line(line) => vec![line.clone()],
-            Part::Message(place, id) => read(id, &|message| {
-                let words = provider_json::words(&message);
-                let title =
-                    format!("{} · {} · ~{} tokens", place + 1, provider_json::role(&message), estimate_tokens(&words));
-                [Line(Tone::Quiet, title)].into_iter().chain(lines(Tone::Plain, &words)).collect()
+            SheetPart::Line(line) => vec![line.clone()],
+            SheetPart::Message(position, id) => read(id, &|message| {
+                let text = provider_json::text_of(&message);
+                let title = format!(
+                    "{} · {} · ~{} tokens",
+                    position + 1,
+                    provider_json::role(&message),
+                    estimate_tokens(&text)
+                );
+                [Line(Tone::Quiet, title)].into_iter().chain(lines(Tone::Plain, &text)).collect()
             }),
-            Part::Json(id, end) => read(id, &|message| {
+            SheetPart::Json(id, end) => read(id, &|message| {
                 let text = provider_json::pretty(&message) + end;
                 text.lines().map(|line| Line(Tone::Plain, format!("    {line}"))).collect()
             }),

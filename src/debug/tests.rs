@@ -68,15 +68,15 @@ impl Scribe {
         kind
     }
 
-    pub fn see(&mut self, news: &str) -> &mut Self {
+    pub fn see(&mut self, text: &str) -> &mut Self {
         let page = json!({
             "url": "https://shop.example/", "title": "Shop", "tab": 1, "tabs": [{"title": "", "url": ""}],
-            "lines": [[1, "Search"], [news], ["Grand 48.00 ", 2, "Buy Grand"], ["Classic 24.00 ", 3, "Buy Classic"]],
+            "lines": [[1, "Search"], [text], ["Grand 48.00 ", 2, "Buy Grand"], ["Classic 24.00 ", 3, "Buy Classic"]],
             "elements": [{"tag": 1, "kind": "field", "label": "Search"}, {"tag": 2, "label": "Buy Grand"}, {"tag": 3, "label": "Buy Classic"}],
         });
         self.page = serde_json::from_value(page.clone()).unwrap();
         self.event(json!({"type": "observed", "id": self.steps + 1, "page": page}));
-        let image = self.recorder.blob(news.as_bytes());
+        let image = self.recorder.blob(text.as_bytes());
         self.event(json!({"type": "screenshot_taken", "observation": self.steps + 1, "image": image}));
         self
     }
@@ -148,7 +148,7 @@ impl Scribe {
     }
 }
 
-/// A reply that calls each of the actions in `lines`, which semicolons part.
+/// A reply that calls each of the actions in `lines`, which semicolons separate.
 pub fn reply(lines: &str) -> Reply {
     let call = |action: Action| Call {
         id: "c".into(),
@@ -169,22 +169,34 @@ fn every_sheet(timeline: &Timeline, index: usize) -> [String; 4] {
 }
 
 #[test]
-fn each_moment_has_its_own_page_picture_request_and_cost() {
+fn each_moment_has_the_state_of_its_own_step() {
     let data = tempfile::tempdir().unwrap();
     let timeline = Scribe::shopping(data.path()).timeline();
     assert_eq!(timeline.len(), 4);
-    for (index, news) in ["Basket is empty", "2 kettles found", "Basket has 1", "Basket has 1"].into_iter().enumerate()
+    for (index, text) in ["Basket is empty", "2 kettles found", "Basket has 1", "Basket has 1"].into_iter().enumerate()
     {
         let (moment, step) = (timeline.moment(index), index as u32 + 1);
-        assert!(timeline.page(index).unwrap().unwrap().text().contains(news));
-        assert_eq!(timeline.journal.blob(moment.screenshot.as_ref().unwrap()).unwrap(), news.as_bytes());
+        assert!(timeline.page(index).unwrap().unwrap().text().contains(text));
+        assert_eq!(timeline.journal.blob(moment.screenshot.as_ref().unwrap()).unwrap(), text.as_bytes());
         assert_eq!(moment.so_far.cost.priced.nanos, u64::from(step) * 2_000_000);
         assert_eq!(timeline.prompt(index).unwrap(), timeline.journal.prompt(step).unwrap());
         let body = timeline.body(index).unwrap();
         assert_eq!(body["messages"].as_array().unwrap().len(), 3 + 2 * index);
         assert_eq!(serde_json::from_str::<Value>(&every_sheet(&timeline, index)[1]).unwrap(), body);
     }
+}
+
+#[test]
+fn an_edited_step_names_the_element_that_was_clicked() {
+    let data = tempfile::tempdir().unwrap();
+    let timeline = Scribe::shopping(data.path()).timeline();
     assert_eq!(timeline.step(1).unwrap().actions[0].summary, "click [$3] \"Buy Classic\"");
+}
+
+#[test]
+fn corrected_steps_are_notable() {
+    let data = tempfile::tempdir().unwrap();
+    let timeline = Scribe::shopping(data.path()).timeline();
     assert_eq!((0..4).filter(|&index| timeline.is_notable(index)).collect::<Vec<_>>(), [1, 2]);
 }
 
@@ -275,7 +287,7 @@ fn the_sample_of_format_1_can_be_stepped_through() {
 }
 
 #[test]
-fn a_case_holds_the_persons_decision_and_survives_its_file() {
+fn a_saved_case_judges_replies_by_the_users_verdict() {
     let data = tempfile::tempdir().unwrap();
     let timeline = Scribe::shopping(data.path()).timeline();
     let better = || Verdict::Prefer(Choice::of(&reply("click 3; done Bought")));
@@ -294,37 +306,43 @@ fn a_case_holds_the_persons_decision_and_survives_its_file() {
         assert_eq!(saved.save(data.path(), "case").unwrap(), path, "it was saved twice");
         let case = Case::load(&path).unwrap();
         assert_eq!((&case, case.passed_when_recorded()), (&saved, Some(was_right)));
-        assert_eq!(case.judge(&Choice::of(&reply(passing))), Ok(()), "{}", case.summary());
-        assert!(case.judge(&Choice::of(&reply(failing))).is_err(), "{} passed {failing}", case.summary());
-        assert!(case.judge(&Choice::of(&Reply::default())).is_err());
+        assert_eq!(case.mistake(&Choice::of(&reply(passing))), None, "{}", case.summary());
+        assert!(case.mistake(&Choice::of(&reply(failing))).is_some(), "{} passed {failing}", case.summary());
+        assert!(case.mistake(&Choice::of(&Reply::default())).is_some());
     }
     assert_eq!(check::load(data.path()).unwrap().len(), 6);
 }
 
-#[test]
-fn a_case_file_reads_the_same_however_it_was_saved_or_says_what_is_wrong() {
+const SAMPLE: &str = include_str!("../../tests/cases/version-1.toml");
+
+fn load(text: String) -> Result<Case, String> {
     let folder = tempfile::tempdir().unwrap();
-    let sample = include_str!("../../tests/cases/version-1.toml");
-    let load = |text: String| {
-        fs::write(folder.path().join("a.TOML"), text).unwrap();
-        check::load(folder.path()).map(|mut cases| cases.remove(0).1)
-    };
-    let clean = load(sample.into()).unwrap();
+    fs::write(folder.path().join("a.TOML"), text).unwrap();
+    check::load(folder.path()).map(|mut cases| cases.remove(0).1).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_case_file_reads_the_same_however_it_was_saved() {
+    let clean = load(SAMPLE.into()).unwrap();
     assert_eq!(clean.summary(), "expects click [$3] \"Buy Classic\", and rejects click [$2] \"Buy Grand\"");
-    let loose = sample
+    let loose = SAMPLE
         .replace("expect = [\"click 3\"]", "\nExpect = \"Click [$3]\"")
         .replace("role = \"user\"", "ROLE = \"User\"");
     assert_eq!(load(format!("\u{feff}{}", loose.replace('\n', "\r\n"))), Ok(clean));
+}
+
+#[test]
+fn a_bad_case_file_is_refused_with_its_cause() {
     for (from, to, cause) in [
         ("version = 1", "version = 2", "version 2"),
         ("expect =", "expects =", "unknown field `expects`"),
-        ("[\"click 3\"]", "[\"clik 3\"]", "in `expect`: There is no tool `clik`"),
-        ("[\"click 3\"]", "[click 3]", "line 4 is not TOML"),
-        ("text = \"Buy the cheapest kettle\"", "", "has no `text`"),
+        ("[\"click 3\"]", "[\"clik 3\"]", "line 4: There is no tool `clik`"),
+        ("[\"click 3\"]", "[click 3]", "line 4: this is not valid TOML"),
+        ("text = \"Buy the cheapest kettle\"", "", "line 16: a `[[history]]` of the user's has no `text`"),
         ("role = \"user\"", "role = \"system\"", "not \"system\""),
         ("expect = [\"click 3\"]\nreject = [\"click 2\"]", "", "needs an action"),
     ] {
-        let problem = load(sample.replace(from, to)).unwrap_err();
+        let problem = load(SAMPLE.replace(from, to)).unwrap_err();
         assert!(problem.contains(cause) && problem.contains("a.TOML"), "{problem}");
     }
 }

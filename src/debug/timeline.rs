@@ -11,7 +11,7 @@ use crate::{
     protocol::{BlobId, Decision, EventKind, Observation, Reply},
     store::{
         journal::{ReadError, StepRequest, StoredPrompt},
-        run_log::RunLog,
+        run_log::{ModelCall, RunLog},
         run_state::{RunState, Step, Totals},
     },
 };
@@ -50,7 +50,6 @@ pub struct Moment {
     /// The step whose alternative answer the user chose as this one's reply.
     pub adopted_from: Option<u32>,
     pub inherited: bool,
-    pub at: u64,
 }
 
 impl Timeline {
@@ -119,7 +118,12 @@ impl Timeline {
 
     /// The reply, and the milliseconds that it took.
     pub fn reply(&self, index: usize) -> Option<(&Reply, u64)> {
-        self.journal.reply(self.journal.call_at(self.moment(index).request?)?)
+        self.journal.reply(self.call(index)?)
+    }
+
+    /// `None` where no request was sent.
+    pub(super) fn call(&self, index: usize) -> Option<&ModelCall> {
+        self.journal.call_at(self.moment(index).request?)
     }
 
     pub fn page(&self, index: usize) -> Result<Option<Arc<Observation>>, ReadError> {
@@ -168,7 +172,6 @@ impl Timeline {
             so_far: self.run.totals,
             adopted_from: None,
             inherited: event.inherited,
-            at: event.at,
         }
     }
 

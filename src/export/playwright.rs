@@ -5,93 +5,92 @@ use std::fmt::Write;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    protocol::{ToolName, printable},
-    replay::{Piece, Recipe, Step, Target, pieces, secret_name},
+    protocol::{ActionKind, Button, ToolName, printable},
+    replay::{Recipe, Step, Target, TemplatePart, secret_name, template_parts},
 };
 
 const RUNTIME: &str = include_str!("../../assets/export/playwright.mjs");
 /// The script reads an element's context with the same code as the recording did.
 const CONTEXT: &str = include_str!("../../assets/page/context.js");
 /// The runtime is a whole script, so that it can be linted. A run's own part replaces what is between these.
-const MARKS: [&str; 2] = ["// The run begins here.\n", "// The run ends here."];
+const MARKERS: [&str; 2] = ["// The run begins here.\n", "// The run ends here."];
 
 pub fn playwright(recipe: &Recipe, run: &str) -> String {
     let Recipe { task, url, access, parameters, steps, ends_on, .. } = recipe;
     let parameters: Map<_, _> = parameters.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
-    let mut own = String::from("const recorded = {\n");
-    let facts = json!({"run": run, "task": task, "url": url, "parameters": parameters, "secrets": access.secrets, "endsOn": ends_on});
-    facts
-        .as_object()
-        .into_iter()
-        .flatten()
-        .for_each(|(name, value)| _ = writeln!(own, "  {name}: {},", literal(value)));
-    own += "};\n\nasync function steps() {\n";
+    let mut script = String::from("const recorded = {\n");
+    let facts = [
+        ("run", json!(run)),
+        ("task", json!(task)),
+        ("url", json!(url)),
+        ("parameters", json!(parameters)),
+        ("secrets", json!(access.secrets)),
+        ("endsOn", json!(ends_on)),
+    ];
+    facts.iter().for_each(|(name, value)| _ = writeln!(script, "  {name}: {},", literal(value)));
+    script += "};\n\nasync function steps() {\n";
     for (at, step) in steps.iter().enumerate().filter(|(_, step)| step.tool != ToolName::Dialog) {
         // Playwright must know a dialog's answer before the action that opens it.
-        for dialog in steps[at + 1..].iter().take_while(|step| step.tool == ToolName::Dialog) {
-            let said = dialog.message.as_deref().map_or_else(|| "undefined".into(), |message| template(message, false));
-            let text = dialog
-                .args
-                .get("text")
-                .and_then(Value::as_str)
-                .map(|text| format!(", text: {}", template(text, false)));
-            let accept = dialog.args.get("accept") == Some(&true.into());
-            _ = writeln!(own, "  answers.push({{ message: {said}, accept: {accept}{} }});", text.unwrap_or_default());
-        }
+        script.extend(steps[at + 1..].iter().map_while(dialog_answer));
         let line = statement(step, recipe);
         _ = match step.recorded.opens_tab {
-            true => writeln!(own, "  await inNewTab(async () => {line});"),
-            false => writeln!(own, "  await {line};"),
+            true => writeln!(script, "  await inNewTab(async () => {line});"),
+            false => writeln!(script, "  await {line};"),
         };
     }
-    let (head, rest) = RUNTIME.split_once(MARKS[0]).unwrap_or_default();
-    let (_, tail) = rest.split_once(MARKS[1]).unwrap_or_default();
-    format!("{head}{own}}}{tail}\n{CONTEXT}")
+    let (head, rest) = RUNTIME.split_once(MARKERS[0]).unwrap_or_default();
+    let (_, tail) = rest.split_once(MARKERS[1]).unwrap_or_default();
+    format!("{head}{script}}}{tail}\n{CONTEXT}")
+}
+
+fn dialog_answer(step: &Step) -> Option<String> {
+    let action = step.unbound_action();
+    let ActionKind::Dialog { accept, text } = action.kind() else { return None };
+    let message = step.message.as_deref().map_or_else(|| "undefined".into(), text_expression);
+    let text = text.map(|text| format!(", text: {}", text_expression(text))).unwrap_or_default();
+    Some(format!("  answers.push({{ message: {message}, accept: {accept}{text} }});\n"))
 }
 
 fn statement(step: &Step, recipe: &Recipe) -> String {
     let find = |target: &Option<Target>| target.as_ref().map(|target| format!("await find({})", object(target)));
     let element = find(&step.target).unwrap_or_default();
-    let raw = |name: &str| step.args.get(name).and_then(Value::as_str).unwrap_or_default();
-    let text = |name: &str| template(raw(name), name == "url");
-    let value = |name: &str| literal(step.args.get(name).unwrap_or(&Value::Null));
-    let is_set = |name: &str| step.args.get(name) == Some(&true.into());
-    let point = format!("{{ x: {}, y: {} }}", value("x"), value("y"));
-    match (&step.tool, step.checked) {
-        (ToolName::Click, Some(checked)) => format!("tick({element}, {checked})"),
-        (ToolName::Click, None) if step.args.is_empty() => format!("({element}).click()"),
-        (ToolName::Click, None) => {
-            let count = step.args.get("count").map_or_else(|| "1".into(), literal);
-            let button = step.args.get("button").map_or_else(|| "\"left\"".into(), literal);
-            format!("({element}).click({{ button: {button}, clickCount: {count} }})")
+    match step.unbound_action().kind() {
+        ActionKind::Click { .. } if let Some(checked) = step.checked => format!("tick({element}, {checked})"),
+        ActionKind::Click { button: None, count: None, .. } => format!("({element}).click()"),
+        ActionKind::Click { button, count, .. } => {
+            let button = button.map_or("left", Button::as_str);
+            format!("({element}).click({{ button: \"{button}\", clickCount: {} }})", count.unwrap_or(1))
         }
-        (ToolName::Type, _) => {
-            let is_secret = |secret: &String| raw("text").contains(&format!("{{{{{}}}}}", secret_name(secret)));
-            let has_secret = recipe.access.secrets.iter().any(is_secret) || raw("text").contains("{{TYPED-");
-            let submit = if is_set("submit") { ", \"Enter\"" } else { "" };
-            format!("{}({element}, {}{submit})", if has_secret { "typeSecret" } else { "type" }, text("text"))
+        ActionKind::Type { text, submit, .. } => {
+            let is_typed = |secret: &String| text.contains(&format!("{{{{{}}}}}", secret_name(secret)));
+            let has_secret = recipe.access.secrets.iter().any(is_typed) || text.contains("{{TYPED-");
+            let submit = if submit == Some(true) { ", \"Enter\"" } else { "" };
+            format!("{}({element}, {}{submit})", if has_secret { "typeSecret" } else { "type" }, text_expression(text))
         }
-        (ToolName::Select, _) => format!("select({element}, {})", text("option")),
-        (ToolName::Press, _) => format!("press({})", value("key")),
-        (ToolName::Hover, _) => format!("({element}).hover()"),
-        (ToolName::Drag, _) => format!("dragTo({element}, {})", find(&step.onto).unwrap_or(point)),
-        (ToolName::ClickAt, _) if step.target.is_some() => format!("({element}).click({{ position: {point} }})"),
-        (ToolName::ClickAt, _) => format!("page.mouse.click({}, {})", value("x"), value("y")),
-        (ToolName::Upload, _) => format!("upload({element}, {})", text("path")),
-        (ToolName::Scroll, _) if step.target.is_some() => format!("scroll({}, {element})", value("direction")),
-        (ToolName::Scroll, _) => format!("scroll({})", value("direction")),
-        (ToolName::Find, _) => format!("show({})", text("text")),
-        (ToolName::Navigate, _) if is_set("new_tab") => {
-            format!("inNewTab(() => context.newPage()).then(() => open({}))", text("url"))
+        ActionKind::Select { option, .. } => format!("select({element}, {})", text_expression(option)),
+        ActionKind::Press { key } => format!("press({})", literal(&key.into())),
+        ActionKind::Hover { .. } => format!("({element}).hover()"),
+        ActionKind::Drag { x, y, .. } => {
+            let point = || format!("{{ x: {}, y: {} }}", json!(x), json!(y));
+            format!("dragTo({element}, {})", find(&step.onto).unwrap_or_else(point))
         }
-        (ToolName::Navigate, _) => format!("open({})", text("url")),
-        (ToolName::Back, _) => "page.goBack()".into(),
-        (ToolName::Wait, _) => format!("page.waitForTimeout({} * 1000)", value("seconds")),
-        (ToolName::SwitchTab, _) => format!("switchTab({})", value("tab")),
-        (ToolName::CloseTab, _) => format!("tab({}).close()", value("tab")),
+        ActionKind::ClickAt { x, y } if step.target.is_none() => format!("page.mouse.click({x}, {y})"),
+        ActionKind::ClickAt { x, y } => format!("({element}).click({{ position: {{ x: {x}, y: {y} }} }})"),
+        ActionKind::Upload { path, .. } => format!("upload({element}, {})", text_expression(path)),
+        ActionKind::Scroll { direction, .. } if step.target.is_none() => format!("scroll(\"{}\")", direction.as_str()),
+        ActionKind::Scroll { direction, .. } => format!("scroll(\"{}\", {element})", direction.as_str()),
+        ActionKind::Find { text, .. } => format!("show({})", text_expression(text)),
+        ActionKind::Navigate { url, new_tab: Some(true) } => {
+            format!("inNewTab(() => context.newPage()).then(() => open({}))", expression(url, true))
+        }
+        ActionKind::Navigate { url, .. } => format!("open({})", expression(url, true)),
+        ActionKind::Back => "page.goBack()".into(),
+        ActionKind::Wait { seconds } => format!("page.waitForTimeout({seconds} * 1000)"),
+        ActionKind::SwitchTab { tab } => format!("switchTab({tab})"),
+        ActionKind::CloseTab { tab } => format!("tab({tab}).close()"),
         // The script ends by printing the page in any case.
-        (ToolName::Read | ToolName::Look | ToolName::Search, _) => "page.waitForLoadState()".into(),
-        (tool, _) => format!("fail({})", literal(&format!("Playwright has no `{tool}`.").into())),
+        ActionKind::Read { .. } | ActionKind::Look | ActionKind::Search { .. } => "page.waitForLoadState()".into(),
+        _ => format!("fail({})", literal(&format!("Playwright has no `{}`.", step.tool).into())),
     }
 }
 
@@ -99,23 +98,28 @@ fn object(target: &Target) -> String {
     let target = json!(target);
     let fields = target.as_object().into_iter().flatten().map(|(name, value)| match (name.as_str(), value.as_str()) {
         ("label" | "row" | "near" | "section" | "heading" | "under", Some(text)) => {
-            format!("{name}: {}", template(text, false))
+            format!("{name}: {}", text_expression(text))
         }
         _ => format!("{name}: {}", literal(value)),
     });
     format!("{{ {} }}", fields.collect::<Vec<_>>().join(", "))
 }
 
-/// An expression for a text with parameters.
-fn template(text: &str, is_address: bool) -> String {
-    let (mut batch, mut plain) = (Vec::new(), String::new());
-    for piece in pieces(text) {
-        match piece {
-            Piece::Text(text) => plain += text,
-            Piece::Parameter(name) => {
-                batch.extend((!plain.is_empty()).then(|| literal(&std::mem::take(&mut plain).into())));
+fn text_expression(text: &str) -> String {
+    expression(text, false)
+}
+
+/// A JavaScript expression for a text with parameters. Inside an address, their values are URL-encoded.
+fn expression(text: &str, is_address: bool) -> String {
+    let mut terms = Vec::new();
+    let mut plain = String::new();
+    for part in template_parts(text) {
+        match part {
+            TemplatePart::Text(text) => plain += text,
+            TemplatePart::Parameter(name) => {
+                terms.extend((!plain.is_empty()).then(|| literal(&std::mem::take(&mut plain).into())));
                 let value = format!("param({})", literal(&name.into()));
-                batch.push(if is_address && !batch.is_empty() {
+                terms.push(if is_address && !terms.is_empty() {
                     format!("encodeURIComponent({value})")
                 } else {
                     value
@@ -123,15 +127,15 @@ fn template(text: &str, is_address: bool) -> String {
             }
         }
     }
-    batch.extend((!plain.is_empty() || batch.is_empty()).then(|| literal(&plain.into())));
-    batch.join(" + ")
+    terms.extend((!plain.is_empty() || terms.is_empty()).then(|| literal(&plain.into())));
+    terms.join(" + ")
 }
 
-/// JSON, with whatever could hide from the reader spelt out.
+/// JSON, with invisible characters escaped.
 fn literal(value: &Value) -> String {
-    let spell = |c: char| match printable(c.encode_utf8(&mut [0; 4])).is_empty() {
+    let escape = |c: char| match printable(c.encode_utf8(&mut [0; 4])).is_empty() {
         true => c.escape_unicode().to_string(),
         false => c.into(),
     };
-    value.to_string().chars().map(spell).collect()
+    value.to_string().chars().map(escape).collect()
 }

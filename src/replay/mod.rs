@@ -1,20 +1,21 @@
-//! A run's actions in a form that outlasts its tags, so that they can be done again on a page that
-//! has changed. It is data and pure functions: the agent does the acting.
+//! Recipes: a run's actions with their elements described instead of tagged, so that they can be repeated on a page
+//! that has changed. This is data and pure functions: the agent does the acting.
 
+mod context;
 mod file;
 mod identify;
 mod parameters;
 mod record;
 mod step;
-mod surroundings;
 mod target;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use url::{Position, Url};
 
 pub use self::{
-    parameters::{Piece, is_name, pieces},
+    parameters::{TemplatePart, is_name, template_parts},
     step::{Aim, Step},
     target::{Miss, Target},
 };
@@ -32,6 +33,14 @@ pub struct Recipe {
     pub steps: Vec<Step>,
     /// The path that it must end on, in which `*` stands for any one part.
     pub ends_on: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecipeError {
+    #[error("--param {name}: no step holds \"{value}\".")]
+    UnusedValue { name: String, value: String },
+    #[error("There is no parameter `{name}`. The recipe has{}.", if known.is_empty() { " none".into() } else { format!(": {}", known.join(", ")) })]
+    UnknownParameter { name: String, known: Vec<String> },
 }
 
 impl Recipe {

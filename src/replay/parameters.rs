@@ -3,27 +3,30 @@
 use url::form_urlencoded;
 
 use super::{
-    Recipe, Step, Target,
-    surroundings::{within, words},
+    Recipe, RecipeError, Step, Target,
+    words::{is_subset, words},
 };
 use crate::protocol::{ToolName, shorten};
 
 #[derive(Debug, PartialEq)]
-pub enum Piece<'a> {
+pub enum TemplatePart<'a> {
     Text(&'a str),
     Parameter(&'a str),
 }
 
-pub fn pieces(mut template: &str) -> Vec<Piece<'_>> {
-    let mut pieces = Vec::new();
+pub fn template_parts(mut template: &str) -> Vec<TemplatePart<'_>> {
+    let mut parts = Vec::new();
     while let Some((before, after)) = template.split_once('$') {
         let named = after.strip_prefix('{').and_then(|rest| rest.split_once('}')).filter(|(name, _)| is_name(name));
-        pieces.extend([Piece::Text(before), named.map_or(Piece::Text("$"), |(name, _)| Piece::Parameter(name))]);
+        parts.extend([
+            TemplatePart::Text(before),
+            named.map_or(TemplatePart::Text("$"), |(name, _)| TemplatePart::Parameter(name)),
+        ]);
         template = named.map_or(after.strip_prefix('$').unwrap_or(after), |(_, rest)| rest);
     }
-    pieces.push(Piece::Text(template));
-    pieces.retain(|piece| *piece != Piece::Text(""));
-    pieces
+    parts.push(TemplatePart::Text(template));
+    parts.retain(|part| *part != TemplatePart::Text(""));
+    parts
 }
 
 pub fn is_name(text: &str) -> bool {
@@ -33,83 +36,67 @@ pub fn is_name(text: &str) -> bool {
 impl Recipe {
     /// Makes a template of a recorded recipe. Each `named` value becomes a parameter wherever it stands
     /// as whole words, and all else that is typed or chosen becomes one that is named after its field.
-    pub fn with_parameters(mut self, named: &[(String, String)]) -> Result<Self, String> {
+    pub fn with_parameters(mut self, named: &[(String, String)]) -> Result<Self, RecipeError> {
         let mut longest_first = named.to_vec();
         longest_first.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
         self.parameters = named.to_vec();
         let mut used = Vec::new();
         for step in &mut self.steps {
             let label = step.target.as_ref().map(|target| target.label.clone());
-            for (place, text) in step.texts() {
-                let (literal, known) = (std::mem::take(text), used.len());
-                *text = mark(&literal, &longest_first, place == Place::Address, &mut used);
-                match (place, &label) {
-                    (Place::Entered, Some(label))
+            for (kind, text) in step.texts() {
+                let literal = std::mem::take(text);
+                let known = used.len();
+                *text = to_template(&literal, &longest_first, kind == TextKind::Address, &mut used);
+                match (kind, &label) {
+                    (TextKind::Entered, Some(label))
                         if used.len() == known && !literal.is_empty() && !literal.contains("{{") =>
                     {
-                        *text = format!("${{{}}}", add(&mut self.parameters, label, literal));
+                        *text = format!("${{{}}}", parameter_for(&mut self.parameters, label, literal));
                     }
                     // Another element or address may well lead to another page.
-                    (Place::Address | Place::Element, _) if used.len() > known => self.ends_on = None,
+                    (TextKind::Address | TextKind::Element, _) if used.len() > known => self.ends_on = None,
                     _ => {}
                 }
             }
             for target in step.target.iter_mut().chain(&mut step.onto) {
                 // A heading such as "Results for kettle" follows a parameter, and tells nothing.
                 target.heading.take_if(|heading| {
-                    let repeats = |value: &str| !words(value).is_empty() && within(&words(value), &words(heading));
+                    let repeats = |value: &str| !words(value).is_empty() && is_subset(&words(value), &words(heading));
                     self.parameters[named.len()..].iter().any(|(_, value)| repeats(value))
                 });
-                let varies = |text: &str| pieces(text).iter().any(|piece| matches!(piece, Piece::Parameter(_)));
-                // A heading that only repeats a value does not pick the element.
-                let heading = target.heading.take();
-                let is_picked = target.texts().any(|text| varies(text));
-                target.heading = heading.filter(|heading| !is_picked || varies(heading));
-                if is_picked {
-                    // What else told it from its twins belongs to the old value.
-                    (target.href, target.form, target.count) = (None, None, None);
-                    target.fields.clear();
-                    target.under.take_if(|title| !varies(title));
-                    let row_varies = target.row.iter().chain(&target.near).any(|row| varies(row));
-                    target.section.take_if(|section| row_varies || !varies(section));
-                    let row = target.row.take().or(target.near.take());
-                    let names = row.iter().flat_map(|row| pieces(row)).filter_map(|piece| match piece {
-                        Piece::Parameter(name) => Some(format!("${{{name}}} ")),
-                        Piece::Text(_) => None,
-                    });
-                    target.row = Some(names.collect::<String>() + "*").filter(|row| row != "*");
-                }
+                target.drop_old_context();
             }
         }
         match named.iter().find(|(name, _)| !used.contains(name)) {
-            Some((name, value)) => Err(format!("--param {name}: no step holds \"{}\".", shorten(value, 60))),
+            Some((name, value)) => {
+                Err(RecipeError::UnusedValue { name: name.clone(), value: shorten(value, 60).into() })
+            }
             None => Ok(self),
         }
     }
 
     /// Puts the `given` values, or else the usual ones, in place of the parameters.
-    pub fn filled(mut self, given: &[(String, String)]) -> Result<Self, String> {
+    pub fn filled(mut self, given: &[(String, String)]) -> Result<Self, RecipeError> {
         let mut values = std::mem::take(&mut self.parameters);
-        let names = values.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
-        let known = if names.is_empty() { "The recipe has none.".into() } else { format!("The recipe has: {names}.") };
-        let unknown = |name: &str| format!("There is no parameter `{name}`. {known}");
-        let place_of = |values: &[(String, String)], name: &str| {
+        let known: Vec<_> = values.iter().map(|(name, _)| name.clone()).collect();
+        let unknown = |name: &str| RecipeError::UnknownParameter { name: name.into(), known: known.clone() };
+        let index_of = |values: &[(String, String)], name: &str| {
             values.iter().position(|(known, _)| known.eq_ignore_ascii_case(name)).ok_or_else(|| unknown(name))
         };
         for (name, value) in given {
-            let place = place_of(&values, name)?;
-            values[place].1.clone_from(value);
+            let index = index_of(&values, name)?;
+            values[index].1.clone_from(value);
         }
-        for (place, text) in self.steps.iter_mut().flat_map(Step::texts) {
+        for (kind, text) in self.steps.iter_mut().flat_map(Step::texts) {
             let mut filled = String::new();
-            for piece in pieces(text) {
-                match piece {
-                    Piece::Text(piece) => filled += piece,
+            for part in template_parts(text) {
+                match part {
+                    TemplatePart::Text(part) => filled += part,
                     // In an address a value is one part of it, unless it is where the address begins.
-                    Piece::Parameter(name) if place == Place::Address && !filled.is_empty() => {
-                        filled += &encoded(&values[place_of(&values, name)?].1).replace('+', "%20");
+                    TemplatePart::Parameter(name) if kind == TextKind::Address && !filled.is_empty() => {
+                        filled += &encoded(&values[index_of(&values, name)?].1).replace('+', "%20");
                     }
-                    Piece::Parameter(name) => filled += &values[place_of(&values, name)?].1,
+                    TemplatePart::Parameter(name) => filled += &values[index_of(&values, name)?].1,
                 }
             }
             *text = filled;
@@ -119,7 +106,7 @@ impl Recipe {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum TextKind {
     /// Typed or chosen.
     Entered,
     Address,
@@ -128,26 +115,48 @@ enum Place {
 }
 
 impl Step {
-    fn texts(&mut self) -> impl Iterator<Item = (Place, &mut String)> {
+    fn texts(&mut self) -> impl Iterator<Item = (TextKind, &mut String)> {
         let is_typing = self.tool == ToolName::Type;
         let arguments = self.args.iter_mut().filter_map(move |(name, value)| {
-            let place = match name.as_str() {
-                "text" if is_typing => Place::Entered,
-                "option" => Place::Entered,
-                "url" => Place::Address,
-                "text" | "path" => Place::Other,
+            let kind = match name.as_str() {
+                "text" if is_typing => TextKind::Entered,
+                "option" => TextKind::Entered,
+                "url" => TextKind::Address,
+                "text" | "path" => TextKind::Other,
                 _ => return None,
             };
-            if let serde_json::Value::String(text) = value { Some((place, text)) } else { None }
+            if let serde_json::Value::String(text) = value { Some((kind, text)) } else { None }
         });
         let targets = self.target.iter_mut().chain(&mut self.onto).flat_map(Target::texts);
         arguments
-            .chain(targets.map(|text| (Place::Element, text)))
-            .chain(self.message.iter_mut().map(|text| (Place::Other, text)))
+            .chain(targets.map(|text| (TextKind::Element, text)))
+            .chain(self.message.iter_mut().map(|text| (TextKind::Other, text)))
     }
 }
 
 impl Target {
+    /// If a parameter picks this element, drops the context that only fitted the recorded value.
+    fn drop_old_context(&mut self) {
+        let varies = |text: &str| template_parts(text).iter().any(|part| matches!(part, TemplatePart::Parameter(_)));
+        // A heading that only repeats a value does not pick the element.
+        let heading = self.heading.take();
+        let is_picked = self.texts().any(|text| varies(text));
+        self.heading = heading.filter(|heading| !is_picked || varies(heading));
+        if is_picked {
+            (self.href, self.form, self.count) = (None, None, None);
+            self.fields.clear();
+            self.under.take_if(|title| !varies(title));
+            let row_varies = self.row.iter().chain(&self.near).any(|row| varies(row));
+            self.section.take_if(|section| row_varies || !varies(section));
+            let row = self.row.take().or(self.near.take());
+            let names = row.iter().flat_map(|row| template_parts(row)).filter_map(|part| match part {
+                TemplatePart::Parameter(name) => Some(format!("${{{name}}} ")),
+                TemplatePart::Text(_) => None,
+            });
+            self.row = Some(names.collect::<String>() + "*").filter(|row| row != "*");
+        }
+    }
+
     fn texts(&mut self) -> impl Iterator<Item = &mut String> {
         let context = [&mut self.row, &mut self.near, &mut self.section, &mut self.heading, &mut self.under];
         [&mut self.label].into_iter().chain(context.into_iter().flatten())
@@ -155,8 +164,9 @@ impl Target {
 }
 
 /// `text` as a template, noting the names that it `used`. A secret's placeholder stays whole.
-fn mark(text: &str, named: &[(String, String)], is_address: bool, used: &mut Vec<String>) -> String {
-    let (mut template, mut at) = (String::new(), 0);
+fn to_template(text: &str, named: &[(String, String)], is_address: bool, used: &mut Vec<String>) -> String {
+    let mut template = String::new();
+    let mut at = 0;
     while let Some(next) = text[at..].chars().next() {
         let stands_here = |form: &String| {
             let is_edge = |side: Option<char>| side.is_none_or(|c| !c.is_alphanumeric() && !"{}_".contains(c));
@@ -187,7 +197,7 @@ fn mark(text: &str, named: &[(String, String)], is_address: bool, used: &mut Vec
 }
 
 /// Names a value after its field. The same value in the same field again is the same parameter.
-fn add(parameters: &mut Vec<(String, String)>, label: &str, value: String) -> String {
+fn parameter_for(parameters: &mut Vec<(String, String)>, label: &str, value: String) -> String {
     let words: Vec<_> =
         label.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(3).collect();
     let stem = Some(words.join("_").to_lowercase())

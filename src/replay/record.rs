@@ -8,7 +8,8 @@ use super::{Recipe, Step, path};
 use crate::{
     gate,
     protocol::{
-        Action, Decider, Decision, ElementKind, EventKind, FormKind, Observation, ToolName, parse_address, tool,
+        Action, ActionKind, Decider, Decision, ElementKind, EventKind, FormKind, Observation, ToolName, parse_address,
+        tool,
     },
     store::{
         journal::{Journal, ReadError},
@@ -188,7 +189,7 @@ fn step_of(stored: &StoredAction, before: &Observation, after: &Observation) -> 
         if before.document != after.document || !is_closed(before) || (is_closed(after) && !shows_more) {
             return None;
         }
-        Step::of(&Action::new("click", &serde_json::json!({"id": element.tag})).ok()?, before, twins)
+        Step::of(&Action::click(element.tag), before, twins)
     };
     step.recorded.step = stored.step;
     step.recorded.opens_tab = after.tabs.len() > before.tabs.len() && step.tool != ToolName::Navigate;
@@ -201,8 +202,10 @@ fn opened_by_user(stored: &StoredAction) -> Option<Url> {
         // A replayed action has no step either, but always says why.
         (_, by) => *by == Decider::Person && stored.step.is_none() && stored.proposed.why.is_none(),
     };
-    let address = stored.action().text("url").filter(|_| is_own && stored.worked())?;
-    parse_address(address).ok().filter(Url::has_host)
+    match stored.action().kind() {
+        ActionKind::Navigate { url, .. } if is_own && stored.worked() => parse_address(url).ok().filter(Url::has_host),
+        _ => None,
+    }
 }
 
 /// Whether a request for `address` may have changed something, so that opening it could do that again.

@@ -1,28 +1,28 @@
-//! One action of a recipe: made from an action on the page that it ran on, and turned back into one.
+//! One step of a recipe: made from an action and its page, and resolved back into an action on another page.
 
 use serde_json::{Map, Value};
 
 use super::{Miss, Target, path};
 use crate::{
     gate,
-    protocol::{Action, Element, Observation, ToolName, Twins, plain, shorten},
+    protocol::{Action, ActionKind, Element, Observation, ToolName, Twins, plain, shorten},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Step {
     pub tool: ToolName,
-    /// The tool's arguments, less its tags.
+    /// The tool's arguments, without its tags.
     pub args: Map<String, Value>,
     /// For `press`, what has the focus. For `click_at`, the element that the point is measured from.
     pub target: Option<Target>,
     pub onto: Option<Target>,
-    /// How a click leaves a box. One that is already so is not clicked.
+    /// How a click leaves a box. One that is already in that state is not clicked.
     pub checked: Option<bool>,
     /// What the dialog must say.
     pub message: Option<String>,
     /// The path that the page must have, for a key or a point that reaches no known element.
     pub page: Option<String>,
-    /// What the journal tells beyond what a recipe's file holds.
+    /// Known only for a step that comes straight from a journal. A recipe's file does not hold it.
     pub recorded: Recorded,
 }
 
@@ -41,19 +41,21 @@ pub enum Aim {
 impl Step {
     /// `twins` are those that its outcome holds.
     pub fn of(action: &Action, page: &Observation, twins: &[Twins]) -> Self {
-        let (element, sends) = (gate::target(action, page), gate::may_send(action, page));
+        let element = gate::target(action, page);
+        let sends = gate::may_send(action, page);
         let target = |element| Target::of(element, page, twins, sends);
         let mut args = action.args.clone();
         args.retain(|name, _| !matches!(name.as_str(), "id" | "to_id"));
         let tool = &action.tool;
         if let Some(element) = element.filter(|_| *tool == ToolName::ClickAt) {
-            shift(&mut args, element, -1.0);
+            translate_point(&mut args, element, -1.0);
         }
-        let toggle = element.filter(|element| *tool == ToolName::Click && args.is_empty() && element.role != "button");
+        let is_plain_click = matches!(action.kind(), ActionKind::Click { button: None, count: None, .. });
+        let toggle = element.filter(|element| is_plain_click && element.role != "button");
         Self {
             tool: tool.clone(),
             target: element.map(target),
-            onto: action.tag("to_id").and_then(|tag| page.element(tag)).map(target),
+            onto: action.drop_target().and_then(|tag| page.element(tag)).map(target),
             checked: toggle.and_then(|toggle| Some(!toggle.checked? || toggle.role.ends_with("radio"))),
             message: page.dialog.as_ref().filter(|_| *tool == ToolName::Dialog).map(|dialog| dialog.message.clone()),
             page: (element.is_none() && matches!(tool, ToolName::Press | ToolName::ClickAt)).then(|| path(&page.url)),
@@ -63,7 +65,15 @@ impl Step {
     }
 
     pub fn navigate(address: &str) -> Self {
-        Self { tool: "navigate".into(), args: Map::from_iter([("url".into(), address.into())]), ..Self::default() }
+        let Action { tool, args, .. } = Action::navigate(address);
+        Self { tool, args, ..Self::default() }
+    }
+
+    /// The step as an action on a placeholder tag, from which its arguments can be read with their types.
+    pub fn unbound_action(&self) -> Action {
+        let mut args = self.args.clone();
+        args.insert("id".into(), 0.into());
+        Action { tool: self.tool.clone(), args, why: None }
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
@@ -96,7 +106,7 @@ impl Step {
             (_, Some(element)) if self.checked.is_some() && element.checked == self.checked => {
                 return Ok(Aim::AlreadySo);
             }
-            (ToolName::ClickAt, Some(element)) => shift(&mut args, element, 1.0),
+            (ToolName::ClickAt, Some(element)) => translate_point(&mut args, element, 1.0),
             (_, Some(element)) => drop(args.insert("id".into(), element.tag.0.into())),
             (_, None) => {}
         }
@@ -130,7 +140,7 @@ impl Step {
 }
 
 /// Moves a point between the viewport's coordinates and an element's own.
-fn shift(args: &mut Map<String, Value>, element: &Element, sign: f64) {
+fn translate_point(args: &mut Map<String, Value>, element: &Element, sign: f64) {
     for (name, origin) in [("x", element.rect.x), ("y", element.rect.y)] {
         if let Some(value) = args.get_mut(name) {
             *value = (value.as_f64().unwrap_or_default() + sign * f64::from(origin)).into();

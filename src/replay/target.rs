@@ -1,17 +1,20 @@
-//! An element by what it is, and the search for it among its twins on another day's page. Where
-//! that is not certain, nothing is found.
+//! A recipe's description of an element, and the search for it among its twins (elements with the same role and label)
+//! on a page that may have changed. If the match is not certain, nothing is found.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use url::{Position, Url};
 
-use super::surroundings::{self, Word, fits, within, words};
+use super::{
+    context,
+    words::{Word, is_subset, matches, words},
+};
 use crate::protocol::{Element, ElementKind, Observation, Twin, TwinQuery, Twins, plain, shorten};
 
-/// All that is given must fit, except `near` and `heading`. An empty text means that there was none.
+/// Everything that is given must match, except `near` and `heading`. An empty text means that there was none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(deny_unknown_fields)]
 pub struct Target {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,
@@ -23,7 +26,7 @@ pub struct Target {
     /// that have appeared, and rule out one whose row is plainly another.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub near: Option<String>,
-    /// Its headings, outermost first and parted by `>`, where others like it had other ones.
+    /// Its headings, outermost first and separated by `>`, where others like it had other ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub section: Option<String>,
     /// Its nearest heading, which is to `section` as `near` is to `row`.
@@ -32,13 +35,13 @@ pub struct Target {
     /// The last text before it, or its nearest heading.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub under: Option<String>,
-    /// With `near` or `heading`, it is enough that either this or they fit.
+    /// With `near` or `heading`, it is enough that either this or they match.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub href: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub form: Option<String>,
     /// Some of [`Twin::fields`].
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub fields: BTreeMap<String, String>,
     /// The host of its frame, where that is not the page's own.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,9 +49,13 @@ pub struct Target {
     /// How many the page had with its role and label, where an attribute tells it from them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<usize>,
-    /// Its place, from 1, among so many that nothing tells apart.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Its index, from 1, among the twins that nothing tells apart, and their number.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "nth")]
     pub nth: Option<(usize, usize)>,
+}
+
+fn nth<'de, D: Deserializer<'de>>(value: D) -> Result<Option<(usize, usize)>, D::Error> {
+    Option::deserialize(value).map_err(|_| D::Error::custom("this must be a place and a count, such as [2, 3]"))
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,7 +89,8 @@ impl Target {
         let is_renamed = |element: &&Element| {
             let found = words(&element.label);
             self.leads_to(element.href.as_deref(), page)
-                && ((is_hint(&self.label) && is_hint(&element.label)) || (within(&own, &found) && within(&found, &own)))
+                && ((is_hint(&self.label) && is_hint(&element.label))
+                    || (is_subset(&own, &found) && is_subset(&found, &own)))
         };
         let others = page.elements.iter().filter(|it| query.is_of_kind(it) && !query.seen.contains(&it.tag));
         query.seen.extend(others.filter(is_renamed).map(|element| element.tag).collect::<Vec<_>>());
@@ -91,9 +99,9 @@ impl Target {
 
     pub fn find<'a>(&self, page: &'a Observation, twins: &Twins) -> Result<&'a Element, Miss> {
         let name = self.name();
-        let mut found = self.fitting(twins, page);
+        let mut found = self.matching(twins, page);
         if found.is_empty() {
-            found = twins.list.iter().filter(|twin| self.fits(twin, page, true)).collect();
+            found = twins.list.iter().filter(|twin| self.matches(twin, page, true)).collect();
         }
         let is_sole = twins.list.len() == 1;
         found.retain(|twin| self.leads_to(twin.href.as_deref(), page) || self.is_near(twin, page, is_sole));
@@ -156,22 +164,22 @@ impl Target {
         longest.map(|word| word.text).or_else(|| self.under.clone()).unwrap_or_else(|| self.label.clone())
     }
 
-    pub(super) fn fitting<'a>(&self, twins: &'a Twins, page: &Observation) -> Vec<&'a Twin> {
-        twins.list.iter().filter(|twin| self.fits(twin, page, false)).collect()
+    pub(super) fn matching<'a>(&self, twins: &'a Twins, page: &Observation) -> Vec<&'a Twin> {
+        twins.list.iter().filter(|twin| self.matches(twin, page, false)).collect()
     }
 
     /// With `as_shown`, rows and titles are read from the page text, which is where people and older
     /// journals take them from. A twin that is not in that text counts if it has the words at all.
-    fn fits(&self, twin: &Twin, page: &Observation, as_shown: bool) -> bool {
-        let shown = element(twin, page).filter(|_| as_shown).map(|element| surroundings::twin(element, page));
+    fn matches(&self, twin: &Twin, page: &Observation, as_shown: bool) -> bool {
+        let shown = element(twin, page).filter(|_| as_shown).map(|element| context::twin(element, page));
         let has = |wanted: &str, texts: fn(&Twin) -> [&str; 2]| match words(wanted).as_mut_slice() {
             [] if !wanted.contains('*') => words(texts(twin)[0]).is_empty(),
             wanted if as_shown && twin.tag.is_none() => {
                 // The last word of a long text may be cut.
                 let whole = &wanted[..wanted.len() - usize::from(wanted.len() > 8)];
-                within(whole, &words(&texts(twin).join(" ")))
+                is_subset(whole, &words(&texts(twin).join(" ")))
             }
-            _ => [twin].into_iter().chain(&shown).flat_map(texts).any(|text| fits(wanted, &words(text))),
+            _ => [twin].into_iter().chain(&shown).flat_map(texts).any(|text| matches(wanted, &words(text))),
         };
         let is_address =
             |wanted: &str, found: &Option<String>| address(found.as_deref(), page).unwrap_or_default() == wanted;
@@ -191,21 +199,21 @@ impl Target {
     fn is_near(&self, twin: &Twin, page: &Observation, is_sole: bool) -> bool {
         let element = element(twin, page);
         let allows = |then: &str, now: &[Word]| match is_sole {
-            true => within(&words(then), now) || within(now, &words(then)),
-            false => fits(then, now),
+            true => is_subset(&words(then), now) || is_subset(now, &words(then)),
+            false => matches(then, now),
         };
         let in_row = |near: &str| {
-            let shown = element.map(|element| surroundings::row(element, page)).filter(|row| !row.is_empty());
+            let shown = element.map(|element| context::row(element, page)).filter(|row| !row.is_empty());
             // Outside a row, the words beside a field are those of whatever follows it.
             let is_field = element.is_some_and(|element| element.kind == ElementKind::Field);
             // One that is out of view is judged once it has been scrolled to.
             (is_sole && element.is_none())
                 || allows(near, &words(if is_field { &twin.row } else { row_or_line(twin) }))
-                || shown.is_some_and(|row| fits(near, &row))
+                || shown.is_some_and(|row| matches(near, &row))
         };
         let is_under = |then: &str| match heading(twin) {
             Some(now) if is_sole && now.starts_with("# ") => true,
-            now => now.map_or(is_sole, |now| fits(then, &words(now))),
+            now => now.map_or(is_sole, |now| matches(then, &words(now))),
         };
         self.near.as_deref().is_none_or(in_row) && self.heading.as_deref().is_none_or(is_under)
     }
@@ -232,7 +240,7 @@ fn is_in_section(section: &str, twin: &Twin) -> bool {
     let mut found = twin.headings.iter().rev();
     match section.trim() {
         "" => found.next().is_none(),
-        _ => section.rsplit(" > ").all(|wanted| found.next().is_some_and(|found| fits(wanted, &words(found)))),
+        _ => section.rsplit(" > ").all(|wanted| found.next().is_some_and(|found| matches(wanted, &words(found)))),
     }
 }
 
@@ -240,7 +248,7 @@ fn is_in_section(section: &str, twin: &Twin) -> bool {
 fn are_alike(one: &Twin, other: &Twin) -> bool {
     let sent = |twin: &Twin| twin.fields.clone().into_iter().filter(|(name, _)| !name.starts_with('@'));
     let (row, other_row) = (words(&one.row), words(&other.row));
-    (within(&row, &other_row) && within(&other_row, &row))
+    (is_subset(&row, &other_row) && is_subset(&other_row, &row))
         && (&one.headings, &one.href, &one.form) == (&other.headings, &other.href, &other.form)
         && sent(one).eq(sent(other))
 }

@@ -8,7 +8,11 @@ use crate::protocol::{Action, Element, ElementKind, Observation, Span, Tag};
 
 const SAMPLE: &str = include_str!("../../tests/recipes/version-1.toml");
 
-/// Lines are parted by `/`, and one that starts with `-` is a row. `[Save]` is a button, `[Home>a]`
+fn parse(text: &str) -> Result<Recipe, String> {
+    Recipe::parse(&crate::config::TomlFile::new("a.toml", text)).map_err(|error| error.to_string())
+}
+
+/// Lines are separated by `/`, and one that starts with `-` is a row. `[Save]` is a button, `[Home>a]`
 /// a link to `a`, and `!` marks the one that is meant.
 fn page(text: &str) -> (Observation, Option<Tag>) {
     let (mut page, mut meant) = (Observation { url: "https://shop.example/".into(), ..Observation::default() }, None);
@@ -78,13 +82,13 @@ fn an_element_is_found_by_what_it_is_or_not_at_all() {
         ),
         ("[+][!+][+]", &["Intro/[+][!+][+]", "[+][+]", "-Ana [+]/-Ben [+]/-Cy [+]"]),
     ];
-    for (then, laters) in cases {
+    for (then, later_pages) in cases {
         let (recorded, meant) = page(then);
         let target = Target::of(recorded.element(meant.unwrap()).unwrap(), &recorded, &[], false);
-        for later in laters.iter().chain([then]) {
+        for later in later_pages.iter().chain([then]) {
             let (now, meant) = page(later);
             assert_eq!(
-                target.find(&now, &surroundings::twins(&target.query(&now), &now)).ok().map(|element| element.tag),
+                target.find(&now, &context::twins(&target.query(&now), &now)).ok().map(|element| element.tag),
                 meant,
                 "{target:?} on {later}"
             );
@@ -100,7 +104,7 @@ fn a_key_or_a_point_must_reach_what_it_reached() {
     let mut now = then.clone();
     (now.focus, now.elements[1].rect.x) = (Some(Tag(2)), 300);
     let aim = |step: Step| {
-        let twins = step.targets().map(|target| Some(surroundings::twins(&target.query(&now), &now)));
+        let twins = step.targets().map(|target| Some(context::twins(&target.query(&now), &now)));
         step.aim(&now, &twins.collect::<Vec<_>>())
     };
     let again = |line| match aim(Step::of(&Action::parse(line).unwrap(), &then, &[])) {
@@ -115,15 +119,18 @@ fn a_key_or_a_point_must_reach_what_it_reached() {
 
 #[test]
 fn a_recipe_of_version_1_reads_the_same_however_it_was_saved() {
-    let recipe = Recipe::from_toml(SAMPLE).unwrap();
+    let recipe = parse(SAMPLE).unwrap();
     assert_eq!(recipe.to_toml(), SAMPLE);
     let sloppy = SAMPLE
         .replace("do = \"click\"", "Do = 'Click'")
         .replace("= true", "= \"YES\"")
         .replace("[[step]]", "\n[[Step]]");
-    assert_eq!(Recipe::from_toml(&sloppy).as_ref(), Ok(&recipe));
+    assert_eq!(parse(&sloppy).as_ref(), Ok(&recipe));
+}
 
-    let mut filled = recipe.filled(&[("product".into(), "${search}".into())]).unwrap();
+#[test]
+fn a_filled_recipe_follows_a_new_start_page() {
+    let mut filled = parse(SAMPLE).unwrap().filled(&[("product".into(), "${search}".into())]).unwrap();
     filled.move_to("http://localhost:81/");
     assert_eq!(filled.steps[0].line(), "navigate \"http://localhost:81/search?q=steel%20%26%20glass\"");
     assert_eq!(filled.steps[2].line(), "click button \"Add to basket\" in the row \"${search} *\"");
@@ -137,22 +144,40 @@ fn a_recipe_of_version_1_reads_the_same_however_it_was_saved() {
 #[test]
 fn a_bad_recipe_is_refused_with_its_cause() {
     for (old, new, cause) in [
-        ("version = 1", "version = 2", "its version is 2"),
-        ("task = \"", "task = ", "line 3 is not valid TOML"),
-        ("row =", "rwo =", "step 3: `click` has no `rwo`"),
-        ("label = \"Password\"", "", "step 4: an element needs its `label`"),
+        ("version = 1", "version = 2", "a.toml, line 2: this file is version 2"),
+        ("task = \"", "task = ", "line 3: this is not valid TOML"),
+        ("task =", "tusk =", "line 3: unknown field `tusk`"),
+        ("row =", "rwo =", "line 27: step 3: `click` has no `rwo`"),
+        ("label = \"Password\"", "", "line 29: step 4: missing field `label`"),
         ("do = \"drag\"", "do = \"done\"", "step 5: `done` is not an action"),
         ("text = \"{{PASSWORD}}\"", "", "needs `text`"),
         ("text = \"{{PASSWORD}}\"", "text = 1.50", "`text` must be text in quotes"),
-        ("[2, 3]", "2", "`nth` must be"),
-        ("nth = [2, 3]", "fields = { id = 7 }", "`fields` must be a table of texts"),
+        ("[2, 3]", "2", "line 39: step 5: this must be a place and a count, such as [2, 3], in `nth`"),
+        ("nth = [2, 3]", "fields = { id = 7 }", "expected a string, in `fields.id`"),
         ("ads.example", "ads.example/a", "is not a site"),
-        ("${product}", "${produce}", "no parameter `produce`"),
     ] {
-        let problem = Recipe::from_toml(&SAMPLE.replace(old, new)).and_then(|recipe| recipe.filled(&[])).unwrap_err();
+        let problem = parse(&SAMPLE.replace(old, new)).unwrap_err();
         assert!(problem.contains(cause), "{problem}");
     }
-    assert!(Recipe::from_toml(&format!("a = {}", "[".repeat(100_000))).is_err());
+    assert!(parse(&format!("a = {}", "[".repeat(100_000))).is_err());
+}
+
+#[test]
+fn a_step_may_only_use_a_declared_parameter() {
+    let error = parse(&SAMPLE.replace("${product}", "${produce}")).unwrap().filled(&[]).unwrap_err();
+    assert_eq!(error.to_string(), "There is no parameter `produce`. The recipe has: product, search.");
+}
+
+#[test]
+fn a_count_of_twins_is_never_read_as_a_count_of_clicks() {
+    let fields = [("@Data-id".into(), "7".into())].into();
+    let target = Target { label: "Delete".into(), fields, count: Some(3), ..Target::default() };
+    for args in [json!({}), json!({"count": 2})] {
+        let args = args.as_object().unwrap().clone();
+        let step = Step { tool: "click".into(), args, target: Some(target.clone()), ..Step::default() };
+        let recipe = Recipe { steps: vec![step], ..Recipe::default() };
+        assert_eq!(parse(&recipe.to_toml()).unwrap().steps, recipe.steps);
+    }
 }
 
 proptest! {
@@ -169,6 +194,6 @@ proptest! {
         let recipe = Recipe { steps: vec![typing(&text), typing("a")], ..Recipe::default() };
         let saved = recipe.clone().with_parameters(&[("named".into(), "a".into())]).unwrap().to_toml();
         prop_assert_eq!(&crate::protocol::printable(&saved), &saved);
-        prop_assert_eq!(Recipe::from_toml(&saved).unwrap().filled(&[]).unwrap().steps, recipe.steps);
+        prop_assert_eq!(parse(&saved).unwrap().filled(&[]).unwrap().steps, recipe.steps);
     }
 }

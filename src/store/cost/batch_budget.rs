@@ -1,4 +1,4 @@
-//! What the runs of a batch have spent between them. It is a sum, so it takes no more room as they add up.
+//! The total that the runs of a batch have spent. Only the sum is kept, so memory does not grow with the batch.
 
 use std::sync::Arc;
 
@@ -30,16 +30,18 @@ impl BatchBudget {
 }
 
 impl Share {
-    /// Takes all that the run has spent so far, and gives what the batch has.
+    /// Records the run's spending so far, and returns the batch's.
     pub fn note(&self, own: Cost) -> Cost {
-        let (mut noted, mut all) = (self.own.lock(), self.budget.0.lock());
+        let mut noted = self.own.lock();
+        let mut total = self.budget.0.lock();
         let gain = |now: Usd, before: Usd| Usd { nanos: now.nanos.saturating_sub(before.nanos) };
         let more = Cost {
             priced: gain(own.priced, noted.priced),
             unpriced_calls: own.unpriced_calls.saturating_sub(noted.unpriced_calls),
             assumed: gain(own.assumed, noted.assumed),
         };
-        (*noted, *all) = (noted.plus(more), all.plus(more));
-        *all
+        *noted = noted.plus(more);
+        *total = total.plus(more);
+        *total
     }
 }

@@ -1,10 +1,10 @@
-//! What the caps on a run and on a day are held against. Both are read from the journals, so a call counts whatever
-//! made it, and in whichever process. Callers therefore pay for nothing while their journal cannot be written.
+//! The spending that a run's cap and a day's cap are checked against. Both are read from the journals, so a
+//! call counts whichever process made it. Callers must therefore make no paid call while their journal is unwritable.
 
 use chrono::NaiveDate;
 use parking_lot::Mutex;
 
-use super::{Ledger, Run, calendar::hours_of, keep_spending, scan::Scanner};
+use super::{Ledger, LedgerEntry, Run, calendar::range_of_day, keep_spending, scan::Scanner};
 use crate::{
     config::{Folders, Settings},
     protocol::{ASSUMED_INPUT_RATE, ASSUMED_OUTPUT_RATE, Cost},
@@ -30,19 +30,20 @@ pub fn no_price_warning(settings: &Settings, model: &str) -> String {
 pub struct Spending {
     folders: Folders,
     name: String,
-    run: Scanner,
+    scanner: Scanner,
+    /// The last successful reading.
     last: Cost,
 }
 
 impl Spending {
     pub fn new(folders: &Folders, run: &str) -> Self {
         let scanner = Scanner::new(&journal::runs(&folders.data).join(run));
-        Self { folders: folders.clone(), name: run.into(), run: scanner, last: Cost::default() }
+        Self { folders: folders.clone(), name: run.into(), scanner, last: Cost::default() }
     }
 
     /// All that the run has spent, before a resumption too.
     pub fn of_run(&mut self) -> Cost {
-        self.last = self.run.read().map_or(self.last, |run| run.summary.cost);
+        self.last = self.scanner.read().map_or(self.last, |run| run.summary.cost);
         self.last
     }
 }
@@ -60,18 +61,15 @@ pub fn of_run(folders: &Folders, run: &str) -> Cost {
 
 /// What all runs have spent on `day`.
 pub fn of_day(folders: &Folders, day: NaiveDate) -> Cost {
-    let mut kept = LEDGER.lock();
-    kept.take_if(|ledger| ledger.data != folders.data);
-    if let Some(ledger) = &mut *kept {
+    let mut cached = LEDGER.lock();
+    cached.take_if(|ledger| ledger.data != folders.data);
+    if let Some(ledger) = &mut *cached {
         ledger.refresh();
     }
-    spent_on(day, kept.get_or_insert_with(|| Ledger::open(folders)).runs().map(|run| &**run))
+    spent_on(day, cached.get_or_insert_with(|| Ledger::open(folders)).runs().map(|run| &**run))
 }
 
 pub fn spent_on<'a>(day: NaiveDate, runs: impl Iterator<Item = &'a Run>) -> Cost {
-    let hours = hours_of(day);
-    let mut spent = Cost::default();
-    let entries = runs.flat_map(|run| &run.entries).filter(|entry| hours.contains(&entry.at));
-    entries.for_each(|entry| spent.bill(entry.usage, entry.cost));
-    spent
+    let day = range_of_day(day);
+    runs.flat_map(|run| &run.entries).filter(|entry| day.contains(&entry.at)).map(LedgerEntry::bill).sum()
 }

@@ -30,7 +30,8 @@ pub fn compare(calls: impl Iterator<Item = Usage>, models: &[String], own: &Tabl
     }
     let bill = |price: &Price| {
         let first_long = price.long_above.map_or(usize::MAX, |long| thresholds.partition_point(|&other| other <= long));
-        let costs = bands.iter().enumerate().map(|(band, usage)| prices::at_tier(price, *usage, band >= first_long));
+        let costs =
+            bands.iter().enumerate().map(|(band, usage)| prices::cost_at_tier(price, *usage, band >= first_long));
         Usd { nanos: costs.fold(0, |sum, cost| sum.saturating_add(cost.nanos)) }
     };
     let mut bills: Vec<_> = priced.iter().map(|(name, price)| ((*name).clone(), bill(price))).collect();

@@ -12,9 +12,9 @@ use crate::protocol::{Cost, Usage, Usd, printable};
 
 const VERSION: u32 = 1;
 
-type Row = Vec<(&'static str, Cell)>;
+type Record = Vec<(&'static str, Field)>;
 
-enum Cell {
+enum Field {
     Text(String),
     Count(u64),
     Money(Usd),
@@ -26,33 +26,34 @@ enum Cell {
 
 /// Totals and rows, ready to be written in either form.
 pub struct Export {
-    head: Row,
+    head: Record,
     /// A row of no data, whose names head a CSV that has no rows.
-    columns: Row,
-    rows: Vec<Row>,
+    columns: Record,
+    rows: Vec<Record>,
 }
 
 impl Export {
     pub fn of_report(report: &Report, since: Option<u64>) -> Self {
-        let mut head = vec![("by", Cell::Text(report.by.word().into())), ("since", since.map_or(Cell::Absent, moment))];
-        head.extend(sum(&report.total));
+        let mut head =
+            vec![("by", Field::Text(report.by.word().into())), ("since", since.map_or(Field::Absent, timestamp))];
+        head.extend(sum_fields(&report.total));
         let blank = Group { key: String::new(), sum: Sum::default(), run: Default::default() };
-        let rows = report.groups.iter().map(|row| group(report.by, row)).collect();
-        Self { head, columns: group(report.by, &blank), rows }
+        let rows = report.groups.iter().map(|row| group_row(report.by, row)).collect();
+        Self { head, columns: group_row(report.by, &blank), rows }
     }
 
     pub fn of_run(run: &str, meter: &Meter, prices: &Table) -> Self {
-        let saved = meter.saved(prices).map_or(Cell::Unknown, |nanos| Cell::Fraction(nanos as f64 / 1e9));
-        let mut head = vec![("run", Cell::Text(run.into())), ("steps", Cell::Count(meter.totals.steps.into()))];
-        head.extend(bill(meter.totals.usage, meter.totals.cost).into_iter().chain(time(meter.time)));
+        let saved = meter.saved(prices).map_or(Field::Unknown, |nanos| Field::Fraction(nanos as f64 / 1e9));
+        let mut head = vec![("run", Field::Text(run.into())), ("steps", Field::Count(meter.totals.steps.into()))];
+        head.extend(bill_fields(meter.totals.usage, meter.totals.cost).into_iter().chain(time_fields(meter.time)));
         head.push(("cache_saved_usd", saved));
-        Self { head, columns: step(&Step::default()), rows: meter.steps.iter().map(step).collect() }
+        Self { head, columns: step_row(&Step::default()), rows: meter.steps.iter().map(step_row).collect() }
     }
 
     /// `others` are the bills on other models.
     pub fn json(&self, others: &[(String, Usd)], warnings: &[String]) -> Value {
         let object =
-            |row: &Row| row.iter().map(|(name, cell)| ((*name).to_owned(), cell.json())).collect::<Map<_, _>>();
+            |row: &Record| row.iter().map(|(name, cell)| ((*name).to_owned(), cell.json())).collect::<Map<_, _>>();
         let mut all = Map::from_iter([("version".into(), VERSION.into())]);
         all.extend(object(&self.head));
         let others = others.iter().map(|(model, cost)| json!({"model": model, "cost_usd": cost}));
@@ -63,38 +64,43 @@ impl Export {
     }
 
     pub fn csv(&self) -> String {
-        let header = self.columns.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(",");
-        let rows = self.rows.iter().map(|row| row.iter().map(|(_, cell)| cell.csv()).collect::<Vec<_>>().join(","));
-        [header].into_iter().chain(rows).map(|line| line + "\r\n").collect()
+        let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new());
+        let header = self.columns.iter().map(|(name, _)| name.to_string()).collect::<Vec<_>>();
+        let rows = self.rows.iter().map(|row| row.iter().map(|(_, field)| field.csv()).collect());
+        [header]
+            .into_iter()
+            .chain(rows)
+            .for_each(|row| writer.write_record(row).expect("all rows have the same columns"));
+        String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
     }
 }
 
-fn group(by: By, Group { key, sum: total, run }: &Group) -> Row {
-    let text = |text: &str| Cell::Text(text.into());
+fn group_row(by: By, Group { key, sum: total, run }: &Group) -> Record {
+    let text = |text: &str| Field::Text(text.into());
     let mut row = vec![(by.word(), text(key))];
     if by == By::Run {
         let run = &run.summary;
-        let status = json!(run.status).as_str().map_or(Cell::Absent, text);
-        row.extend([("start", moment(run.start)), ("task", text(&run.task())), ("site", text(&run.site))]);
-        row.extend([("model", text(&run.model)), ("status", status), ("steps", Cell::Count(run.steps.into()))]);
+        let status = json!(run.status).as_str().map_or(Field::Absent, text);
+        row.extend([("start", timestamp(run.start)), ("task", text(&run.task())), ("site", text(&run.site))]);
+        row.extend([("model", text(&run.model)), ("status", status), ("steps", Field::Count(run.steps.into()))]);
     }
-    row.extend(sum(total));
+    row.extend(sum_fields(total));
     row
 }
 
-fn sum(sum: &Sum) -> Row {
-    let rate = if sum.tasks == 0 { Cell::Absent } else { Cell::Fraction(sum.done as f64 / sum.tasks as f64) };
-    let each = sum.per_done_task().map_or(Cell::Absent, |each| each.known().map_or(Cell::Unknown, Cell::Money));
-    let mut row = bill(sum.usage, sum.cost);
+fn sum_fields(sum: &Sum) -> Record {
+    let rate = if sum.tasks == 0 { Field::Absent } else { Field::Fraction(sum.done as f64 / sum.tasks as f64) };
+    let each = sum.per_done_task().map_or(Field::Absent, |each| each.known().map_or(Field::Unknown, Field::Money));
+    let mut row = bill_fields(sum.usage, sum.cost);
     row.extend(counts([("calls", sum.calls), ("runs", sum.runs), ("tasks", sum.tasks), ("tasks_done", sum.done)]));
     row.extend([("success_rate", rate), ("cost_per_done_task_usd", each)]);
     row
 }
 
-fn step(step: &Step) -> Row {
-    let count = |count: Option<u64>| count.map_or(Cell::Absent, Cell::Count);
-    let mut row = vec![("step", count(step.number.map(u64::from))), ("model", Cell::Text(step.model.clone()))];
-    row.extend(bill(step.totals.usage, step.totals.cost).into_iter().chain(time(step.time)));
+fn step_row(step: &Step) -> Record {
+    let count = |count: Option<u64>| count.map_or(Field::Absent, Field::Count);
+    let mut row = vec![("step", count(step.number.map(u64::from))), ("model", Field::Text(step.model.clone()))];
+    row.extend(bill_fields(step.totals.usage, step.totals.cost).into_iter().chain(time_fields(step.time)));
     row.extend(counts([
         ("estimated_instructions", step.parts.instructions),
         ("estimated_tools", step.parts.tools),
@@ -106,29 +112,29 @@ fn step(step: &Step) -> Row {
     row
 }
 
-fn bill(Usage { input, cached, cache_written, output, reasoning }: Usage, cost: Cost) -> Row {
+fn bill_fields(Usage { input, cached, cache_written, output, reasoning }: Usage, cost: Cost) -> Record {
     let mut row = vec![
-        ("cost_usd", cost.known().map_or(Cell::Unknown, Cell::Money)),
-        ("known_cost_usd", Cell::Money(cost.priced)),
+        ("cost_usd", cost.known().map_or(Field::Unknown, Field::Money)),
+        ("known_cost_usd", Field::Money(cost.priced)),
     ];
     row.extend(counts([("unpriced_calls", cost.unpriced_calls.into()), ("input", input), ("cached", cached)]));
     row.extend(counts([("cache_written", cache_written), ("output", output), ("reasoning", reasoning)]));
     row
 }
 
-fn time(Split { model, browser, person }: Split) -> Row {
+fn time_fields(Split { model, browser, person }: Split) -> Record {
     counts([("model_millis", model), ("browser_millis", browser), ("person_millis", person)]).into()
 }
 
-fn counts<const N: usize>(counts: [(&'static str, u64); N]) -> [(&'static str, Cell); N] {
-    counts.map(|(name, count)| (name, Cell::Count(count)))
+fn counts<const N: usize>(counts: [(&'static str, u64); N]) -> [(&'static str, Field); N] {
+    counts.map(|(name, count)| (name, Field::Count(count)))
 }
 
-fn moment(at: u64) -> Cell {
-    Cell::Text(local(at).to_rfc3339_opts(chrono::SecondsFormat::Secs, false))
+fn timestamp(at: u64) -> Field {
+    Field::Text(local(at).to_rfc3339_opts(chrono::SecondsFormat::Secs, false))
 }
 
-impl Cell {
+impl Field {
     fn json(&self) -> Value {
         match self {
             Self::Text(text) => printable(text).into(),
@@ -141,7 +147,7 @@ impl Cell {
 
     fn csv(&self) -> String {
         match self {
-            Self::Text(text) => inert(text),
+            Self::Text(text) => defuse_formulas(text),
             Self::Count(count) => count.to_string(),
             Self::Money(Usd { nanos }) => format!("{}.{:09}", nanos / 1_000_000_000, nanos % 1_000_000_000),
             Self::Fraction(number) => format!("{number:.4}"),
@@ -151,23 +157,24 @@ impl Cell {
     }
 }
 
-/// Quotes `text`, and puts `'` wherever a spreadsheet could see a formula begin: at the start, and after a
+/// Puts `'` wherever a spreadsheet could see a formula begin: at the start, and after a
 /// semicolon, at which some countries' spreadsheets split a line whatever its quotes.
-fn inert(text: &str) -> String {
+fn defuse_formulas(text: &str) -> String {
     let begins_formula = |part: &str| {
         part.trim_start_matches(|c: char| c.is_whitespace() || c == '"')
             .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
     };
     let text = printable(text).replace('\n', " ");
     let parts = text.split(';').map(|part| if begins_formula(part) { format!("'{part}") } else { part.into() });
-    let text = parts.collect::<Vec<_>>().join(";");
-    if text.contains([',', ';', '"']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+    parts.collect::<Vec<_>>().join(";")
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn no_text_can_begin_a_formula_or_leave_its_cell() {
+    fn no_text_can_begin_a_formula() {
         for (text, cell) in [
             ("plain text", "plain text"),
             ("=1+1", "'=1+1"),
@@ -175,10 +182,16 @@ mod tests {
             ("\u{200b}-2", "'-2"),
             ("＋1", "'＋1"),
             ("a\n=1", "a =1"),
-            ("a\",=1", "\"a\"\",=1\""),
-            ("a;=1;\"+2", "\"a;'=1;'\"\"+2\""),
+            ("a;=1;\"+2", "a;'=1;'\"+2"),
         ] {
-            assert_eq!(super::inert(text), cell, "{text:?}");
+            assert_eq!(defuse_formulas(text), cell, "{text:?}");
         }
+    }
+
+    #[test]
+    fn no_text_can_leave_its_cell() {
+        let row = || vec![("task", Field::Text("a\",=1".into())), ("steps", Field::Count(2))];
+        let export = Export { head: Vec::new(), columns: row(), rows: vec![row()] };
+        assert_eq!(export.csv(), "task,steps\r\n\"a\"\",=1\",2\r\n");
     }
 }

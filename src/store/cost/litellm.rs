@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Keep,
     prices::{MAKERS, Table, spellings},
-    replace,
+    version_of,
 };
 use crate::{
     config::{Folders, Price, Settings, is_loopback},
+    platform::{Durability, save_private},
     protocol::Usd,
 };
 
@@ -25,7 +25,7 @@ pub const ADDRESS: &str = "https://raw.githubusercontent.com/BerriAI/litellm/mai
 
 const VERSION: u64 = 1;
 /// The table has about 5 MiB.
-const MOST_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// Kept beside the makers' rows. The thousands of other providers' rows would only slow every start.
 const RESELLERS: [&str; 3] = ["azure", "groq", "openrouter"];
@@ -47,17 +47,13 @@ pub async fn refresh(folders: &Folders, source: &str) -> Result<Table, String> {
         prices.map_err(|cause| format!("Could not get prices from {source}: {cause}. The old prices stay."))?;
     let stored = Refreshed { version: VERSION, day: chrono::Local::now().date_naive().to_string(), prices };
     let saved = serde_json::to_vec(&stored).map_err(io::Error::from);
-    let saved = saved.and_then(|bytes| replace(&path(folders), &bytes, Keep::Durably));
+    let saved = saved.and_then(|bytes| save_private(&path(folders), &bytes, Durability::Synced));
     saved.map_err(|error| format!("Could not save {}: {error}.", path(folders).display()))?;
     Ok(stored.prices)
 }
 
 /// What the last refresh kept, if there was one.
 pub fn stored(folders: &Folders) -> Result<Option<Refreshed>, String> {
-    #[derive(Deserialize)]
-    struct Version {
-        version: u64,
-    }
     let path = path(folders);
     let fail = |problem: String| {
         format!(
@@ -69,9 +65,9 @@ pub fn stored(folders: &Folders) -> Result<Option<Refreshed>, String> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.map_err(|error| fail(format!("cannot be read ({error})")))?,
     };
-    match (serde_json::from_slice(&bytes), serde_json::from_slice(&bytes)) {
-        (Ok(Version { version: VERSION }), Ok(stored)) => Ok(Some(stored)),
-        (Ok(Version { version }), _) if version > VERSION => Err(fail(format!("is of the newer version {version}"))),
+    match (version_of(&bytes), serde_json::from_slice(&bytes)) {
+        (Some(VERSION), Ok(stored)) => Ok(Some(stored)),
+        (Some(version), _) if version > VERSION => Err(fail(format!("is of the newer version {version}"))),
         _ => Err(fail("is damaged".into())),
     }
 }
@@ -85,7 +81,7 @@ pub fn add_to(settings: &mut Settings) {
     }
 }
 
-/// A row of the user's also beats those with a longer name for the same model, which would be found first.
+/// A row of the user's also overrides those with a longer name for the same model, which would be found first.
 fn merge(own: &mut Table, mut refreshed: Table) {
     refreshed.retain(|name, _| !spellings(name).any(|name| own.contains_key(name)));
     own.extend(refreshed);
@@ -97,7 +93,7 @@ fn path(folders: &Folders) -> PathBuf {
 
 fn read(file: &str) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(file)?.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    File::open(file)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -114,14 +110,14 @@ pub async fn download(address: &str) -> Result<Vec<u8>, String> {
         return Err(format!("it answered {}", response.status()));
     }
     let mut bytes = Vec::new();
-    while let Some(piece) = response.chunk().await.map_err(cause)?.filter(|_| bytes.len() <= MOST_BYTES) {
+    while let Some(piece) = response.chunk().await.map_err(cause)?.filter(|_| bytes.len() <= MAX_BYTES) {
         bytes.extend_from_slice(&piece);
     }
     Ok(bytes)
 }
 
 fn parse(bytes: &[u8]) -> Result<Table, String> {
-    if bytes.len() > MOST_BYTES {
+    if bytes.len() > MAX_BYTES {
         return Err("it is over 64 MiB".into());
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
@@ -133,7 +129,8 @@ fn parse(bytes: &[u8]) -> Result<Table, String> {
 
 fn full_name(name: &str, row: &Value) -> Option<String> {
     let provider = row["litellm_provider"].as_str().filter(|name| MAKERS.contains(name) || RESELLERS.contains(name))?;
-    let (prefix, name) = (format!("{provider}/"), name.to_lowercase());
+    let prefix = format!("{provider}/");
+    let name = name.to_lowercase();
     matches!(row["mode"].as_str(), Some("chat" | "responses"))
         .then(|| format!("{prefix}{}", name.strip_prefix(&prefix).unwrap_or(&name)))
 }
@@ -165,7 +162,7 @@ mod tests {
     use crate::store::cost::prices::{BUILT_IN, find};
 
     #[test]
-    fn a_row_reads_as_our_own_and_one_without_rates_is_not_free() {
+    fn only_chat_rows_with_rates_are_read() {
         let table = json!({
             "claude-haiku-5-5": {
                 "litellm_provider": "anthropic", "mode": "chat", "max_input_tokens": 1_000_000,
@@ -184,7 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn the_users_row_beats_a_refreshed_one_of_any_spelling() {
+    fn the_users_row_overrides_a_refreshed_one_of_any_spelling() {
         let at = |nanos| Price { input: Usd { nanos }, ..Price::default() };
         let mut own = Table::from([("gpt-5.5".into(), at(1))]);
         let names = ["openai/gpt-5.5", "azure/gpt-5.5-2026-04-23", "openai/gpt-5.4"];

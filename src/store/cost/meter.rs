@@ -17,12 +17,12 @@ pub struct Meter {
     pub totals: Totals,
     pub time: Split,
     calls: Vec<(String, Usage, Option<Usd>)>,
-    /// A step has asked, and has had no reply.
-    thinking: bool,
+    /// A request has been sent and not yet answered.
+    awaits_model: bool,
     /// Whether the time that passes belongs to the last step.
     in_step: bool,
     last_at: Option<u64>,
-    /// By agent, the place in `steps` of its last one.
+    /// By agent, the index in `steps` of its last one.
     last_steps: HashMap<u32, usize>,
 }
 
@@ -38,7 +38,7 @@ pub struct Step {
     pub prompt: Option<u64>,
 }
 
-/// Milliseconds in tasks. Time between tasks is nobody's.
+/// Milliseconds in tasks. Time between tasks does not count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Split {
     pub model: u64,
@@ -63,7 +63,8 @@ impl Split {
 impl Meter {
     /// Folds a whole run.
     pub fn of<'a>(events: impl Iterator<Item = &'a Event>) -> (Self, RunState) {
-        let (mut meter, mut state) = (Self::default(), RunState::default());
+        let mut meter = Self::default();
+        let mut state = RunState::default();
         for event in events {
             meter.apply(event, &state);
             state.apply(event);
@@ -80,73 +81,79 @@ impl Meter {
             self.last_at = None;
             return;
         }
-        // The process may have died in any state, and the time until it was resumed is nobody's.
+        // The process may have died in any state, and the time until it was resumed does not count.
         if let EventKind::Reopened { .. } = event.kind {
-            (self.last_at, self.thinking, self.in_step) = (None, false, false);
+            self.last_at = None;
+            self.end_step();
         }
-        let passed = self.passed(before, event.at);
-        (self.time, self.last_at) = (self.time.plus(passed), Some(event.at));
+        let elapsed = self.elapsed(before, event.at);
+        self.last_at = Some(event.at);
+        self.time = self.time.plus(elapsed);
         if let Some(step) = self.steps.last_mut().filter(|_| self.in_step) {
-            step.time = step.time.plus(passed);
+            step.time = step.time.plus(elapsed);
         }
+        self.totals.record(&event.kind);
+        let agent = event.source.agent;
         match &event.kind {
             EventKind::ModelRequested { step, model, parts, .. } => {
                 // A fallback asks again within the same step.
                 if self.steps.last().is_none_or(|last| last.number != Some(*step)) {
                     self.steps.push(Step { number: Some(*step), ..Step::default() });
                 }
-                if let Some(step) = self.steps.last_mut() {
-                    (step.model, step.parts) = (model.clone(), *parts);
-                }
-                self.last_steps.insert(event.source.agent, self.steps.len() - 1);
-                (self.thinking, self.in_step) = (true, true);
+                let last = self.steps.len() - 1;
+                self.steps[last].model.clone_from(model);
+                self.steps[last].parts = *parts;
+                self.last_steps.insert(agent, last);
+                self.awaits_model = true;
+                self.in_step = true;
             }
             EventKind::ModelReplied { step, reply, .. } => {
-                self.thinking = false;
-                self.totals.add(reply);
+                self.awaits_model = false;
                 if let Some(step) = self.steps.iter_mut().rfind(|known| known.number == Some(*step)) {
-                    step.totals.add(reply);
+                    step.totals.record(&event.kind);
                     step.prompt = Some(reply.usage.input).filter(|&tokens| tokens > 0);
                     self.calls.push((step.model.clone(), reply.usage, reply.cost_usd));
                 }
             }
             EventKind::CallBilled { model, purpose, usage, cost_usd, millis } => {
-                let is_consult = matches!(purpose, Purpose::Validation | Purpose::Typing);
-                self.thinking &= !is_consult;
-                if !(*purpose == Purpose::Failed || is_consult && self.in_step)
-                    || !self.last_steps.contains_key(&event.source.agent)
-                {
-                    self.last_steps.insert(event.source.agent, self.steps.len());
+                let is_consultation = matches!(purpose, Purpose::Validation | Purpose::Typing);
+                self.awaits_model &= !is_consultation;
+                let belongs_to_step = *purpose == Purpose::Failed || (is_consultation && self.in_step);
+                if !belongs_to_step || !self.last_steps.contains_key(&agent) {
+                    self.last_steps.insert(agent, self.steps.len());
                     let time = Split { model: *millis, ..Split::default() };
                     self.steps.push(Step { model: model.clone(), time, ..Step::default() });
                     self.in_step = false;
                 }
-                if let Some(step) = self.steps.get_mut(self.last_steps[&event.source.agent]) {
-                    step.totals.bill(*usage, *cost_usd);
-                }
-                self.totals.bill(*usage, *cost_usd);
+                self.steps[self.last_steps[&agent]].totals.record(&event.kind);
                 self.calls.push((model.clone(), *usage, *cost_usd));
             }
-            EventKind::Consulted { .. } => self.thinking = true,
-            EventKind::Paused => self.thinking = false,
-            EventKind::TaskEnded { .. } | EventKind::RunEnded => (self.thinking, self.in_step) = (false, false),
+            EventKind::Consulted { .. } => self.awaits_model = true,
+            EventKind::Paused => self.awaits_model = false,
+            EventKind::TaskEnded { .. } | EventKind::RunEnded => self.end_step(),
             _ => {}
         }
     }
 
-    /// With the time since the last event, for a run that is still going.
-    pub fn time_at(&self, state: &RunState, now: u64) -> Split {
-        self.time.plus(self.passed(state, now))
+    fn end_step(&mut self) {
+        self.awaits_model = false;
+        self.in_step = false;
     }
 
-    fn passed(&self, state: &RunState, until: u64) -> Split {
-        let (millis, none) = (self.last_at.map_or(0, |last| until.saturating_sub(last)), Split::default());
+    /// With the time since the last event, for a run that is still going.
+    pub fn time_at(&self, state: &RunState, now: u64) -> Split {
+        self.time.plus(self.elapsed(state, now))
+    }
+
+    fn elapsed(&self, state: &RunState, until: u64) -> Split {
+        let millis = self.last_at.map_or(0, |last| until.saturating_sub(last));
+        let none = Split::default();
         match state {
             _ if state.ended || state.running_task().is_none() => none,
             _ if state.paused || state.question.is_some() || state.stopped.is_some() => {
                 Split { person: millis, ..none }
             }
-            _ if self.thinking || state.setup.is_some() => Split { model: millis, ..none },
+            _ if self.awaits_model || state.setup.is_some() => Split { model: millis, ..none },
             _ if !state.waiting.is_empty() => Split { person: millis, ..none },
             _ => Split { browser: millis, ..none },
         }

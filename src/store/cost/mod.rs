@@ -1,6 +1,6 @@
 //! Money: what a call costs, what the stored runs have spent, and the caps on both.
 //!
-//! The journals are the truth. `scan` reads one into a [`Run`], `index` caches those, and `retired` keeps the
+//! The journals are the source of truth. `scan` reads one into a [`Run`], `index` caches those, and `pruned` keeps the
 //! spending of a run whose journal is gone. Nothing here knows models, browsers or screens.
 
 mod batch_budget;
@@ -20,11 +20,7 @@ mod scan;
 #[cfg(test)]
 pub mod tests;
 
-use std::{
-    io::{self, Write},
-    path::Path,
-};
-
+use self::record::{EntryKind, LedgerEntry};
 pub use self::{
     batch_budget::{BatchBudget, Share},
     caps::{Spending, no_price_warning, of_day, of_run, spent_on},
@@ -33,29 +29,15 @@ pub use self::{
     ledger::{Ledger, summaries},
     meter::Meter,
     pruned::{keep_spending, retire},
-    record::{Entry, Kind, Run, Summary},
+    record::{Run, Summary},
     report::{By, Filter, Group, Report, Sum},
 };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Keep {
-    /// It can be made again, so it is not worth a wait for the disk.
-    Loosely,
-    Durably,
-}
-
-/// Replaces a file whole or not at all, so that another process never reads half of it. Only the owner can read it.
-fn replace(path: &Path, content: &[u8], keep: Keep) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    crate::platform::private_folder(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(content)?;
-    if keep == Keep::Durably {
-        file.as_file().sync_all()?;
+/// The `version` of a JSON file, read by itself since a newer version may have changed any other field.
+fn version_of(json: &[u8]) -> Option<u64> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        version: u64,
     }
-    file.persist(path)?;
-    if keep == Keep::Durably {
-        std::fs::File::open(folder)?.sync_all()?;
-    }
-    Ok(())
+    serde_json::from_slice::<Versioned>(json).ok().map(|file| file.version)
 }

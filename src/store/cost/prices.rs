@@ -11,8 +11,8 @@ pub type Table = BTreeMap<String, Price>;
 
 /// Providers that make their models. Gateways pass those on under the same names, and at the same list prices.
 pub const MAKERS: [&str; 4] = ["openai", "anthropic", "gemini", "deepseek"];
-/// Sets its own prices for the models of others.
-const HOST: &str = "groq/";
+/// A provider that sets its own prices for the models of others.
+const RESELLER: &str = "groq/";
 
 pub static BUILT_IN: LazyLock<Table> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../assets/prices.toml")).expect("the built-in prices are valid")
@@ -33,7 +33,7 @@ fn rows<'a>(name: &str, own: &'a Table) -> impl Iterator<Item = &'a Price> + use
     let mut names: Vec<_> = spellings(&name).map(str::to_owned).collect();
     let is_makers = |name: &str| name.split_once('/').is_some_and(|(provider, _)| MAKERS.contains(&provider));
     let own_names = names.clone();
-    if name.starts_with(HOST) {
+    if name.starts_with(RESELLER) {
         names.retain(|name| !is_makers(name));
     } else {
         let bare = name.rsplit('/').next().unwrap_or_default();
@@ -60,11 +60,11 @@ fn undated(name: &str) -> &str {
 /// Rounded once, to a billionth of a dollar. Without token counts only a free call has a known cost.
 pub fn cost(price: &Price, usage: Option<Usage>) -> Option<Usd> {
     let Some(usage) = usage else { return price.is_free().then(Usd::default) };
-    Some(at_tier(price, usage, price.long_above.is_some_and(|limit| usage.input > limit)))
+    Some(cost_at_tier(price, usage, price.long_above.is_some_and(|limit| usage.input > limit)))
 }
 
 /// For `usage` that may be the sum of many calls, so that its size does not tell which rates apply.
-pub fn at_tier(price: &Price, usage: Usage, is_long: bool) -> Usd {
+pub fn cost_at_tier(price: &Price, usage: Usage, is_long: bool) -> Usd {
     let usage = usage.consistent();
     let rate = |usual: Usd, long: Option<Usd>| u128::from(long.filter(|_| is_long).unwrap_or(usual).nanos);
     let input = rate(price.input, price.long_input);
@@ -132,16 +132,25 @@ mod tests {
     }
 
     #[test]
-    fn every_row_has_a_context_that_outlasts_an_own_price() {
+    fn every_row_has_a_context() {
         assert!(BUILT_IN.values().all(|price| price.context.is_some()));
+    }
+
+    #[test]
+    fn an_own_price_keeps_the_built_in_context() {
         assert_eq!(context("gpt-4o", &[("gpt-4o".into(), Price::default())].into()), Some(128_000));
         assert_eq!(context("gpt-6.3-astra", &Table::new()), None);
     }
 
     #[test]
-    fn own_rows_win_and_missing_counts_are_not_free() {
+    fn own_rows_override_built_in_ones() {
         let own = Price { input: Usd { nanos: 7 }, ..Price::default() };
-        assert_eq!(find("gpt-5.5", &[("gpt-5.5".into(), own.clone())].into()), Some(own.clone()));
+        assert_eq!(find("gpt-5.5", &[("gpt-5.5".into(), own.clone())].into()), Some(own));
+    }
+
+    #[test]
+    fn without_token_counts_only_a_free_call_has_a_cost() {
+        let own = Price { input: Usd { nanos: 7 }, ..Price::default() };
         assert_eq!(cost(&own, None), None);
         assert_eq!(cost(&Price::default(), None), Some(Usd::default()));
     }

@@ -9,11 +9,11 @@ use crate::protocol::{Cost, Status, Usage, Usd};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
     pub summary: Summary,
-    /// The models, sites and roles that entries refer to by position.
+    /// The models, sites and roles that entries refer to by index.
     pub names: Vec<String>,
     /// How each task ended. One that is running, or was killed, has no status.
     pub tasks: Vec<Option<Status>>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<LedgerEntry>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct Summary {
     /// Empty for a pruned run.
     #[serde(skip)]
     pub(super) folder: PathBuf,
-    /// Where its journal has the first task. The words stay there alone, so that they are deleted with it.
+    /// The byte offset of the first task in its journal. The text is stored only there, so that it is deleted with it.
     pub(super) task_offset: Option<u64>,
     /// The host of the start page, or else of the first page that a model saw.
     pub site: String,
@@ -45,13 +45,13 @@ pub struct Summary {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct LedgerEntry {
     pub at: u64,
-    pub kind: Kind,
+    pub kind: EntryKind,
     pub model: u32,
     pub site: u32,
     pub role: u32,
-    /// A position in `Run::tasks`.
+    /// An index into `Run::tasks`.
     pub task: Option<u32>,
     pub usage: Usage,
     #[serde(rename = "cost_usd")]
@@ -60,7 +60,7 @@ pub struct Entry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum EntryKind {
     Call,
     /// An adopted reply, or a task that ended before any call. Its task still counts toward the success rate.
     NoCall,
@@ -73,18 +73,26 @@ impl Summary {
     }
 }
 
+impl LedgerEntry {
+    pub fn bill(&self) -> Cost {
+        let mut cost = Cost::default();
+        cost.bill(self.usage, self.cost);
+        cost
+    }
+}
+
 impl Run {
-    pub fn name(&self, position: u32) -> &str {
-        self.names.get(position as usize).map_or("", String::as_str)
+    pub fn name(&self, index: u32) -> &str {
+        self.names.get(index as usize).map_or("", String::as_str)
     }
 
-    pub fn push(&mut self, entry: Entry) {
-        self.summary.cost.bill(entry.usage, entry.cost);
+    pub fn push(&mut self, entry: LedgerEntry) {
+        self.summary.cost = self.summary.cost.plus(entry.bill());
         self.entries.push(entry);
     }
 
-    /// Whether every entry refers to something that is there, which a damaged file's may not.
-    pub(super) fn is_whole(&self) -> bool {
+    /// Whether every entry's indexes are in range, which a damaged file's may not be.
+    pub(super) fn is_consistent(&self) -> bool {
         self.entries.iter().all(|entry| {
             (entry.model.max(entry.site).max(entry.role) as usize) < self.names.len()
                 && entry.task.is_none_or(|task| (task as usize) < self.tasks.len())

@@ -3,8 +3,8 @@
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use super::{
-    Entry, Kind, Run,
-    calendar::{hours_of, local},
+    EntryKind, LedgerEntry, Run,
+    calendar::{local, range_of_day},
 };
 use crate::protocol::{Cost, Status, Usage, Usd};
 
@@ -38,17 +38,20 @@ impl Filter {
     fn select<'a>(
         &'a self,
         runs: &'a [Arc<Run>],
-    ) -> impl Iterator<Item = (&'a Arc<Run>, impl Iterator<Item = &'a Entry>)> {
+    ) -> impl Iterator<Item = (&'a Arc<Run>, impl Iterator<Item = &'a LedgerEntry>)> {
         let day = self.only.as_ref().filter(|(by, _)| *by == By::Day).and_then(|(_, day)| day.parse().ok());
-        let hours = day.map_or(0..u64::MAX, hours_of);
-        let hours = hours.start.max(self.since.unwrap_or(0))..hours.end;
+        let period = day.map_or(0..u64::MAX, range_of_day);
+        let period = period.start.max(self.since.unwrap_or(0))..period.end;
         runs.iter().map(move |run| {
-            let hours = hours.clone();
-            let counts = move |entry: &&Entry| {
-                hours.contains(&entry.at)
-                    && self.only.as_ref().is_none_or(|(by, key)| name(*by, run, entry).is_none_or(|name| name == key))
+            let period = period.clone();
+            let is_selected = move |entry: &&LedgerEntry| {
+                period.contains(&entry.at)
+                    && self
+                        .only
+                        .as_ref()
+                        .is_none_or(|(by, key)| group_key(*by, run, entry).is_none_or(|own| own == key))
             };
-            (run, run.entries.iter().filter(counts))
+            (run, run.entries.iter().filter(is_selected))
         })
     }
 
@@ -72,7 +75,7 @@ pub struct Sum {
 }
 
 impl Sum {
-    fn add(&mut self, position: usize, run: &Run, entry: &Entry) {
+    fn add(&mut self, position: usize, run: &Run, entry: &LedgerEntry) {
         self.runs += u64::from(self.last_run.replace(position) != Some(position));
         if let Some(task) = entry.task
             && self.last_task.replace((position, task)) != Some((position, task))
@@ -81,9 +84,9 @@ impl Sum {
             self.tasks += u64::from(status.is_some());
             self.done += u64::from(status == Some(Status::Done));
         }
-        self.calls += u64::from(entry.kind == Kind::Call);
+        self.calls += u64::from(entry.kind == EntryKind::Call);
         self.usage += entry.usage;
-        self.cost.bill(entry.usage, entry.cost);
+        self.cost = self.cost.plus(entry.bill());
     }
 
     /// All that was spent, on failures too, over the tasks that were done.
@@ -104,7 +107,7 @@ pub struct Group {
 pub struct Report {
     pub by: By,
     pub total: Sum,
-    /// Days and runs come newest first, and the others dearest first.
+    /// Days and runs come newest first, and the others most expensive first.
     pub groups: Vec<Group>,
 }
 
@@ -112,16 +115,18 @@ impl Report {
     /// `runs` come newest first.
     pub fn new(runs: &[Arc<Run>], filter: &Filter, by: By) -> Self {
         let mut report = Self { by, total: Sum::default(), groups: Vec::new() };
-        let (mut positions, mut day) = (HashMap::<String, usize>::new(), Day::default());
+        let mut group_indexes = HashMap::<String, usize>::new();
+        let mut day = DayCache::default();
         for (position, (run, entries)) in filter.select(runs).enumerate() {
             let mut current: Option<usize> = None;
             for entry in entries {
-                let key = name(by, run, entry).unwrap_or_else(|| day.of(entry.at));
+                let key = group_key(by, run, entry).unwrap_or_else(|| day.of(entry.at));
                 // Most entries are in the same group as the one before.
-                let known =
-                    current.filter(|&group| report.groups[group].key == key).or_else(|| positions.get(key).copied());
+                let known = current
+                    .filter(|&group| report.groups[group].key == key)
+                    .or_else(|| group_indexes.get(key).copied());
                 let group = known.unwrap_or_else(|| {
-                    positions.insert(key.into(), report.groups.len());
+                    group_indexes.insert(key.into(), report.groups.len());
                     report.groups.push(Group { key: key.into(), sum: Sum::default(), run: run.clone() });
                     report.groups.len() - 1
                 });
@@ -141,7 +146,7 @@ impl Report {
 }
 
 /// An entry's key, unless that is its day.
-fn name<'a>(by: By, run: &'a Run, entry: &Entry) -> Option<&'a str> {
+fn group_key<'a>(by: By, run: &'a Run, entry: &LedgerEntry) -> Option<&'a str> {
     match by {
         By::Day => None,
         By::Model => Some(run.name(entry.model)),
@@ -153,16 +158,16 @@ fn name<'a>(by: By, run: &'a Run, entry: &Entry) -> Option<&'a str> {
 
 /// Remembers the last day, since asking the time zone about every entry would take most of the time.
 #[derive(Default)]
-struct Day {
-    hours: Range<u64>,
+struct DayCache {
+    period: Range<u64>,
     key: String,
 }
 
-impl Day {
+impl DayCache {
     fn of(&mut self, at: u64) -> &str {
-        if !self.hours.contains(&at) {
+        if !self.period.contains(&at) {
             let day = local(at).date_naive();
-            (self.hours, self.key) = (hours_of(day), day.to_string());
+            (self.period, self.key) = (range_of_day(day), day.to_string());
         }
         &self.key
     }

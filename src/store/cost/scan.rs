@@ -1,4 +1,5 @@
-//! Reads what a run spent from its journal, skipping all else, and goes on from where it stopped as the journal grows.
+//! Reads what a run spent from its journal, and continues from where it stopped as the journal grows.
+//! It parses only the fields that it needs, since a `RunLog` of each of ten thousand runs would take too long.
 
 use std::{
     borrow::Cow,
@@ -11,15 +12,15 @@ use std::{
 use serde::Deserialize;
 use url::Url;
 
-use super::{Entry, Kind, Run, Summary};
+use super::{EntryKind, LedgerEntry, Run, Summary};
 use crate::{
     protocol::{Status, Usage, Usd, printable, shorten},
     store::journal::{self, DEBUGGER, FORMAT, Tail},
 };
 
-const KEPT_OF_TASK: usize = 200;
+const MAX_TASK_CHARS: usize = 200;
 /// A stored page opens with its address, and the host is all that is wanted of that.
-const KEPT_OF_PAGE: u64 = 512;
+const PAGE_HEAD_BYTES: u64 = 512;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScanError {
@@ -35,10 +36,10 @@ pub struct Scanner {
     /// Just past the last whole line that was read.
     tail: Tail,
     run: Run,
-    positions: HashMap<String, u32>,
+    name_indexes: HashMap<String, u32>,
     /// The model and the site of each agent's last request.
-    asked: HashMap<u32, (String, String)>,
-    views: HashMap<u32, View>,
+    last_requests: HashMap<u32, (String, String)>,
+    pages: HashMap<u32, LastPage>,
     /// The agent that observed last. One with no browser, such as a validator, works on its page.
     observer: u32,
     /// The task that is under way.
@@ -49,7 +50,7 @@ pub struct Scanner {
 
 /// The page that an agent last observed.
 #[derive(Clone, Default)]
-struct View {
+struct LastPage {
     site: Option<String>,
     /// The blob of a page that is newer than `site`. Only pages that a model was shown are opened.
     blob: Option<String>,
@@ -58,7 +59,7 @@ struct View {
 /// The fields that matter here, of whichever events have them.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Line<'a> {
+struct PartialEvent<'a> {
     #[serde(borrow)]
     r#type: Cow<'a, str>,
     at: u64,
@@ -77,14 +78,14 @@ struct Line<'a> {
     #[serde(borrow)]
     page: Cow<'a, str>,
     status: Option<Status>,
-    reply: Bill,
+    reply: PartialReply,
     usage: Usage,
     cost_usd: Option<Usd>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Bill {
+struct PartialReply {
     usage: Usage,
     cost_usd: Option<Usd>,
 }
@@ -126,14 +127,15 @@ impl Scanner {
         serde_json::from_slice(bytes).map_or(Ok(()), |line| self.apply(line))
     }
 
-    fn apply(&mut self, line: Line) -> Result<(), ScanError> {
+    fn apply(&mut self, line: PartialEvent) -> Result<(), ScanError> {
         let summary = &mut self.run.summary;
         let is_first_agent = line.parent.is_none();
         match &*line.r#type {
             // A run that a newer version resumed.
             _ if line.format > FORMAT.into() => return Err(ScanError::Newer(line.format)),
             "run_started" if summary.start == 0 => {
-                (summary.start, summary.site) = (line.at, line.url.as_deref().map(site).unwrap_or_default());
+                summary.start = line.at;
+                summary.site = line.url.as_deref().map(site).unwrap_or_default();
                 if line.role == DEBUGGER {
                     summary.task_offset = Some(self.tail.offset);
                 }
@@ -147,18 +149,18 @@ impl Scanner {
             }
             "task_ended" if is_first_agent => self.end_task(&line),
             "observed" => {
-                self.views.entry(line.agent).or_default().blob = Some(line.page.into());
+                self.pages.entry(line.agent).or_default().blob = Some(line.page.into());
                 self.observer = line.agent;
             }
-            "model_requested" => self.request(&line),
+            "model_requested" => self.add_request(&line),
             "reply_adopted" => self.adopting = true,
             "model_replied" => {
-                let kind = if std::mem::take(&mut self.adopting) { Kind::NoCall } else { Kind::Call };
+                let kind = if std::mem::take(&mut self.adopting) { EntryKind::NoCall } else { EntryKind::Call };
                 summary.steps = summary.steps.saturating_add(1);
-                let model = self.asked.get(&line.agent).map_or(&summary.model, |(model, _)| model).clone();
-                self.enter(&line, kind, &model, line.reply.usage, line.reply.cost_usd);
+                let model = self.last_requests.get(&line.agent).map_or(&summary.model, |(model, _)| model).clone();
+                self.add_entry(&line, kind, &model, line.reply.usage, line.reply.cost_usd);
             }
-            "call_billed" => self.enter(&line, Kind::Call, &line.model, line.usage, line.cost_usd),
+            "call_billed" => self.add_entry(&line, EntryKind::Call, &line.model, line.usage, line.cost_usd),
             _ => {}
         }
         Ok(())
@@ -167,37 +169,41 @@ impl Scanner {
     fn open_task(&mut self) {
         self.task = Some(self.run.tasks.len() as u32);
         self.run.tasks.push(None);
-        (self.run.summary.status, self.run.summary.ended) = (None, false);
+        self.run.summary.status = None;
+        self.run.summary.ended = false;
     }
 
-    /// A task that is taken up again is the same task, and counts by how it ends this time.
+    /// A resumed task is the same task, and counts by how it ends this time.
     fn reopen(&mut self, with_task: bool) {
         self.run.summary.ended = false;
         self.task = (self.run.tasks.len() as u32).checked_sub(1).filter(|_| with_task);
         if let Some(task) = self.task {
-            (self.run.tasks[task as usize], self.run.summary.status) = (None, None);
+            self.run.tasks[task as usize] = None;
+            self.run.summary.status = None;
         }
     }
 
-    fn end_task(&mut self, line: &Line) {
+    fn end_task(&mut self, line: &PartialEvent) {
         if let Some(task) = self.task {
             self.run.tasks[task as usize] = line.status;
             if self.run.entries.last().is_none_or(|entry| entry.task != self.task) {
                 let model = self.run.summary.model.clone();
-                self.enter(line, Kind::NoCall, &model, Usage::default(), Some(Usd::default()));
+                self.add_entry(line, EntryKind::NoCall, &model, Usage::default(), Some(Usd::default()));
             }
         }
-        (self.task, self.run.summary.status) = (None, line.status);
+        self.task = None;
+        self.run.summary.status = line.status;
     }
 
-    fn request(&mut self, line: &Line) {
+    fn add_request(&mut self, line: &PartialEvent) {
         if self.task.is_none() {
             self.open_task();
         }
-        let observer = if self.views.contains_key(&line.agent) { line.agent } else { self.observer };
-        let (summary, view) = (&mut self.run.summary, self.views.entry(observer).or_default());
-        view.site = view.blob.take().and_then(|blob| site_of_page(&self.folder, &blob)).or(view.site.take());
-        let site = view.site.as_ref().unwrap_or(&summary.site).clone();
+        let observer = if self.pages.contains_key(&line.agent) { line.agent } else { self.observer };
+        let summary = &mut self.run.summary;
+        let page = self.pages.entry(observer).or_default();
+        page.site = page.blob.take().and_then(|blob| site_of_page(&self.folder, &blob)).or(page.site.take());
+        let site = page.site.as_ref().unwrap_or(&summary.site).clone();
         if line.parent.is_none() {
             summary.model = line.model.to_string();
         }
@@ -205,26 +211,26 @@ impl Scanner {
             summary.site.clone_from(&site);
         }
         summary.ended = false;
-        self.asked.insert(line.agent, (line.model.to_string(), site));
+        self.last_requests.insert(line.agent, (line.model.to_string(), site));
     }
 
-    fn enter(&mut self, line: &Line, kind: Kind, model: &str, usage: Usage, cost: Option<Usd>) {
+    fn add_entry(&mut self, line: &PartialEvent, kind: EntryKind, model: &str, usage: Usage, cost: Option<Usd>) {
         if line.inherited {
             return;
         }
-        let site = self.asked.get(&line.agent).map_or(&self.run.summary.site, |(_, site)| site).clone();
-        let (model, site, role) = (self.position(model), self.position(&site), self.position(&line.role));
-        self.run.push(Entry { at: line.at, kind, model, site, role, task: self.task, usage, cost });
+        let site = self.last_requests.get(&line.agent).map_or(&self.run.summary.site, |(_, site)| site).clone();
+        let (model, site, role) = (self.name_index(model), self.name_index(&site), self.name_index(&line.role));
+        self.run.push(LedgerEntry { at: line.at, kind, model, site, role, task: self.task, usage, cost });
     }
 
-    fn position(&mut self, name: &str) -> u32 {
-        if let Some(&position) = self.positions.get(name) {
-            return position;
+    fn name_index(&mut self, name: &str) -> u32 {
+        if let Some(&name_index) = self.name_indexes.get(name) {
+            return name_index;
         }
-        let position = self.run.names.len() as u32;
+        let name_index = self.run.names.len() as u32;
         self.run.names.push(name.into());
-        self.positions.insert(name.into(), position);
-        position
+        self.name_indexes.insert(name.into(), name_index);
+        name_index
     }
 }
 
@@ -234,17 +240,17 @@ pub fn task_at(folder: &Path, offset: u64) -> Option<String> {
     let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(offset)).ok()?;
     BufReader::new(file).read_until(b'\n', &mut bytes).ok()?;
-    let line: Line = serde_json::from_slice(&bytes).ok()?;
+    let line: PartialEvent = serde_json::from_slice(&bytes).ok()?;
     if line.role == DEBUGGER {
         return Some("(prompts asked again or checked)".into());
     }
-    let text = printable(&shorten(line.text.trim(), KEPT_OF_TASK)).into_owned();
+    let text = printable(&shorten(line.text.trim(), MAX_TASK_CHARS)).into_owned();
     Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 fn site_of_page(folder: &Path, blob: &str) -> Option<String> {
-    let mut head = Vec::with_capacity(KEPT_OF_PAGE as usize);
-    File::open(journal::blob_file(folder, blob)?).ok()?.take(KEPT_OF_PAGE).read_to_end(&mut head).ok()?;
+    let mut head = Vec::with_capacity(PAGE_HEAD_BYTES as usize);
+    File::open(journal::blob_file(folder, blob)?).ok()?.take(PAGE_HEAD_BYTES).read_to_end(&mut head).ok()?;
     Some(site(String::from_utf8_lossy(&head).split_once("\"url\"")?.1.split('"').nth(1)?))
 }
 

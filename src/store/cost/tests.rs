@@ -1,4 +1,4 @@
-//! The ledger on journals that are written here line by line, with bills worked out by hand.
+//! The ledger on journals that are written here line by line, with bills that are worked out independently.
 
 use std::{fs, io::Write, path::PathBuf, sync::Arc};
 
@@ -137,7 +137,7 @@ fn table(runs: &[Arc<Run>], filter: &Filter, by: By) -> Vec<String> {
 }
 
 #[test]
-fn every_call_counts_once_under_its_own_day_model_site_and_role() {
+fn every_call_counts_once_in_each_grouping() {
     let home = varied();
     let (runs, all) = (home.runs(), Filter::default());
     let total = Report::new(&runs, &all, By::Day).total;
@@ -149,19 +149,27 @@ fn every_call_counts_once_under_its_own_day_model_site_and_role() {
     assert_eq!(table(&runs, &all, By::Role), ["executor 95c 2/3 done 6 calls", "validator 32c 0/1 done 1 calls"]);
     let sites = ["shop.example 126c 2/3 done 6 calls", "search.example 1c 1/1 done 1 calls", " 0c 0/1 done 0 calls"];
     assert_eq!(table(&runs, &all, By::Site), sites);
+}
 
+#[test]
+fn a_filter_selects_by_time_or_by_group() {
+    let runs = varied().runs();
     let since = Filter { since: calendar::since("2026-12-02", 0).ok(), only: Some((By::Model, "gpt-5.5".into())) };
     assert_eq!(table(&runs, &since, By::Role), ["executor 70c 2/3 done 3 calls"]);
     let day = Filter { since: None, only: Some((By::Day, "2026-12-01".into())) };
     assert_eq!(table(&runs, &day, By::Run), ["20261201-230000-aaaaaa 1c 1/1 done 1 calls"]);
-
-    let (Summary { site, steps, status, .. }, task) = (&runs[2].summary, runs[2].summary.task());
-    assert_eq!((&*task, &**site, *steps, *status), ("Find a kettle", "search.example", 4, Some(Status::Failed)));
 }
 
 #[test]
-fn a_resumed_task_is_one_task_and_its_time_leaves_out_the_break() {
-    let home = Home::new();
+fn a_summary_describes_its_run() {
+    let home = varied();
+    let runs = home.runs();
+    let Summary { site, steps, status, .. } = &runs[2].summary;
+    let task = runs[2].summary.task();
+    assert_eq!((&*task, &**site, *steps, *status), ("Find a kettle", "search.example", 4, Some(Status::Failed)));
+}
+
+fn resumed_twice(home: &Home) -> Script {
     let mut run = home.run("a", "2026-12-01");
     let reopened = json!({
         "type": "reopened", "run": "a", "task": true, "mode": "auto", "url": null, "access": {},
@@ -170,8 +178,21 @@ fn a_resumed_task_is_one_task_and_its_time_leaves_out_the_break() {
     // Killed, resumed, stopped, asked again, and resumed once more.
     run.task("Go").step("gpt-5.5", 1).after(600_000).say(reopened.clone()).step("gpt-5.5", 2).end("interrupted");
     run.billed("gpt-5.5", "ask_again", 4).after(600_000).say(reopened).after(70).step("gpt-5.5", 8).end("done");
+    run
+}
+
+#[test]
+fn a_resumed_task_counts_as_one() {
+    let home = Home::new();
+    resumed_twice(&home);
     assert_eq!(table(&home.runs(), &Filter::default(), By::Run), ["a 15c 1/1 done 4 calls"]);
-    let (meter, _) = Meter::of(Journal::open(&run.folder).unwrap().entries.iter().map(|entry| &entry.event));
+}
+
+#[test]
+fn the_time_before_a_resumption_does_not_count() {
+    let home = Home::new();
+    let run = resumed_twice(&home);
+    let (meter, _) = Meter::of(Journal::open(&run.folder).unwrap().events());
     assert_eq!(meter.time, Split { model: 6000, browser: 70, person: 0 });
 }
 
@@ -187,7 +208,7 @@ fn a_journal_cut_at_any_byte_bills_what_the_full_reader_sees_however_it_grew() {
         fs::write(&file, &bytes[..cut]).unwrap();
         let run = Scanner::new(&folder).read().unwrap();
         assert_eq!(growing.read().unwrap(), run, "cut at {cut}");
-        let (meter, _) = Meter::of(Journal::open(&folder).unwrap().entries.iter().map(|entry| &entry.event));
+        let (meter, _) = Meter::of(Journal::open(&folder).unwrap().events());
         assert_eq!(run.summary.cost, meter.totals.cost, "cut at {cut}");
         bills.push(run.summary.cost.priced.nanos / CENT);
     }
@@ -196,7 +217,7 @@ fn a_journal_cut_at_any_byte_bills_what_the_full_reader_sees_however_it_grew() {
 }
 
 #[test]
-fn the_index_is_used_and_is_only_a_cache() {
+fn a_damaged_index_is_rebuilt() {
     let home = varied();
     let (first, file) = (home.runs(), home.path("cost-index"));
     let packed = fs::read(&file).unwrap();
@@ -209,6 +230,12 @@ fn the_index_is_used_and_is_only_a_cache() {
             assert_eq!(home.runs(), first, "damaged at {at}");
         }
     }
+}
+
+#[test]
+fn an_unchanged_journal_is_read_from_the_index() {
+    let home = varied();
+    let (first, file) = (home.runs(), home.path("cost-index"));
     // Without its pages a journal would lose its sites, were it read again.
     fs::remove_dir_all(home.path("runs/20261203-100000-bbbbbb/blobs")).unwrap();
     assert_eq!(home.runs(), first);
@@ -217,7 +244,7 @@ fn the_index_is_used_and_is_only_a_cache() {
 }
 
 #[test]
-fn an_open_ledger_follows_runs_that_grow_come_and_go() {
+fn an_open_ledger_follows_changes_to_the_runs() {
     let home = varied();
     let mut ledger = Ledger::open(&home.settings.folders);
     let mut look = || (ledger.refresh(), ledger.runs().map(|run| run.summary.cost.priced.nanos / CENT).sum::<u64>());
@@ -232,7 +259,7 @@ fn an_open_ledger_follows_runs_that_grow_come_and_go() {
 }
 
 #[test]
-fn a_pruned_run_keeps_its_spending_once_and_not_its_task() {
+fn a_pruned_run_counts_once() {
     let (home, name, all) = (varied(), "20261201-230000-aaaaaa", Filter::default());
     let tables = || By::ALL.map(|by| table(&home.runs(), &all, by));
     let before = tables();
@@ -244,11 +271,17 @@ fn a_pruned_run_keeps_its_spending_once_and_not_its_task() {
     fs::remove_file(home.path("cost-index")).unwrap();
     assert_eq!(tables(), before);
     assert!(summaries(&home.settings.folders).0[2].pruned);
+}
+
+#[test]
+fn a_pruned_runs_task_is_not_kept() {
+    let (home, name) = (varied(), "20261201-230000-aaaaaa");
+    retire(&home.settings.folders, name).unwrap();
     assert!(!fs::read_to_string(home.path(&format!("spent/{name}.json"))).unwrap().contains("kettle"));
 }
 
 #[test]
-fn an_index_in_the_layout_that_held_tasks_outlasts_neither_a_prune_nor_a_reading() {
+fn an_index_in_the_layout_that_held_tasks_is_deleted() {
     let (home, old) = (Home::new(), "webagent-tui cost index 2\nFind a kettle");
     fs::write(home.path("cost-index"), old).unwrap();
     retire(&home.settings.folders, "any").unwrap();
@@ -271,11 +304,9 @@ fn a_journal_that_is_rewritten_while_it_is_followed_counts_each_call_once() {
 }
 
 #[test]
-fn stored_files_of_version_1_load_and_newer_or_damaged_ones_are_named() {
-    let mut home = Home::new();
-    let (spent, prices) =
-        (include_str!("../../../tests/cost/spent-1.json"), include_str!("../../../tests/cost/prices-1.json"));
-    let newer = |text: &str| text.replace("\"version\":1", "\"version\":2");
+fn only_unreadable_runs_are_left_out_with_a_warning() {
+    let home = Home::new();
+    let spent = include_str!("../../../tests/cost/spent-1.json");
     fs::create_dir_all(home.path("runs/new")).unwrap();
     fs::create_dir(home.path("spent")).unwrap();
     for (name, text) in [
@@ -284,7 +315,6 @@ fn stored_files_of_version_1_load_and_newer_or_damaged_ones_are_named() {
         ("spent/odd.json", spent.replace("\"site\":1", "\"site\":9")),
         ("runs/new/journal.jsonl", r#"{"type":"run_started","at":"noon","format":2}"#.into()),
         ("runs/.DS_Store", String::new()),
-        ("prices.json", prices.into()),
     ] {
         fs::write(home.path(name), text).unwrap();
     }
@@ -295,10 +325,26 @@ fn stored_files_of_version_1_load_and_newer_or_damaged_ones_are_named() {
         assert!(warning.contains(cause), "{warning}");
     }
     assert!(retire(&home.settings.folders, "new").is_err(), "its spending would be lost");
+}
 
+fn newer(file: &str) -> String {
+    file.replace("\"version\":1", "\"version\":2")
+}
+
+const PRICES: &str = include_str!("../../../tests/cost/prices-1.json");
+
+#[test]
+fn refreshed_prices_of_version_1_load() {
+    let mut home = Home::new();
+    fs::write(home.path("prices.json"), PRICES).unwrap();
     litellm::add_to(&mut home.settings);
     assert_eq!(prices::find("gpt-5.5", &home.settings.model.prices).unwrap().output.nanos, 2400 * CENT);
-    fs::write(home.path("prices.json"), newer(prices)).unwrap();
+}
+
+#[test]
+fn refreshed_prices_of_a_newer_version_give_a_warning() {
+    let mut home = Home::new();
+    fs::write(home.path("prices.json"), newer(PRICES)).unwrap();
     litellm::add_to(&mut home.settings);
     assert!(home.settings.warnings[0].contains("newer version 2"));
 }
@@ -311,18 +357,27 @@ fn the_days_cap_counts_only_today() {
     assert_eq!(of_day(&home.settings.folders, chrono::Local::now().date_naive()).charged().nanos, 50 * CENT);
 }
 
-#[test]
-fn time_goes_to_the_model_the_browser_or_the_person_and_savings_are_net_of_writes() {
+/// Two steps with a question between them, and a call of the debugger after the end.
+fn metered() -> Meter {
     let home = Home::new();
     let mut run = home.run("a", "2026-12-01");
     run.after(9000).task("Go").after(300).step("gpt-6.1-terra", 1);
     run.say(json!({"type": "question_asked", "question": "?"})).after(7000);
     run.say(json!({"type": "question_answered", "answer": "!"})).after(50).step("gpt-6.1-terra", 1);
     run.end("done").after(60_000).billed("gpt-5.5", "ask_again", 1);
-    let (meter, _) = Meter::of(Journal::open(&run.folder).unwrap().entries.iter().map(|entry| &entry.event));
+    Meter::of(Journal::open(&run.folder).unwrap().events()).0
+}
+
+#[test]
+fn time_goes_to_whoever_is_waited_for() {
+    let meter = metered();
     assert_eq!(meter.time, Split { model: 4000, browser: 350, person: 7000 });
     assert_eq!(meter.steps[0].time, Split { model: 2000, browser: 50, person: 7000 });
     assert_eq!(meter.steps.iter().map(|step| step.number).collect::<Vec<_>>(), [Some(1), Some(2), None]);
+}
+
+#[test]
+fn cache_savings_are_net_of_cache_writes() {
     // 1,000 tokens at 0.05 and not 1, less 400 at 1.25 and not 1, in millionths of a dollar.
-    assert_eq!(meter.saved(&prices::Table::new()), Some(850_000));
+    assert_eq!(metered().saved(&prices::Table::new()), Some(850_000));
 }

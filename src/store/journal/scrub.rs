@@ -6,7 +6,7 @@
 use std::{
     collections::HashMap,
     fs::{self, File},
-    io::{self, Write},
+    io,
     path::Path,
 };
 
@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use super::{JournalLock, blob_file, blobs_folder, events_file, json, names, side_files, writer};
 use crate::{
+    platform::{Durability, replace_file},
     protocol::{Event, Observation},
     secrets::Secrets,
 };
@@ -31,7 +32,7 @@ pub fn rewrite_run(folder: &Path, secrets: &Secrets, renamed: &mut Renamed) -> i
         let Some(masked) = masked_blob(&fs::read(blob.path())?, secrets, &mut outdated) else { continue };
         let old = blob.file_name().to_string_lossy().into_owned();
         let new = writer::blob_id(&masked).0;
-        replace(&blobs.join(&new), &masked)?;
+        replace_file(&blobs.join(&new), &masked, Durability::Synced)?;
         renamed.values_mut().filter(|name| **name == old).for_each(|name| name.clone_from(&new));
         renamed.insert(old.clone(), new);
         outdated.push(old);
@@ -60,7 +61,7 @@ pub fn rewrite_run(folder: &Path, secrets: &Secrets, renamed: &mut Renamed) -> i
         }
     }
 
-    let file = (after != before).then(|| replace(&path, &after)).transpose()?;
+    let file = (after != before).then(|| replace_file(&path, &after, Durability::Synced)).transpose()?;
     // `prune` takes a run's age from this time.
     file.iter().try_for_each(|file| file.set_modified(modified))?;
     outdated.iter().filter_map(|name| blob_file(folder, name)).for_each(|blob| drop(fs::remove_file(blob)));
@@ -132,16 +133,4 @@ fn contains_secret(folder: &Path, secrets: &Secrets) -> bool {
         let users_words = event.as_ref().and_then(|event| event.kind.users_words());
         !secrets.places(users_words.unwrap_or(line)).is_empty()
     })
-}
-
-/// Puts `content` at `path` in one step that survives a power cut. The file is locked before anyone can find it.
-pub(super) fn replace(path: &Path, content: &[u8]) -> io::Result<File> {
-    let folder = path.parent().unwrap_or(path);
-    let mut file = tempfile::Builder::new().append(true).tempfile_in(folder)?;
-    file.write_all(content)?;
-    file.as_file().sync_all()?;
-    drop(file.as_file().lock());
-    let file = file.persist(path)?;
-    drop(File::open(folder).and_then(|folder| folder.sync_all()));
-    Ok(file)
 }

@@ -6,8 +6,9 @@ use std::{collections::HashSet, fs, io, path::Path};
 use chrono::DateTime;
 use serde_json::Value;
 
-use super::{Journal, scrub::replace};
+use super::Journal;
 use crate::{
+    platform::{Durability, replace_file},
     protocol::{Action, EventKind},
     secrets::Secrets,
 };
@@ -76,7 +77,7 @@ fn edit_lines(data: &Path, name: &str, edit: impl FnMut(&str) -> Option<String>)
         after if after == before => Ok(()),
         // Running processes have it open, and must go on writing to the same file.
         after if name == LOG => fs::write(path, after),
-        after => replace(&path, after.as_bytes()).map(drop),
+        after => replace_file(&path, after.as_bytes(), Durability::Synced).map(drop),
     }
 }
 

@@ -1,39 +1,39 @@
 //! Web addresses in running text, and when two of them mean the same page.
 
-/// In the order in which they stand, without the punctuation around them.
-pub fn written_in(text: &str) -> impl Iterator<Item = &str> {
-    let mut done = 0;
+/// In order, without the punctuation around them.
+pub fn urls_in(text: &str) -> impl Iterator<Item = &str> {
+    let mut end = 0;
     text.match_indices("://").filter_map(move |(at, _)| {
         let is_scheme = |scheme: &&str| {
-            at >= done + scheme.len()
+            at >= end + scheme.len()
                 && text.get(at - scheme.len()..at).is_some_and(|it| it.eq_ignore_ascii_case(scheme))
         };
         let start = at - ["https", "http"].into_iter().find(is_scheme)?.len();
-        let rest = word(&text[at + 3..]);
-        done = at + 3 + rest.len();
-        (!rest.is_empty()).then(|| &text[start..done])
+        let rest = leading_address(&text[at + 3..]);
+        end = at + 3 + rest.len();
+        (!rest.is_empty()).then(|| &text[start..end])
     })
 }
 
 /// Each DOI, as the address that resolves it.
-pub fn dois(text: &str) -> impl Iterator<Item = String> {
+pub fn dois_in(text: &str) -> impl Iterator<Item = String> {
     let is_doi =
         |doi: &&str| doi.find('/').is_some_and(|slash| slash >= 7 && doi[3..slash].bytes().all(|b| b.is_ascii_digit()));
     text.match_indices("10.")
-        .map(|(at, _)| word(&text[at..]))
+        .map(|(at, _)| leading_address(&text[at..]))
         .filter(is_doi)
         .map(|doi| format!("https://doi.org/{doi}"))
 }
 
 /// The links that `read` writes as paths.
-pub fn paths(markdown: &str) -> impl Iterator<Item = &str> {
+pub fn link_paths_in(markdown: &str) -> impl Iterator<Item = &str> {
     markdown.match_indices("](/").filter_map(|(at, _)| markdown[at + 2..].split_once(')')).map(|(path, _)| path)
 }
 
 /// The start of `text`, up to a space, a quote or a bracket that it did not open.
-fn word(text: &str) -> &str {
-    const LONGEST: usize = 4096;
-    let (text, mut depth) = (&text[..text.floor_char_boundary(LONGEST)], 0);
+fn leading_address(text: &str) -> &str {
+    const MAX_LENGTH: usize = 4096;
+    let (text, mut depth) = (&text[..text.floor_char_boundary(MAX_LENGTH)], 0);
     let end = text.find(|c: char| {
         depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
         depth < 0 || c.is_whitespace() || "<>\"`|\\“”—。，、；（）「」".contains(c)
@@ -41,7 +41,7 @@ fn word(text: &str) -> &str {
     text[..end.unwrap_or(text.len())].trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '_', '\'', '’'])
 }
 
-/// What is left of an address without its scheme, `www.`, last slash, anchor and escapes.
+/// The form in which addresses are compared: without the scheme, `www.`, last slash, anchor and escapes.
 pub fn key(address: &str) -> String {
     let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
     // After `#/` or `#!` comes a page of an application.
@@ -60,7 +60,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn addresses_are_found_without_what_stands_around_them() {
+    fn addresses_are_found_without_surrounding_punctuation() {
         for (text, found) in [
             ("See https://a.example/b, or (HTTP://c.example).", "https://a.example/b HTTP://c.example"),
             ("[https://a.example](https://a.example/Tide_(sea)).", "https://a.example https://a.example/Tide_(sea)"),
@@ -71,9 +71,13 @@ mod tests {
             ("見てhttps://a.example/東京。ftp://b https:// 東://", "https://a.example/東京"),
             ("|https://old.example/1/https://a.example/|", "https://old.example/1/https://a.example/"),
         ] {
-            assert_eq!(Vec::from_iter(written_in(text)).join(" "), found);
+            assert_eq!(Vec::from_iter(urls_in(text)).join(" "), found);
         }
-        assert_eq!(Vec::from_iter(dois("On 10.12/2026 (doi:10.1234/a(1)b).")), ["https://doi.org/10.1234/a(1)b"]);
+    }
+
+    #[test]
+    fn a_doi_becomes_the_address_that_resolves_it() {
+        assert_eq!(Vec::from_iter(dois_in("On 10.12/2026 (doi:10.1234/a(1)b).")), ["https://doi.org/10.1234/a(1)b"]);
     }
 
     #[test]

@@ -24,19 +24,24 @@ impl RunState {
         if !self.apply_to_workers(event) {
             self.apply_to_run(event);
         }
-        self.refocus(shown);
+        self.choose_shown(shown);
     }
 
     fn apply_to_run(&mut self, event: &Event) {
         let agent = event.source.agent;
-        self.evidence.take(event);
+        self.evidence.record(event);
+        self.totals.record(&event.kind);
+        if let Some(task) = self.tasks.last_mut().filter(|task| task.status.is_none()) {
+            task.totals.record(&event.kind);
+        }
         match &event.kind {
-            EventKind::RunStarted { run, mode, limits, .. } => {
-                (self.run, self.mode, self.limits) = (run.clone(), *mode, *limits);
-            }
-            EventKind::Reopened { run, forked, task, mode, limits, .. } => {
-                (self.run, self.mode, self.limits) = (run.clone(), *mode, *limits);
-                self.reopen(forked.as_ref(), *task);
+            EventKind::RunStarted { run, mode, limits, .. } | EventKind::Reopened { run, mode, limits, .. } => {
+                if let EventKind::Reopened { forked, task, .. } = &event.kind {
+                    self.reopen(forked.as_ref(), *task);
+                }
+                self.run.clone_from(run);
+                self.mode = *mode;
+                self.limits = *limits;
             }
             EventKind::Retelling { events } => self.to_retell = *events,
             EventKind::Retraced { .. } => self.waiting.retain(|waiting| waiting.action().is_none()),
@@ -84,32 +89,24 @@ impl RunState {
             EventKind::TextStreamed { text } => self.streamed.push_str(text),
             EventKind::ModelReplied { step, reply, millis } => {
                 self.streamed.clear();
-                self.totals.add(reply);
-                if let Some(task) = self.tasks.last_mut() {
-                    task.totals.add(reply);
-                }
                 if let Some(step) = self.step_mut(*step) {
-                    step.totals.add(reply);
+                    step.totals.record(&event.kind);
                     step.millis += millis;
                 }
-                // Text with no call beside it is the answer, and `TaskEnded` brings that.
+                // Text with no call beside it is the answer, and `TaskEnded` adds that.
                 if !reply.calls.is_empty() && !reply.text.trim().is_empty() {
                     self.chat.push(ChatEntry::Remark(reply.text.trim().to_owned()));
                 }
             }
-            EventKind::CallBilled { purpose, usage, cost_usd, millis, .. } => {
+            EventKind::CallBilled { purpose, millis, .. } => {
                 if *purpose == Purpose::Failed {
                     self.streamed.clear();
                 }
                 if let Some(step) =
                     self.steps.iter_mut().rfind(|step| step.agent == agent).filter(|_| *purpose == Purpose::Typing)
                 {
-                    step.totals.bill(*usage, *cost_usd);
+                    step.totals.record(&event.kind);
                     step.millis += millis;
-                }
-                self.totals.bill(*usage, *cost_usd);
-                if let Some(task) = self.tasks.last_mut().filter(|task| task.status.is_none()) {
-                    task.totals.bill(*usage, *cost_usd);
                 }
             }
             EventKind::Validated { validation } => {
@@ -130,7 +127,7 @@ impl RunState {
                 let record = ActionRecord::new(proposal.clone());
                 match step.and_then(|number| self.step_mut(number)) {
                     Some(step) => {
-                        // Most steps have one action, and a vector would make room for four.
+                        // Most steps have one action, and a vector would allocate for four.
                         step.actions.reserve_exact(1);
                         step.actions.push(record);
                     }
@@ -164,8 +161,9 @@ impl RunState {
                 self.chat.push(ChatEntry::Person { text: answer.clone(), pending: false });
             }
             EventKind::Paused => {
-                (self.paused, self.stopped) = (true, None);
-                self.drop_step();
+                self.paused = true;
+                self.stopped = None;
+                self.abandon_step();
             }
             EventKind::Resumed => self.paused = false,
             EventKind::LimitsChanged { limits } => self.limits = *limits,
@@ -174,11 +172,13 @@ impl RunState {
                     task.status = Some(*status);
                     task.totals
                 });
-                let (status, text, totals) = (*status, answer.clone(), totals.unwrap_or_default());
-                let sources = self.evidence.behind(status, &text);
-                self.chat.push(ChatEntry::Answer { status, text, totals, sources });
-                self.drop_step();
-                (self.question, self.paused, self.stopped) = (None, false, None);
+                let totals = totals.unwrap_or_default();
+                let sources = self.evidence.sources_of(*status, answer);
+                self.chat.push(ChatEntry::Answer { status: *status, text: answer.clone(), totals, sources });
+                self.abandon_step();
+                self.question = None;
+                self.paused = false;
+                self.stopped = None;
             }
             EventKind::Notice { level, text } => self.chat.push(ChatEntry::Notice(*level, text.clone())),
             EventKind::RunEnded => (self.ended, self.phase) = (true, Phase::Idle),
@@ -195,8 +195,8 @@ impl RunState {
         }
     }
 
-    /// A held request goes on waiting, since the page goes on without the agent.
-    fn drop_step(&mut self) {
+    /// Withdraws the step's proposals. A held request still waits, since the page keeps running without the agent.
+    fn abandon_step(&mut self) {
         self.waiting.retain(|waiting| matches!(waiting.subject, Subject::Requests { .. }));
         self.plan.clear();
         self.streamed.clear();
@@ -204,10 +204,9 @@ impl RunState {
 
     fn reopen(&mut self, forked: Option<&ForkPoint>, has_task: bool) {
         // Whatever is not named here belonged to the process that has ended.
-        let Self { run, mode, limits, mut chat, mut tasks, steps, mut totals, evidence, to_retell, .. } =
-            std::mem::take(self);
+        let Self { mut chat, mut tasks, steps, mut totals, evidence, to_retell, .. } = std::mem::take(self);
         if let Some(task) = tasks.last_mut().filter(|_| has_task) {
-            // Its limits start anew.
+            // Its limits count from zero again.
             (task.status, task.totals) = (None, Totals::default());
         }
         let text = forked
@@ -216,7 +215,7 @@ impl RunState {
         if forked.is_some() {
             totals = Totals::default();
         }
-        *self = Self { run, mode, limits, chat, tasks, steps, totals, evidence, to_retell, ..Self::default() };
+        *self = Self { chat, tasks, steps, totals, evidence, to_retell, ..Self::default() };
     }
 
     fn step_mut(&mut self, number: u32) -> Option<&mut Step> {

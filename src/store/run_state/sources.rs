@@ -1,5 +1,5 @@
 //! The pages that an answer rests on, and the addresses in it that the run never saw. Both follow
-//! from the events alone, so no model can vouch for itself.
+//! from the events alone, so a model cannot invent a source.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -9,10 +9,10 @@ use std::{
 use serde::Serialize;
 use url::Url;
 
-use super::addresses::{dois, key, paths, written_in};
+use super::addresses::{dois_in, key, link_paths_in, urls_in};
 use crate::protocol::{
-    Action, Decision, Event, EventKind, Observation, Outcome, ProposalId, Span, Status, ToolName, parse_address, plain,
-    shorten, tool,
+    Action, ActionKind, Decision, Event, EventKind, Observation, Outcome, ProposalId, Span, Status, parse_address,
+    plain, shorten, tool,
 };
 
 /// Besides those that the answer cites.
@@ -45,23 +45,23 @@ pub struct Evidence {
     opened: HashMap<String, Source>,
     /// The hashes of keys, since a run passes very many links.
     mentioned: HashSet<u64>,
-    /// The keys of the pages that the task in hand read or took a note on.
+    /// The keys of the pages that the current task read or took a note on.
     used: Vec<String>,
-    agents: BTreeMap<u32, Place>,
+    agents: BTreeMap<u32, Location>,
     proposed: HashMap<ProposalId, Action>,
 }
 
 /// Where one agent is.
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Place {
+struct Location {
     url: String,
     tabs: Vec<String>,
     /// The page is what it last looked at in this task, and not a list of search results.
     in_use: bool,
     /// The key of the address that its last action opened, which may have redirected to the next page.
-    meant: Option<String>,
+    requested_key: Option<String>,
     /// The page did not load, and an error is shown under its address.
-    broken: bool,
+    load_failed: bool,
 }
 
 impl Source {
@@ -84,20 +84,20 @@ impl Sources {
 }
 
 impl Evidence {
-    pub fn take(&mut self, event: &Event) {
+    pub fn record(&mut self, event: &Event) {
         let agent = event.source.agent;
         match &event.kind {
-            EventKind::Observed { page, .. } => self.see(agent, page),
+            EventKind::Observed { page, .. } => self.add_page(agent, page),
             EventKind::TaskStarted { text } if event.source.parent.is_none() => {
                 self.used.clear();
                 self.agents.retain(|other, _| *other == agent);
                 self.agents.entry(agent).or_default().in_use = true;
-                self.hear(text);
+                self.add_mentions_in(text);
             }
             EventKind::MessageQueued { text } | EventKind::QuestionAnswered { answer: text }
                 if event.source.parent.is_none() =>
             {
-                self.hear(text);
+                self.add_mentions_in(text);
             }
             EventKind::Proposed { proposal, .. } => {
                 self.proposed.extend(proposal.action().map(|action| (proposal.id, action.clone())));
@@ -106,22 +106,25 @@ impl Evidence {
                 self.proposed.insert(*proposal, action.clone());
             }
             EventKind::Acted { proposal, outcome, .. } if let Some(action) = self.proposed.remove(proposal) => {
-                self.act(agent, &action, outcome);
+                self.add_outcome(agent, &action, outcome);
             }
             EventKind::Noted { .. } => {
-                self.used.extend(self.agents.get(&agent).filter(|place| place.in_use).map(|place| key(&place.url)));
+                self.used.extend(
+                    self.agents.get(&agent).filter(|location| location.in_use).map(|location| key(&location.url)),
+                );
             }
             _ => {}
         }
     }
 
     /// What the answer cites, then what the task read or took notes on, then where each agent ended.
-    pub fn behind(&self, status: Status, answer: &str) -> Sources {
+    pub fn sources_of(&self, status: Status, answer: &str) -> Sources {
         if !matches!(status, Status::Done | Status::Failed) {
             return Sources::default();
         }
-        let (mut sources, mut cited) = (Sources::default(), HashSet::new());
-        for address in written_in(answer) {
+        let mut sources = Sources::default();
+        let mut cited = HashSet::new();
+        for address in urls_in(answer) {
             let key = key(Url::parse(address).as_ref().map_or(address, Url::as_str));
             match self.opened.get(&key) {
                 _ if !cited.insert(key.clone()) => {}
@@ -133,7 +136,7 @@ impl Evidence {
                 None => sources.unseen.push(plain(address)),
             }
         }
-        let last = self.agents.values().filter(|place| place.in_use).map(|place| key(&place.url));
+        let last = self.agents.values().filter(|location| location.in_use).map(|location| key(&location.url));
         let mut used = Vec::new();
         for page in self.used.iter().cloned().chain(last).filter_map(|key| self.opened.get(&key)) {
             if !sources.pages.contains(page) && !used.contains(page) {
@@ -144,60 +147,63 @@ impl Evidence {
         sources
     }
 
-    fn see(&mut self, agent: u32, page: &Observation) {
-        let (place, own) =
-            (self.agents.entry(agent).or_insert(Place { in_use: true, ..Place::default() }), key(&page.url));
-        (place.url, place.tabs) = (page.url.clone(), page.tabs.iter().map(|tab| tab.url.clone()).collect());
-        let meant = place.meant.take();
-        if place.broken || !(page.url.starts_with("http") || page.url.starts_with("file:")) {
+    fn add_page(&mut self, agent: u32, page: &Observation) {
+        let location = self.agents.entry(agent).or_insert(Location { in_use: true, ..Location::default() });
+        location.url.clone_from(&page.url);
+        location.tabs = page.tabs.iter().map(|tab| tab.url.clone()).collect();
+        let requested_key = location.requested_key.take();
+        if location.load_failed || !(page.url.starts_with("http") || page.url.starts_with("file:")) {
             return;
         }
         let source = Source { url: plain(&page.url), title: plain(&shorten(&page.title, MAX_TITLE)), opened: true };
-        self.opened.extend(meant.into_iter().chain([own]).map(|key| (key, source.clone())));
+        self.opened.extend(requested_key.into_iter().chain([key(&page.url)]).map(|key| (key, source.clone())));
         let links = page.elements.iter().filter_map(|element| element.href.as_deref());
-        links.chain([page.url.as_str()]).for_each(|address| self.mention(address));
+        links.chain([page.url.as_str()]).for_each(|address| self.add_mention(address));
         for span in page.lines.iter().flatten() {
             if let Span::Text(text) = span {
-                self.hear(text);
+                self.add_mentions_in(text);
             }
         }
     }
 
-    fn act(&mut self, agent: u32, action: &Action, outcome: &Outcome) {
-        let place = self.agents.entry(agent).or_default();
-        let meant =
-            action.text("url").filter(|_| action.tool == ToolName::Navigate).and_then(|url| parse_address(url).ok());
+    fn add_outcome(&mut self, agent: u32, action: &Action, outcome: &Outcome) {
+        let location = self.agents.entry(agent).or_default();
         if outcome.navigated {
-            place.meant = meant.map(|url| key(url.as_str()));
-            place.broken = !outcome.ok || outcome.text.contains(Outcome::BAD_STATUS);
+            location.requested_key = match action.kind() {
+                ActionKind::Navigate { url, .. } => parse_address(url).ok().map(|url| key(url.as_str())),
+                _ => None,
+            };
+            location.load_failed = !outcome.ok || outcome.text.contains(Outcome::BAD_STATUS);
         }
-        let Outcome { ok: true, text: outcome, .. } = outcome else { return };
-        place.in_use = action.tool != ToolName::Search;
-        match &action.tool {
-            ToolName::Read => {
-                let tab = action.args.get("tab").and_then(|tab| place.tabs.get(tab.as_u64()?.checked_sub(1)? as usize));
-                let url = tab.unwrap_or(&place.url).clone();
+        let Outcome { ok: true, text, .. } = outcome else { return };
+        location.in_use = !matches!(action.kind(), ActionKind::Search { .. });
+        match action.kind() {
+            ActionKind::Read { tab, .. } => {
+                let tab = tab.and_then(|tab| location.tabs.get(tab.checked_sub(1)?));
+                let url = tab.unwrap_or(&location.url).clone();
                 self.used.push(key(&url));
                 let origin = Url::parse(&url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-                paths(outcome).for_each(|path| self.mention(&format!("{origin}{path}")));
-                self.hear(outcome);
+                link_paths_in(text).for_each(|path| self.add_mention(&format!("{origin}{path}")));
+                self.add_mentions_in(text);
             }
-            ToolName::Search => self.hear(outcome),
-            // What comes before the page is a model's answer.
-            ToolName::Browse => self.hear(outcome.rsplit_once("\nFinal page:").map_or("", |(_, page)| page)),
-            // These outcomes may repeat what a model wrote.
-            name if tool(name.as_str()).is_some() => {}
-            _ => self.hear(outcome),
+            // The rest of its text is a model's answer.
+            ActionKind::Browse { .. } => {
+                self.add_mentions_in(text.rsplit_once("\nFinal page:").map_or("", |(_, page)| page))
+            }
+            ActionKind::Search { .. } => self.add_mentions_in(text),
+            // The outcome of another built-in tool may repeat what a model wrote.
+            _ if tool(action.tool.as_str()).is_some() => {}
+            _ => self.add_mentions_in(text),
         }
     }
 
-    fn hear(&mut self, text: &str) {
-        written_in(text).for_each(|address| self.mention(address));
-        dois(text).for_each(|address| self.mention(&address));
+    fn add_mentions_in(&mut self, text: &str) {
+        urls_in(text).for_each(|address| self.add_mention(address));
+        dois_in(text).for_each(|address| self.add_mention(&address));
     }
 
-    /// Whoever cites an address may leave out its query, or all but its site.
-    fn mention(&mut self, address: &str) {
+    /// A citation of an address may leave out its query, or all but its site.
+    fn add_mention(&mut self, address: &str) {
         let key = key(address);
         let up_to = |marks: &[char]| key.split(marks).next().unwrap_or_default();
         self.mentioned.extend([&key, up_to(&['?']), up_to(&['/', '?'])].map(hash));

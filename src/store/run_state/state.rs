@@ -9,7 +9,7 @@ use crate::protocol::{
 };
 
 /// A step log needs only the start of an outcome, which for `read` is many pages long.
-const KEPT_OF_OUTCOME: usize = 500;
+const MAX_OUTCOME_CHARS: usize = 500;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RunState {
@@ -33,7 +33,7 @@ pub struct RunState {
     /// Proposals that wait for the user, oldest first.
     pub waiting: Vec<Proposal>,
     pub question: Option<String>,
-    /// That of the last question. See [`RunState::secret_for`].
+    /// The origin that the last question wanted a secret for. See [`RunState::secret_for`].
     pub(crate) secret_origin: Option<String>,
     /// The user has taken over the browser from the running task.
     pub paused: bool,
@@ -43,7 +43,7 @@ pub struct RunState {
     pub crew: Workers,
     pub evidence: Evidence,
     pub ended: bool,
-    /// So many of the next events happened before this process began.
+    /// How many of the next events are a resumed or forked run's past.
     pub to_retell: usize,
 }
 
@@ -162,7 +162,7 @@ impl ActionRecord {
     }
 
     pub(super) fn set_outcome(&mut self, outcome: &Outcome) {
-        let text = shorten(&outcome.text, KEPT_OF_OUTCOME).into_owned();
+        let text = shorten(&outcome.text, MAX_OUTCOME_CHARS).into_owned();
         self.outcome = Some(Outcome { text, image: None, twins: Vec::new(), final_page: None, ..*outcome });
     }
 }

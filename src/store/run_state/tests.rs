@@ -37,7 +37,7 @@ fn ended() -> Value {
 }
 
 #[test]
-fn cost_adds_up_by_step_task_and_run() {
+fn cost_adds_up_at_every_level() {
     let reply = |cost| json!({"usage": {"input": 100, "output": 10}, "cost_usd": cost});
     let first = [[started()].as_slice(), &step(1, reply(Some(0.01))), &step(2, reply(Some(0.02))), &[ended()]].concat();
     let state = fold(first.into_iter().chain([started()]).chain(step(3, reply(None))));
@@ -47,22 +47,35 @@ fn cost_adds_up_by_step_task_and_run() {
     assert_eq!(state.running_task().unwrap().totals.steps, 1);
 }
 
-#[test]
-fn a_decision_settles_its_own_proposal_and_an_edit_renames_it() {
+/// Two proposals of which the second is edited and run, and then an action with no step.
+fn after_an_edit() -> RunState {
     let action = json!({"tool": "wait", "args": {"seconds": 2}});
-    let state = fold(step(1, json!({})).into_iter().chain([
+    fold(step(1, json!({})).into_iter().chain([
         proposed(1, Some(1)),
         proposed(2, Some(1)),
         json!({"type": "decided", "proposal": 2, "decision": "edit", "action": action, "by": "person"}),
         json!({"type": "acted", "proposal": 2, "outcome": {"ok": true, "text": "x".repeat(9000)}, "millis": 100}),
         proposed(3, None),
-    ]));
-    assert_eq!(state.waiting.iter().map(|proposal| proposal.id.0).collect::<Vec<_>>(), [1]);
+    ]))
+}
+
+#[test]
+fn a_decision_settles_only_its_own_proposal() {
+    assert_eq!(after_an_edit().waiting.iter().map(|proposal| proposal.id.0).collect::<Vec<_>>(), [1]);
+}
+
+#[test]
+fn an_edited_action_shows_what_ran() {
+    let state = after_an_edit();
     let edited = &state.steps[0].actions[1];
     assert_eq!((edited.summary.as_str(), edited.proposal.summary.as_str()), ("wait 2", "back"));
     assert!(matches!(edited.decision, Some((Decision::Edit { .. }, Decider::Person))));
     assert_eq!((edited.outcome.as_ref().unwrap().text.chars().count(), state.steps[0].millis), (500, 1000));
-    assert_eq!(state.steps[1].number, None);
+}
+
+#[test]
+fn an_action_with_no_model_call_gets_a_step_of_its_own() {
+    assert_eq!(after_an_edit().steps[1].number, None);
 }
 
 #[test]
@@ -91,7 +104,7 @@ fn a_message_is_pending_until_it_is_read() {
 }
 
 #[test]
-fn a_refused_call_is_never_charged_to_a_step_of_the_person_s() {
+fn a_refused_call_is_never_charged_to_the_users_own_step() {
     let refused = json!({"type": "call_refused", "call": "click 9", "reason": "No tag."});
     let state = fold(step(1, json!({})).into_iter().chain([proposed(1, None), refused]));
     assert_eq!((state.steps[0].refused.len(), state.steps[1].refused.len()), (1, 0));

@@ -11,19 +11,19 @@ use crate::protocol::{
 pub struct Workers {
     /// The first agent's role, if it leads others.
     pub leader: Option<String>,
-    /// Those of the latest task.
+    /// The workers of the latest task.
     pub workers: Vec<Worker>,
     pub todo: Vec<Todo>,
     /// The agent whose page, plan, text and phase are the run's.
     pub shown: u32,
-    /// The one that the user chose. Otherwise it is whoever needs them.
+    /// The one that the user chose. Otherwise the agent that needs the user is shown.
     pub pinned: Option<u32>,
-    /// The last that asked a question or stopped at a breakpoint.
-    calling: u32,
+    /// The last agent that asked a question or stopped at a breakpoint.
+    last_asker: u32,
     /// The workers' proposals that may still wait.
     proposers: BTreeMap<ProposalId, u32>,
-    /// Those of the agents that are not shown.
-    scenes: BTreeMap<u32, Scene>,
+    /// The views of the agents that are not shown.
+    hidden: BTreeMap<u32, AgentView>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,7 +40,7 @@ pub struct Worker {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Scene {
+struct AgentView {
     page: Option<Arc<Observation>>,
     plan: Vec<Action>,
     streamed: String,
@@ -83,50 +83,51 @@ impl RunState {
 
     /// Whether `agent` waits for the user.
     pub fn is_waiting(&self, agent: u32) -> bool {
-        self.waiting.iter().any(|proposal| self.crew.proposer(proposal.id) == agent) || self.caller() == Some(agent)
+        self.waiting.iter().any(|proposal| self.crew.proposer(proposal.id) == agent) || self.asker() == Some(agent)
     }
 
     pub fn phase_of(&self, agent: u32) -> Phase {
-        self.crew.scenes.get(&agent).map_or(self.phase, |scene| scene.phase)
+        self.crew.hidden.get(&agent).map_or(self.phase, |view| view.phase)
     }
 
     pub fn page_of(&self, agent: u32) -> Option<&Observation> {
-        self.crew.scenes.get(&agent).map_or(&self.page, |scene| &scene.page).as_deref()
+        self.crew.hidden.get(&agent).map_or(&self.page, |view| &view.page).as_deref()
     }
 
-    /// Stays with one agent, or with `None` goes to whichever needs the user.
+    /// Keeps one agent shown. With `None`, whichever needs the user is shown.
     pub fn pin(&mut self, agent: Option<u32>) {
         self.crew.pinned = agent;
-        self.refocus(self.crew.shown);
+        self.choose_shown(self.crew.shown);
     }
 
-    pub(super) fn refocus(&mut self, before: u32) {
+    pub(super) fn choose_shown(&mut self, before: u32) {
         let running = || self.crew.workers.iter().filter(|worker| worker.is_running()).map(|worker| worker.agent);
         let waiting = self.waiting.first().map(|proposal| self.crew.proposer(proposal.id));
         let busy = running().find(|agent| *agent == before).or_else(|| running().next());
-        self.show(self.crew.pinned.or(waiting).or(self.caller()).or(busy).unwrap_or(0));
+        self.show(self.crew.pinned.or(waiting).or(self.asker()).or(busy).unwrap_or(0));
     }
 
     pub(super) fn show(&mut self, agent: u32) {
         if agent == self.crew.shown {
             return;
         }
-        let mut scene = self.crew.scenes.remove(&agent).unwrap_or_default();
-        std::mem::swap(&mut scene.page, &mut self.page);
-        std::mem::swap(&mut scene.plan, &mut self.plan);
-        std::mem::swap(&mut scene.streamed, &mut self.streamed);
-        std::mem::swap(&mut scene.phase, &mut self.phase);
-        std::mem::swap(&mut scene.phase_since, &mut self.phase_since);
-        self.crew.scenes.insert(std::mem::replace(&mut self.crew.shown, agent), scene);
+        let mut view = self.crew.hidden.remove(&agent).unwrap_or_default();
+        std::mem::swap(&mut view.page, &mut self.page);
+        std::mem::swap(&mut view.plan, &mut self.plan);
+        std::mem::swap(&mut view.streamed, &mut self.streamed);
+        std::mem::swap(&mut view.phase, &mut self.phase);
+        std::mem::swap(&mut view.phase_since, &mut self.phase_since);
+        self.crew.hidden.insert(std::mem::replace(&mut self.crew.shown, agent), view);
     }
 
-    fn caller(&self) -> Option<u32> {
-        (self.question.is_some() || self.stopped.is_some()).then_some(self.crew.calling)
+    fn asker(&self) -> Option<u32> {
+        (self.question.is_some() || self.stopped.is_some()).then_some(self.crew.last_asker)
     }
 
-    /// Says whether that was all of `event`. Its agent must be the one that is shown.
+    /// Returns `true` if the event is a worker's own and must not be applied to the run. Its agent must be the one shown.
     pub(super) fn apply_to_workers(&mut self, event: &Event) -> bool {
-        let (agent, role, crew) = (event.source.agent, &event.source.role, &mut self.crew);
+        let Source { agent, ref role, .. } = event.source;
+        let crew = &mut self.crew;
         if matches!(role.as_str(), "planner" | "supervisor") && crew.leader.is_none() {
             crew.leader = Some(role.clone());
         }
@@ -134,7 +135,7 @@ impl RunState {
             (EventKind::TaskStarted { .. }, _) => *crew = Workers { leader: crew.leader.take(), ..Workers::default() },
             (EventKind::TaskEnded { .. }, _) => crew.pinned = None,
             (EventKind::TodoChanged { items }, _) => crew.todo.clone_from(items),
-            (EventKind::QuestionAsked { .. } | EventKind::BreakpointHit { .. }, _) => crew.calling = agent,
+            (EventKind::QuestionAsked { .. } | EventKind::BreakpointHit { .. }, _) => crew.last_asker = agent,
             (EventKind::WorkerHired { goal, .. }, _) => {
                 let name = worker_name(&event.source);
                 if let Some(step) = self.steps.iter_mut().rfind(|step| step.agent == 0 && step.number.is_some()) {
@@ -154,7 +155,7 @@ impl RunState {
                 }
                 crew.pinned.take_if(|pinned| *pinned == agent);
                 self.withdraw(agent, |_| true);
-                self.question.take_if(|_| self.crew.calling == agent);
+                self.question.take_if(|_| self.crew.last_asker == agent);
                 self.phase = Phase::Idle;
             }
             // The run is paused, and has its model, when its first agent says so.
@@ -171,7 +172,7 @@ impl RunState {
 
     fn withdraw(&mut self, agent: u32, which: impl Fn(&Proposal) -> bool) {
         self.waiting.retain(|proposal| self.crew.proposer(proposal.id) != agent || !which(proposal));
-        self.stopped.take_if(|_| self.crew.calling == agent);
+        self.stopped.take_if(|_| self.crew.last_asker == agent);
         self.plan.clear();
         self.streamed.clear();
     }
