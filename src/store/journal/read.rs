@@ -10,7 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{FORMAT, Tail, blob_file, events_file, newer_format, run_name};
-use crate::protocol::{BlobId, Event, EventKind, Observation, ObservationId, Source};
+use crate::protocol::{BlobId, Event, EventKind, Observation, ObservationId, Outcome, Source};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ReadError {
@@ -165,10 +165,21 @@ impl Journal {
 }
 
 fn parse_line(line: &[u8]) -> Option<Entry> {
-    if let Ok(event) = serde_json::from_slice(line) {
+    if let Ok(mut event) = serde_json::from_slice::<Event>(line) {
+        if let EventKind::Acted { outcome, .. } = &mut event.kind {
+            upgrade(outcome);
+        }
         return Some(Entry { event, page: None });
     }
     let ObservedLine { at, source, inherited, id, page, .. } = serde_json::from_slice(line).ok()?;
     let kind = EventKind::Observed { id, page: Arc::default() };
     Some(Entry { event: Event { at, source, inherited, kind }, page: Some(page) })
+}
+
+/// The first release stored these two facts only in an outcome's text. Its wording is fixed, whatever today's is.
+fn upgrade(outcome: &mut Outcome) {
+    outcome.http_error |= outcome.navigated && outcome.text.contains("The server answered with");
+    if outcome.final_page.is_none() && outcome.text.starts_with("Status: ") {
+        outcome.final_page = outcome.text.rsplit_once("\nFinal page:").map(|(_, page)| page.to_owned());
+    }
 }

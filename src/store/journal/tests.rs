@@ -45,6 +45,22 @@ fn a_journal_of_format_1_still_loads() {
 }
 
 #[test]
+fn an_outcome_of_the_first_release_gets_the_facts_that_only_its_text_held() {
+    for (text, http_error, final_page) in [
+        ("The server answered with 404 Not Found.", true, None),
+        ("Status: done\nAt nine.\n\nFinal page:\nHours", false, Some("\nHours")),
+        ("Now at https://shop.example/", false, None),
+    ] {
+        let run = TempDir::new().unwrap();
+        let outcome = json!({"ok": true, "text": text, "navigated": true});
+        let line = json!({"at": 0, "agent": 0, "role": "executor", "type": "acted", "proposal": 1, "outcome": outcome, "millis": 0});
+        fs::write(events_file(run.path()), line.to_string()).unwrap();
+        let EventKind::Acted { outcome, .. } = read(run.path()).remove(0).kind else { panic!("{text}") };
+        assert_eq!((outcome.http_error, outcome.final_page.as_deref()), (http_error, final_page));
+    }
+}
+
+#[test]
 fn folding_the_journal_gives_the_live_state() {
     let (data, (listener, mut received)) = (TempDir::new().unwrap(), mpsc::unbounded_channel());
     let recorder = Recorder::new(data.path(), Some(listener));

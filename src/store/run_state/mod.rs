@@ -173,7 +173,7 @@ impl RunState {
                     task.totals
                 });
                 let totals = totals.unwrap_or_default();
-                let sources = self.evidence.sources_of(*status, answer);
+                let sources = self.evidence.behind(*status, answer);
                 self.chat.push(ChatEntry::Answer { status: *status, text: answer.clone(), totals, sources });
                 self.abandon_step();
                 self.question = None;

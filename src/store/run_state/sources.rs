@@ -118,7 +118,7 @@ impl Evidence {
     }
 
     /// What the answer cites, then what the task read or took notes on, then where each agent ended.
-    pub fn sources_of(&self, status: Status, answer: &str) -> Sources {
+    pub fn behind(&self, status: Status, answer: &str) -> Sources {
         if !matches!(status, Status::Done | Status::Failed) {
             return Sources::default();
         }
@@ -173,7 +173,7 @@ impl Evidence {
                 ActionKind::Navigate { url, .. } => parse_address(url).ok().map(|url| key(url.as_str())),
                 _ => None,
             };
-            location.load_failed = !outcome.ok || outcome.text.contains(Outcome::BAD_STATUS);
+            location.load_failed = !outcome.ok || outcome.http_error;
         }
         let Outcome { ok: true, text, .. } = outcome else { return };
         location.in_use = !matches!(action.kind(), ActionKind::Search { .. });
@@ -187,9 +187,7 @@ impl Evidence {
                 self.add_mentions_in(text);
             }
             // The rest of its text is a model's answer.
-            ActionKind::Browse { .. } => {
-                self.add_mentions_in(text.rsplit_once("\nFinal page:").map_or("", |(_, page)| page))
-            }
+            ActionKind::Browse { .. } => self.add_mentions_in(outcome.final_page.as_deref().unwrap_or_default()),
             ActionKind::Search { .. } => self.add_mentions_in(text),
             // The outcome of another built-in tool may repeat what a model wrote.
             _ if tool(action.tool.as_str()).is_some() => {}
