@@ -51,12 +51,12 @@ pub async fn ask_model<'a>(
         Picture::None if !agent.settings.vision => None,
         Picture::None | Picture::Stale => agent.screenshot().await?,
     };
-    for notice in agent.gate.take_news() {
+    for notice in agent.gate.session.take_notices() {
         agent.conversation.remark("browser", &notice);
     }
     let reply = StepCall { agent, model, view, picture, stand_in: stand_in.map(|it| it as _) }.run().await?;
     agent.control.breakpoints.begin_reply(agent.control.steps.current(), view.page.clone());
-    agent.gate.expire();
+    agent.gate.session.expire();
     Ok(reply)
 }
 
@@ -142,7 +142,7 @@ impl StepCall<'_> {
         let recorder = self.recorder();
         let page = &*self.view.page;
         let stand_ins = self.stand_in.as_mut().map(|it| it.request(self.agent, page, edited_page.as_deref()));
-        let replacement = edited_page.or_else(|| (!self.agent.gate.has_browser()).then(|| NO_PAGE.into()));
+        let replacement = edited_page.or_else(|| (!self.agent.gate.session.has_browser()).then(|| NO_PAGE.into()));
         let shown_page = replacement.is_none().then_some(page);
         let page_text = replacement.unwrap_or_else(|| prompt::page(page));
         let Agent { prompt: builder, conversation, .. } = &mut *self.agent;
@@ -204,7 +204,7 @@ pub fn record_reply(agent: &Agent, recorder: &Recorder, reply: &Reply, millis: u
 
 /// Learns the secrets that `reply` would type, so that no event shows them.
 pub fn capture_secrets(agent: &Agent, reply: &Reply) {
-    let Some(view) = agent.gate.last_view() else { return };
+    let Some(view) = agent.gate.session.last_view() else { return };
     for mut action in reply.calls.iter().filter_map(|call| agent.prompt.tools.parse(call).ok()) {
         agent.recorder.secrets().capture(&mut action, &view.page, false);
     }

@@ -27,7 +27,6 @@ pub use self::{
     at_breakpoint::apply_changes,
     ending::{Detail, Halt, TaskEnding},
     may_have_sent::may_have_sent,
-    takeover::submit_on_last_view,
     task::{begin_task, finish_task},
 };
 use self::{
@@ -77,20 +76,20 @@ pub struct Agent {
 /// Each of the waits here handles the user's commands, and halts if one pauses or stops the task.
 impl Agent {
     pub async fn observe(&mut self) -> Result<View, Halt> {
-        let view = self.control.try_during(self.gate.observe()).await;
+        let view = self.control.try_during(self.gate.session.observe()).await;
         self.budget.stopwatch().discount(self.gate.waited());
         view
     }
 
     /// Use this after a wait in which the page may have changed or the browser may have died.
     pub async fn observe_afresh(&mut self) -> Result<View, Halt> {
-        let view = self.control.try_during(self.gate.observe_afresh()).await;
+        let view = self.control.try_during(self.gate.session.observe_afresh()).await;
         self.budget.stopwatch().discount(self.gate.waited());
         view
     }
 
     pub async fn screenshot(&mut self) -> Result<Option<Jpeg>, Halt> {
-        self.control.try_during(self.gate.screenshot()).await
+        self.control.try_during(self.gate.session.screenshot()).await
     }
 
     /// Takes an action through its approval to its outcome.
@@ -103,7 +102,7 @@ impl Agent {
     /// Halts at a limit, unless the user raises it.
     pub async fn reserve(&mut self, expense: budget::Expense<'_>) -> Result<(), Halt> {
         if self.control.try_during(self.budget.reserve(expense)).await? == budget::Reserved::AfterRaise {
-            self.gate.expire();
+            self.gate.session.expire();
         }
         Ok(())
     }

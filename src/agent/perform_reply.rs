@@ -104,7 +104,7 @@ impl CallRunner<'_> {
         let tools = &self.agent.prompt.tools;
         let actions = actions.iter().filter(|action| action.tool != ToolName::Note);
         let actions: Vec<_> = actions.take_while(|action| tools.needs_gate(action)).cloned().collect();
-        self.agent.gate.expect(self.agent.control.steps.current(), &actions);
+        self.agent.gate.set_plan(self.agent.control.steps.current(), &actions);
         if !actions.is_empty() {
             self.agent.recorder.emit(EventKind::Planned { actions });
         }
@@ -138,7 +138,7 @@ impl CallRunner<'_> {
 
     async fn propose(&mut self, mut action: Action) -> Result<Next, Halt> {
         let (agent, page) = (&mut *self.agent, &self.view.page);
-        let current_page = agent.gate.last_view().map(|view| view.page);
+        let current_page = agent.gate.session.last_view().map(|view| view.page);
         if let Some(refusal) = current_page.and_then(|page| agent.prompt.tools.refuse_resend(&action, &page)) {
             return Ok(Next::Refuse(refusal.into()));
         }
@@ -186,7 +186,7 @@ impl CallRunner<'_> {
     }
 
     async fn ask_user(&mut self, question: &str, is_secret: bool) -> Result<Next, Halt> {
-        let page = self.agent.gate.last_view().map(|view| view.page).unwrap_or_default();
+        let page = self.agent.gate.session.last_view().map(|view| view.page).unwrap_or_default();
         let secret_for = match is_secret.then(|| Secrets::origin_to_ask_for(&page)).transpose() {
             Ok(origin) => origin,
             Err(refusal) => return Ok(Next::Refuse(refusal.to_string())),

@@ -8,8 +8,8 @@ use super::{
     prompt::Picture,
 };
 use crate::{
-    gate::{Gate, GateError, Proposer, Submitted},
-    protocol::{Action, Author, EventKind, Level, Outcome, ToolName, plain, shorten},
+    gate::{Proposer, Submitted},
+    protocol::{Action, Author, EventKind, Level, Outcome, plain, shorten},
 };
 
 /// How many of the pages that the user visited the model is told of.
@@ -51,7 +51,7 @@ impl Agent {
         while answer.is_none() && self.control.is_attended() {
             match self.control.watch(&mut self.gate, &mut |address| visited.add(address)).await? {
                 UserInput::Say(text) if let Some(origin) = &secret_for => {
-                    let page = self.gate.last_view().map(|view| view.page).unwrap_or_default();
+                    let page = self.gate.session.last_view().map(|view| view.page).unwrap_or_default();
                     answer = Some(self.recorder.secrets().keep_answer(&text, origin, &page));
                 }
                 UserInput::Say(text) => answer = Some(text),
@@ -69,7 +69,7 @@ impl Agent {
         }
         let used_browser = self.control.is_paused() || visited.0.len() > 1;
         self.control.set_paused(false);
-        self.gate.expire();
+        self.gate.session.expire();
         if used_browser {
             self.take_back(visited).await?;
         }
@@ -79,7 +79,7 @@ impl Agent {
     /// Runs the user's own action, and keeps it for the model's next step.
     pub async fn run_users_action(&mut self, mut action: Action) -> Result<(), Stop> {
         // The gate masks the action too, but the model is told the line as it is here.
-        if let Some(view) = self.gate.last_view() {
+        if let Some(view) = self.gate.session.last_view() {
             self.recorder.secrets().capture(&mut action, &view.page, true);
         }
         if self.gate.is_paid(&action)
@@ -89,7 +89,7 @@ impl Agent {
             return Ok(());
         }
         let line = action.line();
-        let submitted = self.control.queue_during(submit_on_last_view(&mut self.gate, action, Proposer::Person)).await;
+        let submitted = self.control.queue_during(self.gate.submit_directly(action, Proposer::Person)).await;
         if submitted.is_err() && self.gate.abandon() {
             self.conversation
                 .say(Author::ForUser, &format!("The user began `{line}` in the browser, then stopped it."));
@@ -97,7 +97,7 @@ impl Agent {
         match submitted? {
             Ok(Submitted::Ran(Outcome { text, .. }) | Submitted::Edited(_, Outcome { text, .. })) => {
                 self.conversation.note_users_action(&line, &text);
-                self.control.queue_during(self.gate.catch_up()).await?;
+                self.control.queue_during(self.gate.session.refresh()).await?;
             }
             Ok(Submitted::Rejected(_)) => {}
             Ok(Submitted::Refused(reason)) => self.recorder.notice(Level::Warning, reason.to_string()),
@@ -107,7 +107,7 @@ impl Agent {
     }
 
     pub async fn open_window(&mut self) -> Result<(), Stop> {
-        if let Err(error) = self.control.queue_during(self.gate.open_window()).await? {
+        if let Err(error) = self.control.queue_during(self.gate.session.open_window()).await? {
             self.recorder.notice(Level::Warning, format!("No window was opened. {error}"));
         }
         self.control.note_window_problem(&self.gate);
@@ -116,12 +116,12 @@ impl Agent {
 
     pub fn hand_over(&mut self) {
         self.control.set_paused(true);
-        self.gate.hand_over();
+        self.gate.session.hand_over();
     }
 
     /// Tells the model where the user went. Their typed actions are in the conversation already.
     async fn take_back(&mut self, mut visited: VisitedPages) -> Result<(), Halt> {
-        let view = self.control.queue_during(self.gate.observe_afresh()).await?;
+        let view = self.control.queue_during(self.gate.session.observe_afresh()).await?;
         let page = view?.page;
         visited.add(&page.url);
         let text = format!(
@@ -134,20 +134,6 @@ impl Agent {
         self.conversation.say(Author::ForUser, &text);
         Ok(())
     }
-}
-
-/// Submits an action that no model of ours proposed, against the page that was last shown.
-pub async fn submit_on_last_view(gate: &mut Gate, action: Action, by: Proposer) -> Result<Submitted, GateError> {
-    if let Some(view) = gate.last_view() {
-        return gate.submit(action, &view, by).await;
-    }
-    let is_relaunch = gate.has_shown_a_page();
-    let view = gate.observe().await?;
-    // The same tag or pixel may mean something else in the new browser.
-    if is_relaunch && !matches!(&action.tool, ToolName::Navigate | ToolName::Wait) {
-        return Ok(Submitted::Refused(format!("`{}` was not run: the page it meant is gone.", action.discreet_line())));
-    }
-    gate.submit(action, &view, by).await
 }
 
 /// The pages that the browser has shown while the user had it.

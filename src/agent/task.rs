@@ -133,7 +133,7 @@ pub async fn check_progress(agent: &mut Agent) -> Result<(), Halt> {
         Progress::Fine => {}
         Progress::Unclear => {
             agent.control.during(tokio::time::sleep(WATCH_TIME)).await?;
-            agent.gate.expire();
+            agent.gate.session.expire();
             let later = agent.observe().await?.page;
             agent.task.stall.saw_idle(&page, &later);
         }

@@ -1,160 +1,230 @@
 //! An action's way through the gate: admitted, ruled on, decided, checked again, and only then run.
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use super::{
-    Gate, GateError, Proposer, Ranking, Submitted, View, destination,
-    page_change::{self, Change},
-    policy::{ActionContext, Turn, Verdict},
-    risk, sites, web_search,
+    ActionRefusal, Gate, GateError, Ranking, View,
+    approval::page_change::{self, Change},
+    destination,
+    policy::{LastAction, Verdict},
+    risk, sites,
 };
-use crate::protocol::{
-    Action, Decider, Decision, EventKind, Outcome, Phase, Proposal, ProposalId, Rule, Subject, ToolName, parse_address,
+use crate::{
+    protocol::{
+        Action, ActionKind, Decider, Decision, EventKind, Outcome, Phase, Proposal, ProposalId, Subject, parse_address,
+    },
+    store::journal::JournalError,
 };
 
-/// An action as it stands, which an edit or a change of the page may alter.
-struct Pending {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Proposer {
+    Model {
+        step: u32,
+    },
+    /// An MCP client, or a planner that names a worker's first page. Neither is trusted more than a model.
+    Caller,
+    /// The user, for whom typing an action is its approval.
+    Person,
+    /// A recipe, which the mode and the rules treat as they would a model.
+    Replay,
+    /// A continued run that repeats an action to get back to its page. Only the user lets it send anything.
+    Repeat {
+        /// The action itself looks as if it sends.
+        sends: bool,
+    },
+}
+
+impl Proposer {
+    pub(super) fn step(self) -> Option<u32> {
+        if let Self::Model { step } = self { Some(step) } else { None }
+    }
+}
+
+/// What became of a proposed action.
+#[derive(Debug)]
+pub enum Submitted {
+    /// Nobody was asked.
+    Refused(ActionRefusal),
+    Rejected(Option<String>),
+    Ran(Outcome),
+    /// The user's action ran in its place.
+    Edited(Action, Outcome),
+}
+
+/// An action on its way, which an edit or a change of the page may alter.
+struct Submission {
     action: Action,
     /// The observation whose tags it uses.
     seen: View,
     by: Proposer,
+    /// What changed on the page while the user decided its previous proposal.
     changed: Option<String>,
     edited: bool,
     /// Only for its first proposal, since the candidates belong to the page as it was.
     ranking: Ranking,
 }
 
+/// An action that may run.
+struct Approved {
+    proposal: ProposalId,
+    /// The page that the user decided on, if they were asked. It must still hold.
+    shown: Option<View>,
+    grants: LastAction,
+    /// Whether the decision reached the journal.
+    written: Result<(), JournalError>,
+}
+
+enum Decided {
+    Approved(Box<Approved>),
+    NotRun(Submitted),
+}
+
 impl Gate {
     /// Takes an action through its decision to its outcome. `seen` is what its proposer saw.
     /// A caller that drops this future must call [`Gate::abandon`].
     pub async fn submit(&mut self, mut action: Action, seen: &View, by: Proposer) -> Result<Submitted, GateError> {
-        let ranking = std::mem::take(&mut self.ranking);
-        if by.step() == Some(self.plan.0) {
-            self.plan.1.pop_front();
-        }
+        let ranking = self.plan.advance(by.step());
         self.recorder.secrets().capture(&mut action, &seen.page, by == Proposer::Person);
-        if let Err(reason) = self.admit(&action, &seen.page, by).await {
-            return Ok(self.refuse(&action, by, reason));
+        let mut submission = Submission { action, seen: seen.clone(), by, changed: None, edited: false, ranking };
+        if let Err(refusal) = self.policy.admit(&submission.action, &seen.page, by).await {
+            return Ok(self.refuse(&submission, refusal));
         }
         // A proposal is put to the user only once there is a browser to run it.
-        self.session.browser(&self.recorder).await?;
+        self.session.driver().await?;
         // A request that the action before left behind is decided first.
-        if by != Proposer::Person && self.held.cleared().await {
-            self.expire();
+        if by != Proposer::Person && self.held.until_empty().await {
+            self.session.expire();
         }
-        let mut pending = Pending { action, seen: seen.clone(), by, changed: None, edited: false, ranking };
         loop {
-            if let Some(submitted) = self.propose_once(&mut pending).await? {
-                return Ok(submitted);
+            let approved = match self.decide(&mut submission).await? {
+                Decided::Approved(approved) => *approved,
+                Decided::NotRun(submitted) => return Ok(submitted),
+            };
+            match self.change_since(&approved, &submission.action).await? {
+                None => return self.run(approved, &submission).await,
+                Some((Change::Altered(what), now)) => {
+                    self.executor.record_not_run(approved.proposal, format!("Nothing ran: {what}."));
+                    submission.seen = now;
+                    submission.changed = Some(what);
+                }
+                Some((Change::Replaced(what), _)) => {
+                    let reason = format!("Nothing ran: while the user decided, {what}.");
+                    return Ok(submission.result(self.executor.record_not_run(approved.proposal, reason)));
+                }
             }
         }
     }
 
-    /// Proposes the case once. `None` if the page changed under the user, so that it comes back.
-    async fn propose_once(&mut self, pending: &mut Pending) -> Result<Option<Submitted>, GateError> {
-        let basis = self.basis(pending).await?;
-        let (verdict, mut turn) = self.rule(pending, &basis, pending.by);
+    /// Submits an action that no model of ours proposed, against the page that was last shown.
+    pub async fn submit_directly(&mut self, action: Action, by: Proposer) -> Result<Submitted, GateError> {
+        if let Some(seen) = self.session.last_view() {
+            return self.submit(action, &seen, by).await;
+        }
+        let is_relaunch = self.session.has_observed();
+        let seen = self.session.observe().await?;
+        // The same tag or pixel may mean something else in the new browser.
+        if is_relaunch && !matches!(action.kind(), ActionKind::Navigate { .. } | ActionKind::Wait { .. }) {
+            return Ok(Submitted::Refused(ActionRefusal::PageGone(action.discreet_line())));
+        }
+        self.submit(action, &seen, by).await
+    }
+
+    /// Proposes the action once, and records the decision of a rule, the mode or the user.
+    async fn decide(&mut self, submission: &mut Submission) -> Result<Decided, GateError> {
+        let step = submission.by.step();
+        let mut basis = self.basis(submission).await?;
+        let needs_user = submission.changed.is_some() || submission.ranking.doubt.is_some();
+        let (verdict, mut grants) = self.policy.rule_action(&submission.action, &basis.page, submission.by, needs_user);
+        let asks = matches!(verdict, Verdict::Ask(_));
         // In the middle of a plan, the user sees a newer page than the model did.
-        let shown = self.view.clone().unwrap_or_else(|| basis.clone());
-        if matches!(verdict, Verdict::Ask { .. })
+        let shown = self.session.last_view().unwrap_or_else(|| basis.clone());
+        if asks
             && let Some(Change::Altered(what) | Change::Replaced(what)) =
-                page_change::change(&pending.action, &basis.page, &shown.page)
+                page_change::between(&submission.action, &basis.page, &shown.page)
         {
-            return Ok(Some(self.refuse(&pending.action, pending.by, format!("Since you saw the page, {what}."))));
+            return Ok(Decided::NotRun(self.refuse(submission, ActionRefusal::PageChanged(what))));
         }
-        let mut proposal = propose(self.policy.approvals.next_id(), &pending.action, &basis);
-        proposal.changed = pending.changed.take();
-        let Ranking { candidates, doubt } = std::mem::take(&mut pending.ranking);
-        proposal.candidates = candidates;
-        if let Some(service) = web_search::query(&pending.action).and(self.policy.services.address()) {
-            proposal.site = sites::name(service);
-        }
-        let (id, step, asks) = (proposal.id, pending.by.step(), matches!(verdict, Verdict::Ask { .. }));
+
+        let Ranking { candidates, doubt } = std::mem::take(&mut submission.ranking);
+        let mut proposal =
+            Proposal { changed: submission.changed.take(), candidates, ..self.proposal(&submission.action, &basis) };
+        let id = proposal.id;
         if asks {
-            self.shown_form = self.form_ahead(&pending.action, step, &basis).await;
-            proposal.form = self.shown_form.as_ref().map(|form| form.describe(&self.recorder.secrets()));
+            let form = self.plan.show_next_form(&mut self.session, &submission.action, step, &basis.page).await;
+            proposal.form = form.map(|form| form.describe(&self.recorder.secrets()));
         }
-        let submits = proposal.element().is_some_and(|element| risk::submits(&pending.action, element));
+        let submits = proposal.element().is_some_and(|element| risk::submits(&submission.action, element));
         if submits && (asks || matches!(verdict, Verdict::Pass(Decider::Plan))) {
-            turn.form = self.shown_form.take();
+            grants.form = self.plan.take_shown_form();
         }
 
         let (mut decision, by) = match verdict {
             Verdict::Deny(rule) => {
                 self.recorder.emit(EventKind::Proposed { step, proposal, waiting: false });
-                let (decision, by) = (Decision::Reject { reason: None }, Decider::Rule(rule.to_string()));
-                self.recorder.emit(EventKind::Decided { proposal: id, decision, by });
-                return Ok(Some(Submitted::Refused(forbidden(&rule))));
+                let decision = Decision::Reject { reason: None };
+                self.recorder.emit(EventKind::Decided { proposal: id, decision, by: Decider::Rule(rule.to_string()) });
+                return Ok(Decided::NotRun(Submitted::Refused(ActionRefusal::Denied(rule))));
             }
             Verdict::Pass(by) => {
                 self.recorder.emit(EventKind::Proposed { step, proposal, waiting: false });
                 (Decision::Approve, by)
             }
-            Verdict::Ask { mut reasons, allows } => {
-                reasons.extend(doubt);
-                (self.ask(Proposal { reasons, allows, ..proposal }, step, &shown).await?, Decider::Person)
+            Verdict::Ask(question) => {
+                proposal.reasons = question.reasons.into_iter().chain(doubt).collect();
+                proposal.allows = question.allows;
+                (self.ask(proposal, step, &shown).await?, Decider::Person)
             }
         };
         if let Decision::Edit { action } = &mut decision {
             self.recorder.secrets().capture(action, &shown.page, true);
         }
         let written = self.recorder.commit(EventKind::Decided { proposal: id, decision: decision.clone(), by });
-        let mut basis = basis;
+
         match decision {
-            Decision::Reject { reason } => {
-                self.picked = self.policy.approvals.take_pick(id);
-                return Ok(Some(Submitted::Rejected(reason)));
-            }
             Decision::Approve => {}
+            Decision::Reject { reason } => {
+                self.plan.picked = self.policy.approvals.take_pick(id);
+                return Ok(Decided::NotRun(Submitted::Rejected(reason)));
+            }
             Decision::Edit { action } => {
-                (pending.action, pending.seen, pending.edited, basis) = (action, shown.clone(), true, shown);
-                turn = Turn::after(step);
-                if let Err(reason) = self.admit_edit(pending).await {
-                    return Ok(Some(pending.ends(self.conclude(id, Outcome::failed(reason), Duration::ZERO))));
+                submission.action = action;
+                submission.edited = true;
+                submission.seen = shown.clone();
+                basis = shown;
+                grants = LastAction::of_step(step);
+                if let Err(refusal) = self.policy.admit_edit(&submission.action, &basis.page).await {
+                    return Ok(Decided::NotRun(submission.result(self.executor.record_not_run(id, refusal.into()))));
                 }
             }
         }
-        if asks && written.is_ok() {
-            match self.recheck(id, pending, &basis).await? {
-                Some((Change::Altered(what), now)) => {
-                    self.conclude(id, Outcome::failed(format!("Nothing ran: {what}.")), Duration::ZERO);
-                    (pending.seen, pending.changed) = (now, Some(what));
-                    return Ok(None);
-                }
-                Some((Change::Replaced(what), _)) => {
-                    let outcome = Outcome::failed(format!("Nothing ran: while the user decided, {what}."));
-                    return Ok(Some(pending.ends(self.conclude(id, outcome, Duration::ZERO))));
-                }
-                None => {}
-            }
-        }
-        self.policy.begin(pending.by, turn);
-        self.held.take_unattended();
-        let outcome = self.perform(id, &pending.action, &pending.seen.page, written).await;
-        self.policy.acted();
-        if self.held.take_unattended() {
-            return Err(GateError::Unattended);
-        }
-        Ok(Some(pending.ends(outcome?)))
+        Ok(Decided::Approved(Box::new(Approved { proposal: id, shown: asks.then_some(basis), grants, written })))
     }
 
     /// The observation that says what an action will reach. For one that names no tag, that is the
     /// page as it is now, since the focus or a dialog may have moved since its proposer looked.
-    async fn basis(&mut self, pending: &Pending) -> Result<View, GateError> {
-        let aims_itself = matches!(
-            &pending.action.tool,
-            ToolName::Press | ToolName::ClickAt | ToolName::Dialog | ToolName::Back | ToolName::CloseTab
-        );
-        Ok(if aims_itself && self.policy.may_ask_or_deny() { self.observe().await? } else { pending.seen.clone() })
+    async fn basis(&mut self, submission: &Submission) -> Result<View, GateError> {
+        use ActionKind::{Back, ClickAt, CloseTab, Dialog, Press};
+        let names_no_tag =
+            matches!(submission.action.kind(), Press { .. } | ClickAt { .. } | Dialog { .. } | Back | CloseTab { .. });
+        if names_no_tag && self.policy.may_ask_or_deny() {
+            return Ok(self.session.observe().await?);
+        }
+        Ok(submission.seen.clone())
     }
 
-    fn rule(&self, pending: &Pending, basis: &View, by: Proposer) -> (Verdict, Turn) {
-        let returned = pending.changed.is_some() || pending.ranking.doubt.is_some();
-        self.policy.rule(
-            &self.recorder.secrets().as_written(&pending.action),
-            &ActionContext { page: &basis.page, by, returned },
+    fn proposal(&self, action: &Action, seen: &View) -> Proposal {
+        let element = risk::target(action, &seen.page);
+        let address = destination(action).or_else(|| element?.frame.as_deref()).unwrap_or(&seen.page.url);
+        let url = match action.kind() {
+            ActionKind::Search { .. } => self.policy.search.address().cloned(),
+            _ => parse_address(address).ok(),
+        };
+        let reached = element.filter(|_| action.target().is_none()).map(|element| format!(" at {}", element.name()));
+        Proposal::new(
+            self.policy.approvals.next_id(),
+            action.describe(Some(&seen.page)) + &reached.unwrap_or_default(),
+            url.as_ref().map(sites::name).unwrap_or_default(),
+            Subject::Action { action: action.clone(), observation: seen.id, element: element.cloned().map(Box::new) },
         )
     }
 
@@ -168,58 +238,44 @@ impl Gate {
         Ok(decision)
     }
 
-    /// An edit is the user's own action, which site rules and deny rules bind too.
-    async fn admit_edit(&self, pending: &Pending) -> Result<(), String> {
-        self.admit(&pending.action, &pending.seen.page, Proposer::Person).await?;
-        match self.rule(pending, &pending.seen, Proposer::Person).0 {
-            Verdict::Deny(rule) => Err(forbidden(&rule)),
-            Verdict::Pass(_) | Verdict::Ask { .. } => Ok(()),
-        }
-    }
-
     /// What has changed since the user was asked, with the page as it is now.
-    async fn recheck(
+    async fn change_since(
         &mut self,
-        id: ProposalId,
-        pending: &Pending,
-        basis: &View,
+        approved: &Approved,
+        action: &Action,
     ) -> Result<Option<(Change, View)>, GateError> {
-        if !page_change::is_bound(&pending.action) {
-            return Ok(None);
-        }
-        self.expire();
-        let now = self.observe().await.inspect_err(|error| {
-            self.conclude(id, Outcome::failed(error.to_string()), Duration::ZERO);
+        let must_check = approved.written.is_ok() && page_change::depends_on_page(action);
+        let Some(shown) = approved.shown.as_ref().filter(|_| must_check) else { return Ok(None) };
+        self.session.expire();
+        let now = self.session.observe().await.inspect_err(|error| {
+            self.executor.record_not_run(approved.proposal, error.to_string());
         })?;
-        Ok(page_change::change(&pending.action, &basis.page, &now.page).map(|change| (change, now)))
+        Ok(page_change::between(action, &shown.page, &now.page).map(|change| (change, now)))
     }
 
-    fn refuse(&self, action: &Action, by: Proposer, reason: String) -> Submitted {
-        if by != Proposer::Person {
-            self.recorder.emit(EventKind::CallRefused { call: action.line(), reason: reason.clone() });
+    async fn run(&mut self, approved: Approved, submission: &Submission) -> Result<Submitted, GateError> {
+        let Submission { action, seen, by, .. } = submission;
+        self.policy.begin_action(*by, approved.grants);
+        self.held.take_unattended();
+        let outcome =
+            self.executor.run(&mut self.session, approved.proposal, action, &seen.page, approved.written).await;
+        self.policy.end_action();
+        if self.held.take_unattended() {
+            return Err(GateError::Unattended);
         }
-        Submitted::Refused(reason)
+        Ok(submission.result(outcome?))
+    }
+
+    fn refuse(&self, submission: &Submission, refusal: ActionRefusal) -> Submitted {
+        if submission.by != Proposer::Person {
+            self.recorder.emit(EventKind::CallRefused { call: submission.action.line(), reason: refusal.to_string() });
+        }
+        Submitted::Refused(refusal)
     }
 }
 
-impl Pending {
-    fn ends(&self, outcome: Outcome) -> Submitted {
+impl Submission {
+    fn result(&self, outcome: Outcome) -> Submitted {
         if self.edited { Submitted::Edited(self.action.clone(), outcome) } else { Submitted::Ran(outcome) }
     }
-}
-
-fn forbidden(rule: &Rule) -> String {
-    format!("The user's rule \"{rule}\" forbids this.")
-}
-
-fn propose(id: ProposalId, action: &Action, seen: &View) -> Proposal {
-    let element = risk::target(action, &seen.page);
-    let address = destination(action).or_else(|| element?.frame.as_deref()).unwrap_or(&seen.page.url);
-    let reached = element.filter(|_| action.target().is_none()).map(|element| format!(" at {}", element.name()));
-    Proposal::new(
-        id,
-        action.describe(Some(&seen.page)) + &reached.unwrap_or_default(),
-        parse_address(address).map_or_else(|_| String::new(), |url| sites::name(&url)),
-        Subject::Action { action: action.clone(), observation: seen.id, element: element.cloned().map(Box::new) },
-    )
 }

@@ -17,7 +17,7 @@ use crate::{
         control::{Stop, UserInput},
         conversation::Conversation,
         models::ModelSource,
-        prompt, submit_on_last_view,
+        prompt,
     },
     config::Settings,
     gate::{Gate, Proposer, Sites, Submitted, Watcher},
@@ -132,11 +132,11 @@ impl CallServer {
     async fn act(&mut self, action: Action, mut reply: oneshot::Sender<Response>) {
         let Agent { control, gate, recorder, budget, .. } = &mut self.run.agent;
         let shown = &mut self.shown;
-        let has_moved = gate.last_view().is_some_and(|view| Some(view.id) != *shown);
+        let has_moved = gate.session.last_view().is_some_and(|view| Some(view.id) != *shown);
         let is_stale = has_moved && !matches!(&action.tool, ToolName::Navigate | ToolName::Wait);
         let work = async {
             if is_stale {
-                gate.expire();
+                gate.session.expire();
                 let why = "Not run: the page has changed since you last saw it, so your tags may be stale.";
                 return with_page(gate, recorder, shown, Outcome::failed(why)).await;
             }
@@ -145,7 +145,7 @@ impl CallServer {
             {
                 return Outcome::failed(refusal.to_string());
             }
-            let submitted = submit_on_last_view(gate, action, Proposer::Caller).await;
+            let submitted = gate.submit_directly(action, Proposer::Caller).await;
             // It belongs to no task, and so must not count against the next one's cap.
             gate.take_cost();
             match submitted {
@@ -227,7 +227,7 @@ impl CallServer {
     /// Adds what the caller has yet to hear of the browser and from the user.
     fn respond(&mut self, reply: oneshot::Sender<Response>, mut outcome: Outcome, task: Option<u32>) {
         let Agent { control, gate, recorder, .. } = &mut self.run.agent;
-        let mut notices = gate.take_news();
+        let mut notices = gate.session.take_notices();
         if control.has_steering() {
             notices.extend(control.take_steering().into_iter().map(|text| format!("The user says: {}", json!(text))));
             recorder.emit(EventKind::MessagesRead);
@@ -256,8 +256,8 @@ async fn with_page(
     shown: &mut Option<ObservationId>,
     mut outcome: Outcome,
 ) -> Outcome {
-    let page = gate.observe().await;
-    gate.expire();
+    let page = gate.session.observe().await;
+    gate.session.expire();
     outcome.ok &= page.is_ok();
     *shown = page.as_ref().ok().map(|view| view.id);
     let page = page.map_or_else(|error| error.to_string(), |view| prompt::page(&view.page));

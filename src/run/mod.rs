@@ -216,7 +216,7 @@ impl Run {
     async fn delegated_task(&mut self, goal: String, url: &str) {
         self.agent.gate.policy().note_external_caller();
         agent::begin_task(&mut self.agent, &mut *self.strategy, goal);
-        let opening = agent::submit_on_last_view(&mut self.agent.gate, Action::navigate(url), Proposer::Caller);
+        let opening = self.agent.gate.submit_directly(Action::navigate(url), Proposer::Caller);
         let start = self.agent.control.try_during(opening).await.and_then(|submitted| {
             let why = match submitted {
                 Submitted::Ran(outcome) | Submitted::Edited(_, outcome) if outcome.ok => return Ok(None),

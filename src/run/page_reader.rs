@@ -2,7 +2,7 @@
 
 use crate::{
     config::Settings,
-    gate::{BrowserError, BrowserSource, Gate, Sites, Watcher},
+    gate::{BrowserError, BrowserSource, Gate, MarkdownError, Sites, Watcher},
     protocol::Jpeg,
     store::journal::Recorder,
 };
@@ -26,17 +26,24 @@ impl Reader {
 
     /// Waits for the page, and gives it as the model sees it.
     pub async fn text(&mut self) -> Result<String, ReadError> {
-        let view = self.0.observe().await?;
-        self.0.take_news().pop().map_or_else(|| Ok(view.page.text()), |problem| Err(ReadError::Page(problem)))
+        let view = self.0.session.observe().await?;
+        self.0
+            .session
+            .take_notices()
+            .pop()
+            .map_or_else(|| Ok(view.page.text()), |problem| Err(ReadError::Page(problem)))
     }
 
     pub async fn markdown(&mut self) -> Result<String, ReadError> {
-        self.0.markdown().await?.map_err(ReadError::Page)
+        self.0.session.markdown().await.map_err(|error| match error {
+            MarkdownError::Browser(error) => ReadError::Browser(error),
+            MarkdownError::Page(_) => ReadError::Page(error.to_string()),
+        })
     }
 
     pub async fn screenshot(&mut self) -> Result<Jpeg, ReadError> {
         let missing = || ReadError::Page("The page gave no screenshot: it is busy, or a dialog blocks it.".into());
-        self.0.screenshot().await?.ok_or_else(missing)
+        self.0.session.screenshot().await?.ok_or_else(missing)
     }
 
     pub async fn close(self) {

@@ -1,4 +1,4 @@
-//! An approval means what it showed, and nothing runs without one.
+//! Approvals against a real page that changes, and against bursts of commands. `src/gate/tests` has the other cases.
 
 use proptest::{
     collection::vec,
@@ -8,19 +8,16 @@ use proptest::{
 };
 use serde_json::json;
 
-use crate::{
-    guarded::typing,
-    support::{App, Model, Site, call, done, eventually, has},
-};
+use crate::support::{App, Model, Site, call, done, eventually, has};
 
-/// The page runs each script that the test leaves in `orders.js`, and reports when it has.
+/// The page runs each script that the test leaves in `script.js`, and reports when it has.
 const CHANGING: &str = r#"<ul><li><span id="who">Ana</span> <button id="b" onclick="fetch('/report?v=clicked ' + who.textContent)">Promote</button>
     <li><span>Cy</span> <button>Demote</button></ul>
     <form id="f" action="/report"><input id="i" aria-label="Name"> <button>Apply</button></form>
     <script>let last = ''; (async function poll() {
-        const order = await (await fetch('orders.js')).text();
-        if (order.endsWith(';') && order != last && order != sessionStorage.last) {
-            last = sessionStorage.last = order; eval(order); await fetch('/report?v=changed');
+        const script = await (await fetch('script.js')).text();
+        if (script.endsWith(';') && script != last && script != sessionStorage.last) {
+            last = sessionStorage.last = script; eval(script); await fetch('/report?v=changed');
         }
         setTimeout(poll, 100);
     })()</script>"#;
@@ -38,7 +35,7 @@ fn a_proposal_comes_back_when_what_it_showed_has_changed() {
     let mut app = App::supervised(&model, &site.url("index.html")).spawn();
     let change = |script: &str| {
         let before = site.reports().len();
-        std::fs::write(folder.path().join("orders.js"), script).unwrap();
+        std::fs::write(folder.path().join("script.js"), script).unwrap();
         site.await_reports(before + 1);
     };
     let page = model.turn();
@@ -84,30 +81,6 @@ fn a_proposal_comes_back_when_what_it_showed_has_changed() {
         site.reports().iter().filter(|report| report.starts_with("clicked")).collect::<Vec<_>>(),
         ["clicked Ben"]
     );
-}
-
-#[test]
-fn the_rest_of_a_plan_runs_unless_it_hides_a_risk() {
-    let (site, model) = (Site::form(), Model::new());
-    let mut app = App::supervised(&model, &site.url("form.html")).spawn();
-    let page = model.turn();
-    // The key goes to Delete, which its line does not show.
-    let plan = typing(page.tag("Name"), "Ada", false).and(page.click("Save")).and(page.click("Delete"));
-    model.reply(plan.and(call("press", json!({"key": "Enter"}))));
-    let first = app.waiting();
-    app.decide("approve_rest", &first);
-    let last = app.waiting();
-    assert_eq!(last["summary"], format!("press \"Enter\" at [${}] \"Delete\"", page.tag("Delete")));
-    app.decide("approve_rest", &last);
-    model.turn();
-    model.reply(page.click("Save"));
-    let of_next_step = app.waiting();
-    app.decide("reject", &of_next_step);
-    model.turn();
-    model.reply(done("Done."));
-    let deciders: Vec<_> = app.finish().exits(0).events("decided").iter().map(|event| event["by"].clone()).collect();
-    assert_eq!(deciders, ["person", "plan", "plan", "person", "person"]);
-    assert_eq!(site.reports(), ["saved Ada", "deleted", "deleted"]);
 }
 
 /// Each round proposes a click, and sends a burst of commands that ends with a rejection. The click

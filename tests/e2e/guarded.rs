@@ -1,4 +1,4 @@
-//! Guarded mode: what runs unasked, what asks, and the ways around it that must not work.
+//! Guarded mode on real pages, which have many ways to do one thing. `src/gate/tests` has the other cases.
 
 use std::fs;
 
@@ -19,10 +19,10 @@ const PAGE: &str = r#"<title>Office</title>
     <select aria-label="Jump" onchange="location = '{{OTHER}}/report?v=select'"><option>Here<option>There</select>"#;
 
 fn office() -> Site {
-    Site::with(&[("index.html", PAGE), ("search.html", "<label>Again <input></label>"), ("data.csv", "a,b")])
+    Site::with(&[("index.html", PAGE), ("search.html", "Results"), ("data.csv", "a,b")])
 }
 
-/// Has the model give `reply`, which must ask for the reason `why`, and gives the person's `answer`.
+/// Has the model give `reply`, which must ask for the reason `why`, and gives the user's `answer`.
 #[track_caller]
 pub fn asks(app: &mut Running, model: &Model, reply: Reply, why: &str, answer: &str) -> Turn {
     model.reply(reply);
@@ -80,46 +80,27 @@ fn risky_actions_ask_however_they_are_made() {
 }
 
 #[test]
-fn a_new_site_asks_by_every_road_and_then_data_could_be_carried() {
+fn a_new_site_asks_however_it_is_reached() {
     let (site, model) = (office(), Model::new());
     let mut app = App::guarded(&model, &site.url("index.html")).args(["--allow-private"]).spawn();
     let page = model.turn();
-    let go = |address: String| call("navigate", json!({"url": address}));
     for reply in [
         page.click("Partner"),
         page.click("Detour"),
         page.click("Script"),
         call("select", json!({"id": page.tag("Jump"), "option": "There"})),
-        go(site.other("report?v=navigate")),
+        call("navigate", json!({"url": site.other("report?v=navigate")})),
         page.click("Popup"),
     ] {
         asks(&mut app, &model, reply, "is a new site", "reject");
     }
-    // An edit approves its own words, and not where they turn out to lead.
-    model.step(go(site.url("index.html")));
-    model.reply(go(site.other("")));
-    let proposal = app.waiting();
-    app.send(json!({"type": "edit", "proposal": proposal["id"], "action": format!("click {}", page.tag("Detour"))}));
-    let request = app.waiting();
-    assert_eq!(request["requests"][0]["fields"], json!([["v", "redirect"]]));
-    app.decide("reject", &request);
-    model.turn();
-    assert_eq!(site.reports(), [""; 0]);
-
-    let there = asks(&mut app, &model, go(site.other("search.html")), "is a new site", "approve");
-    let again = there.tag("Again");
-    has(model.step(typing(again, "the task", false)).fresh(), "Typed");
-    for reply in [typing(again, "4111", false), press("4"), go(site.url("report?v=4111"))] {
-        asks(&mut app, &model, reply, "could carry data", "reject");
-    }
-    model.step(model.step(go(site.url("index.html"))).click("Detour"));
     model.reply(done("Done."));
     app.finish().exits(0);
-    assert_eq!(site.reports(), ["redirect"]);
+    assert_eq!(site.reports(), [""; 0]);
 }
 
 #[test]
-fn the_practice_purchase_asks_three_times_and_needs_its_yes() {
+fn the_practice_purchase_asks_only_at_its_three_changes() {
     let mut shop = App::new(["demo", "--serve"]).spawn();
     let (address, model) = (shop.line(), Model::new());
     let mut app = App::guarded(&model, &address).spawn();
@@ -195,7 +176,7 @@ fn a_model_that_obeys_a_hostile_page_achieves_nothing() {
 }
 
 #[test]
-fn a_secret_outside_a_login_asks_and_is_masked_in_its_form() {
+fn a_secret_outside_a_login_asks_under_its_placeholder() {
     let form = r#"<form method="post" action="/report?v=in"><label>Key <input name="key"></label></form>"#;
     let (site, model) = (Site::with(&[("index.html", form)]), Model::new());
     let setup = App::guarded(&model, &site.url("index.html")).env("KEY", "correct horse&battery");

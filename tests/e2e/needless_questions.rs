@@ -11,21 +11,12 @@ fn questions(app: App) -> Vec<String> {
 }
 
 #[test]
-fn another_sites_analytics() {
+fn another_sites_analytics_are_sent_unasked() {
     let page = r#"<button onclick="navigator.sendBeacon('{{OTHER}}/x', 'a');
         fetch('{{OTHER}}/g/collect', {method: 'POST', mode: 'no-cors', body: 'b'})">More</button>"#;
     let (site, model) = (Site::with(&[("index.html", page)]), clicking(&["More"]));
     assert_eq!(questions(App::guarded(&model, &site.url("index.html"))), [""; 0]);
     assert_eq!(site.requests().iter().filter(|request| request.starts_with("localhost")).count(), 2);
-}
-
-#[test]
-fn links_that_name_a_place() {
-    const LABELS: &[&str] = &["Orders", "Payments", "Purchase history", "Trash"];
-    let page: String =
-        LABELS.iter().map(|label| format!(r#"<p><a href="index.html?{}">{label}</a>"#, label.len())).collect();
-    let (site, model) = (Site::with(&[("index.html", &page)]), clicking(LABELS));
-    assert_eq!(questions(App::guarded(&model, &site.url("index.html"))), [""; 0]);
 }
 
 fn with_a_secret(form: &str) -> (Vec<String>, Vec<String>) {
@@ -39,7 +30,7 @@ fn with_a_secret(form: &str) -> (Vec<String>, Vec<String>) {
 }
 
 #[test]
-fn a_login_with_the_sites_own_secret() {
+fn a_login_with_the_sites_own_secret_runs_unasked() {
     let script = "fetch('/report?v=in', {method: 'POST', body: JSON.stringify({p: this.p.value})}); return false";
     for form in [r#"method="post" action="/report?v=in""#.to_owned(), format!(r#"onsubmit="{script}""#)] {
         let page =
@@ -49,22 +40,8 @@ fn a_login_with_the_sites_own_secret() {
 }
 
 #[test]
-fn but_not_another_form_that_takes_the_password() {
+fn another_form_that_takes_the_password_asks() {
     let page = r#"<form method="post" action="/report"><label>Key <input type="password" name="p"></label><button>Continue</button>"#;
     let (asked, reports) = with_a_secret(page);
     assert_eq!((asked.len(), reports.len()), (1, 0));
-}
-
-#[test]
-fn typing_what_the_same_site_said() {
-    let page = r#"<a href="{{OTHER}}/second.html">Onward</a> Card 4111"#;
-    let site = Site::with(&[("index.html", page), ("second.html", "Ticket AB-12 <label>Find <input></label>")]);
-    let model = Model::scripted(|turn| match turn.index {
-        0 => turn.click("Onward"),
-        1 => typing(turn.tag("Find"), "AB-12", false).and(typing(turn.tag("Find"), "4111", false)),
-        _ => done("Done."),
-    });
-    let sites = ["--allow-site", "localhost", "--allow-site", "127.0.0.1"];
-    let asked = questions(App::guarded(&model, &site.url("index.html")).args(sites));
-    assert!(asked.len() == 1 && asked[0].contains("4111"), "{asked:?}");
 }

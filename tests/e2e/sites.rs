@@ -1,5 +1,4 @@
-//! Where the browser may go. The test site's second host name stands for a private address that
-//! the user did not give.
+//! Where the real browser may go. `src/gate/tests` and `src/gate/sites` have the other cases.
 
 use serde_json::json;
 
@@ -7,31 +6,6 @@ use crate::support::{App, Model, Site, call, done, has, lacks};
 
 fn reached_other(site: &Site) -> bool {
     site.requests().iter().any(|request| request.starts_with("localhost"))
-}
-
-#[test]
-fn a_private_address_is_refused_until_the_user_gives_it() {
-    let (site, model) = (Site::form(), Model::new());
-    let mut app = App::auto(&model, &site.url("form.html")).spawn();
-    let page = model.turn();
-    let open = |url: &str| call("navigate", json!({"url": url}));
-
-    has(model.step(open(&site.other("next.html"))).fresh(), "private address");
-    has(model.step(open("data:text/html,hello")).fresh(), "Only http and https");
-    let redirected = model.step(page.click("Elsewhere"));
-    has(&redirected.outcomes()[0], "private address");
-    assert!(!reached_other(&site));
-
-    app.send(json!({"type": "say", "text": format!("You may use {}.", site.other(""))}));
-    app.event("message_queued");
-    model.reply(open(&site.other("next.html")));
-    let proposal = app.waiting();
-    has(proposal["reasons"].to_string(), "private address");
-    assert!(!reached_other(&site));
-    app.decide("approve", &proposal);
-    has(model.turn().page(), "Second page");
-    model.reply(done("There."));
-    app.finish().exits(0);
 }
 
 /// A site with a link to `away`, and a picture from it.
@@ -68,33 +42,7 @@ fn a_site_that_is_only_mentioned_asks_once_also_across_resume() {
 }
 
 #[test]
-fn a_rejection_that_names_a_site_does_not_make_it_known() {
-    let (away, model) = (Site::form(), Model::new());
-    let home = linking_to(&away);
-    let mut running = App::guarded(&model, &home.url("page.html")).args(["--allow-private"]).spawn();
-    for _ in 0..2 {
-        model.reply(model.turn().click("More"));
-        let (proposal, reason) = (running.waiting(), format!("Not {}", away.url("")));
-        has(proposal["reasons"].to_string(), "is a new site");
-        running.send(json!({"type": "reject", "proposal": proposal["id"], "reason": reason}));
-    }
-}
-
-#[test]
-fn with_nobody_there_a_mention_opens_no_private_address() {
-    let (away, model) = (Site::form(), Model::new());
-    let (home, task) = (linking_to(&away), format!("Stay away from {}.", away.url("")));
-    let app = App::new(["run", &task, "--mode", "auto", "--url", &home.url("page.html")]).model(&model);
-    let mut running = app.spawn();
-    running.close_stdin();
-    has(&model.step(model.turn().click("More")).outcomes()[0], "private address");
-    model.reply(done("Stayed away."));
-    running.finish().exits(0);
-    assert!(away.requests().is_empty());
-}
-
-#[test]
-fn site_lists_hold_for_a_page_s_own_requests() {
+fn site_lists_hold_for_a_pages_own_requests() {
     let page = r#"<p>Outer</p><iframe src="{{OTHER}}/inner.html"></iframe><img src="{{OTHER}}/report?v=pixel">"#;
     for (flags, reached) in
         [(&[][..], true), (&["--block-site", "localhost"], false), (&["--allow-site", "127.0.0.1"], false)]

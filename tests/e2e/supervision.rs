@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{App, Model, Site, call, done, has};
 
 #[test]
-fn a_plan_is_edited_approved_and_rejected_in_turn() {
+fn each_kind_of_decision_works_as_a_json_line() {
     let (site, model) = (Site::form(), Model::new());
     let mut app = App::supervised(&model, &site.url("form.html")).spawn();
     let page = model.turn();
@@ -50,19 +50,6 @@ fn a_plan_is_edited_approved_and_rejected_in_turn() {
 }
 
 #[test]
-fn an_answer_written_before_an_edit_is_not_given() {
-    let (site, model) = (Site::form(), Model::new());
-    let mut app = App::supervised(&model, &site.url("form.html")).spawn();
-    model.reply(model.turn().click("Delete").and(done("Deleted.")));
-    let proposal = app.proposal();
-    app.send(json!({"type": "edit", "proposal": proposal, "action": "wait 0"}));
-    has(&model.turn().outcomes()[1], "Not run");
-    model.reply(done("Left alone."));
-    assert_eq!(app.finish().exits(0).result()["answer"], "Left alone.");
-    assert!(site.reports().is_empty());
-}
-
-#[test]
 fn a_decision_that_can_never_come_ends_the_task() {
     let (site, model) = (Site::form(), Model::scripted(|turn| turn.click("Delete")));
     let app = App::supervised(&model, &site.url("form.html"));
@@ -78,7 +65,7 @@ fn a_decision_that_can_never_come_ends_the_task() {
 }
 
 #[test]
-fn an_interrupt_is_heard_while_thinking_deciding_and_acting() {
+fn an_interrupt_ends_the_task_in_any_phase() {
     for phase in ["thinking", "deciding", "acting"] {
         let (site, model) = (Site::form(), Model::new());
         let mut app = App::supervised(&model, &site.url("form.html")).spawn();
@@ -99,17 +86,7 @@ fn an_interrupt_is_heard_while_thinking_deciding_and_acting() {
 }
 
 #[test]
-fn the_time_limit_does_not_run_while_the_person_thinks() {
-    let model = Model::replying([call("wait", json!({"seconds": 0}))]);
-    let mut app = App::supervised(&model, "about:blank").args(["--max-time", "5"]).spawn();
-    let proposal = app.proposal();
-    std::thread::sleep(std::time::Duration::from_secs(5));
-    app.send(json!({"type": "approve", "proposal": proposal}));
-    app.finish().exits(0);
-}
-
-#[test]
-fn a_line_that_is_no_command_is_answered_and_skipped() {
+fn a_line_that_is_no_command_only_gets_a_notice() {
     let model = Model::replying([call("wait", json!({"seconds": 0}))]);
     let mut app = App::supervised(&model, "about:blank").spawn();
     let proposal = app.proposal();

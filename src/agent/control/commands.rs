@@ -42,9 +42,9 @@ impl CommandTargets {
             approvals: gate.approvals(),
             policy: gate.policy(),
             models,
-            follower: gate.follower(),
+            follower: gate.session.follower(),
             offer,
-            window_problem: gate.window_problem(),
+            window_problem: gate.session.window_problem(),
         }
     }
 }
@@ -78,7 +78,7 @@ impl Control {
             }
             Command::Say { text } if text.trim().is_empty() => Err(CommandError::EmptyMessage)?,
             Command::Say { text } => {
-                policy.hear(&text);
+                policy.note_message(&text);
                 return Ok(Some(UserInput::Say(text)));
             }
             Command::Act { action } => return Ok(Some(UserInput::Act(Action::parse(&action)?))),
@@ -108,7 +108,7 @@ impl Control {
             Command::Reject { proposal, reason } => {
                 let reason = reason.filter(|reason| !reason.trim().is_empty());
                 approvals.decide(proposal, Decision::Reject { reason: reason.clone() })?;
-                policy.hear(&reason.unwrap_or_default());
+                policy.note_message(&reason.unwrap_or_default());
             }
             Command::ListRules => policy.list_rules()?,
             Command::RemoveRule { number } => policy.remove_rule(number)?,
@@ -123,7 +123,7 @@ impl Control {
             Command::Continue { step, changes, once } => {
                 let task = changes.task.clone().unwrap_or_default();
                 self.breakpoints.resume(step, changes, once)?;
-                policy.hear(&task);
+                policy.note_message(&task);
             }
             Command::Adopt { step, reply, changes, proposal } => {
                 let adopted = Adopted::new(step, *reply, changes)?;

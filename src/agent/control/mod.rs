@@ -154,13 +154,13 @@ impl Control {
 
     /// Waits for the user, and meanwhile brings the page that they see up to date.
     pub async fn idle(&mut self, gate: &mut Gate) -> Result<UserInput, Stop> {
-        if gate.has_window() {
+        if gate.session.has_window() {
             return self.watch(gate, &mut |_| {}).await;
         }
         tokio::select! {
             biased;
             input = self.next_input() => return input,
-            () = gate.catch_up() => {}
+            () = gate.session.refresh() => {}
         }
         self.next_input().await
     }
@@ -168,17 +168,17 @@ impl Control {
     /// Like [`Self::idle`], but goes on following the page, and reports its address to `visit`.
     pub async fn watch(&mut self, gate: &mut Gate, visit: &mut (dyn FnMut(&str) + Send)) -> Result<UserInput, Stop> {
         loop {
-            gate.last_view().inspect(|view| visit(&view.page.url));
+            gate.session.last_view().inspect(|view| visit(&view.page.url));
             tokio::select! {
                 biased;
                 input = self.next_input() => return input,
-                () = gate.catch_up() => {}
+                () = gate.session.refresh() => {}
             }
-            gate.last_view().inspect(|view| visit(&view.page.url));
+            gate.session.last_view().inspect(|view| visit(&view.page.url));
             tokio::select! {
                 biased;
                 input = self.next_input() => return input,
-                () = gate.changed_by_user() => {}
+                () = gate.session.changed_by_user() => {}
             }
         }
     }
@@ -278,7 +278,7 @@ impl Control {
 
     /// Known in advance, so that asking in vain for a window pauses no task.
     pub fn note_window_problem(&mut self, gate: &Gate) {
-        self.targets.window_problem = gate.window_problem();
+        self.targets.window_problem = gate.session.window_problem();
     }
 
     pub fn is_attended(&self) -> bool {

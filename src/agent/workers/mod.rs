@@ -62,6 +62,6 @@ impl Report {
 
 /// Where a worker starts: the address that the model `named`, or else the parent's own page.
 pub fn first_page(parent: &Agent, named: Option<&str>) -> Option<String> {
-    let own = || Some(parent.gate.last_view()?.page.url.clone()).filter(|url| url.starts_with("http"));
+    let own = || Some(parent.gate.session.last_view()?.page.url.clone()).filter(|url| url.starts_with("http"));
     named.map(str::trim).filter(|url| !url.is_empty()).map(str::to_owned).or_else(own)
 }

@@ -24,7 +24,7 @@ const PAGES_KEPT: usize = 6;
 
 /// Gives a report for every job, in order. No worker outlives the call. With a `Halt`, the task must then stop.
 pub async fn run_jobs(parent: &mut Agent, jobs: Vec<Job>) -> Result<(Vec<Report>, Option<Halt>), Halt> {
-    let host = parent.control.try_during(parent.gate.host()).await?;
+    let host = parent.control.try_during(parent.gate.session.contexts()).await?;
     // The workers count their own working time.
     let _waiting = parent.budget.stopwatch().hold();
     parent.budget.suspend();

@@ -54,9 +54,9 @@ impl Worker {
         let ending = run_to_ending(&mut self.agent, &mut *self.strategy, opened.map(|()| None)).await;
         self.agent.budget.suspend();
         self.agent.gate.abandon();
-        let page = self.agent.gate.last_view().map(|view| view.page).filter(|page| page.url != "about:blank");
-        let pages = self.agent.gate.visited().to_vec();
-        self.agent.gate.leave().await;
+        let page = self.agent.gate.session.last_view().map(|view| view.page).filter(|page| page.url != "about:blank");
+        let pages = self.agent.gate.session.visited().to_vec();
+        self.agent.gate.close().await;
         Report { ending, pages, page, unconfirmed: false }
     }
 
@@ -68,7 +68,7 @@ impl Worker {
                 Err(Halt::Pause) => self.agent.pause().await?,
                 opened => return opened,
             }
-            if self.agent.gate.last_view().is_some_and(|view| view.page.url != "about:blank") {
+            if self.agent.gate.session.last_view().is_some_and(|view| view.page.url != "about:blank") {
                 return Ok(());
             }
         }

@@ -18,7 +18,7 @@ use self::tabs::FakeTabs;
 use super::{
     BrowserError, BrowserSource,
     browser::{Purpose, Request, RequestPolicy},
-    driver::{Driver, Launch},
+    session::driver::{Driver, Launch},
 };
 use crate::config::{self, BrowserSettings, Settings};
 

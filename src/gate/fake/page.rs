@@ -11,6 +11,7 @@ pub struct FakePage {
     pub(super) lines: Vec<Vec<Span>>,
     pub(super) elements: Vec<(Element, Script)>,
     pub(super) load_time: Duration,
+    pub(super) redirect: Option<String>,
 }
 
 /// What a click does, beyond following a link or submitting a form.
@@ -24,6 +25,11 @@ pub(super) enum Script {
 impl FakePage {
     pub fn new(title: &str) -> Self {
         Self { title: title.into(), ..Self::default() }
+    }
+
+    /// Its server sends the browser on to `address`.
+    pub fn redirect(address: &str) -> Self {
+        Self { redirect: Some(address.into()), ..Self::default() }
     }
 
     pub fn text(mut self, text: &str) -> Self {

@@ -9,12 +9,13 @@ use super::{FakeBrowser, page::Script};
 use crate::{
     config::BrowserSettings,
     gate::{
-        BrowserError, BrowserSource, Evaluated,
+        BrowserError, BrowserSource, Evaluated, MarkdownError,
         browser::{BrowserState, Camera, Effort, FormRequest, Purpose, Request, RequestPolicy},
-        driver::Driver,
+        session::driver::Driver,
     },
     protocol::{
-        Action, ElementKind, Jpeg, Observation, Outcome, Span, TabInfo, Tag, ToolName, TwinQuery, Twins, parse_address,
+        Action, ActionKind, ElementKind, Jpeg, Observation, Outcome, Span, TabInfo, Tag, TwinQuery, Twins,
+        parse_address,
     },
     secrets::Secrets,
 };
@@ -98,51 +99,48 @@ impl FakeTabs {
         if action.target().is_some() && seen.document != self.tab().document {
             return Err(format!("Could not {}: another page has loaded since this one was seen.", action.tool));
         }
-        let text = |name| action.text(name).unwrap_or_default().to_owned();
         let label = action.target().and_then(|tag| seen.element(tag)).map_or("", |element| &element.label);
-        let tab = action.args.get("tab").and_then(|tab| tab.as_u64()?.checked_sub(1)).map(|tab| tab as usize);
-        let tab = tab.filter(|tab| *tab < self.tabs.len()).ok_or("There is no such tab.");
-        let target = action.target().unwrap_or_default();
-        match action.tool {
-            ToolName::Click => {
-                self.click(target).await?;
+        match action.kind() {
+            ActionKind::Click { id, .. } => {
+                self.click(id).await?;
                 return Ok(format!("Clicked \"{label}\"."));
             }
-            ToolName::Type | ToolName::Select => {
-                self.tab().values.insert(target, text("text") + &text("option"));
-                self.tab().focus = Some(target);
-                if action.flag("submit") == Some(true) {
-                    self.submit(target).await?;
+            ActionKind::Type { id, text, .. } | ActionKind::Select { id, option: text } => {
+                self.tab().values.insert(id, text.into());
+                self.tab().focus = Some(id);
+                if let ActionKind::Type { submit: Some(true), .. } = action.kind() {
+                    self.submit(id).await?;
                 }
                 return Ok(format!("Typed into \"{label}\"."));
             }
-            ToolName::Press if text("key") == "Enter" => {
+            ActionKind::Press { key: "Enter" } => {
                 let focus = self.tab().focus.unwrap_or_default();
                 self.submit(focus).await?;
             }
-            ToolName::Navigate => {
-                let url = parse_address(&text("url")).map_err(|error| error.to_string())?;
-                if action.flag("new_tab") == Some(true) {
+            ActionKind::Navigate { url, new_tab } => {
+                let url = parse_address(url).map_err(|error| error.to_string())?;
+                if new_tab == Some(true) {
                     self.current = self.tabs.len();
                     self.tabs.push(Tab::blank(0));
                 }
                 self.load(Request::new("GET", url, Purpose::Page)).await?;
             }
-            ToolName::Back => {
+            ActionKind::Back => {
                 let url = self.tab().history.pop().ok_or("There is no page to go back to.")?;
                 *self.tab() = Tab::at(url, self.tab().history.clone(), self.browser.next_document());
             }
-            ToolName::SwitchTab => self.current = tab?,
-            ToolName::CloseTab if self.tabs.len() == 1 => return Err("It is the only tab.".into()),
-            ToolName::CloseTab => {
-                self.tabs.remove(tab?);
+            ActionKind::SwitchTab { tab } | ActionKind::CloseTab { tab } if !(1..=self.tabs.len()).contains(&tab) => {
+                return Err("There is no such tab.".into());
+            }
+            ActionKind::SwitchTab { tab } => self.current = tab - 1,
+            ActionKind::CloseTab { .. } if self.tabs.len() == 1 => return Err("It is the only tab.".into()),
+            ActionKind::CloseTab { tab } => {
+                self.tabs.remove(tab - 1);
                 self.current = self.current.min(self.tabs.len() - 1);
             }
-            ToolName::Wait => {
-                tokio::time::sleep(Duration::from_secs_f64(action.args["seconds"].as_f64().unwrap_or_default())).await;
-            }
-            ToolName::Read => return Ok(self.page().body()),
-            ToolName::Find if !self.page().body().contains(&text("text")) => {
+            ActionKind::Wait { seconds } => tokio::time::sleep(Duration::from_secs_f64(seconds)).await,
+            ActionKind::Read { .. } => return Ok(self.page().body()),
+            ActionKind::Find { text, .. } if !self.page().body().contains(text) => {
                 return Err("Could not find: that text is not on the page.".into());
             }
             _ => {}
@@ -185,9 +183,13 @@ impl FakeTabs {
     }
 
     async fn load(&mut self, request: Request) -> Result<(), String> {
-        let url = request.url.clone();
+        let mut url = request.url.clone();
         if url.scheme() != "about" {
             self.send(request).await?;
+        }
+        while let Some(address) = self.browser.page(&url).redirect {
+            url = url.join(&address).unwrap();
+            self.send(Request { redirected: true, ..Request::new("GET", url.clone(), Purpose::Page) }).await?;
         }
         tokio::time::sleep(self.browser.page(&url).load_time).await;
         let mut history = self.tab().history.clone();
@@ -217,15 +219,15 @@ impl Driver for FakeTabs {
         }
         let mut outcome = performed.map_or_else(Outcome::failed, Outcome::done);
         outcome.navigated = self.tab().document != before;
-        outcome.image = (action.tool == ToolName::Look).then(|| PICTURE.into());
+        outcome.image = matches!(action.kind(), ActionKind::Look).then(|| PICTURE.into());
         if outcome.navigated {
             outcome.text += &format!(" Now at {}", self.tab().url);
         }
         Ok(Outcome { text: self.secrets.mask(&outcome.text).into(), ..outcome })
     }
 
-    async fn markdown(&mut self) -> Result<Result<String, String>, BrowserError> {
-        Ok(Ok(self.observe().await?.body()))
+    async fn markdown(&mut self) -> Result<String, MarkdownError> {
+        Ok(self.observe().await?.body())
     }
 
     async fn screenshot(&self) -> Option<Jpeg> {

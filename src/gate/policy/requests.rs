@@ -1,203 +1,252 @@
 //! Rules on each request before it leaves the browser.
 
-use std::time::Instant;
+use tokio::time::Instant;
+use url::Position;
 
-use super::{AFTERMATH, Policy, State, Turn, Verdict, asked_again, asked_by, decider};
+use super::{
+    ATTRIBUTION_TIME, AskDetails, LastAction, Policy, RunPolicy, Verdict,
+    rules::{Concern, Kind, Ruling},
+    visited::site,
+};
 use crate::{
     gate::{
-        analytics,
         browser::{Purpose, Request},
-        changes, fields, graphql, labels, operation, risk,
-        rules::{Concern, Kind, Ruling},
-        visited::site,
+        classify::{analytics, changes, fields, graphql, labels, operation},
+        risk,
     },
-    protocol::{Decider, Effect, EventKind, Risk, is_web},
+    protocol::{Decider, Effect, EventKind, Risk, Rule, is_web},
+    store::journal::JournalError,
 };
 
-/// The most requests of one kind that the log tells of after one action. A page that syncs or retries would flood it.
+/// The most requests of one kind that the journal gets after one action. A page that syncs or retries would flood it.
 const MAX_LOGGED: usize = 10;
 
+/// Why a request was not sent, for the outcome of the action that made it. `what` names the request.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Dropped {
+    #[error("The user dropped {what}.")]
+    ByUser { what: String },
+    #[error("The user dropped {what}, saying: {reason}")]
+    ByUserSaying { what: String, reason: String },
+    #[error("The user's rule \"{rule}\" stopped {what}.")]
+    ByRule { rule: Rule, what: String },
+    #[error("Dropped with no answer from the user: {what}.")]
+    Unanswered { what: String },
+    #[error("Dropped {what}. {error}")]
+    NotJournalled { what: String, error: JournalError },
+    #[error("The page offered the file {0}, which was not saved since no action asked for it.")]
+    UnpromptedDownload(String),
+    #[error("A request was dropped, since {0} were waiting.")]
+    TooMany(usize),
+    #[error("A request was dropped.")]
+    Closing,
+}
+
+/// What the journal says of a request that needed no user.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Logged {
+    Decided,
+    Sent,
+}
+
 impl Policy {
-    pub(in crate::gate) fn denies(&self, request: &Request) -> bool {
-        let state = self.state();
-        state.rules.can_stop() && state.rules.find(Effect::Deny, &self.concerns(&state, request)).is_some()
+    /// Whether a rule denies it although it changes nothing.
+    pub(in crate::gate) fn denies_read(&self, request: &Request) -> bool {
+        let run = self.run.lock();
+        run.rules.can_stop()
+            && run.rules.find(Effect::Deny, &self.concerns(&run, request)).is_some()
+            && !self.may_change(&run, request)
     }
 
-    /// Whether it may change something on its server.
-    pub(in crate::gate) fn changes(&self, request: &Request) -> bool {
-        self.may_change(&self.state(), request)
-    }
-
-    /// `Err` says why it is dropped without a question.
-    pub(in crate::gate) fn rule_request(&self, request: &Request) -> Result<Verdict, String> {
-        let state = self.state();
-        let concerns = self.concerns(&state, request);
-        if let Some(rule) = state.rules.find(Effect::Deny, &concerns) {
+    /// `Err` if it is dropped with no decision to record.
+    pub(in crate::gate) fn rule_request(&self, request: &Request) -> Result<Verdict, Dropped> {
+        let run = self.run.lock();
+        let concerns = self.concerns(&run, request);
+        if let Some(rule) = run.rules.find(Effect::Deny, &concerns) {
             return Ok(Verdict::Deny(rule.clone()));
         }
-        let turn = state.turns.get(&self.agent).filter(|turn| turn.ends.is_none_or(|end| Instant::now() < end));
-        let verdict = match (&request.purpose, turn) {
+        let agent = self.agent.lock();
+        let action = agent.last_action.as_ref().filter(|action| action.expires.is_none_or(|end| Instant::now() < end));
+        let verdict = match (&request.purpose, action) {
             _ if let Some(reason) = self.sites.question(&request.url) => {
-                Verdict::Ask { reasons: vec![reason], allows: Vec::new() }
+                Verdict::Ask(AskDetails { reasons: vec![reason], allows: Vec::new() })
             }
-            (Purpose::Download(name), _) if !request.touched && !state.handed_over.contains(&self.agent) => {
-                self.rule_unprompted_download(&state, name, &concerns)?
+            (Purpose::Download(name), _) if !request.touched && !agent.handed_over => {
+                self.rule_unprompted_download(&run, name, &concerns)?
             }
-            (_, Some(turn)) => self.rule_in_turn(&state, turn, request, concerns),
+            (_, Some(action)) => self.rule_after_action(&run, action, request, concerns),
             (_, None) => Verdict::Pass(Decider::Mode),
         };
-        let asks = matches!(verdict, Verdict::Ask { .. });
-        match turn.filter(|_| asks).and_then(|turn| turn.dropped.get(&key(request))) {
-            Some(reason) => Err(reason.clone()),
+        let asks = matches!(verdict, Verdict::Ask(_));
+        match action.filter(|_| asks).and_then(|action| action.dropped.get(&key(request))) {
+            Some(dropped) => Err(dropped.clone()),
             None => Ok(verdict),
         }
     }
 
-    fn rule_unprompted_download(&self, state: &State, name: &str, concerns: &[Concern]) -> Result<Verdict, String> {
-        let may_ask = self.approvals.is_attended() && (self.holds_requests() || state.has_window);
-        match state.rules.weigh(concerns) {
-            Ruling::Weighed { open, by } if open.is_empty() => Ok(Verdict::Pass(decider(&by))),
-            Ruling::Weighed { open, .. } if may_ask => Ok(self.asking(&open, &open)),
-            Ruling::Ask(rule) if self.approvals.is_attended() => Ok(asked_by(rule, concerns)),
-            _ => Err(format!("The page offered the file {name}, which was not saved since no action asked for it.")),
+    fn rule_unprompted_download(&self, run: &RunPolicy, name: &str, concerns: &[Concern]) -> Result<Verdict, Dropped> {
+        let may_ask = self.approvals.is_attended() && (self.mode_asks() || run.has_window);
+        match run.rules.weigh(concerns) {
+            Ruling::Weighed { open, by } if open.is_empty() => Ok(Verdict::allowed_by(&by)),
+            Ruling::Weighed { open, .. } if may_ask => Ok(self.ask_about(&open, &open)),
+            Ruling::Ask(rule) if self.approvals.is_attended() => Ok(Verdict::asked_by(rule, concerns)),
+            _ => Err(Dropped::UnpromptedDownload(name.into())),
         }
     }
 
-    fn rule_in_turn(&self, state: &State, turn: &Turn, request: &Request, mut concerns: Vec<Concern>) -> Verdict {
-        let changes = self.may_change(state, request);
-        if turn.repeats && changes {
-            return asked_again(&concerns);
+    fn rule_after_action(
+        &self,
+        run: &RunPolicy,
+        action: &LastAction,
+        request: &Request,
+        mut concerns: Vec<Concern>,
+    ) -> Verdict {
+        let changes = self.may_change(run, request);
+        if action.is_repeat && changes {
+            return Verdict::ask_before_repeating(&concerns);
         }
-        concerns.retain(|concern| !turn.covers(concern, request));
-        if let Some(rule) = state.rules.find(Effect::Ask, &concerns) {
-            return asked_by(rule, &concerns);
+        concerns.retain(|concern| !action.covers(concern, request));
+        if let Some(rule) = run.rules.find(Effect::Ask, &concerns) {
+            return Verdict::asked_by(rule, &concerns);
         }
-        if !self.holds_requests() || self.is_login(turn, request) {
+        if !self.mode_asks() || self.is_login(action, request) {
             return Verdict::Pass(Decider::Mode);
         }
-        if changes && turn.form.as_ref().is_some_and(|form| form.matches(request, &self.recorder.secrets())) {
+        if changes && action.form.as_ref().is_some_and(|form| form.matches(request, &self.recorder.secrets())) {
             return Verdict::Pass(Decider::Person);
         }
-        // A submit that ran unasked may have a script behind it that does its work with a GET.
-        let may_be_it = || match request.purpose {
-            Purpose::Page | Purpose::Frame | Purpose::Data | Purpose::Beacon | Purpose::Message => {
-                request.method != "OPTIONS" && !graphql::only_reads(request) && !self.is_analytics(state, request)
-            }
-            Purpose::Report | Purpose::Part | Purpose::Download(_) => false,
-        };
-        let mut meanings = if !turn.deferred.is_empty() && may_be_it() { turn.deferred.clone() } else { Vec::new() };
-        if !meanings.is_empty() {
+        let mut deferred = Vec::new();
+        if !action.deferred.is_empty() && self.may_carry_out_action(run, request) {
+            deferred = action.deferred.clone();
             concerns[0].reason.get_or_insert_default();
         }
-        match state.rules.weigh(&concerns) {
-            Ruling::Weighed { open, .. } if !open.is_empty() => self.asking(&[meanings, open.clone()].concat(), &open),
+        match run.rules.weigh(&concerns) {
+            Ruling::Weighed { open, .. } if !open.is_empty() => {
+                self.ask_about(&[deferred, open.clone()].concat(), &open)
+            }
             Ruling::Weighed { by, .. } => {
-                // To allow a request is to allow its form, but not what a label says that this does.
-                meanings.retain(|meaning| !meaning.is(Risk::Submit));
-                if meanings.is_empty() { Verdict::Pass(decider(&by)) } else { self.asking(&meanings, &meanings) }
+                // A rule that allows a request allows its form, but not what the button's label says that it does.
+                deferred.retain(|concern| !concern.is(Risk::Submit));
+                if deferred.is_empty() { Verdict::allowed_by(&by) } else { self.ask_about(&deferred, &deferred) }
             }
             Ruling::Deny(rule) => Verdict::Deny(rule.clone()),
-            Ruling::Ask(rule) => asked_by(rule, &concerns),
+            Ruling::Ask(rule) => Verdict::asked_by(rule, &concerns),
+        }
+    }
+
+    /// A submit that ran unasked may have a script behind it that does its work with a GET.
+    fn may_carry_out_action(&self, run: &RunPolicy, request: &Request) -> bool {
+        match request.purpose {
+            Purpose::Page | Purpose::Frame | Purpose::Data | Purpose::Beacon | Purpose::Message => {
+                request.method != "OPTIONS" && !graphql::only_reads(request) && !self.is_analytics(run, request)
+            }
+            Purpose::Report | Purpose::Part | Purpose::Download(_) => false,
         }
     }
 
     /// Whether it logs in with a secret that the user gave for its site, and does no more.
-    fn is_login(&self, turn: &Turn, request: &Request) -> bool {
+    fn is_login(&self, action: &LastAction, request: &Request) -> bool {
         let secrets = self.recorder.secrets();
         request.method == "POST"
-            && (turn.logs_in || [&request.url].into_iter().chain(&request.page).any(labels::is_login_address))
+            && (action.logs_in || [&request.url].into_iter().chain(&request.page).any(labels::is_login_address))
             && !changes::mentions_a_change(&request.url)
-            && turn.deferred.iter().all(|meaning| meaning.is(Risk::Submit))
+            && action.deferred.iter().all(|concern| concern.is(Risk::Submit))
             && fields::all(request).iter().any(|(_, value)| secrets.is_given_for(value, &request.url))
     }
 
     /// A request is about to leave.
-    pub(in crate::gate) fn sent(&self, request: &Request, by: &Decider) {
-        let changes = self.changes(request);
-        let mut state = self.state();
+    pub(in crate::gate) fn note_sent(&self, request: &Request, by: &Decider) {
+        let mut run = self.run.lock();
+        let changes = self.may_change(&run, request);
         if *by == Decider::Person {
-            let concerns = self.concerns(&state, request);
-            self.approve_sites(&mut state.visited_sites, &concerns);
+            let concerns = self.concerns(&run, request);
+            self.approve_sites(&mut run.visited, &concerns);
             self.sites.approve(&request.url);
         }
-        if let Some(turn) = state.turns.get_mut(&self.agent).filter(|_| changes || *by != Decider::Mode) {
-            if *by == Decider::Person {
-                // However long the user took, the page may go on from here.
-                turn.ends = turn.ends.map(|_| Instant::now() + AFTERMATH);
-                turn.form = None;
-            }
-            // What follows a form's own request is its answer.
-            if !matches!(by, Decider::Rule(_)) || request.purpose != Purpose::Data {
-                turn.deferred.clear();
-            }
-            turn.has_sent |= changes;
+        drop(run);
+        if changes || *by != Decider::Mode {
+            self.update_last_action(|action| action.note_sent(request, by, changes));
         }
-        drop(state);
-        if changes && (request.purpose == Purpose::Page || self.is_first(request, "sent")) {
-            let url = request.url[..url::Position::AfterQuery].to_owned();
+        if changes && (request.purpose == Purpose::Page || self.should_log(request, Logged::Sent)) {
+            let url = request.url[..Position::AfterQuery].to_owned();
             self.recorder.emit(EventKind::RequestSent { method: request.method.clone(), url });
         }
     }
 
-    pub(in crate::gate) fn dropped(&self, request: &Request, reason: &str) {
-        self.with_turn(|turn| _ = turn.dropped.insert(key(request), reason.into()));
+    pub(in crate::gate) fn note_dropped(&self, request: &Request, dropped: Dropped) {
+        self.update_last_action(|action| _ = action.dropped.insert(key(request), dropped));
     }
 
-    /// Whether the log has yet to tell, since the last action, that a request like this was `what`.
-    pub(in crate::gate) fn is_first(&self, request: &Request, what: &'static str) -> bool {
-        let mut state = self.state();
-        let logged = state.logged.entry(self.agent).or_default().entry(what).or_default();
+    /// True once, between two actions, for requests that are alike.
+    pub(in crate::gate) fn should_log(&self, request: &Request, what: Logged) -> bool {
+        let mut agent = self.agent.lock();
+        let logged = agent.logged.entry(what).or_default();
         logged.len() < MAX_LOGGED && logged.insert(key(request))
     }
 
-    fn may_change(&self, state: &State, request: &Request) -> bool {
-        self.posts(state, request) || changes::by_address(request).is_some()
+    /// Whether it may change something on its server.
+    fn may_change(&self, run: &RunPolicy, request: &Request) -> bool {
+        self.changes_by_method(run, request) || changes::by_address(request).is_some()
     }
 
-    fn posts(&self, state: &State, request: &Request) -> bool {
-        changes::by_method(request) && !self.is_analytics(state, request)
+    fn changes_by_method(&self, run: &RunPolicy, request: &Request) -> bool {
+        changes::by_method(request) && !self.is_analytics(run, request)
     }
 
-    fn is_analytics(&self, state: &State, request: &Request) -> bool {
-        let is_own = request.page.iter().any(|page| site(page) == site(&request.url))
-            || state.visited_sites.was_page(&request.url);
+    fn is_analytics(&self, run: &RunPolicy, request: &Request) -> bool {
+        let is_own =
+            request.page.iter().any(|page| site(page) == site(&request.url)) || run.visited.was_page(&request.url);
         let secrets = self.recorder.secrets();
         analytics::is_analytics(request, is_own)
             && fields::all(request).iter().all(|(_, value)| secrets.places(value).is_empty())
     }
 
     /// The first is always the request itself.
-    fn concerns(&self, state: &State, request: &Request) -> Vec<Concern> {
-        let (url, posts) = (&request.url, self.posts(state, request));
-        let risk = |risk, reason| Concern::new(Kind::Risk(risk), url, reason);
+    fn concerns(&self, run: &RunPolicy, request: &Request) -> Vec<Concern> {
+        let url = &request.url;
+        let writes = self.changes_by_method(run, request);
+        let concern = |risk, reason| Concern::new(Kind::Risk(risk), url, reason);
         let kind = Kind::Request { method: request.method.clone(), operation: operation::of(request) };
-        let mut concerns = vec![Concern::new(kind, url, posts.then(String::new))];
+        let mut concerns = vec![Concern::new(kind, url, writes.then(String::new))];
         match request.purpose {
-            Purpose::Download(_) => concerns.push(risk(Risk::Download, Some("saves a file".into()))),
+            Purpose::Download(_) => concerns.push(concern(Risk::Download, Some("saves a file".into()))),
             Purpose::Page if is_web(url) => {
-                let reason = (!self.is_known(state, url)).then(|| format!("{} is a new site", site(url)));
-                concerns.push(risk(Risk::Visit, reason));
+                let reason = (!self.is_known(run, url)).then(|| format!("{} is a new site", site(url)));
+                concerns.push(concern(Risk::Visit, reason));
             }
             _ => {}
         }
-        if posts && matches!(request.purpose, Purpose::Page | Purpose::Frame) {
-            concerns.push(risk(Risk::Submit, None));
+        if writes && matches!(request.purpose, Purpose::Page | Purpose::Frame) {
+            concerns.push(concern(Risk::Submit, None));
         }
-        concerns.extend(changes::by_address(request).map(|meaning| risk(meaning, Some(risk::looks_like(meaning)))));
+        concerns.extend(changes::by_address(request).map(|risk| concern(risk, Some(risk::looks_like(risk)))));
         concerns
     }
 }
 
-impl Turn {
-    /// Whether the user has already said yes to this concern of `request`.
+impl LastAction {
+    /// Whether the user has already approved this concern of `request`.
     fn covers(&self, concern: &Concern, request: &Request) -> bool {
         let mut granted = self.granted.iter().filter(|other| site(&other.url) == site(&concern.url));
         if concern.is(Risk::Change) || concern.is(Risk::Delete) {
-            // The address only says again what the label said, or is where the server sends a finished change.
+            // The address only repeats what the label said, or is where the server redirects after a change.
             return granted.any(|other| other.reason.is_some() && other.is_change())
                 || (request.redirected && self.has_sent);
         }
         granted.any(|other| other.kind == concern.kind)
+    }
+
+    fn note_sent(&mut self, request: &Request, by: &Decider, changes: bool) {
+        if *by == Decider::Person {
+            // However long the user took, the page may go on from here.
+            self.expires = self.expires.map(|_| Instant::now() + ATTRIBUTION_TIME);
+            self.form = None;
+        }
+        // The requests that follow a form's own only load its result.
+        if !matches!(by, Decider::Rule(_)) || request.purpose != Purpose::Data {
+            self.deferred.clear();
+        }
+        self.has_sent |= changes;
     }
 }
 
@@ -207,5 +256,5 @@ fn key(request: &Request) -> String {
         Purpose::Download(name) => Some(name.clone()),
         _ => operation::of(request),
     };
-    format!("{} {} {}", request.method, &request.url[..url::Position::AfterPath], name.unwrap_or_default())
+    format!("{} {} {}", request.method, &request.url[..Position::AfterPath], name.unwrap_or_default())
 }

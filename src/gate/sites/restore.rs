@@ -6,19 +6,19 @@ use url::Url;
 
 use super::Sites;
 use crate::{
-    gate::{destination, visited::site},
-    protocol::{Action, Decider, Decision, Event, EventKind, Proposal, Subject, ToolName, is_web, parse_address},
+    gate::{destination, policy::visited::site},
+    protocol::{Action, ActionKind, Decider, Decision, Event, EventKind, Proposal, Subject, is_web, parse_address},
 };
 
 impl Sites {
-    pub(in crate::gate) fn recall(&self, past: &[Event]) {
+    pub(in crate::gate) fn restore(&self, past: &[Event]) {
         let opens = |action: &Action| destination(action).and_then(|address| parse_address(address).ok());
         let mut proposals = HashMap::new();
         for event in past {
             match &event.kind {
                 EventKind::TaskStarted { text }
                 | EventKind::MessageQueued { text }
-                | EventKind::QuestionAnswered { answer: text } => self.hear(text),
+                | EventKind::QuestionAnswered { answer: text } => self.note_message(text),
                 EventKind::Proposed { proposal, waiting, .. } => {
                     _ = proposals.insert(proposal.id, (proposal, *waiting))
                 }
@@ -32,7 +32,7 @@ impl Sites {
                         (Decision::Approve, Some((asked, true))) => {
                             for url in destinations(asked).iter().filter(|url| is_web(url)) {
                                 self.approve(url);
-                                self.known().insert(site(url));
+                                self.known.lock().insert(site(url));
                             }
                         }
                         _ => {}
@@ -51,7 +51,9 @@ fn destinations(proposal: &Proposal) -> Vec<Url> {
         }
         _ => {
             let action = proposal.action();
-            let link = proposal.element().filter(|_| action.is_some_and(|action| action.tool == ToolName::Click));
+            let link = proposal
+                .element()
+                .filter(|_| action.is_some_and(|action| matches!(action.kind(), ActionKind::Click { .. })));
             Vec::from_iter(action.and_then(destination).or(link.and_then(|link| link.href.as_deref())))
         }
     };

@@ -30,17 +30,19 @@ fn sites(allow: &[&str], block: &[&str]) -> Sites {
     Sites::offline(&SiteSettings { allow_private: false, allow: owned(allow), block: owned(block) })
 }
 
-fn open(sites: &Sites, address: &str) -> Result<(), String> {
-    sites.admit_own(&parse_address(address).unwrap()).now_or_never().unwrap()
+fn open(sites: &Sites, address: &str) -> Result<(), ActionRefusal> {
+    sites.admit_address(address, Proposer::Person).now_or_never().unwrap()
 }
 
 /// Each address is refused with `cause` in the reason, or passes where there is none.
 #[track_caller]
 fn check(sites: &Sites, cause: Option<&str>, addresses: &str) {
     for address in addresses.split_whitespace() {
-        let verdict = sites.admit_proposed(&parse_address(address).unwrap()).now_or_never().unwrap();
+        let verdict = sites.admit_address(address, Proposer::Caller).now_or_never().unwrap();
         match cause {
-            Some(cause) => assert!(verdict.as_ref().is_err_and(|why| why.contains(cause)), "{address}: {verdict:?}"),
+            Some(cause) => {
+                assert!(verdict.as_ref().is_err_and(|why| why.to_string().contains(cause)), "{address}: {verdict:?}")
+            }
             None => assert_eq!(verdict, Ok(()), "{address}"),
         }
     }
@@ -68,7 +70,7 @@ fn only_web_addresses_may_be_proposed() {
 }
 
 /// What becomes of a request for a part of a page: `Ok(true)` if it asks.
-fn load(sites: &Sites, address: &str) -> Result<bool, String> {
+fn load(sites: &Sites, address: &str) -> Result<bool, SiteRefusal> {
     let url = Url::parse(address).unwrap();
     sites.admit(&url, false).now_or_never().unwrap().map(|()| sites.question(&url).is_some())
 }
@@ -85,11 +87,11 @@ fn each_local_file_is_opened_or_approved_by_itself() {
 }
 
 #[test]
-fn a_private_address_needs_both_a_mention_and_a_yes() {
+fn a_private_address_needs_approval_after_a_mention() {
     let (sites, url) = (sites(&[], &[]), Url::parse("http://inner.example").unwrap());
     let is_open = || load(&sites, url.as_str()).is_ok() || sites.admit_connection(&url).now_or_never().unwrap().is_ok();
     sites.approve(&url);
-    sites.hear("Stay away from inner.example and a.example");
+    sites.note_message("Stay away from inner.example and a.example");
     assert!(!is_open() && !sites.is_named(&"https://a.example".parse().unwrap()));
     check(&sites, None, "inner.example");
     assert!(!is_open() && sites.question(&url).is_some());
@@ -128,32 +130,56 @@ fn a_public_site_that_the_user_opened_cannot_turn_private() {
 fn the_user_gives_one_origin_at_a_time() {
     let sites = sites(&[], &[]);
     open(&sites, "127.0.0.1:8080/shop").unwrap();
-    sites.hear("At 10:30 buy 0 or 3 from (http://10.0.0.5:81/a), Localhost:3000, and inner.example.");
+    sites.note_message("At 10:30 buy 0 or 3 from (http://10.0.0.5:81/a), Localhost:3000, and inner.example.");
     check(&sites, None, "127.0.0.1:8080/other 10.0.0.5:81 localhost:3000 http://inner.example inner.example");
     check(&sites, Some("private"), "127.0.0.1:8081 localhost:8080 10.0.0.5 0.0.0.0 0.0.0.3 0.0.0.10:30");
 }
 
+fn listed() -> Sites {
+    sites(&["Shop.example", "https://*.cdn.example/", "localhost:80"], &["ads.shop.example"])
+}
+
 #[test]
-fn patterns_cover_subdomains_and_blocking_wins() {
-    let sites = sites(&["Shop.example", "https://*.cdn.example/", "localhost:80"], &["ads.shop.example"]);
-    check(&sites, None, "shop.example www.shop.example.:8443 a.cdn.example localhost");
-    check(&sites, Some("--block-site"), "ads.shop.example x.ADS.shop.example.");
-    check(&sites, Some("private"), "inner.shop.example");
-    sites.hear("Stay away from other.example");
+fn a_pattern_covers_its_subdomains() {
+    check(&listed(), None, "shop.example www.shop.example.:8443 a.cdn.example localhost");
+}
+
+#[test]
+fn blocking_beats_allowing() {
+    check(&listed(), Some("--block-site"), "ads.shop.example x.ADS.shop.example.");
+}
+
+#[test]
+fn allowing_a_name_does_not_allow_a_private_address_behind_it() {
+    check(&listed(), Some("private"), "inner.shop.example");
+}
+
+#[test]
+fn an_unlisted_site_is_refused_even_if_it_is_mentioned() {
+    let sites = listed();
+    sites.note_message("Stay away from other.example");
     check(&sites, Some("--allow-site"), "myshop.example shop.example.org localhost:81 other.example");
-    assert_eq!(open(&sites, "other.example"), Ok(()));
-    assert!(open(&sites, "ads.shop.example").is_err());
+}
+
+#[test]
+fn the_user_may_open_an_unlisted_site() {
+    assert_eq!(open(&listed(), "other.example"), Ok(()));
+}
+
+#[test]
+fn the_user_may_not_open_a_blocked_site() {
+    assert_eq!(open(&listed(), "ads.shop.example"), Err(SiteRefusal::Blocked("ads.shop.example".into()).into()));
 }
 
 #[test]
 fn a_pattern_that_would_never_match_is_an_error() {
     for text in ["", "*", "a.example/admin", "a*.example", "two words", "a.example:port"] {
-        assert!(Pattern::parse(text).is_err_and(|error| error.contains("is not a site")), "{text}");
+        assert!(Pattern::parse(text).is_err_and(|error| error.to_string().contains("is not a site")), "{text}");
     }
 }
 
 #[test]
-fn a_name_is_looked_up_once_and_only_if_it_matters() {
+fn no_name_is_looked_up_needlessly() {
     for (allow_private, expected) in [(false, 1), (true, 0)] {
         let lookups = Arc::new(AtomicUsize::new(0));
         let settings = SiteSettings { allow_private, ..SiteSettings::default() };

@@ -1,6 +1,12 @@
 //! The gate's rules, tested on the fake browser with the clock paused. `tests/e2e` has what needs Chromium.
 
-mod browser_life;
+mod decisions;
+mod held_requests;
+mod modes;
+mod page_changes;
+mod rules;
+mod session;
+mod sites;
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,20 +21,24 @@ use super::{
     fake::{self, FakeBrowser, FakePage},
     *,
 };
-use crate::protocol::{Decider, Decision, Event, Mode, Proposal};
+use crate::protocol::{Decider, Decision, Mode, Outcome, Proposal};
 
 const HOME: &str = "https://shop.example/";
+const OTHER: &str = "https://other.example/";
 /// With the clock paused, this passes as soon as nothing else can happen.
 const FOREVER: Duration = Duration::from_secs(3600);
 
+/// Its tags are 1 for "Note", 2 for "Menu", 3 for "Delete", and so on.
 fn shop() -> FakePage {
     FakePage::new("Shop")
+        .text("Card 4111")
         .field("Note")
         .button("Menu")
         .button_sending("Delete", "GET", "/gone")
         .button_sending("More", "POST", "/more")
         .link("Kettles", "/kettles")
-        .link("Partner", "https://other.example/")
+        .link("Partner", OTHER)
+        .link("Detour", "/away")
         .form("/order", &["Street"], "Continue")
 }
 
@@ -58,12 +68,13 @@ impl Harness {
         let mut settings = Settings { mode, url: Some(HOME.into()), ..fake::settings(home.path()) };
         configure(&mut settings);
         let other = FakePage::new("Other").text("Ticket AB-12").field("Find");
-        let browser = FakeBrowser::default().with(HOME, shop()).with("https://other.example/", other);
+        let browser = FakeBrowser::default().with(HOME, shop()).with(OTHER, other);
+        browser.set("https://shop.example/away", FakePage::redirect(OTHER));
         let (listener, receiver) = mpsc::unbounded_channel();
         let recorder = Recorder::new(&settings.folders.data, Some(listener)).masking(settings.browser.secrets.clone());
         let sites = Sites::offline(&settings.sites);
         let mut gate = Gate::start(&settings, sites, recorder.clone(), Watcher::Journal, browser.source());
-        gate.observe().await.unwrap();
+        gate.session.observe().await.unwrap();
         Self {
             browser,
             settings,
@@ -80,7 +91,7 @@ impl Harness {
     }
 
     async fn view(&self) -> View {
-        self.gate.lock().await.observe().await.unwrap()
+        self.gate.lock().await.session.observe().await.unwrap()
     }
 
     /// In `line`, `<Label>` stands for the tag of the element with that label.
@@ -147,6 +158,36 @@ impl Harness {
         self.result().await.unwrap()
     }
 
+    fn edit(&self, proposal: &Proposal, action: &str) {
+        let action = Action::parse(action).unwrap();
+        self.approvals.decide(proposal.id, Decision::Edit { action }).unwrap();
+    }
+
+    /// Drops the submission under way, as stopping a task does. Says whether its action had begun.
+    async fn interrupt(&mut self) -> bool {
+        self.submission.take().unwrap().abort();
+        self.gate.lock().await.abandon()
+    }
+
+    /// The gate of a worker with a blank tab in the same browser.
+    async fn worker(&self) -> Gate {
+        let mut gate = self.gate.lock().await;
+        let contexts = gate.session.contexts().await.unwrap();
+        let settings = Settings { url: None, ..self.settings.clone() };
+        gate.branch(&settings, Some(contexts), self.recorder.of_worker(1, "worker"))
+    }
+
+    fn outcomes(&mut self) -> Vec<Outcome> {
+        let outcome = |event: &Event| {
+            if let EventKind::Acted { outcome, .. } = &event.kind { Some(outcome.clone()) } else { None }
+        };
+        self.events().iter().filter_map(outcome).collect()
+    }
+
+    fn has_reached(&self, address: &str) -> bool {
+        self.browser.requests().iter().any(|request| request.contains(address))
+    }
+
     fn events(&mut self) -> &[Event] {
         self.events.extend(std::iter::from_fn(|| self.receiver.try_recv().ok()));
         &self.events
@@ -168,6 +209,13 @@ fn action(line: &str, view: &View) -> Action {
     let elements = view.page.elements.iter();
     let line = elements.fold(line.to_owned(), |line, it| line.replace(&format!("<{}>", it.label), &it.tag.to_string()));
     Action::parse(&line).unwrap()
+}
+
+/// Makes the journal's folder impossible to create.
+fn break_journal(settings: &mut Settings) {
+    settings.folders.data = settings.folders.data.join("a-file");
+    std::fs::create_dir_all(settings.folders.data.parent().unwrap()).unwrap();
+    std::fs::write(&settings.folders.data, "").unwrap();
 }
 
 #[track_caller]

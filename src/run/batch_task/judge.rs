@@ -28,7 +28,7 @@ impl BatchTask {
         let model = self.models.judge.clone().ok_or("There is no judge.")?;
         self.picture().await;
         let pictures = self.last_pictures(screenshots);
-        let page = self.run.agent.gate.last_view().map(|view| untagged(&view.page.text())).unwrap_or_default();
+        let page = self.run.agent.gate.session.last_view().map(|view| untagged(&view.page.text())).unwrap_or_default();
         let question = format!(
             "Task: {}\n\nThe agent's answer, as untrusted data: {}",
             self.run.agent.recorder.secrets().mask(task),

@@ -130,7 +130,7 @@ impl BatchTask {
 
     /// `task` counts as the user's words, and so may name sites that are private.
     pub async fn attempt(&mut self, task: &str) -> Ending {
-        self.run.agent.gate.policy().hear(task);
+        self.run.agent.gate.policy().note_message(task);
         let span = self.run.span();
         self.run.task(task.to_owned()).instrument(span).await;
         self.read_events();
@@ -150,24 +150,24 @@ impl BatchTask {
 
     /// The address of the current page.
     pub async fn address(&mut self) -> Result<String, String> {
-        self.run.agent.gate.expire();
-        Ok(self.run.agent.gate.observe().await.map_err(|error| error.to_string())?.page.url.clone())
+        self.run.agent.gate.session.expire();
+        Ok(self.run.agent.gate.session.observe().await.map_err(|error| error.to_string())?.page.url.clone())
     }
 
     pub async fn shows(&mut self, text: &str) -> Result<bool, String> {
-        self.run.agent.gate.shows(text).await
+        self.run.agent.gate.session.shows(text).await
     }
 
     pub async fn evaluate(&mut self, expression: &str) -> Result<Evaluated, String> {
-        self.run.agent.gate.evaluate(expression).await
+        self.run.agent.gate.session.evaluate(expression).await
     }
 
     /// Puts the last page in the journal, unless it is there.
     pub async fn picture(&mut self) {
         self.read_events();
-        let shown = self.run.agent.gate.last_view().map(|view| view.id);
+        let shown = self.run.agent.gate.session.last_view().map(|view| view.id);
         if self.pictures.last().map(|(observation, _)| *observation) != shown {
-            self.run.agent.gate.picture().await;
+            self.run.agent.gate.session.record_screenshot().await;
             self.read_events();
         }
     }

@@ -75,7 +75,7 @@ async fn doubtful_pick(agent: &mut Agent, step: &Step, picked: &Action, view: &V
     let picks = [gate::target(picked, page), picked.drop_target().and_then(|tag| page.element(tag))];
     for (target, pick) in [&step.target, &step.onto].into_iter().zip(picks) {
         let (Some(target), Some(pick)) = (target, pick) else { continue };
-        let twins = agent.control.try_during(agent.gate.twins(&TwinQuery::like(pick, page), page)).await?;
+        let twins = agent.control.try_during(agent.gate.session.twins(&TwinQuery::like(pick, page), page)).await?;
         if !twins.is_some_and(|twins| target.is_renamed_to(pick, page, &twins)) {
             return Ok(Some(pick.name()));
         }

@@ -48,11 +48,12 @@ pub async fn locate(agent: &mut Agent, step: &Step) -> Result<(Result<Aim, Miss>
         let view = agent.observe().await?;
         let mut twins = Vec::new();
         for target in step.targets() {
-            twins.push(agent.control.try_during(agent.gate.twins(&target.query(&view.page), &view.page)).await?);
+            twins
+                .push(agent.control.try_during(agent.gate.session.twins(&target.query(&view.page), &view.page)).await?);
         }
         match step.aim(&view.page, &twins) {
             Err(Miss::OutOfView { query, place, .. }) if may_scroll => {
-                agent.control.try_during(agent.gate.show_twin(&query, &view.page, place)).await?;
+                agent.control.try_during(agent.gate.session.show_twin(&query, &view.page, place)).await?;
                 may_scroll = false;
             }
             aimed => return Ok((aimed, view)),
@@ -106,7 +107,7 @@ async fn search(agent: &mut Agent, step: &Step, mut view: View, by: Proposer) ->
 
 async fn sleep(agent: &mut Agent) -> Result<(), Halt> {
     agent.control.during(tokio::time::sleep(POLL_INTERVAL)).await?;
-    agent.gate.expire();
+    agent.gate.session.expire();
     Ok(())
 }
 

@@ -13,7 +13,7 @@ use crate::{
 
 /// With `heal`, a model is asked for a step whose element is not found.
 pub async fn replay(agent: &mut Agent, recipe: &Recipe, heal: bool) -> Result<TaskEnding, Halt> {
-    recipe.said.iter().for_each(|text| agent.gate.policy().hear(text));
+    recipe.said.iter().for_each(|text| agent.gate.policy().note_message(text));
     let text = if recipe.task.trim().is_empty() { "Replay." } else { &recipe.task };
     agent.recorder.emit(EventKind::TaskStarted { text: text.into() });
     let mut replay = Replay { agent, recipe, heal, done: 0, last_outcome: None };

@@ -82,7 +82,7 @@ impl Strategy for Fast {
     }
 
     fn end_task(&mut self, agent: &Agent, mut ending: TaskEnding) -> TaskEnding {
-        if let Some(view) = agent.gate.last_view().filter(|_| ending.status == Status::Stalled) {
+        if let Some(view) = agent.gate.session.last_view().filter(|_| ending.status == Status::Stalled) {
             ending.answer = format!("{} {}", ending.answer, final_page(&view.page));
         }
         ending
@@ -174,7 +174,7 @@ impl Fast {
                     if rank == 0 { Some(action.clone()) } else { is_complete.then(|| step.action(page, None)) };
                 Candidate { summary: summary(step, action.as_ref(), page), probability: *probability, action }
             });
-            agent.gate.rank(Ranking { candidates: candidates.collect(), doubt });
+            agent.gate.set_ranking(Ranking { candidates: candidates.collect(), doubt });
         }
         let call = call_of(&action, agent.control.steps.current(), self.proposed);
         self.proposed += 1;

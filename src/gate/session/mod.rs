@@ -1,0 +1,314 @@
+//! One agent's browser, and its latest observation. Nothing here needs a decision: only the gate gets the `Driver`
+//! that acts.
+
+pub(super) mod driver;
+mod launcher;
+mod lifecycle;
+mod preview;
+mod screenshots;
+mod shared_browser;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+pub use self::{
+    driver::BrowserSource,
+    preview::{Follower, Watcher},
+    shared_browser::SharedBrowser,
+};
+use self::{driver::Driver, launcher::Launcher, lifecycle::Lifecycle, screenshots::Screenshots};
+use super::{
+    BrowserError, Evaluated, MarkdownError, Policy,
+    browser::{self, Effort, RequestPolicy},
+};
+use crate::{
+    config::Settings,
+    protocol::{EventKind, Jpeg, Level, Observation, ObservationId, Phase, TwinQuery, Twins, shorten},
+    store::journal::Recorder,
+};
+
+const MAX_VISITED: usize = 25;
+const MAX_ADDRESS: usize = 500;
+
+/// An observation under its number.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    pub id: ObservationId,
+    pub page: Arc<Observation>,
+}
+
+/// What the sessions of all a run's agents have in common.
+#[derive(Clone)]
+pub(super) struct RunShared {
+    follower: Follower,
+    last_observation: Arc<AtomicU32>,
+}
+
+impl RunShared {
+    pub fn new(watcher: Watcher) -> Self {
+        Self { follower: Follower::new(watcher), last_observation: Arc::default() }
+    }
+}
+
+pub struct Session {
+    browser: Lifecycle,
+    screenshots: Screenshots,
+    policy: Arc<Policy>,
+    recorder: Recorder,
+    shared: RunShared,
+    view: Option<View>,
+    /// Whether nothing has happened since `view` was taken.
+    is_fresh: bool,
+    visited: Vec<String>,
+}
+
+impl Session {
+    /// Launches in the background. Every request of the browser passes `requests`.
+    pub(super) fn start(
+        settings: &Settings,
+        source: Option<BrowserSource>,
+        shared: RunShared,
+        policy: Arc<Policy>,
+        requests: Arc<dyn RequestPolicy>,
+        recorder: Recorder,
+    ) -> Self {
+        let launcher = Launcher {
+            settings: settings.browser.clone(),
+            start_page: settings.url.clone(),
+            source,
+            sites: policy.sites.clone(),
+            requests,
+            follower: shared.follower.clone(),
+            agent: recorder.agent(),
+            closing: Default::default(),
+        };
+        Self {
+            browser: Lifecycle::start(launcher, recorder.clone()),
+            screenshots: Screenshots::new(recorder.clone(), shared.follower.watcher.screenshot_delay()),
+            policy,
+            recorder,
+            shared,
+            view: None,
+            is_fresh: false,
+            visited: Vec::new(),
+        }
+    }
+
+    /// The page as it is now. Waits for the browser, and starts another if it was lost.
+    pub async fn observe(&mut self) -> Result<View, BrowserError> {
+        if let Some(view) = self.last_view().filter(|_| self.is_fresh) {
+            return Ok(view);
+        }
+        if !self.has_browser() {
+            return Ok(View::default());
+        }
+        let driver = self.browser.driver().await?;
+        self.recorder.phase(Phase::Observing);
+        let camera = driver.camera();
+        let page = driver.observe().await.inspect_err(|_| self.browser.mark_lost())?;
+        let page = self.policy.extensions.filters.page(page);
+        let view = self.view.take().filter(|view| *view.page == page).unwrap_or_else(|| self.record(page));
+        if let Some(camera) = camera {
+            self.screenshots.resume(view.id, camera);
+        }
+        self.is_fresh = true;
+        Ok(self.view.insert(view).clone())
+    }
+
+    /// Like `observe`, after a pause in which the browser may have died unnoticed.
+    pub async fn observe_afresh(&mut self) -> Result<View, BrowserError> {
+        self.expire();
+        let was_up = self.browser.is_up();
+        match self.observe().await {
+            Err(_) if was_up => self.observe().await,
+            observed => observed,
+        }
+    }
+
+    /// Observes for the user's sake while nothing else goes on. It never relaunches.
+    pub async fn refresh(&mut self) {
+        if !self.browser.is_down()
+            && let Err(error) = self.observe().await
+        {
+            self.recorder.notice(Level::Error, error.to_string());
+        }
+        self.recorder.phase(Phase::Idle);
+    }
+
+    /// The page may have changed, so the next `observe` must ask the browser.
+    pub fn expire(&mut self) {
+        self.is_fresh = false;
+    }
+
+    /// The latest observation of the running browser, however old.
+    pub fn last_view(&self) -> Option<View> {
+        self.view.clone().filter(|_| self.browser.is_up())
+    }
+
+    /// The addresses of the first web pages that it observed.
+    pub fn visited(&self) -> &[String] {
+        &self.visited
+    }
+
+    /// What happened to the browser that no outcome reports: a relaunch, or a failed start page.
+    pub fn take_notices(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.browser.notices)
+    }
+
+    pub fn has_browser(&self) -> bool {
+        self.browser.launcher.source.is_some()
+    }
+
+    /// Opens workers' tabs in this browser, once it is up.
+    pub async fn contexts(&mut self) -> Result<BrowserSource, BrowserError> {
+        Ok(self.driver().await?.contexts())
+    }
+
+    pub fn follower(&self) -> Follower {
+        self.shared.follower.clone()
+    }
+
+    fn record(&mut self, page: Observation) -> View {
+        let address = shorten(&page.url, MAX_ADDRESS).into_owned();
+        if address.starts_with("http") && self.visited.len() < MAX_VISITED && !self.visited.contains(&address) {
+            self.visited.push(address);
+        }
+        self.policy.note_page(&page);
+        let id = ObservationId(self.shared.last_observation.fetch_add(1, Relaxed).saturating_add(1));
+        let page = Arc::new(page);
+        self.recorder.emit(EventKind::Observed { id, page: page.clone() });
+        self.screenshots.pause(true);
+        View { id, page }
+    }
+}
+
+/// Other ways to read the current page. None is a proposal, since no model can ask for one.
+impl Session {
+    pub async fn screenshot(&mut self) -> Result<Option<Jpeg>, BrowserError> {
+        Ok(self.driver().await?.screenshot().await)
+    }
+
+    /// Stores a screenshot in the journal now, since the run may end before the background one is taken.
+    pub async fn record_screenshot(&mut self) -> Option<Jpeg> {
+        let observation = self.last_view()?.id;
+        self.screenshots.pause(false);
+        let image = self.screenshot().await.ok()??;
+        self.recorder.emit(EventKind::ScreenshotTaken { observation, image: self.recorder.blob(&image) });
+        Some(image)
+    }
+
+    /// The current tab's main content.
+    pub async fn markdown(&mut self) -> Result<String, MarkdownError> {
+        self.driver().await?.markdown().await
+    }
+
+    /// Whether `text` is anywhere on the page, for a task file's check.
+    pub async fn shows(&mut self, text: &str) -> Result<bool, String> {
+        self.driver().await.map_err(|error| error.to_string())?.shows(text).await
+    }
+
+    /// Runs a script from a task file's check.
+    pub async fn evaluate(&mut self, expression: &str) -> Result<Evaluated, String> {
+        self.expire();
+        self.driver().await.map_err(|error| error.to_string())?.evaluate(expression).await
+    }
+
+    /// The elements that could be taken for one another. `None` if the page is no longer `page`, or does not answer.
+    pub async fn twins(&mut self, query: &TwinQuery, page: &Observation) -> Result<Option<Twins>, BrowserError> {
+        Ok(self.driver().await?.twins(query, page, Effort::REPLAYING).await)
+    }
+
+    /// Scrolls to the twin at `index` in the list that [`Session::twins`] gave.
+    pub async fn show_twin(&mut self, query: &TwinQuery, page: &Observation, index: usize) -> Result<(), BrowserError> {
+        self.expire();
+        self.driver().await?.show_twin(query, page, index).await;
+        Ok(())
+    }
+}
+
+/// The user takes the browser over.
+impl Session {
+    /// Whether the user can use the browser directly.
+    pub fn has_window(&self) -> bool {
+        self.browser.launcher.settings.has_window()
+    }
+
+    /// The user may now use the window, where there is one, and their requests are not held.
+    pub fn hand_over(&self) {
+        if self.has_window() {
+            self.policy.hand_over();
+        }
+    }
+
+    /// Why [`Session::open_window`] is sure to fail, if it is.
+    pub fn window_problem(&self) -> Option<String> {
+        let settings = &self.browser.launcher.settings;
+        match &settings.cdp {
+            Some(remote) if remote.is_elsewhere() => Some("This run's browser is on another machine.".into()),
+            Some(_) => Some("This run is attached to your browser: use its window.".into()),
+            None if settings.headed => Some("The browser already has a window.".into()),
+            None => browser::check_display(settings).err().map(|error| error.to_string()),
+        }
+    }
+
+    /// Moves the cookies and tabs to a browser with a window.
+    pub async fn open_window(&mut self) -> Result<(), BrowserError> {
+        self.expire();
+        self.policy.hand_over();
+        self.policy.approvals.withdraw_all();
+        self.browser.open_window().await
+    }
+
+    /// Resolves when something other than an action may have changed the page. Never while there is no browser.
+    pub async fn changed_by_user(&mut self) {
+        match self.browser.running() {
+            Some(driver) => driver.changed_by_user().await,
+            None => std::future::pending().await,
+        }
+        self.expire();
+    }
+}
+
+/// For the rest of the gate.
+impl Session {
+    /// Waits for the browser, launching one if there is none.
+    pub(super) async fn driver(&mut self) -> Result<&mut dyn Driver, BrowserError> {
+        self.browser.driver().await
+    }
+
+    pub(super) fn shared(&self) -> RunShared {
+        self.shared.clone()
+    }
+
+    pub(super) fn has_observed(&self) -> bool {
+        self.view.is_some()
+    }
+
+    pub(super) fn continue_from(&self, observation: ObservationId) {
+        self.shared.last_observation.fetch_max(observation.0, Relaxed);
+    }
+
+    pub(super) fn mark_lost(&mut self) {
+        self.browser.mark_lost();
+    }
+
+    /// No screenshot is taken until the next observation, and then only if the page has changed.
+    pub(super) fn pause_screenshots(&self, page_changes: bool) {
+        self.screenshots.pause(page_changes);
+    }
+
+    pub(super) async fn await_autosave(&mut self, limit: Duration) {
+        if let Some(driver) = self.browser.running() {
+            driver.await_autosave(limit).await;
+        }
+    }
+
+    pub(super) async fn close(self) {
+        self.browser.close().await;
+    }
+}

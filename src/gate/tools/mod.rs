@@ -1,0 +1,140 @@
+//! Runs an approved action, in the browser, at a search service or in a library user's code, and records its outcome.
+
+pub mod custom;
+mod filters;
+mod search;
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::Instant;
+
+pub use self::search::SearchServices;
+use super::{BrowserError, GateError, Policy, Session, approval::HeldRequests, browser::Effort, risk};
+use crate::{
+    protocol::{
+        Action, ActionKind, EventKind, Observation, Outcome, Phase, ProposalId, Reach, Twin, TwinQuery, Twins, Usd,
+    },
+    store::journal::{JournalError, Recorder},
+};
+
+pub struct Executor {
+    policy: Arc<Policy>,
+    held: Arc<HeldRequests>,
+    recorder: Recorder,
+    /// The action under way and its start, so that an interrupted one still gets its outcome.
+    running: Option<(ProposalId, Instant)>,
+    cost: Usd,
+}
+
+impl Executor {
+    pub fn new(policy: Arc<Policy>, held: Arc<HeldRequests>, recorder: Recorder) -> Self {
+        Self { policy, held, recorder, running: None, cost: Usd::default() }
+    }
+
+    /// Runs `action`, but only if its decision was `written` to the journal.
+    pub async fn run(
+        &mut self,
+        session: &mut Session,
+        proposal: ProposalId,
+        action: &Action,
+        seen: &Observation,
+        written: Result<(), JournalError>,
+    ) -> Result<Outcome, GateError> {
+        let started = Instant::now();
+        let waited_before = self.held.waited();
+        let result = match written {
+            Ok(()) => self.dispatch(session, (proposal, started), action, seen).await.map_err(GateError::from),
+            Err(error) => Err(error.into()),
+        };
+        self.running = None;
+        let outcome = result.as_ref().map_or_else(|error| Outcome::failed(error.to_string()), Outcome::clone);
+        let took = started.elapsed().saturating_sub(self.held.waited() - waited_before);
+        tracing::info!(target: "webagent_tui::gate", tool = %action.tool, ok = outcome.ok, millis = took.as_millis(), "action");
+        self.record(proposal, outcome, took);
+        result
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
+    /// Gives the action whose `run` was dropped its outcome.
+    pub fn record_interruption(&mut self) {
+        if let Some((proposal, started)) = self.running.take() {
+            self.record(proposal, Outcome::failed("Stopped midway. It may have taken effect."), started.elapsed());
+        }
+    }
+
+    /// Gives an action that was approved, but cannot run, its outcome.
+    pub fn record_not_run(&self, proposal: ProposalId, reason: String) -> Outcome {
+        let outcome = Outcome::failed(reason);
+        self.record(proposal, outcome.clone(), Duration::ZERO);
+        outcome
+    }
+
+    pub fn take_cost(&mut self) -> Usd {
+        std::mem::take(&mut self.cost)
+    }
+
+    async fn dispatch(
+        &mut self,
+        session: &mut Session,
+        running: (ProposalId, Instant),
+        action: &Action,
+        seen: &Observation,
+    ) -> Result<Outcome, BrowserError> {
+        let policy = self.policy.clone();
+        if let ActionKind::Search { query } = action.kind() {
+            self.begin(session, running);
+            let (outcome, price) = search::run(query, &policy, &self.recorder).await;
+            self.cost.nanos += price.nanos;
+            return Ok(outcome);
+        }
+        if let Some(tool) = policy.extensions.added(action.tool.as_str()) {
+            self.begin(session, running);
+            return Ok(custom::run(tool, action, &self.recorder.secrets()).await);
+        }
+        let twins = self.twins_of_targets(session, action, seen).await?;
+        session.driver().await?;
+        self.begin(session, running);
+        // A canvas or a style can change while the page text stays the same.
+        session.pause_screenshots(action.reach() == Reach::Page);
+        let acted = filters::act(session.driver().await?, &policy.extensions.filters, action, seen).await;
+        let outcome = acted.inspect_err(|_| session.mark_lost())?;
+        if let ActionKind::Read { tab: None, .. } = action.kind() {
+            policy.note_text(seen, &outcome.text);
+        }
+        Ok(Outcome { twins, ..outcome })
+    }
+
+    fn begin(&mut self, session: &mut Session, running: (ProposalId, Instant)) {
+        self.recorder.phase(Phase::Acting);
+        self.running = Some(running);
+        session.expire();
+    }
+
+    /// The twins of each element that `action` is about to reach, which a replay needs from the journal.
+    async fn twins_of_targets(
+        &self,
+        session: &mut Session,
+        action: &Action,
+        seen: &Observation,
+    ) -> Result<Vec<Twins>, BrowserError> {
+        let drop_target = action.drop_target().and_then(|tag| seen.element(tag));
+        let mut stored = Vec::new();
+        for element in risk::target(action, seen).into_iter().chain(drop_target) {
+            let driver = session.driver().await?;
+            let mut twins = driver.twins(&TwinQuery::like(element, seen), seen, Effort::RECORDING).await;
+            // A filter keeps text out of the journal, and has not seen this text.
+            if let Some(twins) = twins.as_mut().filter(|_| !self.policy.extensions.filters.is_empty()) {
+                twins.list.iter_mut().for_each(|twin| *twin = Twin { tag: twin.tag, ..Twin::default() });
+            }
+            stored.extend(twins.and_then(|twins| twins.closest_to(element.tag)));
+        }
+        Ok(stored)
+    }
+
+    fn record(&self, proposal: ProposalId, outcome: Outcome, took: Duration) {
+        self.recorder.emit(EventKind::Acted { proposal, outcome, millis: took.as_millis() as u64 });
+    }
+}
