@@ -40,12 +40,15 @@ has_browser() {
   return 1
 }
 
+apt_offers() { has apt-cache && apt-cache show "$1" 2>/dev/null | grep '^Package:' >/dev/null; }
+
 is_present() {
   case $1 in
     browser) has_browser ;;
     compiler) if is_mac; then xcode-select -p >/dev/null 2>&1; else has cc && [ -e /usr/include/stdio.h ]; fi ;;
     certificates) is_mac || [ -s /etc/ssl/certs/ca-certificates.crt ] || ! has apt-get ;;
     python) python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null ;;
+    headless_shell) has chromium-headless-shell || ! apt_offers chromium-headless-shell ;;
     display) is_mac || has Xvfb ;;
     node) has node && has npm ;;
     *) has "$1" ;;
@@ -87,6 +90,7 @@ packages_for() {
         certificates) echo ca-certificates ;;
         tesseract) echo tesseract-ocr ;;
         python) echo python3-venv ;;
+        headless_shell) echo chromium-headless-shell ;;
         display) echo xvfb ;;
         node) echo nodejs npm ;;
         java) echo default-jre-headless ;;

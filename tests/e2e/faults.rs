@@ -5,7 +5,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{App, Model, Pty, Reply, Site, call, done, eventually, has};
+// OLD: use support::kill_browser
+pub use crate::support::kill_browser;
+use crate::support::{App, Model, Pty, Reply, Site, await_end, call, descendants, done, has, kill};
 
 /// `Pay` reports at once, and then keeps its action from ending.
 fn slow_payment() -> Site {
@@ -15,15 +17,10 @@ fn slow_payment() -> Site {
     )])
 }
 
-/// The events of the app's one run. Every line must be whole.
-fn journal(app: &App) -> Vec<Value> {
-    crate::journal::lines(&app.home().join("runs").read_dir().unwrap().next().unwrap().unwrap().path())
-}
-
 /// Checks that the payment was made once, and that the journal says how it and the task ended.
 #[track_caller]
 fn paid_once(app: &App, site: &Site, status: &str) {
-    let events = journal(app);
+    let events = app.journal();
     let of = |kind| events.iter().filter(|event| event["type"] == kind).collect::<Vec<_>>();
     assert_eq!((of("decided").len(), of("acted").len(), site.reports()), (1, 1, vec!["paid".to_owned()]));
     has(of("acted")[0].to_string(), "may have taken effect");
@@ -31,43 +28,6 @@ fn paid_once(app: &App, site: &Site, status: &str) {
         (&of("task_ended")[0]["status"], &events.last().unwrap()["type"]),
         (&json!(status), &json!("run_ended"))
     );
-}
-
-/// Each living process's id and its parent's.
-fn processes() -> Vec<(u32, u32)> {
-    let listing = Command::new("ps").args(["-A", "-o", "pid=,ppid=,stat="]).output().unwrap().stdout;
-    let row = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [pid, parent, state] if !state.starts_with('Z') => Some((pid.parse().ok()?, parent.parse().ok()?)),
-        _ => None,
-    };
-    String::from_utf8_lossy(&listing).lines().filter_map(row).collect()
-}
-
-/// The browser's processes, the main one first.
-fn descendants(app: u32) -> Vec<u32> {
-    let (all, mut family, mut next) = (processes(), vec![app], 0);
-    while let Some(&parent) = family.get(next) {
-        family.extend(all.iter().filter(|process| process.1 == parent).map(|process| process.0));
-        next += 1;
-    }
-    assert!(family.len() > 1, "the app has no browser");
-    family.split_off(1)
-}
-
-pub fn kill_browser(app: u32) {
-    kill(&descendants(app));
-}
-
-fn kill(pids: &[u32]) {
-    for &pid in pids {
-        // SAFETY: it takes no pointers. These are processes that this test's app started.
-        unsafe { libc::kill(pid as i32, libc::SIGKILL) };
-    }
-    await_end(pids);
-}
-
-fn await_end(pids: &[u32]) {
-    eventually("the browser to end", || processes().iter().all(|(pid, _)| !pids.contains(pid)).then_some(()));
 }
 
 #[test]
@@ -137,7 +97,7 @@ fn a_closed_terminal_stops_the_action_and_the_browser_and_finishes_the_journal()
 #[test]
 fn a_crashed_tab_is_told_of_and_can_be_used_again() {
     let (site, model) = (Site::form(), Model::new());
-    let app = App::auto(&model, &site.url("form.html"));
+    let app = App::auto(&model, &site.url("form.html")).full_browser();
     let running = app.spawn();
     let page = model.turn();
     let is_renderer = |pid: &u32| {
@@ -154,7 +114,7 @@ fn a_crashed_tab_is_told_of_and_can_be_used_again() {
     model.reply(done("Saved."));
     running.finish().exits(0);
     assert_eq!(site.reports(), ["saved"]);
-    assert_eq!(journal(&app).pop().unwrap()["type"], "run_ended");
+    assert_eq!(app.journal().pop().unwrap()["type"], "run_ended");
 }
 
 #[test]
@@ -171,7 +131,7 @@ fn an_endless_script_is_stopped_and_the_click_that_began_it_is_not_repeated() {
     model.reply(done("It works."));
     running.finish().exits(0);
     assert_eq!(site.await_reports(2), ["spun", "worked"]);
-    assert_eq!(journal(&app).pop().unwrap()["type"], "run_ended");
+    assert_eq!(app.journal().pop().unwrap()["type"], "run_ended");
 }
 
 #[test]
@@ -184,7 +144,7 @@ fn on_a_full_disk_no_action_runs_and_the_journal_keeps_what_came_before() {
     model.step(page.click("Save"));
 
     // From here on the journal can grow by half a line. The browser has no such limit.
-    let file = app.home().join("runs").read_dir().unwrap().next().unwrap().unwrap().path().join("journal.jsonl");
+    let file = app.only_run().join("journal.jsonl");
     let size = file.metadata().unwrap().len() + 20;
     let limit = libc::rlimit { rlim_cur: size, rlim_max: size };
     // SAFETY: `limit` is valid, and the old limit is not asked for.

@@ -3,11 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    guarded::typing,
-    mcp::Client,
-    support::{App, Model, Site, call, done},
-};
+use crate::support::{App, McpClient, Model, Site, call, done, typing};
 
 /// Fields that differ from one run to the next.
 const VARYING: [&str; 9] = ["at", "date", "millis", "seconds", "run", "request", "prompt", "parts", "rect"];
@@ -69,7 +65,7 @@ fn help() {
 
 #[test]
 fn mcp_tools() {
-    let tools = Client::start(&App::new(["mcp"])).ask("tools/list", json!({}));
+    let tools = McpClient::start(&App::new(["mcp"])).ask("tools/list", json!({}));
     let tools = tools["result"]["tools"].as_array().unwrap();
     insta::assert_snapshot!(tools.iter().map(|tool| format!("{tool}\n")).collect::<String>());
 }

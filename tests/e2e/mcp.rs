@@ -2,59 +2,11 @@
 
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::{
-    faults::kill_browser,
-    journal,
-    support::{App, Running, Site, eventually, has, tag},
-};
-
-pub struct Client {
-    server: Running,
-    last_id: u32,
-}
-
-impl Client {
-    pub fn start(app: &App) -> Self {
-        let mut client = Self { server: app.spawn(), last_id: 0 };
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}});
-        has(client.ask("initialize", hello)["result"]["instructions"].as_str().unwrap(), "[#n] a field");
-        client.server.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
-        client
-    }
-
-    fn send(&mut self, method: &str, params: Value) {
-        self.last_id += 1;
-        self.server.send(json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
-    }
-
-    pub fn ask(&mut self, method: &str, params: Value) -> Value {
-        self.send(method, params);
-        loop {
-            let answer: Value = serde_json::from_str(&self.server.line()).unwrap();
-            if answer["id"] == self.last_id {
-                return answer;
-            }
-        }
-    }
-
-    /// The answer's text, as an `Err` if it is marked as an error.
-    pub fn tool(&mut self, name: &str, arguments: Value) -> Result<String, String> {
-        let result = &self.ask("tools/call", json!({"name": name, "arguments": arguments}))["result"];
-        let text = result["content"][0]["text"].as_str().unwrap().to_owned();
-        if result["isError"] == true { Err(text) } else { Ok(text) }
-    }
-
-    pub fn page(&mut self) -> String {
-        self.tool("wait", json!({"seconds": 0})).unwrap()
-    }
-
-    pub fn hang_up(mut self) {
-        self.server.close_stdin();
-        self.server.finish().exits(0);
-    }
-}
+// OLD: use support::McpClient
+pub use crate::support::McpClient as Client;
+use crate::support::{App, McpClient, Site, eventually, has, kill_browser, tag};
 
 fn app(site: &Site) -> App {
     App::new(["mcp", "--mode", "auto", "--url", &site.url("form.html")])
@@ -64,7 +16,7 @@ fn app(site: &Site) -> App {
 fn calls_pass_the_gate_and_the_journal_and_answer_with_the_page() {
     let site = Site::form();
     let app = app(&site);
-    let mut client = Client::start(&app);
+    let mut client = McpClient::start(&app);
     let page = client.page();
     // Sent without waiting, so the click must queue behind it.
     client.send("tools/call", json!({"name": "type", "arguments": {"id": tag(&page, "Name"), "text": "Ada"}}));
@@ -79,11 +31,11 @@ fn calls_pass_the_gate_and_the_journal_and_answer_with_the_page() {
     let look = client.ask("tools/call", json!({"name": "look"}));
     assert_eq!(look["result"]["content"][1]["mimeType"], "image/jpeg");
 
-    let run = fs::read_dir(app.home().join("runs")).unwrap().next().unwrap().unwrap().path();
+    let run = app.only_run();
     let text = || fs::read_to_string(run.join("journal.jsonl")).unwrap();
     eventually("a screenshot, now that the caller is quiet", || text().find("screenshot_taken"));
     client.hang_up();
-    let events = journal::lines(&run);
+    let events = app.journal();
     let deciders: Vec<_> = events.iter().filter(|event| event["type"] == "decided").map(|event| &event["by"]).collect();
     assert_eq!(deciders, ["mode"; 4]);
     assert_eq!(events.last().unwrap()["type"], "run_ended");
@@ -93,7 +45,7 @@ fn calls_pass_the_gate_and_the_journal_and_answer_with_the_page() {
 fn only_browser_tools_are_offered_and_listing_them_leaves_no_journal() {
     let site = Site::form();
     let app = app(&site);
-    let mut client = Client::start(&app);
+    let mut client = McpClient::start(&app);
     let listed = client.ask("tools/list", json!({}));
     let tools = listed["result"]["tools"].as_array().unwrap();
     let find = |name| tools.iter().find(|tool| tool["name"] == name);
@@ -107,7 +59,7 @@ fn only_browser_tools_are_offered_and_listing_them_leaves_no_journal() {
 #[test]
 fn a_cancelled_call_frees_the_browser() {
     let site = Site::form();
-    let mut client = Client::start(&app(&site));
+    let mut client = McpClient::start(&app(&site));
     client.send("tools/call", json!({"name": "navigate", "arguments": {"url": site.url("next.html?delay=600000")}}));
     eventually("the request", || site.requests().into_iter().find(|path| path.contains("next.html")));
     let cancel =
@@ -120,7 +72,7 @@ fn a_cancelled_call_frees_the_browser() {
 #[test]
 fn a_dead_browser_is_replaced_and_its_tags_are_not_reused() {
     let site = Site::form();
-    let mut client = Client::start(&app(&site));
+    let mut client = McpClient::start(&app(&site));
     let save = json!({"id": tag(&client.page(), "Save")});
     kill_browser(client.server.pid());
     has(client.tool("click", save.clone()).unwrap_err(), "browser");
@@ -135,7 +87,7 @@ fn a_dead_browser_is_replaced_and_its_tags_are_not_reused() {
 #[test]
 fn a_caller_is_held_to_no_step_limit_and_may_repeat_itself() {
     let site = Site::form();
-    let mut client = Client::start(&app(&site).args(["--max-steps", "1"]));
+    let mut client = McpClient::start(&app(&site).args(["--max-steps", "1"]));
     let save = json!({"id": tag(&client.page(), "Save")});
     for _ in 0..10 {
         client.tool("click", save.clone()).unwrap();
@@ -147,7 +99,7 @@ fn a_caller_is_held_to_no_step_limit_and_may_repeat_itself() {
 #[test]
 fn what_a_caller_writes_counts_as_carried() {
     let site = Site::form();
-    let mut client = Client::start(&App::new(["mcp", "--mode", "guarded", "--url", &site.url("form.html")]));
+    let mut client = McpClient::start(&App::new(["mcp", "--mode", "guarded", "--url", &site.url("form.html")]));
     let name = tag(&client.page(), "Name");
     has(client.tool("type", json!({"id": name, "text": "sk-from-a-file"})).unwrap_err(), "nobody is there");
     has(client.tool("navigate", json!({"url": site.url("report?v=sk")})).unwrap_err(), "nobody is there");

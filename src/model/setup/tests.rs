@@ -8,7 +8,7 @@ use crate::{
     config,
     model::{
         Prompt,
-        tests::{Answer, Mock, Seen, says},
+        tests::mock_model::{MockRequest, MockResponse, MockServer},
         text,
     },
     protocol::Usd,
@@ -22,20 +22,20 @@ const PULLED: &str = r#"{"status": "pulling manifest"}
 {"status": "success"}"#;
 const UNREACHABLE: &str = r#"{"error": "pull model manifest: no such host"}"#;
 
-fn ollama(models: &[&str], pull: &str, seen: &Seen) -> Answer {
-    match (seen.path.as_str(), text(&seen.body["model"])) {
+fn ollama(models: &[&str], pull: &str, request: &MockRequest) -> MockResponse {
+    match (request.path.as_str(), text(&request.body["model"])) {
         ("/api/tags", _) => {
             let held = models.iter().map(|name| json!({"name": name}));
             let cloud = json!({"name": "far:cloud", "remote_host": "https://cloud.example"});
-            Answer::json(200, json!({"models": held.chain([cloud]).collect::<Vec<_>>()}))
+            MockResponse::json(200, json!({"models": held.chain([cloud]).collect::<Vec<_>>()}))
         }
-        ("/api/show", "toolless") => Answer::json(200, json!({"capabilities": ["completion"]})),
-        ("/api/show", "roomy") => Answer::json(200, json!({"parameters": "stop x\nnum_ctx    32768"})),
-        ("/api/show", _) => Answer::json(200, json!({"capabilities": ["completion", "tools"]})),
-        ("/api/create", _) => Answer::text(200, "{\"status\": \"success\"}\n"),
-        ("/api/pull", _) if pull == PULLED || pull == UNREACHABLE => Answer::text(200, pull),
-        ("/api/pull", _) => Answer::text(200, pull).then_silence(),
-        _ => says("Hello"),
+        ("/api/show", "toolless") => MockResponse::json(200, json!({"capabilities": ["completion"]})),
+        ("/api/show", "roomy") => MockResponse::json(200, json!({"parameters": "stop x\nnum_ctx    32768"})),
+        ("/api/show", _) => MockResponse::json(200, json!({"capabilities": ["completion", "tools"]})),
+        ("/api/create", _) => MockResponse::text(200, "{\"status\": \"success\"}\n"),
+        ("/api/pull", _) if pull == PULLED || pull == UNREACHABLE => MockResponse::text(200, pull),
+        ("/api/pull", _) => MockResponse::text(200, pull).then_hang(),
+        _ => MockResponse::saying("Hello"),
     }
 }
 
@@ -50,9 +50,9 @@ impl Machine {
         Self { settings: config::for_tests(home.path()), home }
     }
 
-    async fn with_ollama(models: &'static [&str], pull: &'static str) -> (Self, Mock) {
-        let (mut machine, mock) = (Self::new(), Mock::serving(move |seen| ollama(models, pull, seen)).await);
-        machine.settings.model.local.ollama = mock.url.clone();
+    fn with_ollama(models: &'static [&str], pull: &'static str) -> (Self, MockServer) {
+        let (mut machine, mock) = (Self::new(), MockServer::strict(move |request| ollama(models, pull, request)));
+        machine.settings.model.local.ollama = mock.url();
         (machine, mock)
     }
 
@@ -95,10 +95,6 @@ impl Machine {
     }
 }
 
-fn sent(mock: &Mock, path: &str) -> Vec<Seen> {
-    mock.requests().into_iter().filter(|seen| seen.path == path).collect()
-}
-
 async fn eventually(what: &str, holds: impl Fn() -> bool) {
     let wait = async {
         while !holds() {
@@ -124,21 +120,22 @@ async fn a_key_needs_no_questions_and_a_pasted_one_is_kept_for_its_owner() {
 
 #[tokio::test]
 async fn running_servers_are_offered_and_the_choice_is_remembered() {
-    let (mut machine, _ollama) = Machine::with_ollama(&["one:latest", "toolless", "one-webagent-16384"], PULLED).await;
-    let studio = Mock::serving(|_| Answer::json(200, json!({"data": [{"id": "two"}, {"id": "text-embedding"}]}))).await;
-    let stranger = Mock::serving(|_| Answer::text(200, "<html>")).await;
-    machine.settings.model.local.lm_studio = studio.url.clone();
-    machine.settings.model.local.llama_server = stranger.url.clone();
+    let (mut machine, _ollama) = Machine::with_ollama(&["one:latest", "toolless", "one-webagent-16384"], PULLED);
+    let studio =
+        MockServer::strict(|_| MockResponse::json(200, json!({"data": [{"id": "two"}, {"id": "text-embedding"}]})));
+    let stranger = MockServer::strict(|_| MockResponse::text(200, "<html>"));
+    machine.settings.model.local.lm_studio = studio.url();
+    machine.settings.model.local.llama_server = stranger.url();
     let (_, states) = machine.start(&[]).await;
     let [SetupState::Choosing { found, problem: None }] = &states[..] else { panic!("{states:?}") };
     let offered: Vec<_> = found.iter().map(|found| format!("{}: {}", found.server, found.model)).collect();
     assert_eq!(offered, ["Ollama: one", "LM Studio: two"]);
 
-    let forged = FoundModel { base_url: stranger.url.clone(), ..found[1].clone() };
+    let forged = FoundModel { base_url: stranger.url(), ..found[1].clone() };
     assert!(machine.problem(&[ModelChoice::Found(forged)]).await.contains("not one of the models"));
     assert_eq!(machine.start(&[ModelChoice::Found(found[1].clone())]).await.0.unwrap().name(), "lmstudio/two");
     assert_eq!(machine.start(&[]).await.0.unwrap().name(), "lmstudio/two");
-    machine.settings.model.local.lm_studio = stranger.url.clone();
+    machine.settings.model.local.lm_studio = stranger.url();
     assert!(machine.problem(&[]).await.ends_with("no longer serves two."));
     machine.settings.model.name = Some("one".into());
     assert_eq!(machine.start(&[]).await.0.unwrap().name(), "ollama/one");
@@ -146,7 +143,7 @@ async fn running_servers_are_offered_and_the_choice_is_remembered() {
 
 #[tokio::test]
 async fn a_stored_choice_is_versioned() {
-    let (machine, _mock) = Machine::with_ollama(&["roomy"], PULLED).await;
+    let (machine, _mock) = Machine::with_ollama(&["roomy"], PULLED);
     let store = |text| fs::write(machine.home.path().join("model-choice.json"), text).unwrap();
     store(r#"{"version":1,"choice":"served","server":"ollama","model":"roomy"}"#);
     assert_eq!(machine.start(&[]).await.0.unwrap().options.model, "roomy");
@@ -156,10 +153,10 @@ async fn a_stored_choice_is_versioned() {
 
 #[tokio::test]
 async fn local_pulls_after_one_confirmation_and_is_roomy_keyless_and_free() {
-    let (mut machine, mock) = Machine::with_ollama(&[], PULLED).await;
+    let (mut machine, mock) = Machine::with_ollama(&[], PULLED);
     machine.settings.model.name = Some("local".into());
     machine.settings.model.key = Some(ApiKey("sk-mine".into()));
-    assert!(machine.start(&[Cancel]).await.0.is_none() && sent(&mock, "/api/pull").is_empty());
+    assert!(machine.start(&[Cancel]).await.0.is_none() && mock.requests_to("/api/pull").is_empty());
 
     let (model, states) = machine.start(&[Download]).await;
     let question = "Download qwen3.5:4b with Ollama? It takes 3.4 GB of disk.".into();
@@ -173,7 +170,7 @@ async fn local_pulls_after_one_confirmation_and_is_roomy_keyless_and_free() {
     let model = model.unwrap();
     let request = model.request(&Prompt { instructions: "", tools: &[], messages: &[], page: None });
     assert_eq!(model.attempt(&request, &mut |_| {}).await.unwrap().cost_usd, Some(Usd::default()));
-    let (copy, chat) = (&sent(&mock, "/api/create")[0].body, &sent(&mock, "/v1/chat/completions")[0]);
+    let (copy, chat) = (&mock.requests_to("/api/create")[0].body, &mock.requests_to("/v1/chat/completions")[0]);
     assert_eq!((&copy["from"], &copy["parameters"]["num_ctx"]), (&json!(RECOMMENDED), &json!(16384)));
     assert_eq!((&chat.body["model"], &chat.body["max_tokens"]), (&copy["model"], &json!(4096)));
     assert!(!chat.headers.contains_key("authorization"));
@@ -181,14 +178,14 @@ async fn local_pulls_after_one_confirmation_and_is_roomy_keyless_and_free() {
 
 #[tokio::test]
 async fn a_pull_can_be_cancelled() {
-    let (machine, _mock) = Machine::with_ollama(&[], "{\"digest\": \"a\", \"total\": 2, \"completed\": 1}\n").await;
+    let (machine, _mock) = Machine::with_ollama(&[], "{\"digest\": \"a\", \"total\": 2, \"completed\": 1}\n");
     let (_, states) = machine.start(&[Local, Download]).await;
     assert_eq!(states.last(), Some(&SetupState::Choosing { found: vec![], problem: None }));
 }
 
 #[tokio::test]
 async fn smollm3_is_used_if_it_is_all_there_is_and_called_weak() {
-    let (machine, _mock) = Machine::with_ollama(&["smollm3:latest"], PULLED).await;
+    let (machine, _mock) = Machine::with_ollama(&["smollm3:latest"], PULLED);
     let model = machine.start(&[Local]).await.0.unwrap();
     assert!(model.name() == "ollama/smollm3" && model.caveats()[0].contains("weak"));
     assert_eq!(
@@ -199,7 +196,7 @@ async fn smollm3_is_used_if_it_is_all_there_is_and_called_weak() {
 
 #[tokio::test]
 async fn an_unreachable_library_leads_to_the_offer_of_a_build() {
-    let (mut machine, _mock) = Machine::with_ollama(&[], UNREACHABLE).await;
+    let (mut machine, _mock) = Machine::with_ollama(&[], UNREACHABLE);
     assert!(machine.problem(&[Local, Download]).await.ends_with("pull model manifest: no such host."));
     machine.settings.model.local.installer = Some(machine.script("fails", "echo Disk full >&2; exit 1"));
     assert_eq!(machine.problem(&[Local, Download, Download]).await, "Building SmolLM3-3B failed: Disk full");
@@ -218,12 +215,11 @@ async fn ollama_is_installed_started_and_stopped() {
     let mut machine = Machine::new();
     let started = machine.home.path().join("started");
     let is_up = started.clone();
-    let mock = Mock::serving(move |seen| match fs::read(&is_up) {
-        Ok(line) if !line.is_empty() => ollama(&[RECOMMENDED], PULLED, seen),
-        _ => Answer::text(503, ""),
-    })
-    .await;
-    machine.settings.model.local.ollama = mock.url.clone();
+    let mock = MockServer::strict(move |request| match fs::read(&is_up) {
+        Ok(line) if !line.is_empty() => ollama(&[RECOMMENDED], PULLED, request),
+        _ => MockResponse::text(503, ""),
+    });
+    machine.settings.model.local.ollama = mock.url();
     assert!(machine.problem(&[Local]).await.contains("no-ollama was not found"));
 
     machine.script(
@@ -233,7 +229,7 @@ async fn ollama_is_installed_started_and_stopped() {
     machine.settings.model.local.installer = Some(machine.script("install", "mv packed no-ollama"));
     let model = machine.start(&[Local, Download]).await.0.unwrap();
     assert_eq!(fs::read_to_string(started).unwrap(), "serve 16384\n");
-    assert!(sent(&mock, "/api/create").is_empty());
+    assert!(mock.requests_to("/api/create").is_empty());
     let stopped = machine.home.path().join("stopped");
     assert!(!stopped.exists());
     drop(model);

@@ -6,21 +6,21 @@ use super::*;
 
 const USAGE: &str = r#""usage": {"prompt_tokens": "1000", "completion_tokens": 100.0}"#;
 
-fn stream(body: &str) -> Answer {
+fn stream(body: &str) -> MockResponse {
     let call =
         r#"{"choices": [{"delta": {"tool_calls": [{"function": {"name": "click", "arguments": "{\"id\":3}"}}]}}]}"#;
     let body = body.replace("CLICK", call).replace("STOP", &finish("stop").to_string()).replace("USAGE", USAGE);
-    Answer::text(200, &body).with("content-type", "text/event-stream")
+    MockResponse::stream(&body)
 }
 
-fn calls(name: &str, arguments: &str) -> Answer {
+fn calls(name: &str, arguments: &str) -> MockResponse {
     let call = json!({"id": "a", "function": {"name": name, "arguments": arguments}});
-    Answer::events(&[delta(json!({"tool_calls": [call]})), finish("tool_calls")])
+    MockResponse::events(&[delta(json!({"tool_calls": [call]})), finish("tool_calls")])
 }
 
 /// One try at a priced model, and what it reported.
-async fn attempt(answer: Answer, api: Api, said: &[Message]) -> (Result<Reply, ModelError>, Vec<String>) {
-    let mock = Mock::serving(move |_| answer.clone()).await;
+async fn attempt(answer: MockResponse, api: Api, said: &[Message]) -> (Result<Reply, ModelError>, Vec<String>) {
+    let mock = MockServer::strict(move |_| answer.clone());
     let (model, tools) = (model(&mock, "gpt-5.5", |m| m.api = Some(api)), Vec::from_iter(TOOLS));
     let request = model.request(&Prompt { instructions: "Browse.", tools: &tools, messages: said, page: None });
     let mut seen = Vec::new();
@@ -38,7 +38,9 @@ async fn a_call_is_recovered_wherever_it_is_unambiguous() {
         calls("functions.Click<|channel|>commentary", r#"{"id": "3"}"#),
         calls("click", r#""{\"id\": \"[$3]\"}""#),
         calls("click", "```json\n{\"id\": 3.0}\n```"),
-        says("<tool_call>\n<function=click>\n<parameter=id>\n[@3]\n</parameter>\n</function>\n</tool_call>"),
+        MockResponse::saying(
+            "<tool_call>\n<function=click>\n<parameter=id>\n[@3]\n</parameter>\n</function>\n</tool_call>",
+        ),
     ];
     for (number, answer) in cases.into_iter().enumerate() {
         let reply = attempt(answer, Api::Chat, &task()).await.0.unwrap_or_else(|error| panic!("{number}: {error}"));
@@ -58,9 +60,9 @@ async fn a_failed_try_is_billed_only_if_the_provider_took_it_on() {
     let begun = json!({"type": "message_start", "message": {"usage": usage}});
     let overloaded = json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
     let refused = json!({"type": "message_delta", "delta": {"stop_reason": "refusal"}});
-    let whole = |body: &str| Answer::text(200, &body.replace("USAGE", USAGE));
+    let whole = |body: &str| MockResponse::text(200, &body.replace("USAGE", USAGE));
     let cases = [
-        (Api::Chat, Answer::text(500, "Down"), None, true, "answered 500"),
+        (Api::Chat, MockResponse::text(500, "Down"), None, true, "answered 500"),
         (Api::Chat, whole(r#"{"error": {"code": 502, "message": "Upstream"}}"#), None, true, "Upstream"),
         (Api::Chat, whole(r#"{"error": "No model is loaded", USAGE}"#), known, false, "No model is loaded"),
         (Api::Chat, whole(r#"{"choices": [], USAGE}"#), known, true, "nothing in it"),
@@ -75,10 +77,10 @@ async fn a_failed_try_is_billed_only_if_the_provider_took_it_on() {
             false,
             "filter",
         ),
-        (Api::Responses, Answer::events(&[failed]), known, true, "server_error"),
-        (Api::Messages, Answer::events(std::slice::from_ref(&overloaded)), None, true, "Overloaded"),
-        (Api::Messages, Answer::events(&[begun.clone(), overloaded]), known, true, "Overloaded"),
-        (Api::Messages, Answer::events(&[begun, refused]), known, false, "filter"),
+        (Api::Responses, MockResponse::events(&[failed]), known, true, "server_error"),
+        (Api::Messages, MockResponse::events(std::slice::from_ref(&overloaded)), None, true, "Overloaded"),
+        (Api::Messages, MockResponse::events(&[begun.clone(), overloaded]), known, true, "Overloaded"),
+        (Api::Messages, MockResponse::events(&[begun, refused]), known, false, "filter"),
     ];
     let checks = cases.into_iter().enumerate().map(|(number, (api, answer, bill, passes, words))| async move {
         let (sent, seen) = attempt(answer, api, &task()).await;
@@ -117,7 +119,7 @@ async fn refusals_are_told_apart_by_their_words() {
         (500, json!("<html><image src=sorry.svg>"), "wait 500ms"),
     ] {
         let said = [Message::user("Page", Some([1].into()))];
-        let error = attempt(Answer::json(status, body), Api::Chat, &said).await.0.unwrap_err();
+        let error = attempt(MockResponse::json(status, body), Api::Chat, &said).await.0.unwrap_err();
         let found = match error.wait(0) {
             _ if error.is_adapted() => "adapted".into(),
             Some(wait) => format!("wait {wait:?}"),
@@ -127,7 +129,7 @@ async fn refusals_are_told_apart_by_their_words() {
         };
         assert!(found.contains(expected), "{found} is not {expected}: {error}");
     }
-    let unprovoked = attempt(Answer::json(400, said("No image may be sent")), Api::Chat, &task()).await;
+    let unprovoked = attempt(MockResponse::json(400, said("No image may be sent")), Api::Chat, &task()).await;
     assert!(!unprovoked.0.unwrap_err().is_adapted());
 }
 
@@ -141,7 +143,8 @@ async fn the_providers_own_figure_wins() {
         (json!({"cost": -1}), 8_000_000),
     ] {
         (usage["prompt_tokens"], usage["completion_tokens"]) = (1000.into(), 100.into());
-        let reply = attempt(Answer::events(&[finish("stop"), json!({"usage": usage})]), Api::Chat, &task()).await.0;
+        let reply =
+            attempt(MockResponse::events(&[finish("stop"), json!({"usage": usage})]), Api::Chat, &task()).await.0;
         assert_eq!(reply.unwrap().cost_usd, Some(Usd { nanos }), "{usage}");
     }
 }
@@ -152,7 +155,7 @@ async fn a_cut_prompt_is_named_once_and_stops_nothing() {
     let (english, russian) = ("The kettle is on. ".repeat(1200), "Чайник стоит на плите. ".repeat(850));
     for (page, read, warnings) in [(&english, 2051, 1), (&english, 4095, 1), (&english, 5600, 0), (&russian, 5600, 0)] {
         let counts = json!({"usage": {"prompt_tokens": read, "completion_tokens": 1}});
-        let mock = Mock::serving(move |_| Answer::events(&[finish("stop"), counts.clone()])).await;
+        let mock = MockServer::strict(move |_| MockResponse::events(&[finish("stop"), counts.clone()]));
         let (model, mut said) = (model(&mock, "m", |_| {}), Vec::new());
         for _ in 0..2 {
             let (reply, seen) = step(&model, &mut vec![Message::user(page.clone(), None)]).await;
@@ -174,7 +177,7 @@ async fn messages_takes_a_whole_reply_and_marks_half_a_call() {
         json!({"type": "content_block_delta", "delta": {"partial_json": "{\"wh"}}),
         json!({"type": "message_delta", "delta": {"stop_reason": "max_tokens"}}),
     ];
-    let mock = Mock::playing([Answer::json(200, whole), Answer::events(&half)]).await;
+    let mock = MockServer::playing([MockResponse::json(200, whole), MockResponse::events(&half)]);
     let (model, mut history) = (model(&mock, "claude", |m| m.api = Some(Api::Messages)), task());
     let reply = step(&model, &mut history).await.0.unwrap();
     assert_eq!((reply.text.as_str(), reply.calls.len(), reply.truncated), ("Café", 2, false));

@@ -1,7 +1,8 @@
 //! The model against loopback servers that refuse what the real ones are documented to refuse.
 
 mod faults;
-mod mock;
+#[path = "../../../tests/mock_model/mod.rs"]
+pub mod mock_model;
 mod names;
 
 use std::time::Duration;
@@ -13,13 +14,13 @@ use crate::{
     config::{self, ApiKey, ModelSettings, Role},
     protocol::{Action, Reply, TOOLS},
 };
-pub use mock::{Answer, Mock, Seen};
+use mock_model::{MockResponse, MockServer, delta, finish, rules::sealed_by};
 
 const KEY: &str = "sk-very-secret";
 
-fn model(mock: &Mock, name: &str, change: impl FnOnce(&mut ModelSettings)) -> Model {
+fn model(mock: &MockServer, name: &str, change: impl FnOnce(&mut ModelSettings)) -> Model {
     let mut settings = config::for_tests(tempfile::tempdir().unwrap().path());
-    settings.model.base_url = Some(format!("{}/v1", mock.url));
+    settings.model.base_url = Some(format!("{}/v1", mock.url()));
     settings.model.key = Some(ApiKey(KEY.into()));
     change(&mut settings.model);
     Model::new(&settings, settings.model.provider("openai").unwrap(), name)
@@ -61,18 +62,6 @@ fn noted(progress: Progress) -> String {
     }
 }
 
-fn delta(delta: Value) -> Value {
-    json!({"choices": [{"delta": delta}]})
-}
-
-fn finish(reason: &str) -> Value {
-    json!({"choices": [{"delta": {}, "finish_reason": reason}]})
-}
-
-pub fn says(text: &str) -> Answer {
-    Answer::events(&[delta(json!({"content": text})), finish("stop")])
-}
-
 fn completed(output: Value) -> Value {
     let usage = json!({"input_tokens": 4000, "output_tokens": 200, "output_tokens_details": {"reasoning_tokens": 64},
         "input_tokens_details": {"cached_tokens": 3000, "cache_write_tokens": 500}});
@@ -86,7 +75,7 @@ fn lines(reply: &Reply) -> Vec<String> {
 #[tokio::test]
 async fn chat_streams_several_calls_and_sends_raw_fields_only_to_their_origin() {
     let call = |piece| delta(json!({"tool_calls": [piece]}));
-    let first = Answer::events(&[
+    let first = MockResponse::events(&[
         json!({"choices": []}),
         delta(json!({"role": "assistant", "reasoning_content": "Hm", "content": "Caf"})),
         delta(json!({"reasoning_content": "m.", "content": "é"})),
@@ -97,7 +86,7 @@ async fn chat_streams_several_calls_and_sends_raw_fields_only_to_their_origin() 
         finish("tool_calls"),
         json!({"usage": {"prompt_tokens": 2000, "completion_tokens": 600, "prompt_tokens_details": {"cached_tokens": 1600}}}),
     ]);
-    let mock = Mock::playing([first, says("1"), says("2")]).await;
+    let mock = MockServer::playing([first, MockResponse::saying("1"), MockResponse::saying("2")]);
     let (writer, mut history) = (model(&mock, "gpt-5.5", |m| m.organization = Some("org".into())), task());
     let (reply, streamed) = step(&writer, &mut history).await;
     let reply = reply.unwrap();
@@ -120,14 +109,15 @@ async fn chat_streams_several_calls_and_sends_raw_fields_only_to_their_origin() 
 #[tokio::test]
 async fn responses_sends_reasoning_back_and_its_history_serves_chat_too() {
     let output = json!([
-        {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"},
+        {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": sealed_by(DEFAULT_MODEL)},
         {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "On it"}]},
         {"type": "function_call", "id": "fc_1", "call_id": "a", "name": "click", "arguments": "{\"id\":3}"},
     ]);
     let first = [json!({"type": "response.output_text.delta", "delta": "On it"}), completed(output.clone())];
     let bare = json!([{"type": "reasoning", "id": "rs_2"}, {"type": "function_call", "call_id": "b", "name": "back"}]);
-    let rest = [completed(bare), completed(json!([]))].map(|event| Answer::events(&[event]));
-    let mock = Mock::playing([Answer::events(&first)].into_iter().chain(rest).chain([says("")])).await;
+    let rest = [completed(bare), completed(json!([]))].map(|event| MockResponse::events(&[event]));
+    let mock =
+        MockServer::playing([MockResponse::events(&first)].into_iter().chain(rest).chain([MockResponse::saying("")]));
     let (terra, mut history) = (model(&mock, DEFAULT_MODEL, |m| m.api = Some(Api::Responses)), task());
     let (reply, streamed) = step(&terra, &mut history).await;
     let reply = reply.unwrap();
@@ -154,7 +144,8 @@ fn the_default_is_terra_at_low_effort_through_responses() {
 
 #[tokio::test]
 async fn a_small_model_that_can_only_answer_gets_neither_menu_nor_tools() {
-    let model = model(&Mock::serving(|_| says("Hi")).await, "tiny", |settings| settings.compact = Some(true));
+    let model =
+        model(&MockServer::strict(|_| MockResponse::saying("Hi")), "tiny", |settings| settings.compact = Some(true));
     for (names, has_menu) in [(&["done"][..], false), (&["done", "back"], true)] {
         let tools: Vec<_> = names.iter().copied().filter_map(crate::protocol::tool).collect();
         let request = model.request(&Prompt { instructions: "Write.", tools: &tools, messages: &task(), page: None });
@@ -164,7 +155,7 @@ async fn a_small_model_that_can_only_answer_gets_neither_menu_nor_tools() {
 
 #[tokio::test]
 async fn chat_sends_an_effort_only_where_tools_need_it() {
-    let mock = Mock::serving(|_| says("Hi")).await;
+    let mock = MockServer::strict(|_| MockResponse::saying("Hi"));
     for (name, effort) in
         [("gpt-6-luna", "none"), ("gpt-5.6-sol", "none"), ("gpt-5.5", ""), ("gpt-4o", ""), ("llama", "")]
     {
@@ -180,13 +171,12 @@ async fn sloppy_calls_become_a_history_that_servers_accept() {
     let call = |name, arguments| delta(json!({"tool_calls": [{"function": {"name": name, "arguments": arguments}}]}));
     let whole =
         json!({"choices": [{"message": {"tool_calls": [{"function": {"name": "click", "arguments": {"id": 1}}}]}}]});
-    let mock = Mock::playing([
-        says("Next. <tool_call>{\"name\": \"click\", \"arguments\": {\"id\": 3}}</tool_call>"),
-        Answer::events(&[call("back", "{}"), call("back", "{}"), call("click", "{\"id"), finish("length")]),
-        Answer::json(200, whole),
-        says("Done"),
-    ])
-    .await;
+    let mock = MockServer::playing([
+        MockResponse::saying("Next. <tool_call>{\"name\": \"click\", \"arguments\": {\"id\": 3}}</tool_call>"),
+        MockResponse::events(&[call("back", "{}"), call("back", "{}"), call("click", "{\"id"), finish("length")]),
+        MockResponse::json(200, whole),
+        MockResponse::saying("Done"),
+    ]);
     let (model, mut history) = (model(&mock, "small", |_| {}), task());
     for (calls, truncated) in [
         (&["click {\"id\":3}"][..], false),
@@ -204,10 +194,10 @@ async fn sloppy_calls_become_a_history_that_servers_accept() {
 
 #[tokio::test]
 async fn passing_failures_are_retried_in_view() {
-    let cut = Answer::events(&[delta(json!({"content": "Hal"}))]);
-    let busy = Answer::json(429, json!({"error": {"code": "rate_limit_exceeded"}})).with("retry-after-ms", "7");
-    let down = Answer::text(503, "<h1>Down</h1>").with("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT");
-    let mock = Mock::playing([cut, busy, down, says("Whole")]).await;
+    let cut = MockResponse::events(&[delta(json!({"content": "Hal"}))]);
+    let busy = MockResponse::json(429, json!({"error": {"code": "rate_limit_exceeded"}})).with("retry-after-ms", "7");
+    let down = MockResponse::text(503, "<h1>Down</h1>").with("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT");
+    let mock = MockServer::playing([cut, busy, down, MockResponse::saying("Whole")]);
     let (reply, seen) = step(&model(&mock, "m", |_| {}), &mut task()).await;
     assert_eq!(reply.unwrap().text, "Whole");
     assert_eq!(seen, ["Hal", "billed 0 for None", "retry in 500ms", "retry in 7ms", "retry in 0ns", "Whole"]);
@@ -215,7 +205,7 @@ async fn passing_failures_are_retried_in_view() {
 
 #[tokio::test]
 async fn failures_say_what_to_do_and_never_show_the_key() {
-    let error = |status, error| Answer::json(status, json!({"error": error}));
+    let error = |status, error| MockResponse::json(status, json!({"error": error}));
     let half = delta(json!({"tool_calls": [{"id": "a", "function": {"name": "click", "arguments": "{}"}}]}));
     let cases = [
         (error(401, json!({"message": format!("Bad key {KEY}.")})), 1, "401: Bad key [key]. The key was refused"),
@@ -224,14 +214,14 @@ async fn failures_say_what_to_do_and_never_show_the_key() {
         (error(500, json!("No")).with("x-should-retry", "false"), 1, "answered 500: No."),
         (error(500, json!("Oops")).with("retry-after", "0"), 5, "answered 500: Oops."),
         (error(200, json!({"message": "Too \u{1b}[2Jlong"})), 1, "reported an error: Too [2Jlong."),
-        (Answer::json(418, json!([{"error": {"message": "Tea"}}])), 1, "answered 418: Tea."),
-        (Answer::text(307, "").with("location", "/elsewhere"), 1, "usually ends in /v1"),
-        (Answer::text(200, "<html>"), 1, "not a model's reply: <html>"),
-        (Answer::events(&[finish("content_filter")]), 1, "content filter"),
-        (Answer::events(&[half]), 3, "before it was complete"),
+        (MockResponse::json(418, json!([{"error": {"message": "Tea"}}])), 1, "answered 418: Tea."),
+        (MockResponse::text(307, "").with("location", "/elsewhere"), 1, "usually ends in /v1"),
+        (MockResponse::text(200, "<html>"), 1, "not a model's reply: <html>"),
+        (MockResponse::events(&[finish("content_filter")]), 1, "content filter"),
+        (MockResponse::events(&[half]), 3, "before it was complete"),
     ];
     let checks = cases.into_iter().map(|(answer, tries, words)| async move {
-        let mock = Mock::serving(move |_| answer.clone()).await;
+        let mock = MockServer::strict(move |_| answer.clone());
         let error = step(&model(&mock, "m", |_| {}), &mut task()).await.0.unwrap_err();
         assert!(error.contains(words) && !error.contains(KEY), "{error}");
         assert_eq!(mock.requests().len(), tries, "{error}");
@@ -241,7 +231,7 @@ async fn failures_say_what_to_do_and_never_show_the_key() {
 
 #[tokio::test]
 async fn a_silent_or_absent_server_ends_the_call() {
-    let mock = Mock::serving(|_| Answer::events(&[delta(json!({"content": "A"}))]).then_silence()).await;
+    let mock = MockServer::strict(|_| MockResponse::events(&[delta(json!({"content": "A"}))]).then_hang());
     let silent = model(&mock, "m", |m| m.timeout = Duration::from_millis(100));
     let absent = model(&mock, "m", |m| m.base_url = Some("http://127.0.0.1:1/v1".into()));
     let (mut one, mut other) = (task(), task());
@@ -255,7 +245,7 @@ async fn responses_reports_failed_and_incomplete_replies() {
     let failed = json!({"type": "response.failed", "response": {"error": {"code": "invalid_prompt", "message": "No"}}});
     let short = json!({"type": "response.incomplete", "response": {"status": "incomplete", "output": []}});
     let cut = json!({"type": "response.output_item.added", "item": {"type": "function_call", "name": "back"}});
-    let mock = Mock::playing([failed, cut, short].map(|event| Answer::events(&[event]))).await;
+    let mock = MockServer::playing([failed, cut, short].map(|event| MockResponse::events(&[event])));
     let model = model(&mock, "gpt-4o", |m| m.api = Some(Api::Responses));
     assert!(step(&model, &mut task()).await.0.unwrap_err().ends_with("reported an error: No."));
     let (reply, seen) = step(&model, &mut task()).await;

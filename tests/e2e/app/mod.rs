@@ -4,6 +4,7 @@ mod acting;
 mod debugging;
 mod deciding;
 mod guarding;
+mod keymap;
 mod terminal;
 
 use std::{

@@ -39,7 +39,6 @@ fn attach(app: &App) -> Pty {
 
 /// Each decision in the only run's journal, with who made it.
 fn decisions(app: &App) -> Vec<String> {
-    let run = fs::read_dir(app.home().join("runs")).unwrap().next().unwrap().unwrap().path();
-    let decided = crate::journal::lines(&run).into_iter().filter(|event| event["type"] == "decided");
+    let decided = app.journal().into_iter().filter(|event| event["type"] == "decided");
     decided.map(|event| format!("{} by {}", event["decision"], event["by"]).replace('"', "")).collect()
 }

@@ -16,7 +16,7 @@ use rmcp::{
 use tokio::{process::Child, runtime::Runtime, sync::oneshot, task::JoinHandle};
 
 use super::*;
-use crate::support::PATIENCE;
+use crate::support::TIMEOUT;
 
 /// Whether the client has forms, and by which version of the protocol.
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +77,7 @@ impl Sdk {
     #[track_caller]
     pub fn result(&self, call: JoinHandle<CallToolResult>) -> Result<String, String> {
         let result =
-            json!(self.runtime.block_on(async { tokio::time::timeout(PATIENCE, call).await }).unwrap().unwrap());
+            json!(self.runtime.block_on(async { tokio::time::timeout(TIMEOUT, call).await }).unwrap().unwrap());
         let text = result["content"][0]["text"].as_str().unwrap().to_owned();
         if result["isError"] == true { Err(text) } else { Ok(text) }
     }
@@ -90,7 +90,7 @@ impl Sdk {
     /// The next form, which must be about `part`.
     #[track_caller]
     pub fn form(&self, part: &str) -> Form {
-        let form = self.forms.recv_timeout(PATIENCE).expect("no form came");
+        let form = self.forms.recv_timeout(TIMEOUT).expect("no form came");
         has(&form.message, part);
         form
     }

@@ -1,53 +1,14 @@
 //! What the tasks of a batch do not share, and browsers that are lost.
 
-use std::{
-    fs,
-    os::unix::process::CommandExt,
-    process::{Child, Command, Stdio},
-};
-
 use serde_json::json;
 
 use super::{batch, grades, is_first, read, results, task_of};
-use crate::{
-    faults::kill_browser,
-    support::{App, LOOPBACK_ONLY, Model, Site, call, done, eventually, has, lacks},
-};
+use crate::support::{App, Model, Site, UserBrowser, call, done, eventually, has, kill_browser, lacks};
 
 fn jar() -> Site {
     let page = "<body><script>document.write(`Had (${document.cookie}${localStorage.mark ?? ''})`);
         document.cookie = 'mark=cookie'; localStorage.mark = 'stored'</script><img src='{{OTHER}}/report?v=blocked'>";
     Site::with(&[("jar.html", page)])
-}
-
-/// A headless browser with a debugging port, which is killed when this is dropped.
-struct Endpoint(Child, String);
-
-impl Endpoint {
-    fn start(app: &App, name: &str) -> Self {
-        let names = ["google-chrome", "chromium", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"];
-        let installed = || names.iter().find_map(|name| which::which(name).ok()).expect("no browser").into();
-        let mut command = Command::new(std::env::var_os("WEBAGENT_BROWSER").unwrap_or_else(installed));
-        let profile = app.folder().join(name);
-        command.args(["--headless", "--remote-debugging-port=0", "--no-sandbox", "--use-mock-keychain", LOOPBACK_ONLY]);
-        command
-            .arg(format!("--user-data-dir={}", profile.display()))
-            .env("HOME", app.folder())
-            .env("TMPDIR", app.folder());
-        let browser = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        let mut endpoint = Self(browser.unwrap(), String::new());
-        let port = || Some(fs::read_to_string(profile.join("DevToolsActivePort")).ok()?.split_once('\n')?.0.into());
-        endpoint.1 = eventually("the browser's port", port);
-        endpoint
-    }
-}
-
-impl Drop for Endpoint {
-    fn drop(&mut self) {
-        // SAFETY: it takes no pointers, and the group's leader is our child and is not reaped yet.
-        unsafe { libc::killpg(self.0.id().cast_signed(), libc::SIGKILL) };
-        drop(self.0.wait());
-    }
 }
 
 #[test]
@@ -122,9 +83,11 @@ fn jobs_spread_over_endpoints_and_losing_one_costs_one_task() {
         done("Done.")
     });
     let app = batch(&model, &["a", "b", "c", "d"].map(|id| json!({"id": id, "task": id, "script": "true"})));
-    let (lost, kept) = (Endpoint::start(&app, "lost"), Endpoint::start(&app, "kept"));
-    let (port, address) = (lost.1.clone(), format!("http://127.0.0.1:{}/?token=hush-hush", lost.1));
-    let app = app.args(["--cdp", &address, "--cdp", &kept.1]);
+    let owners = [App::new([]), App::new([])];
+    let [lost, kept] = owners.each_ref().map(|owner| UserBrowser::headless(owner, "about:blank"));
+    let port = lost.port;
+    let address = format!("http://127.0.0.1:{port}/?token=hush-hush");
+    let app = app.args(["--cdp", &address, "--cdp", &kept.port.to_string()]);
     let running = app.spawn();
     eventually("both jobs to ask", || (model.turns().len() == 2).then_some(()));
     drop((lost, hold));

@@ -2,6 +2,7 @@
 
 mod browsers;
 mod grading;
+mod practice;
 mod profiles;
 mod resending;
 mod restarts;

@@ -14,7 +14,7 @@ fn seen_with(args: &[&str]) -> String {
         ("me.html", "<body><script>document.write('Cookies: ' + document.cookie)</script>"),
     ]);
     let model = Model::scripted(|turn| done(&turn.page()));
-    let app = batch(&model, &[json!({"task": "Look", "url": site.url("me.html")})]).args(args);
+    let app = batch(&model, &[json!({"task": "Look", "url": site.url("me.html")})]).full_browser().args(args);
     fs::write(app.home().join("config.toml"), "[browser]\nprofile = \"work\"").unwrap();
     app.instead(["read", &site.url("in.html")]).run().exits(0);
     app.run().exits(0);

@@ -1,4 +1,4 @@
-//! One server that is TypeSafe, OpenAI's Decisions and a chat model, and refuses whatever those document as wrong.
+//! The mock server as TypeSafe, OpenAI's Decisions and a chat model. It refuses what their documentation forbids.
 //! The test says what to choose, and every reply uses 1,000 input tokens.
 
 use std::{
@@ -6,15 +6,15 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use axum::{
-    Router,
-    extract::{Path, State},
-    http::{HeaderMap, StatusCode},
-    routing::post,
-};
 use serde_json::{Map, Value, json};
 
-use crate::support::{Server, assert_strict};
+use crate::{
+    mock_model::{
+        MockRequest, MockResponse, MockServer,
+        rules::{Refusal, only, require},
+    },
+    support::assert_strict,
+};
 
 pub const KEY: &str = "ts-not-a-real-key";
 
@@ -22,7 +22,7 @@ pub const KEY: &str = "ts-not-a-real-key";
 pub type Vote = (&'static str, &'static str, f64);
 
 pub struct Classifiers {
-    server: Server,
+    server: MockServer,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -30,11 +30,9 @@ pub struct Classifiers {
 struct Shared {
     /// For each request in turn, the best first. The last is repeated.
     script: VecDeque<Vec<Vote>>,
-    faults: VecDeque<(u16, Value)>,
-    requests: Vec<Value>,
+    failures: VecDeque<MockResponse>,
 }
 
-type Refusal = (u16, Value);
 /// Each option's key and description.
 type Options = Vec<(String, String)>;
 
@@ -42,78 +40,58 @@ impl Classifiers {
     pub fn voting(script: &[&[Vote]]) -> Self {
         let script = script.iter().map(|votes| votes.to_vec()).collect();
         let shared = Arc::new(Mutex::new(Shared { script, ..Shared::default() }));
-        Self {
-            server: Server::start(Router::new().route("/v1/{*path}", post(serve)).with_state(shared.clone())),
-            shared,
-        }
+        let state = shared.clone();
+        Self { server: MockServer::start(move |request| respond(&mut state.lock().unwrap(), request)), shared }
     }
 
     /// The next request gets this in place of an answer.
     pub fn failing(self, status: u16, body: Value) -> Self {
-        self.shared.lock().unwrap().faults.push_back((status, body));
+        self.shared.lock().unwrap().failures.push_back(MockResponse::json(status, body).with("retry-after-ms", "1"));
         self
     }
 
     pub fn url(&self) -> String {
-        format!("http://127.0.0.1:{}", self.server.port)
+        self.server.url()
     }
 
     pub fn requests(&self) -> Vec<Value> {
-        self.shared.lock().unwrap().requests.clone()
+        self.server.requests().iter().map(|request| request.body.clone()).collect()
     }
 }
 
-async fn serve(
-    State(shared): State<Arc<Mutex<Shared>>>,
-    Path(path): Path<String>,
-    headers: HeaderMap,
-    body: String,
-) -> (StatusCode, [(&'static str, &'static str); 2], String) {
-    let (mut shared, request) = (shared.lock().unwrap(), serde_json::from_str::<Value>(&body).unwrap());
-    shared.requests.push(request.clone());
-    let has_key = headers.get("authorization").is_some_and(|key| *key == format!("Bearer {KEY}"));
-    let votes = shared.script[0].clone();
-    let answered = match (shared.faults.pop_front(), path.as_str()) {
-        (Some(fault), _) => Err(fault),
-        (_, "chat/completions") => chat(&request, &votes),
-        _ if !has_key => Err((401, json!({"detail": "Invalid API key"}))),
+fn respond(shared: &mut Shared, request: &MockRequest) -> MockResponse {
+    if let Some(failure) = shared.failures.pop_front() {
+        return failure;
+    }
+    let has_key = request.headers.get("authorization").is_some_and(|key| *key == format!("Bearer {KEY}"));
+    let (body, votes) = (&request.body, &shared.script[0]);
+    let answered = match request.path.as_str() {
+        "/v1/chat/completions" => chat(body, votes),
+        _ if !has_key => return MockResponse::json(401, json!({"detail": "Invalid API key"})),
         // No tokenizer is published, and few get less than three bytes into a token.
-        (_, "systemone") if body.len() / 3 > 32_000 => Err((400, too_long())),
-        (_, "systemone") => system_one(&request, &votes),
-        (_, "decisions") => decisions(&request, &votes),
-        _ => Err((404, json!({"detail": "Not Found"}))),
+        "/v1/systemone" if body.to_string().len() / 3 > 32_000 => return MockResponse::json(400, too_long()),
+        "/v1/systemone" => system_one(body, votes),
+        "/v1/decisions" => decisions(body, votes),
+        _ => return MockResponse::json(404, json!({"detail": "Not Found"})),
     };
     if answered.is_ok() && shared.script.len() > 1 {
         shared.script.pop_front();
     }
-    let (status, body) = answered.map_or_else(|refusal| refusal, |body| (200, body));
-    (
-        StatusCode::from_u16(status).unwrap(),
-        [("content-type", "application/json"), ("retry-after-ms", "1")],
-        body.to_string(),
-    )
+    answered.map_or_else(MockResponse::refusal, |body| MockResponse::json(200, body))
 }
 
 pub fn too_long() -> Value {
     json!({"detail": {"error_type": "max_tokens_exceeded"}})
 }
 
-fn demand(holds: bool, rule: &str) -> Result<(), Refusal> {
-    if holds { Ok(()) } else { Err((400, json!({"error": {"type": "invalid_request_error", "message": rule}}))) }
-}
-
-fn has_only(value: &Value, names: &[&str]) -> bool {
-    value.as_object().is_some_and(|fields| fields.keys().all(|name| names.contains(&name.as_str())))
-}
-
 fn system_one(request: &Value, votes: &[Vote]) -> Result<Value, Refusal> {
-    demand(has_only(request, &["model", "state", "questions"]) && !request["state"].is_null(), "fields")?;
-    demand(request["model"] == "jev-latest", "unknown model")?;
+    require(only(request, "model state questions").is_ok() && !request["state"].is_null(), "fields")?;
+    require(request["model"] == "jev-latest", "unknown model")?;
     let mut answers = Map::new();
     for (name, question) in request["questions"].as_object().unwrap() {
-        demand(has_only(question, &["type", "instructions", "criteria"]) && question["type"] == "choice", "question")?;
+        require(only(question, "type instructions criteria").is_ok() && question["type"] == "choice", "question")?;
         let criteria = question["criteria"].as_object().unwrap();
-        demand((2..=255).contains(&criteria.len()), "a choice takes at most 255 options")?;
+        require((2..=255).contains(&criteria.len()), "a choice takes at most 255 options")?;
         let options = criteria.iter().map(|(key, about)| (key.clone(), about.as_str().unwrap().into())).collect();
         let shares = shares(name, &options, votes);
         let probabilities: Map<_, _> = shares.iter().map(|(key, share)| (key.clone(), json!(share))).collect();
@@ -126,17 +104,14 @@ fn system_one(request: &Value, votes: &[Vote]) -> Result<Value, Refusal> {
 }
 
 fn decisions(request: &Value, votes: &[Vote]) -> Result<Value, Refusal> {
-    demand(has_only(request, &["model", "input", "questions"]) && request["input"].is_string(), "fields")?;
-    demand(request["model"] == "gpt-6-luna", "only gpt-6-luna decides")?;
+    require(only(request, "model input questions").is_ok() && request["input"].is_string(), "fields")?;
+    require(request["model"] == "gpt-6-luna", "only gpt-6-luna decides")?;
     let (questions, mut answers) = (request["questions"].as_array().unwrap(), Vec::new());
-    demand((1..=400).contains(&questions.len()), "1 to 400 questions")?;
+    require((1..=400).contains(&questions.len()), "1 to 400 questions")?;
     for question in questions {
-        demand(
-            has_only(question, &["type", "name", "instructions", "choices"]) && question["type"] == "choice",
-            "question",
-        )?;
+        require(only(question, "type name instructions choices").is_ok() && question["type"] == "choice", "question")?;
         let (name, choices) = (question["name"].as_str().unwrap(), question["choices"].as_array().unwrap());
-        demand((2..=255).contains(&choices.len()), "2 to 255 choices")?;
+        require((2..=255).contains(&choices.len()), "2 to 255 choices")?;
         let text = |choice: &Value, field| choice[field].as_str().unwrap().to_owned();
         let shares =
             shares(name, &choices.iter().map(|it| (text(it, "value"), text(it, "description"))).collect(), votes);
@@ -160,10 +135,10 @@ fn chat(request: &Value, votes: &[Vote]) -> Result<Value, Refusal> {
             json!({"choices": [{"message": message, "logprobs": {"content": tokens}, "finish_reason": "stop"}], "usage": usage}),
         )
     };
-    demand(request["tools"].is_null(), "a classifier needs no tools")?;
+    require(request["tools"].is_null(), "a classifier needs no tools")?;
     if request["model"] == "bare" {
-        demand(request["logprobs"].is_null(), "`logprobs` is not supported with this model")?;
-        demand(request["response_format"].is_null(), "This response_format type is unavailable now")?;
+        require(request["logprobs"].is_null(), "`logprobs` is not supported with this model")?;
+        require(request["response_format"].is_null(), "This response_format type is unavailable now")?;
         let (operation, target, _) = votes[0];
         let tag = (!target.is_empty())
             .then(|| crate::support::tag(request["messages"][1]["content"].as_str().unwrap(), target));
@@ -173,7 +148,7 @@ fn chat(request: &Value, votes: &[Vote]) -> Result<Value, Refusal> {
             Value::Null,
         );
     }
-    demand(
+    require(
         request["logprobs"] == true && request["top_logprobs"].as_u64().is_some_and(|most| most <= 20),
         "top_logprobs",
     )?;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use webagent_tui::{Agent, AgentKind, Decision, Error, Event, Mode, Status, Tool};
 
-use crate::support::{App, LOOPBACK_ONLY, Model, PATIENCE, Site, call, done, has, lacks};
+use crate::support::{App, LOOPBACK_ONLY, Model, Site, TIMEOUT, call, done, has, lacks};
 
 /// An agent with the settings that `app` would give the binary.
 fn agent(app: &App) -> Agent {
@@ -20,7 +20,7 @@ fn agent(app: &App) -> Agent {
 /// The mocks start on a runtime of their own, so they cannot be made inside this one.
 fn block_on<T>(work: impl Future<Output = T>) -> T {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(async { tokio::time::timeout(PATIENCE, work).await.expect("the run hung") })
+    runtime.block_on(async { tokio::time::timeout(TIMEOUT, work).await.expect("the run hung") })
 }
 
 #[test]

@@ -1,40 +1,28 @@
 //! Calls that fail: what they are billed, the limits that they obey, and who takes over.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
-};
-
-use axum::{Router, body::Body};
-use futures_util::{StreamExt, stream};
 use serde_json::json;
 
-use super::{Kind, Vendor, counter, micros, run};
-use crate::support::{App, Model, Pty, Reply, Server, done, has};
+use super::{MockProvider, ProviderSpec, counter, micros, run};
+use crate::{
+    mock_model::{MockResponse, MockServer},
+    support::{App, Model, Pty, Reply, done, has},
+};
 
 const QUOTA: &str = r#"{"error": {"message": "You exceeded your quota", "code": "insufficient_quota"}}"#;
 
 /// Anthropic, whose every reply counts 100,000 tokens in and breaks off, or hangs, after a click that looks whole.
-fn breaking(hangs: bool) -> (Server, Arc<AtomicUsize>) {
-    let calls = Arc::new(AtomicUsize::new(0));
-    let counted = calls.clone();
-    let answer = move || async move {
-        counted.fetch_add(1, Ordering::SeqCst);
-        let click = json!({"type": "tool_use", "id": "a", "name": "click", "input": {"id": 1}});
-        let events = [
-            json!({"type": "message_start", "message": {"usage": {"input_tokens": 100_000, "output_tokens": 0}}}),
-            json!({"type": "content_block_start", "index": 0, "content_block": click}),
-            json!({"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": "So"}}),
-        ];
-        let events = stream::iter(events.map(|event| std::io::Result::Ok(format!("data: {event}\n\n"))));
-        ([("content-type", "text/event-stream")], Body::from_stream(events.chain(stream::pending().take(hangs.into()))))
-    };
-    (Server::start(Router::new().fallback(answer)), calls)
+fn breaking(hangs: bool) -> MockServer {
+    let click = json!({"type": "tool_use", "id": "a", "name": "click", "input": {"id": 1}});
+    let response = MockResponse::events(&[
+        json!({"type": "message_start", "message": {"usage": {"input_tokens": 100_000, "output_tokens": 0}}}),
+        json!({"type": "content_block_start", "index": 0, "content_block": click}),
+        json!({"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": "So"}}),
+    ]);
+    MockServer::start(move |_| if hangs { response.clone().then_hang() } else { response.clone() })
 }
 
-fn haiku(app: App, server: &Server) -> App {
-    let address = format!("http://127.0.0.1:{}", server.port);
-    app.env("ANTHROPIC_BASE_URL", address).env("ANTHROPIC_API_KEY", "key").args(["--mode", "auto"])
+fn haiku(app: App, server: &MockServer) -> App {
+    app.env("ANTHROPIC_BASE_URL", server.url()).env("ANTHROPIC_API_KEY", "key").args(["--mode", "auto"])
 }
 
 #[test]
@@ -42,15 +30,15 @@ fn each_broken_try_is_billed_once_and_no_retry_or_fallback_passes_a_cap() {
     let site = counter(1);
     // A try costs $0.10, and three are made before the fallback takes over.
     for (cap, tries, code) in [("0.15", 2, 3), ("0.25", 3, 3), ("1", 3, 0)] {
-        let ((server, calls), fallback) = (breaking(false), Vendor::start(Kind::of("gemini")));
+        let (server, fallback) = (breaking(false), MockProvider::start(ProviderSpec::of("gemini")));
         let app = haiku(fallback.serve(run(&site, "anthropic/claude-haiku-4-5")), &server);
-        let run = app.args(["--max-cost", cap, "--fallback-model", fallback.kind.name]).run().exits(code);
+        let run = app.args(["--max-cost", cap, "--fallback-model", fallback.spec.name]).run().exits(code);
         let steps = if code == 0 { 2 } else { 0 };
-        assert_eq!((calls.load(Ordering::SeqCst), fallback.accepted().len()), (tries, steps), "{cap}");
+        assert_eq!((server.requests().len(), fallback.accepted().len()), (tries, steps), "{cap}");
         let billed: Vec<_> =
             run.events("call_billed").iter().map(|it| json!([it["model"], it["purpose"], it["cost_usd"]])).collect();
         assert_eq!(billed, vec![json!(["anthropic/claude-haiku-4-5", "failed", 0.1]); tries]);
-        assert_eq!(micros(&run.result()["cost_usd"]), tries as u64 * 100_000 + steps as u64 * fallback.kind.micros);
+        assert_eq!(micros(&run.result()["cost_usd"]), tries as u64 * 100_000 + steps as u64 * fallback.spec.micros);
         assert_eq!(run.events("acted").len(), steps / 2, "only the fallback's click runs");
         has(&run.stdout, "before it was complete. Trying again in 0.5 s.");
         assert_eq!(run.stdout.contains("The fallback, gemini/gemini-3.8-flash, takes over"), tries == 3);
@@ -59,7 +47,7 @@ fn each_broken_try_is_billed_once_and_no_retry_or_fallback_passes_a_cap() {
 
 #[test]
 fn a_call_that_the_person_stops_is_billed() {
-    let (site, (server, _)) = (counter(1), breaking(true));
+    let (site, server) = (counter(1), breaking(true));
     let mut running = haiku(run(&site, "anthropic/claude-haiku-4-5"), &server).spawn();
     running.event("text_streamed");
     running.send(json!({"type": "interrupt"}));

@@ -1,19 +1,19 @@
-//! Every provider through the real binary, against stand-ins that refuse what the real ones do.
+//! Every provider through the real binary, against mocks that refuse what the real ones do.
 
 mod failures;
-mod rules;
+mod local_setup;
+mod mock_provider;
 mod small;
-mod vendor;
 
 use std::fs;
 
 use serde_json::{Value, json};
 
-use self::{
-    rules::list,
-    vendor::{KINDS, Kind, Vendor},
+use self::mock_provider::{MockProvider, ProviderSpec, SPECS};
+use crate::{
+    mock_model::rules::list,
+    support::{App, Site, has, lacks},
 };
-use crate::support::{App, Site, has, lacks};
 
 /// A page that says `Enough` after this many clicks.
 fn counter(clicks: usize) -> Site {
@@ -35,11 +35,11 @@ fn micros(dollars: &Value) -> u64 {
 /// Each provider is sent the turns of all before it, and then one of its own.
 #[test]
 fn one_task_passes_through_every_provider_and_its_bill_is_the_sum_of_theirs() {
-    let (site, vendors) = (counter(2 * KINDS.len() - 1), Vec::from_iter(KINDS.iter().map(Vendor::start)));
-    let app = vendors.iter().fold(run(&site, KINDS[0].name).args(["--vision"]), |app, vendor| vendor.serve(app));
+    let (site, mocks) = (counter(2 * SPECS.len() - 1), Vec::from_iter(SPECS.iter().map(MockProvider::start)));
+    let app = mocks.iter().fold(run(&site, SPECS[0].name).args(["--vision"]), |app, mock| mock.serve(app));
     let mut running = app.spawn();
     running.approve_next();
-    for next in &KINDS[1..] {
+    for next in &SPECS[1..] {
         let waiting = running.waiting();
         running.send(json!({"type": "set_model", "model": next.name}));
         running.decide("approve", &waiting);
@@ -48,12 +48,12 @@ fn one_task_passes_through_every_provider_and_its_bill_is_the_sum_of_theirs() {
     let run = running.finish().exits(0);
 
     let replies = run.events("model_replied");
-    for (vendor, replies) in vendors.iter().zip(replies.chunks(2)) {
-        let (name, provider) = (vendor.kind.name, vendor.kind.provider());
+    for (mock, replies) in mocks.iter().zip(replies.chunks(2)) {
+        let (name, provider) = (mock.spec.name, mock.spec.provider());
         let is_blind = ["groq", "deepseek", "ollama", "lmstudio", "vllm"].contains(&provider);
-        assert_eq!(vendor.refusals().len(), usize::from(is_blind), "{name}: {:?}", vendor.refusals());
+        assert_eq!(mock.refusals().len(), usize::from(is_blind), "{name}: {:?}", mock.refusals());
         assert_eq!(run.stdout.matches(&format!("{name} takes no pictures")).count(), usize::from(is_blind), "{name}");
-        let [first, second] = &vendor.accepted()[..] else { panic!("{name} did not take two steps") };
+        let [first, second] = &mock.accepted()[..] else { panic!("{name} did not take two steps") };
         assert_eq!(second["model"], name.split_once('/').unwrap().1);
         assert_eq!(second.to_string().contains("image/jpeg"), !is_blind, "{name}");
         let has_reasoning =
@@ -63,11 +63,11 @@ fn one_task_passes_through_every_provider_and_its_bill_is_the_sum_of_theirs() {
         let written = if provider == "anthropic" { 400 } else { 0 };
         let usage = json!({"input": 3000, "cached": 2000, "cache_written": written, "output": 100, "reasoning": 40});
         for reply in replies.iter().map(|event| &event["reply"]) {
-            assert_eq!((&reply["usage"], micros(&reply["cost_usd"])), (&usage, vendor.kind.micros), "{name}");
+            assert_eq!((&reply["usage"], micros(&reply["cost_usd"])), (&usage, mock.spec.micros), "{name}");
         }
     }
-    assert_eq!(replies.len(), 2 * KINDS.len());
-    assert_eq!(micros(&run.result()["cost_usd"]), KINDS.iter().map(|kind| 2 * kind.micros).sum::<u64>());
+    assert_eq!(replies.len(), 2 * SPECS.len());
+    assert_eq!(micros(&run.result()["cost_usd"]), SPECS.iter().map(|spec| 2 * spec.micros).sum::<u64>());
     assert_eq!(run.events("call_billed").len(), 0, "a plain refusal costs nothing");
     lacks(&run.stdout, "key-of-");
 
@@ -98,14 +98,14 @@ fn a_name_and_a_key_are_enough_for_each_api_and_claude_is_marked_for_its_cache()
         ("openrouter", "openrouter/anthropic/claude-haiku-4-5"),
         ("azure", "Azure/my-deployment"),
     ] {
-        let vendor = Vendor::start(Kind::of(provider));
-        let run = vendor.serve(run(&site, model)).args(["--mode", "auto"]).run().exits(0);
+        let mock = MockProvider::start(ProviderSpec::of(provider));
+        let run = mock.serve(run(&site, model)).args(["--mode", "auto"]).run().exits(0);
         assert_eq!((&run.result()["answer"], &run.result()["steps"]), (&json!("Counted."), &json!(4)));
         assert_eq!(run.result()["cost_usd"].is_null(), provider == "azure", "a deployment's name has no price");
-        assert_eq!(vendor.refusals().len(), usize::from(provider == "anthropic"), "{:?}", vendor.refusals());
+        assert_eq!(mock.refusals().len(), usize::from(provider == "anthropic"), "{:?}", mock.refusals());
         assert_eq!(run.stdout.contains("goes on without its earlier reasoning"), provider == "anthropic");
 
-        for pair in vendor.accepted().windows(2).filter(|_| provider != "azure") {
+        for pair in mock.accepted().windows(2).filter(|_| provider != "azure") {
             let (written, asked) = (cached_prefixes(&pair[0]).pop().unwrap(), cached_prefixes(&pair[1]));
             assert!(asked.contains(&written), "{model} would miss its cache");
             assert!(asked.last().unwrap().len() > written.len(), "{model} would not add to its cache");
@@ -116,12 +116,12 @@ fn a_name_and_a_key_are_enough_for_each_api_and_claude_is_marked_for_its_cache()
 
 #[test]
 fn settings_add_a_provider_and_give_the_executor_its_model() {
-    let (site, vendor) = (counter(1), Vendor::start(Kind::of("deepseek")));
+    let (site, mock) = (counter(1), MockProvider::start(ProviderSpec::of("deepseek")));
     let app = App::new(["run", "Count.", "--json", "--mode", "auto", "--url", &site.url("index.html")]);
     let config = format!(
         "model = 'unused'\n[roles]\nexecutor = 'my-work/deepseek-v4-pro'\n\
          [providers.my-work]\nbase_url = '{}'\nkey_variable = 'WORK_KEY'\nlike = 'deepseek'\n",
-        vendor.address()
+        mock.address()
     );
     fs::write(app.home().join("config.toml"), config).unwrap();
     has(
@@ -131,8 +131,8 @@ fn settings_add_a_provider_and_give_the_executor_its_model() {
 
     let run = app.env("WORK_KEY", "key-of-deepseek").env("WEBAGENT_EFFORT", "none").run().exits(0);
     assert_eq!(run.events("model_ready")[0]["model"], "my-work/deepseek-v4-pro");
-    assert_eq!(micros(&run.result()["cost_usd"]), 2 * vendor.kind.micros, "loopback is not free");
-    assert_eq!(vendor.accepted()[0]["thinking"]["type"], "disabled");
+    assert_eq!(micros(&run.result()["cost_usd"]), 2 * mock.spec.micros, "loopback is not free");
+    assert_eq!(mock.accepted()[0]["thinking"]["type"], "disabled");
 }
 
 #[test]
@@ -159,9 +159,13 @@ fn the_stand_ins_refuse_what_their_providers_do() {
         ("anthropic", claude(json!({"type": "text", "text": " "})), "non-empty"),
         ("anthropic", claude(json!({"type": "tool_use", "id": "a:0", "input": {}})), "plain"),
         ("anthropic", claude(json!({"type": "tool_result", "tool_use_id": "a"})), "unexpected tool_use_id"),
-        ("openai", json!({"model": "m", "store": false, "input": [{"type": "reasoning"}]}), "encrypted"),
+        (
+            "openai",
+            json!({"model": "m", "store": false, "stream": true, "input": [{"type": "reasoning"}]}),
+            "encrypted",
+        ),
         ("azure", json!({"store": false, "max_tokens": 1}), "unsupported"),
     ] {
-        has((Kind::of(provider).rules)(&body).expect_err(provider).1, words);
+        has((ProviderSpec::of(provider).rules)(&body).expect_err(provider).1, words);
     }
 }

@@ -15,7 +15,7 @@ use portable_pty::CommandBuilder;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Model, PATIENCE, eventually};
+use super::{Model, TIMEOUT, browser, eventually};
 
 pub const LOOPBACK_ONLY: &str = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost";
 
@@ -30,22 +30,26 @@ pub struct App {
 }
 
 impl App {
-    /// With no model. Every place where one is sought is a closed port, and so is every search service.
+    /// With no model. Every local model server and search service is set to a closed port.
     pub fn new<'a>(args: impl IntoIterator<Item = &'a str>) -> Self {
         let folder = Arc::new(TempDir::new().unwrap());
-        let kept =
-            ["PATH", "WEBAGENT_BROWSER"].into_iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?)));
+        let path = std::env::var_os("PATH").map(|path| ("PATH".into(), path));
+        let browser = browser::default_browser().map(|program| ("WEBAGENT_BROWSER".into(), program.into()));
         let root = folder.path().to_owned();
-        Self { folder, args: vec![format!("--browser-arg={LOOPBACK_ONLY}").into()], env: kept.collect() }
-            .args(args)
-            .env("HOME", &root)
-            .env("TMPDIR", &root)
-            .env("WEBAGENT_HOME", root.join("home"))
-            .env("OLLAMA_HOST", "127.0.0.1:1")
-            .env("WEBAGENT_LM_STUDIO", "127.0.0.1:1")
-            .env("WEBAGENT_LLAMA_SERVER", "127.0.0.1:1")
-            .env("WEBAGENT_OLLAMA_PROGRAM", root.join("no-ollama"))
-            .searching_at("http://127.0.0.1:1")
+        Self {
+            folder,
+            args: vec![format!("--browser-arg={LOOPBACK_ONLY}").into()],
+            env: path.into_iter().chain(browser).collect(),
+        }
+        .args(args)
+        .env("HOME", &root)
+        .env("TMPDIR", &root)
+        .env("WEBAGENT_HOME", root.join("home"))
+        .env("OLLAMA_HOST", "127.0.0.1:1")
+        .env("WEBAGENT_LM_STUDIO", "127.0.0.1:1")
+        .env("WEBAGENT_LLAMA_SERVER", "127.0.0.1:1")
+        .env("WEBAGENT_OLLAMA_PROGRAM", root.join("no-ollama"))
+        .searching_at("http://127.0.0.1:1")
     }
 
     /// `run --json` on `url`, supervised.
@@ -68,6 +72,17 @@ impl App {
         self.env("OPENAI_BASE_URL", model.base_url())
             .env("OPENAI_API_KEY", "sk-not-a-real-key")
             .env("WEBAGENT_MODEL", "gpt-5.5")
+    }
+
+    /// Uses a full browser, as users do. The headless shell has no windows, PDF viewer or preferences.
+    pub fn full_browser(mut self) -> Self {
+        self.env.remove("WEBAGENT_BROWSER");
+        self.env.extend(browser::full_browser().map(|program| ("WEBAGENT_BROWSER".into(), program.into())));
+        self
+    }
+
+    pub(super) fn browser(&self) -> Option<PathBuf> {
+        self.env.get("WEBAGENT_BROWSER").map(PathBuf::from)
     }
 
     /// Gives every search service this address. With no key, only DuckDuckGo is asked.
@@ -101,6 +116,42 @@ impl App {
         let home = self.folder().join("home");
         fs::create_dir_all(&home).unwrap();
         home
+    }
+
+    /// Writes a file into `WEBAGENT_HOME`, such as `config.toml`.
+    pub fn with_file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        let path = self.home().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+        self
+    }
+
+    /// The folder of the one stored run.
+    pub fn only_run(&self) -> PathBuf {
+        self.home().join("runs").read_dir().unwrap().next().unwrap().unwrap().path()
+    }
+
+    /// The events of the one stored run. Every line must be whole.
+    pub fn journal(&self) -> Vec<Value> {
+        let text = fs::read_to_string(self.only_run().join("journal.jsonl")).unwrap();
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Every file and folder below `WEBAGENT_HOME`.
+    pub fn stored_paths(&self) -> Vec<PathBuf> {
+        let mut paths = vec![self.home()];
+        let mut next = 0;
+        while let Some(path) = paths.get(next) {
+            paths.extend(path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()));
+            next += 1;
+        }
+        paths.split_off(1)
+    }
+
+    /// The contents of all those files.
+    pub fn stored_text(&self) -> String {
+        let contents = self.stored_paths().into_iter().flat_map(fs::read);
+        contents.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect()
     }
 
     pub fn command(&self) -> Command {
@@ -163,7 +214,7 @@ impl Running {
     /// The next line of stdout.
     #[track_caller]
     pub fn line(&mut self) -> String {
-        let Ok(line) = self.lines.recv_timeout(PATIENCE) else {
+        let Ok(line) = self.lines.recv_timeout(TIMEOUT) else {
             panic!("no more output after:\n{}\nstderr:\n{}", self.stdout, self.stderr());
         };
         self.stdout += &format!("{line}\n");
@@ -193,7 +244,7 @@ impl Running {
         self.send(json!({"type": "approve", "proposal": proposal}));
     }
 
-    /// Skips to the next proposal that waits for the person, and gives all of it.
+    /// Skips to the next proposal that waits for the user, and gives all of it.
     #[track_caller]
     pub fn waiting(&mut self) -> Value {
         let Some(proposal) = self.waiting_or_end() else { panic!("nothing asked in:\n{}", self.stdout) };
@@ -238,7 +289,7 @@ impl Running {
     #[track_caller]
     pub fn finish(mut self) -> Finished {
         let status = eventually("the process to end", || self.child.try_wait().unwrap());
-        while let Ok(line) = self.lines.recv_timeout(PATIENCE) {
+        while let Ok(line) = self.lines.recv_timeout(TIMEOUT) {
             self.stdout += &format!("{line}\n");
         }
         Finished { code: status.code(), stdout: std::mem::take(&mut self.stdout), stderr: self.stderr() }

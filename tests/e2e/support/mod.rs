@@ -1,32 +1,36 @@
 //! What the end-to-end tests share: a site, a model and the binary. Nothing here leaves loopback.
 
 mod app;
-mod desktop;
+mod browser;
+mod mcp;
 mod model;
+mod process;
 mod pty;
 mod search;
-mod server;
 mod site;
 mod strict;
 
 use std::time::{Duration, Instant};
 
 pub use app::{App, Finished, LOOPBACK_ONLY, Running};
-pub use desktop::{Display, Hands};
-pub use model::{Model, Reply, Turn, call, clicking, done, tag};
+pub use browser::{Display, UserBrowser};
+pub use mcp::McpClient;
+pub use model::{Model, Reply, Turn, call, clicking, done, tag, typing};
+pub use process::{ProcessGroup, await_end, descendants, kill, kill_browser};
 pub use pty::Pty;
 pub use search::Search;
-pub use server::Server;
 pub use site::Site;
 pub use strict::assert_strict;
 
-/// How long any one thing may take on a loaded machine. Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub use crate::mock_model::Server;
+
+/// How long any one wait may take on a loaded machine. Only a failing test waits this long.
+pub const TIMEOUT: Duration = Duration::from_secs(90);
 
 /// Polls for something that sends no event, such as the end of a process.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     loop {
         if let Some(value) = found() {
             return value;

@@ -1,38 +1,25 @@
-//! A Chat Completions endpoint that keeps the requests it gets.
+//! A scripted Chat Completions model on the mock server.
 //!
-//! A test either plays the model itself, with [`Model::turn`] and [`Model::reply`], or hands over a
+//! A test either plays the model itself, with [`Model::turn`] and [`Model::reply`], or user_browser over a
 //! closure with [`Model::scripted`]. Every reply uses 1,000 input tokens, 800 of them cached, and
 //! 300 output tokens.
 
 use std::{
-    sync::{Arc, Mutex, mpsc},
+    sync::{Mutex, mpsc},
     thread,
 };
 
-use axum::{
-    Router,
-    extract::{DefaultBodyLimit, State},
-    http::StatusCode,
-    response::{IntoResponse, Response},
-    routing::{get, post},
-};
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
 
-use super::{PATIENCE, server::Server};
+use super::TIMEOUT;
+use crate::mock_model::{MockRequest, MockResponse, MockServer, delta, finish};
+
+const CHAT: &str = "/v1/chat/completions";
 
 pub struct Model {
-    server: Server,
-    shared: Arc<Shared>,
-    arrivals: Mutex<mpsc::Receiver<Arrival>>,
-    waiting: Mutex<Option<oneshot::Sender<Reply>>>,
-}
-
-type Arrival = (Turn, oneshot::Sender<Reply>);
-
-struct Shared {
-    turns: Mutex<Vec<Turn>>,
-    arrive: mpsc::Sender<Arrival>,
+    server: MockServer,
+    arrivals: Mutex<mpsc::Receiver<(Turn, mpsc::Sender<Reply>)>>,
+    waiting: Mutex<Option<mpsc::Sender<Reply>>>,
 }
 
 /// One request to the model.
@@ -63,6 +50,10 @@ pub fn done(answer: &str) -> Reply {
     call("done", json!({"answer": answer, "success": true}))
 }
 
+pub fn typing(id: u32, text: &str, submit: bool) -> Reply {
+    call("type", json!({"id": id, "text": text, "submit": submit}))
+}
+
 impl Reply {
     pub fn and(self, more: Self) -> Self {
         match (self, more) {
@@ -70,19 +61,50 @@ impl Reply {
             _ => panic!("only calls can be joined"),
         }
     }
+
+    fn into_response(self, request: &MockRequest) -> MockResponse {
+        let calls = |calls: Vec<(String, String)>| {
+            let call = |(n, (name, arguments))| {
+                let function = json!({"name": name, "arguments": arguments});
+                json!({"index": n, "id": format!("call_{}_{n}", request.index), "type": "function", "function": function})
+            };
+            json!({"role": "assistant", "tool_calls": calls.into_iter().enumerate().map(call).collect::<Vec<_>>()})
+        };
+        let (message, reason) = match self {
+            Self::Calls(list) => (calls(list), "tool_calls"),
+            Self::Truncated(list) => (calls(list), "length"),
+            Self::Text(text) => (json!({"role": "assistant", "content": text}), "stop"),
+            Self::Status(status, body) => return MockResponse::text(status, &body),
+        };
+        let usage = json!({
+            "prompt_tokens": 1000, "completion_tokens": 300, "total_tokens": 1300,
+            "prompt_tokens_details": {"cached_tokens": 800}, "completion_tokens_details": {"reasoning_tokens": 200},
+        });
+        let mut chunks = [delta(message), finish(reason), json!({"choices": [], "usage": usage})];
+        chunks.iter_mut().for_each(|chunk| chunk["model"] = request.body["model"].clone());
+        MockResponse::chat(&chunks)
+    }
 }
 
 impl Model {
     /// A model that the test plays: each request waits for [`Model::reply`].
     pub fn new() -> Self {
         let (arrive, arrivals) = mpsc::channel();
-        let shared = Arc::new(Shared { turns: Mutex::default(), arrive });
-        let router = Router::new()
-            .route("/v1/chat/completions", post(answer))
-            .route("/v1/models", get(async || r#"{"object":"list","data":[{"id":"gpt-5.5","object":"model"}]}"#))
-            .layer(DefaultBodyLimit::disable())
-            .with_state(shared.clone());
-        Self { server: Server::start(router), shared, arrivals: Mutex::new(arrivals), waiting: Mutex::default() }
+        let server = MockServer::start(move |request| match request.path.as_str() {
+            CHAT => {
+                let (reply, replied) = mpsc::channel::<Reply>();
+                drop(arrive.send((Turn::of(request), reply)));
+                match replied.recv() {
+                    Ok(reply) => reply.into_response(request),
+                    Err(_) => MockResponse::refusal((400, "the script gave no reply")),
+                }
+            }
+            "/v1/models" => {
+                MockResponse::json(200, json!({"object": "list", "data": [{"id": "gpt-5.5", "object": "model"}]}))
+            }
+            _ => MockResponse::text(404, ""),
+        });
+        Self { server, arrivals: Mutex::new(arrivals), waiting: Mutex::default() }
     }
 
     /// A model that answers by itself. If `script` panics, this and every later request gets a 400.
@@ -100,13 +122,13 @@ impl Model {
     }
 
     pub fn base_url(&self) -> String {
-        format!("http://127.0.0.1:{}/v1", self.server.port)
+        self.server.url() + "/v1"
     }
 
     /// Waits for the next request.
     #[track_caller]
     pub fn turn(&self) -> Turn {
-        let (turn, reply) = self.arrivals.lock().unwrap().recv_timeout(PATIENCE).expect("no request reached the model");
+        let (turn, reply) = self.arrivals.lock().unwrap().recv_timeout(TIMEOUT).expect("no request reached the model");
         *self.waiting.lock().unwrap() = Some(reply);
         turn
     }
@@ -125,11 +147,15 @@ impl Model {
     }
 
     pub fn turns(&self) -> Vec<Turn> {
-        self.shared.turns.lock().unwrap().clone()
+        self.server.requests_to(CHAT).iter().map(|request| Turn::of(request)).collect()
     }
 }
 
 impl Turn {
+    fn of(request: &MockRequest) -> Self {
+        Self { index: request.index, request: request.body.clone() }
+    }
+
     pub fn messages(&self) -> &[Value] {
         self.request["messages"].as_array().unwrap()
     }
@@ -196,45 +222,6 @@ fn text(message: &Value) -> String {
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n"),
         content => content.as_str().unwrap_or_default().to_owned(),
     }
-}
-
-async fn answer(State(model): State<Arc<Shared>>, body: String) -> Response {
-    let turn = {
-        let mut turns = model.turns.lock().unwrap();
-        let turn = Turn { index: turns.len(), request: serde_json::from_str(&body).unwrap() };
-        turns.push(turn.clone());
-        turn
-    };
-    let (index, name) = (turn.index, turn.request["model"].clone());
-    let (reply, replied) = oneshot::channel();
-    drop(model.arrive.send((turn, reply)));
-    let calls = |calls: Vec<(String, String)>| {
-        let call = |(n, (name, arguments))| {
-            let function = json!({"name": name, "arguments": arguments});
-            json!({"index": n, "id": format!("call_{index}_{n}"), "type": "function", "function": function})
-        };
-        json!({"role": "assistant", "tool_calls": calls.into_iter().enumerate().map(call).collect::<Vec<_>>()})
-    };
-    let (delta, finish) = match replied.await {
-        Ok(Reply::Calls(list)) => (calls(list), "tool_calls"),
-        Ok(Reply::Truncated(list)) => (calls(list), "length"),
-        Ok(Reply::Text(text)) => (json!({"role": "assistant", "content": text}), "stop"),
-        Ok(Reply::Status(status, body)) => return (StatusCode::from_u16(status).unwrap(), body).into_response(),
-        Err(_) => {
-            return (StatusCode::BAD_REQUEST, r#"{"error":{"message":"the script gave no reply"}}"#).into_response();
-        }
-    };
-    let usage = json!({
-        "prompt_tokens": 1000, "completion_tokens": 300, "total_tokens": 1300,
-        "prompt_tokens_details": {"cached_tokens": 800}, "completion_tokens_details": {"reasoning_tokens": 200},
-    });
-    let chunks = [
-        json!({"model": name, "choices": [{"index": 0, "delta": delta}]}),
-        json!({"model": name, "choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}),
-        json!({"model": name, "choices": [], "usage": usage}),
-    ];
-    let stream: String = chunks.iter().map(|chunk| format!("data: {chunk}\n\n")).collect();
-    ([("content-type", "text/event-stream")], stream + "data: [DONE]\n\n").into_response()
 }
 
 /// A model that clicks each of these in turn, and is then done.

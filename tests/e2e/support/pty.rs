@@ -10,7 +10,7 @@ use std::{
 
 use portable_pty::{Child, PtySize, native_pty_system};
 
-use super::{App, PATIENCE, eventually};
+use super::{App, TIMEOUT, eventually};
 
 pub struct Pty {
     child: Box<dyn Child + Send + Sync>,
@@ -134,7 +134,7 @@ impl Pty {
     #[track_caller]
     fn until(&self, what: &str, seen: impl Fn(&Output) -> bool) -> &Self {
         let (output, changed) = &*self.output;
-        let waited = changed.wait_timeout_while(output.lock().unwrap(), PATIENCE, |output| !seen(output)).unwrap().1;
+        let waited = changed.wait_timeout_while(output.lock().unwrap(), TIMEOUT, |output| !seen(output)).unwrap().1;
         assert!(!waited.timed_out(), "gave up waiting for {what:?} on:\n{}", self.text());
         self
     }

@@ -14,7 +14,7 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::{App, server::Server};
+use super::{App, Server};
 
 type Fields = HashMap<String, String>;
 type Answer = (StatusCode, String);
@@ -51,7 +51,7 @@ impl Search {
     }
 
     pub fn url(&self) -> String {
-        format!("http://127.0.0.1:{}", self.server.port)
+        self.server.url()
     }
 
     /// Sets up all five.

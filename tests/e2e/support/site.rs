@@ -18,19 +18,18 @@ use axum::{
     extract::{Query, State},
     http::{HeaderMap, Response, Uri},
 };
-use tempfile::TempDir;
 
-use super::{eventually, server::Server};
+use super::{Server, eventually};
 
 pub struct Site {
     server: Server,
     shared: Arc<Shared>,
-    _folder: Option<TempDir>,
 }
 
 #[derive(Default)]
 struct Shared {
-    root: PathBuf,
+    root: Option<PathBuf>,
+    files: HashMap<String, Vec<u8>>,
     reports: Mutex<Vec<String>>,
     requests: Mutex<Vec<String>>,
 }
@@ -38,16 +37,18 @@ struct Shared {
 impl Site {
     /// Serves a folder. A relative path starts at the repository's root.
     pub fn serve(root: impl AsRef<Path>) -> Self {
-        let shared = Arc::new(Shared { root: Path::new(env!("CARGO_MANIFEST_DIR")).join(root), ..Shared::default() });
-        Self { server: Server::start(Router::new().fallback(answer).with_state(shared.clone())), shared, _folder: None }
+        Self::start(Shared { root: Some(Path::new(env!("CARGO_MANIFEST_DIR")).join(root)), ..Shared::default() })
     }
 
     /// Serves these pairs of file name and content.
     pub fn with(files: &[(&str, &str)]) -> Self {
-        let folder = TempDir::new().unwrap();
-        files.iter().for_each(|(name, content)| fs::write(folder.path().join(name), content).unwrap());
-        let site = Self::serve(folder.path());
-        Self { _folder: Some(folder), ..site }
+        let files = files.iter().map(|&(name, content)| (name.into(), content.into())).collect();
+        Self::start(Shared { files, ..Shared::default() })
+    }
+
+    fn start(shared: Shared) -> Self {
+        let shared = Arc::new(shared);
+        Self { server: Server::start(Router::new().fallback(answer).with_state(shared.clone())), shared }
     }
 
     /// A form at `form.html`: the field Name, the buttons Save and Delete, which report, and links.
@@ -63,6 +64,11 @@ impl Site {
 
     pub fn url(&self, path: &str) -> String {
         format!("http://127.0.0.1:{}/{}", self.server.port, path.trim_start_matches('/'))
+    }
+
+    /// Such as `127.0.0.1:4000`.
+    pub fn host(&self) -> String {
+        format!("127.0.0.1:{}", self.server.port)
     }
 
     /// The same page on the second origin.
@@ -103,7 +109,11 @@ async fn answer(
     }
     let html = "text/html; charset=utf-8";
     let path = uri.path().trim_start_matches('/');
-    let (status, kind, body) = match (path, fs::read(site.root.join(path))) {
+    let file = match &site.root {
+        Some(root) if !path.contains("..") => fs::read(root.join(path)).ok(),
+        _ => site.files.get(path).cloned(),
+    };
+    let (status, kind, body) = match (path, file) {
         ("report", _) => {
             site.reports.lock().unwrap().push(query.get("v").cloned().unwrap_or_default());
             (200, html, "<title>Received</title><p>Received</p>".into())
@@ -112,11 +122,11 @@ async fn answer(
             response = response.header("location", &query["to"]);
             (302, html, Vec::new())
         }
-        (_, Ok(bytes)) if path.ends_with(".html") && !path.contains("..") => {
+        (_, Some(bytes)) if path.ends_with(".html") => {
             let other = format!("http://localhost:{}", host.rsplit(':').next().unwrap());
             (200, html, String::from_utf8_lossy(&bytes).replace("{{OTHER}}", &other).into())
         }
-        (_, Ok(bytes)) if !path.contains("..") => (200, media_type(path), bytes),
+        (_, Some(bytes)) => (200, media_type(path), bytes),
         _ => (404, html, "<p>Not found</p>".into()),
     };
     response.status(status).header("content-type", kind).body(body.into()).unwrap()

@@ -1,0 +1,5 @@
+//! What a page can and cannot reach.
+
+mod local_files;
+mod private_addresses;
+mod proxy;

@@ -1,0 +1,4 @@
+//! Searching, reading, and the sources of an answer.
+
+mod answers;
+mod search;
