@@ -8,24 +8,22 @@ at best and not how often it succeeds. A token is taken to be four bytes of JSON
 """
 
 import json
-import os
 import re
 import subprocess
 import sys
 import tempfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 
-LOOPBACK_ONLY = "--browser-arg=--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+from harness import LOOPBACK_ONLY, environment, practice_shop
+from mock_model import Calls, Json, Request, Response, chat, classification, serve
+
 TASK = "How long is the warranty of the Gooseneck kettle?"
 AGENTS = ["solo", "solo --validate", "fast", "deep", "deep --worker fast", "team"]
 WARRANTY = re.compile(r"Warranty \| (\d+ years)")
 PICTURE = re.compile(r"data:image/[^\"]*")
 
-Json = dict[str, Any]
-Calls = list[tuple[str, Json]]
+# For each call: whether it was a classifier's, its tokens in and out, and its pictures.
+calls: list[tuple[bool, int, int, int]] = []
 
 
 def fact(text: str) -> str:
@@ -46,7 +44,7 @@ def browse(page: str) -> Calls:
     return [("type", {"id": tag(page, r"\[#(\d+)\]"), "text": "gooseneck", "submit": True, "why": "find it"})]
 
 
-def chat(request: Json) -> str | Calls:
+def reply_to(request: Json) -> str | Calls:
     tools = {tool["function"]["name"] for tool in request.get("tools", [])}
     messages = request["messages"]
     replies, talk = sum(message["role"] == "assistant" for message in messages), json.dumps(messages[1:])
@@ -71,86 +69,48 @@ def chat(request: Json) -> str | Calls:
     )
 
 
-def classify(request: Json) -> Json:
-    page = json.dumps(request["state"])
+def classify(request: Request) -> Response:
+    page = json.dumps(request.json["state"])
     operation, label = "TYPE", "Search"
     if WARRANTY.search(page):
         operation = "DONE"
     elif "gooseneck" in page:
         operation, label = "CLICK", "Gooseneck" if "/search" in page else "Go"
-
-    def answer(name: str, options: dict[str, str]) -> Json:
-        target = next((key for key, about in options.items() if re.match(rf"{label}\b", about)), list(options)[-1])
-        choice = operation if name == "operation" else target
-        probabilities = dict.fromkeys(options, 0.01 / len(options)) | {choice: 0.99}
-        return {"type": "choice", "choice": choice, "confidence": 0.98, "probabilities": probabilities}
-
-    return {name: answer(name, question["criteria"]) for name, question in request["questions"].items()}
+    return classification(request, operation, lambda about: bool(re.match(rf"{label}\b", about)))
 
 
-class Handler(BaseHTTPRequestHandler):
-    # For each call: whether it was a classifier's, its tokens in and out, and its pictures.
-    calls: list[tuple[bool, int, int, int]] = []
-
-    def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["content-length"])).decode()
-        request, (text, pictures) = json.loads(body), PICTURE.subn("", body)
-        read = len(text.encode()) // 4
-        if "questions" in request:
-            self.calls.append((True, read, 0, 0))
-            usage = {"input_tokens": read, "output_tokens": 0}
-            return self.send("application/json", json.dumps({"answers": classify(request), "usage": usage}))
-        reply = chat(request)
-        written = len(json.dumps(reply)) // 4
-        self.calls.append((False, read, written, pictures))
-        functions = [] if isinstance(reply, str) else [{"name": n, "arguments": json.dumps(it)} for n, it in reply]
-        calls = [{"index": n, "id": f"c{len(self.calls)}_{n}", "function": it} for n, it in enumerate(functions)]
-        delta = {"tool_calls": calls} if calls else {"content": reply}
-        usage = {"prompt_tokens": read, "completion_tokens": written}
-        chunk = {"choices": [{"delta": delta, "finish_reason": "stop"}], "usage": usage}
-        return self.send("text/event-stream", f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n")
-
-    def send(self, kind: str, text: str) -> None:
-        self.send_response(200)
-        self.send_header("content-type", kind)
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, *_: object) -> None:
-        pass
+def respond(request: Request) -> Response:
+    if "questions" in request.json:
+        calls.append((True, request.tokens, 0, 0))
+        return classify(request)
+    text, pictures = PICTURE.subn("", request.body.decode())
+    reply = reply_to(request.json)
+    read, written = len(text.encode()) // 4, len(json.dumps(reply)) // 4
+    calls.append((False, read, written, pictures))
+    return chat(reply, len(calls), read, written)
 
 
 def measure(binary: str, agent: str, shop: str, env: dict[str, str]) -> str:
-    Handler.calls.clear()
+    calls.clear()
     command = [binary, "run", TASK, "--agent", *agent.split(), "--mode", "auto", "--url", shop, "--json", LOOPBACK_ONLY]
     run = subprocess.run(command, env=env, cwd=env["HOME"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     result = json.loads(run.stdout.splitlines()[-1]) if run.stdout else {}
     if run.returncode or "3 years" not in result["answer"]:
         sys.exit(f"{agent} failed: {result}\n{run.stderr}")
-    if result["usage"]["input"] != sum(call[1] for call in Handler.calls):
+    if result["usage"]["input"] != sum(call[1] for call in calls):
         sys.exit(f"{agent} was billed for other tokens than it was sent: {result}")
-    chats, votes = ([call for call in Handler.calls if call[0] == kind] for kind in (False, True))
+    chats, votes = ([call for call in calls if call[0] == kind] for kind in (False, True))
     figures = [len(chats), *(sum(call[n] for call in chats) for n in (1, 2, 3)), len(votes), sum(v[1] for v in votes)]
     return f"| `{agent}` | " + " | ".join(f"{figure:,}" for figure in figures) + " |"
 
 
 def main(binary: str) -> None:
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    address = f"http://127.0.0.1:{server.server_port}"
-    with tempfile.TemporaryDirectory() as home:
-        env = {"PATH": os.environ["PATH"], "HOME": home, "WEBAGENT_HOME": home, "TYPESAFE_BASE_URL": address}
-        env |= {"OPENAI_API_KEY": "unused", "OPENAI_BASE_URL": f"{address}/v1"}
-        serve = [binary, "demo", "--serve", "--port", "0"]
-        with subprocess.Popen(serve, env=env, cwd=home, stdout=subprocess.PIPE, text=True) as shop:
-            try:
-                url = shop.stdout.readline().strip() if shop.stdout else ""
-                print("| Agent | Chat calls | Tokens in | Tokens out | Pictures | Classifier calls | Their tokens |")
-                print("|---|--:|--:|--:|--:|--:|--:|")
-                for agent in AGENTS:
-                    print(measure(binary, agent, url, env), flush=True)
-            finally:
-                shop.terminate()
+    with serve(respond) as model, practice_shop(binary) as shop, tempfile.TemporaryDirectory() as home:
+        env = environment(home, model) | {"TYPESAFE_BASE_URL": model}
+        print("| Agent | Chat calls | Tokens in | Tokens out | Pictures | Classifier calls | Their tokens |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
+        for agent in AGENTS:
+            print(measure(binary, agent, shop, env), flush=True)
 
 
 if __name__ == "__main__":

@@ -4,20 +4,17 @@
 usage: benches/app.py BINARY
 """
 
-import fcntl
 import os
-import pty
 import select
 import statistics
-import struct
 import subprocess
 import sys
 import tempfile
-import termios
 import time
 from pathlib import Path
 
-LOOPBACK_ONLY = "--browser-arg=--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+from harness import LOOPBACK_ONLY, environment, open_terminal
+
 STARTS, IDLE_SECONDS = 7, 20
 
 
@@ -25,10 +22,8 @@ class App:
     """The app in a 140x40 terminal that answers no query. Its model is never called."""
 
     def __init__(self, binary: str, home: str) -> None:
-        self.terminal, inner = pty.openpty()
-        fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 140, 0, 0))
-        env = {"PATH": os.environ["PATH"], "TERM": "xterm-256color", "HOME": home, "WEBAGENT_HOME": home}
-        env |= {"OPENAI_API_KEY": "unused", "OPENAI_BASE_URL": "http://127.0.0.1:1/v1"}
+        self.terminal, inner = open_terminal()
+        env = environment(home)
         self.started = time.perf_counter()
         self.process = subprocess.Popen(
             [binary, "demo", LOOPBACK_ONLY], stdin=inner, stdout=inner, stderr=inner, env=env, cwd=home

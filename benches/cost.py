@@ -7,78 +7,40 @@ One run of 20 steps is recorded on the practice shop with a scripted model. Its 
 (10,000 if not given, which takes about 600 MB), spread over 90 days and four models. The copies share their blobs.
 """
 
-import fcntl
 import json
 import os
-import pty
 import re
 import select
 import statistics
-import struct
 import subprocess
 import sys
 import tempfile
-import termios
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from decimal import Decimal
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 
-LOOPBACK_ONLY = "--browser-arg=--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+from harness import LOOPBACK_ONLY, environment, open_terminal, practice_shop
+from mock_model import Calls, Request, Response, chat, serve
+
 MODELS = ["gpt-5.5", "gpt-6.1-terra", "anthropic/claude-haiku-5-5", "gemini/gemini-3.8-flash"]
 STEPS, DAYS, TRIES = 20, 90, 9
 
 
-def environment(home: Path) -> dict[str, str]:
-    return {"PATH": os.environ["PATH"], "TERM": "xterm-256color", "HOME": str(home), "WEBAGENT_HOME": str(home)}
-
-
-@contextmanager
-def scripted_model(shop: str) -> Iterator[str]:
-    """Searches the shop for something else at each step, and then says done."""
-    steps = iter(range(1, STEPS))
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            size = len(self.rfile.read(int(self.headers["Content-Length"])))
-            step = next(steps, None)
-            name, arguments = ("navigate", {"url": f"{shop}search?q=kettle+{step}"}) if step else ("done", {})
-            function = {"name": name, "arguments": json.dumps(arguments or {"answer": "Found.", "success": True})}
-            call = {"id": f"c{step}", "type": "function", "function": function}
-            message = {"role": "assistant", "tool_calls": [call]}
-            cached = {"cached_tokens": size // 6}
-            usage = {"prompt_tokens": size // 4, "completion_tokens": 60, "prompt_tokens_details": cached}
-            body = json.dumps({"choices": [{"message": message, "finish_reason": "tool_calls"}], "usage": usage})
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-        def log_message(self, format: str, *args: Any) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/v1"
-        server.shutdown()
-
-
 def record(binary: str, home: Path) -> Path:
-    serve = [binary, "demo", "--serve"]
-    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True, env=environment(home)) as shop:
-        try:
-            assert shop.stdout
-            address = shop.stdout.readline().strip()
-            with scripted_model(address) as model:
-                command = [binary, "run", "Find a kettle", "--mode", "auto", "--url", address, "--model", MODELS[0]]
-                env = environment(home) | {"OPENAI_API_KEY": "unused", "OPENAI_BASE_URL": model}
-                subprocess.run([*command, LOOPBACK_ONLY], env=env, cwd=home, check=True, capture_output=True)
-        finally:
-            shop.terminate()
+    """Runs a model that searches the shop for something else at each step, and then says done."""
+    steps = iter(range(1, STEPS + 1))
+
+    def respond(request: Request) -> Response:
+        step = next(steps)
+        calls: Calls = [("navigate", {"url": f"{shop}search?q=kettle+{step}"})]
+        if step == STEPS:
+            calls = [("done", {"answer": "Found.", "success": True})]
+        return chat(calls, step, request.tokens, 60, cached_tokens=request.tokens * 2 // 3)
+
+    with practice_shop(binary) as shop, serve(respond) as model:
+        command = [binary, "run", "Find a kettle", "--mode", "auto", "--url", shop, "--model", MODELS[0], LOOPBACK_ONLY]
+        subprocess.run(command, env=environment(home, model), cwd=home, check=True, capture_output=True)
     return next((home / "runs").iterdir())
 
 
@@ -102,8 +64,7 @@ def multiply(original: Path, home: Path, count: int) -> Decimal:
 
 def first_frame(binary: str, home: Path) -> float:
     """Milliseconds until `cost --watch` shows its table."""
-    terminal, inner = pty.openpty()
-    fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 140, 0, 0))
+    terminal, inner = open_terminal()
     started, seen = time.perf_counter(), b""
     command = [binary, "cost", "--watch"]
     with subprocess.Popen(command, stdin=inner, stdout=inner, env=environment(home), cwd=home) as process:

@@ -7,20 +7,18 @@ The run is the worst case: its history is never compacted, so its last request h
 taken at a 140x40 pseudo-terminal, from the start of the process or from the key to the end of the frame.
 """
 
-import fcntl
 import hashlib
 import json
 import os
-import pty
 import select
 import statistics
-import struct
 import subprocess
 import sys
 import tempfile
-import termios
 import time
 from pathlib import Path
+
+from harness import environment, open_terminal
 
 OPENS, MOVES = 5, 30
 RUN = "20260101-000000-000000"
@@ -108,9 +106,8 @@ class Writer:
 
 class Debugger:
     def __init__(self, binary: str, home: str, steps: int) -> None:
-        self.terminal, inner = pty.openpty()
-        fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 140, 0, 0))
-        env = {"TERM": "xterm-256color", "HOME": home, "WEBAGENT_HOME": home}
+        self.terminal, inner = open_terminal()
+        env = environment(home)
         started = time.perf_counter()
         self.process = subprocess.Popen([binary, "open", RUN], stdin=inner, stdout=inner, env=env, cwd=home)
         os.close(inner)

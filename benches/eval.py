@@ -10,21 +10,18 @@ peak resident size, and the browser's is the highest sum of its processes' propo
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 
+from harness import LOOPBACK_ONLY, environment, practice_shop
 from memory import browser_megabytes, megabytes
+from mock_model import Calls, Request, Response, chat, serve
 
-LOOPBACK_ONLY = "--browser-arg=--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
-JOBS_FOR_SIZES, GLANCE = 4, 0.02
+JOBS_FOR_SIZES, POLL_SECONDS = 4, 0.02
 
 
 @dataclass
@@ -35,45 +32,28 @@ class Figures:
     browser: float = 0
 
 
-class Model(ThreadingHTTPServer):
-    request_queue_size = 128
+@dataclass
+class Model:
+    shop: str
+    delay: float
+    answered: int = 0
 
-    def __init__(self, shop: str, delay: float) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.shop, self.delay, self.answered = shop, delay, 0
-
-
-class Handler(BaseHTTPRequestHandler):
-    server: Model
-
-    def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        has_searched = any(message["role"] == "assistant" for message in json.loads(body)["messages"])
-        name, arguments = "navigate", json.dumps({"url": f"{self.server.shop}search?q=kettle"})
-        if has_searched:
-            name, arguments = "done", json.dumps({"answer": "It sells kettles.", "success": True})
-            self.server.answered += 1
-        call = {"id": "call_1", "type": "function", "function": {"name": name, "arguments": arguments}}
-        choice = {"message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}
-        usage = {"prompt_tokens": len(body) // 4, "completion_tokens": 40}
-        time.sleep(self.server.delay)
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps({"choices": [choice], "usage": usage}).encode())
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
+    def respond(self, request: Request) -> Response:
+        calls: Calls = [("navigate", {"url": f"{self.shop}search?q=kettle"})]
+        if request.replies:
+            calls = [("done", {"answer": "It sells kettles.", "success": True})]
+            self.answered += 1
+        time.sleep(self.delay)
+        return chat(calls, request.replies, request.tokens, 40)
 
 
 def measure(binary: str, model: Model, count: int, jobs: int) -> Figures:
     figures, model.answered = Figures(), 0
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, serve(model.respond) as origin:
         checks = {"url": model.shop, "answer": "kettles", "final_url": "q=kettle"}
         lines = (json.dumps({"task": f"What does the shop sell? ({number})", **checks}) for number in range(count))
         Path(home, "tasks.jsonl").write_text("\n".join(lines))
-        env = {"PATH": os.environ["PATH"], "HOME": home, "WEBAGENT_HOME": home, "OPENAI_API_KEY": "unused"}
-        env["OPENAI_BASE_URL"] = f"http://127.0.0.1:{model.server_port}/v1"
+        env = environment(home, origin)
         command = [binary, "eval", "tasks.jsonl", "--out", "out", "--jobs", str(jobs), LOOPBACK_ONLY]
         log, started, sampled = Path(home, "log"), time.perf_counter(), 0.0
         with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, env=env, cwd=home) as run:
@@ -83,7 +63,7 @@ def measure(binary: str, model: Model, count: int, jobs: int) -> Figures:
                     figures.own_at_last_task = megabytes(run.pid, "status", "VmRSS")
                 if time.perf_counter() - sampled > 1:
                     figures.browser, sampled = max(figures.browser, browser_megabytes(run.pid)), time.perf_counter()
-                time.sleep(GLANCE)
+                time.sleep(POLL_SECONDS)
         figures.a_minute = 60 * count / (time.perf_counter() - started)
         if f"{count} of {count} passed" not in log.read_text():
             sys.exit(f"not every task passed:\n{log.read_text()[-2000:]}")
@@ -112,17 +92,10 @@ def main() -> None:
     parser.add_argument("--delay", type=float, default=0, help="the seconds that the model takes")
     options = parser.parse_args()
     binary = str(options.binary.resolve())
-    with tempfile.TemporaryDirectory() as home:
-        serve, env = [binary, "demo", "--serve", "--port", "0"], {"HOME": home, "WEBAGENT_HOME": home}
-        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True, env=env, cwd=home) as shop:
-            try:
-                assert shop.stdout
-                model = Model(shop.stdout.readline().strip(), options.delay)
-                threading.Thread(target=model.serve_forever, daemon=True).start()
-                table(binary, model, [(options.tasks, jobs) for jobs in options.jobs])
-                table(binary, model, [(count, JOBS_FOR_SIZES) for count in options.sizes])
-            finally:
-                shop.terminate()
+    with practice_shop(binary) as shop:
+        model = Model(shop, options.delay)
+        table(binary, model, [(options.tasks, jobs) for jobs in options.jobs])
+        table(binary, model, [(count, JOBS_FOR_SIZES) for count in options.sizes])
 
 
 if __name__ == "__main__":

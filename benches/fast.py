@@ -9,19 +9,21 @@ the journal gives. So it holds reading the answers, the gate, observing, the jou
 """
 
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-LOOPBACK_ONLY = "--browser-arg=--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+from harness import LOOPBACK_ONLY, environment
+from mock_model import Request, Response, classification, serve
+
 STEPS = 60
 PAGES = {"usual": 40, "crowded": 400}  # Links on the screen.
+
+# For each request: when it had arrived, when its answer was ready, its bytes, and its number of targets.
+calls: list[tuple[float, float, int, int]] = []
 
 
 def page(links: int) -> str:
@@ -31,60 +33,30 @@ def page(links: int) -> str:
     return f"<title>List</title><script>n = 0</script>{button}{'<p>0</p>' * 4}<div style='font-size:12px'>{anchors}"
 
 
-def answer(name: str, options: dict[str, str], is_last: bool) -> dict[str, object]:
-    if name == "operation":
-        choice = "DONE" if is_last else "CLICK"
-    else:
-        choice = next((key for key, about in options.items() if about.startswith("Next")), list(options)[-1])
-    probabilities = dict.fromkeys(options, 0.01 / len(options)) | {choice: 0.99}
-    return {"type": "choice", "choice": choice, "confidence": 0.98, "probabilities": probabilities}
-
-
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    # For each request: when it had arrived, when its answer was ready, its bytes, and its number of targets.
-    calls: list[tuple[float, float, int, int]] = []
-
-    def do_GET(self) -> None:
-        self.send("text/html", page(PAGES.get(self.path.strip("/"), 0)))
-
-    def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["content-length"]))
-        arrived, questions = time.perf_counter(), json.loads(body)["questions"]
-        is_last = len(self.calls) == STEPS
-        answers = {name: answer(name, question["criteria"], is_last) for name, question in questions.items()}
-        reply = json.dumps({"answers": answers, "usage": {"input_tokens": len(body) // 4, "output_tokens": 0}})
-        targets = sum(len(question["criteria"]) for name, question in questions.items() if name != "operation")
-        self.calls.append((arrived, time.perf_counter(), len(body), targets))
-        self.send("application/json", reply)
-
-    def send(self, kind: str, text: str) -> None:
-        self.send_response(200)
-        self.send_header("content-type", kind)
-        self.send_header("content-length", str(len(text.encode())))
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, *_: object) -> None:
-        pass
+def respond(request: Request) -> Response:
+    if not request.body:
+        return Response("text/html", page(PAGES.get(request.path.strip("/"), 0)))
+    response = classification(request, "DONE" if len(calls) == STEPS else "CLICK", lambda it: it.startswith("Next"))
+    questions = request.json["questions"]
+    targets = sum(len(question["criteria"]) for name, question in questions.items() if name != "operation")
+    calls.append((request.arrived, time.perf_counter(), len(request.body), targets))
+    return response
 
 
 def measure(binary: str, address: str, name: str) -> None:
-    Handler.calls.clear()
+    calls.clear()
     with tempfile.TemporaryDirectory() as home:
-        env = {"PATH": os.environ["PATH"], "HOME": home, "WEBAGENT_HOME": home, "TYPESAFE_BASE_URL": address}
-        env |= {"OPENAI_API_KEY": "unused", "OPENAI_BASE_URL": f"{address}/unused"}
+        env = environment(home) | {"TYPESAFE_BASE_URL": address}
         options = ["--agent", "fast", "--mode", "auto", "--url", f"{address}/{name}", LOOPBACK_ONLY]
         command = [binary, "run", "Press Next.", *options]
         run = subprocess.run(command, env=env, cwd=home, capture_output=True, text=True)
-        if run.returncode or len(Handler.calls) != STEPS + 1:
+        if run.returncode or len(calls) != STEPS + 1:
             sys.exit(f"the run failed:\n{run.stderr}")
         events = map(json.loads, next(Path(home).glob("runs/*/journal.jsonl")).read_text().splitlines())
         clicks = [event["millis"] for event in events if event["type"] == "acted"]
-    steps = [1000 * (after[0] - before[1]) for before, after in zip(Handler.calls, Handler.calls[1:], strict=False)]
+    steps = [1000 * (after[0] - before[1]) for before, after in zip(calls, calls[1:], strict=False)]
     ours = sorted(step - click for step, click in zip(steps, clicks, strict=True))
-    _, _, size, targets = Handler.calls[-1]
+    _, _, size, targets = calls[-1]
     print(
         f"{name} page, {targets} options, {size / 1000:.0f} kB a request: "
         f"our share median {statistics.median(ours):.1f} ms, 95th percentile {ours[len(ours) * 95 // 100]:.1f} ms; "
@@ -93,10 +65,9 @@ def measure(binary: str, address: str, name: str) -> None:
 
 
 def main() -> None:
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    for name in PAGES:
-        measure(str(Path(sys.argv[1]).resolve()), f"http://127.0.0.1:{server.server_port}", name)
+    with serve(respond) as address:
+        for name in PAGES:
+            measure(str(Path(sys.argv[1]).resolve()), address, name)
 
 
 if __name__ == "__main__":

@@ -10,29 +10,23 @@ browser. Its heap is the part of that which is no mapped file, since the system 
 figure is over the 25 steps that end at the named one.
 """
 
-import fcntl
-import json
 import os
-import pty
 import statistics
-import struct
 import subprocess
 import sys
 import tempfile
-import termios
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
+from harness import LOOPBACK_ONLY, environment, open_terminal, practice_shop
 from memory import browser_megabytes, megabytes
+from mock_model import Calls, Request, Response, chat, serve
 
-LOOPBACK_ONLY = "--browser-arg=--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
-WINDOW, PATIENCE = 25, 60
+WINDOW, TIMEOUT = 25, 60
 
 
 @dataclass
@@ -46,47 +40,29 @@ class Step:
     body: bytes
 
 
-class Model(HTTPServer):
+class Model:
     def __init__(self, shop: str, count: int) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.shop, self.count, self.pid, self.timeout = shop, count, 0, PATIENCE
+        self.shop, self.count, self.pid = shop, count, 0
         self.steps: list[Step] = []
+        self.answered = threading.Semaphore(0)
 
-    def calls(self, step: int) -> list[tuple[str, dict[str, object]]]:
+    def calls(self, step: int) -> Calls:
         if step > self.count:
             return [("done", {"answer": "Compared.", "success": True})]
-        calls: list[tuple[str, dict[str, object]]] = [("read", {})] if step % 5 == 0 else []
+        calls: Calls = [("read", {})] if step % 5 == 0 else []
         calls += [("note", {"text": f"Search {step} found no cheaper kettle."})] if step % 10 == 0 else []
         return [*calls, ("navigate", {"url": f"{self.shop}search?q=kettle&step={step}", "why": "the next search"})]
 
-    def handle_timeout(self) -> None:
-        sys.exit(f"no request came after step {len(self.steps)}")
-
-
-class Handler(BaseHTTPRequestHandler):
-    server: Model
-
-    def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        arrived, step = time.perf_counter(), len(self.server.steps) + 1
-        stat = Path(f"/proc/{self.server.pid}/stat").read_text().rpartition(") ")[2].split()
+    def respond(self, request: Request) -> Response:
+        step = len(self.steps) + 1
+        stat = Path(f"/proc/{self.pid}/stat").read_text().rpartition(") ")[2].split()
         own = (int(stat[11]) + int(stat[12])) / os.sysconf("SC_CLK_TCK")
-        size, heap = (megabytes(self.server.pid, "status", field) for field in ["VmRSS", "RssAnon"])
-        browser = browser_megabytes(self.server.pid) if step % WINDOW == WINDOW // 2 else 0
-        calls = [
-            {"id": f"call_{step}_{at}", "type": "function", "function": {"name": name, "arguments": json.dumps(args)}}
-            for at, (name, args) in enumerate(self.server.calls(step))
-        ]
-        choice = {"message": {"role": "assistant", "tool_calls": calls}, "finish_reason": "tool_calls"}
-        usage = {"prompt_tokens": len(body) // 4, "completion_tokens": 40}
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps({"choices": [choice], "usage": usage}).encode())
-        self.server.steps.append(Step(arrived, time.perf_counter(), own, size, heap, browser, body))
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
+        size, heap = (megabytes(self.pid, "status", field) for field in ["VmRSS", "RssAnon"])
+        browser = browser_megabytes(self.pid) if step % WINDOW == WINDOW // 2 else 0
+        response = chat(self.calls(step), step, request.tokens, 40)
+        self.steps.append(Step(request.arrived, time.perf_counter(), own, size, heap, browser, request.body))
+        self.answered.release()
+        return response
 
 
 def drain(terminal: int) -> None:
@@ -96,19 +72,19 @@ def drain(terminal: int) -> None:
 
 
 def measure(command: list[str], shop: str, count: int) -> list[Step]:
-    terminal, inner = pty.openpty()
-    fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 140, 0, 0))
+    terminal, inner = open_terminal()
     threading.Thread(target=drain, args=[terminal], daemon=True).start()
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, Model(shop, count) as model:
-        env = {"PATH": os.environ["PATH"], "TERM": "xterm-256color", "HOME": home, "WEBAGENT_HOME": home}
-        env |= {"OPENAI_API_KEY": "unused", "OPENAI_BASE_URL": f"http://127.0.0.1:{model.server_port}/v1"}
+    model = Model(shop, count)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, serve(model.respond) as origin:
+        env = environment(home, origin)
         options = ["--mode", "auto", "--url", shop, "--max-steps", str(count + 1), "--max-cost", "1000", LOOPBACK_ONLY]
         task = [*command, "Compare the kettles", *options]
         with subprocess.Popen(task, stdin=inner, stdout=inner, stderr=inner, env=env, cwd=home) as program:
             model.pid = program.pid
             try:
                 while len(model.steps) <= count:
-                    model.handle_request()
+                    if not model.answered.acquire(timeout=TIMEOUT):
+                        sys.exit(f"no request came after step {len(model.steps)}")
             finally:
                 program.terminate()
                 os.close(inner)
@@ -135,16 +111,9 @@ def report(name: str, steps: list[Step]) -> None:
 
 def main() -> None:
     binary, count = str(Path(sys.argv[1]).resolve()), max(50, int(sys.argv[2])) if len(sys.argv) > 2 else 500
-    with tempfile.TemporaryDirectory() as home:
-        serve, env = [binary, "demo", "--serve", "--port", "0"], {"HOME": home, "WEBAGENT_HOME": home}
-        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True, env=env, cwd=home) as shop:
-            try:
-                assert shop.stdout
-                address = shop.stdout.readline().strip()
-                report("`run`", measure([binary, "run"], address, count))
-                report("The app", measure([binary], address, count))
-            finally:
-                shop.terminate()
+    with practice_shop(binary) as shop:
+        report("`run`", measure([binary, "run"], shop, count))
+        report("The app", measure([binary], shop, count))
 
 
 if __name__ == "__main__":

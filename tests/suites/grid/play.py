@@ -81,7 +81,7 @@ def expect(holds: bool, what: str) -> None:
         raise Failure(what)
 
 
-def an_errand_with_a_popup_and_a_form(bench: Bench) -> None:
+def a_form_in_a_popup(bench: Bench) -> None:
     with bench.browser("offers") as browser:
         browser.wait()
         code = browser.click("Show the voucher").search(r"STEAM-\d+")[0]
@@ -129,7 +129,7 @@ def a_browser_that_cannot_start_is_reported(bench: Bench) -> None:
 
 
 CHECKS: list[Callable[[Bench], None]] = [
-    an_errand_with_a_popup_and_a_form,
+    a_form_in_a_popup,
     a_dialog_outlasts_a_heartbeat,
     two_sessions_at_once,
     a_lost_browser_is_replaced,

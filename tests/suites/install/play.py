@@ -21,9 +21,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import mock_model
 from driver import LOOPBACK_ONLY, Failure, Files, Page, serve
 
-PATIENCE = 120
+TIMEOUT = 120
 CODES = re.compile(rb"\x1b\[[0-9;?<>]*[a-zA-Z]|\s")
 FORM = """<button onclick="fetch('/pressed/delete')">Delete</button>
 <button onclick="fetch('/pressed/save')">Save</button>"""
@@ -31,51 +32,41 @@ FORM = """<button onclick="fetch('/pressed/delete')">Delete</button>
 pressed: list[str] = []
 
 
-class Mock(Files):
-    """A site with two buttons, and a model that tries Delete, then Save, and then is done."""
+class Site(Files):
+    """Serves files, and records the presses of the form's buttons."""
 
     def do_GET(self) -> None:
-        if self.path.startswith("/pressed/"):
-            pressed.append(self.path.removeprefix("/pressed/"))
-            self.answer("text/plain", "")
-        elif self.path == "/v1/models":
-            self.answer("application/json", json.dumps({"data": [{"id": "gpt-5.5"}]}))
-        else:
-            super().do_GET()
-
-    def do_POST(self) -> None:
-        messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
-        step = sum(message["role"] == "assistant" for message in messages)
-        function = {"name": "done", "arguments": json.dumps({"answer": "All saved.", "success": True})}
-        if step < 2:
-            tag = Page(messages[-1]["content"]).tag(["Delete", "Save"][step])
-            function = {"name": "click", "arguments": json.dumps({"id": tag.id})}
-        delta = {"tool_calls": [{"index": 0, "id": f"call_{step}", "type": "function", "function": function}]}
-        usage = {"prompt_tokens": 100, "completion_tokens": 10}
-        chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": "tool_calls"}], "usage": usage}
-        self.answer("text/event-stream", f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n")
-
-    def answer(self, kind: str, text: str) -> None:
-        self.send_response(200)
-        self.send_header("Content-Type", kind)
+        if not self.path.startswith("/pressed/"):
+            return super().do_GET()
+        pressed.append(self.path.removeprefix("/pressed/"))
+        self.send_response(204)
         self.end_headers()
-        self.wfile.write(text.encode())
+
+
+def respond(request: mock_model.Request) -> mock_model.Response:
+    """A model that tries Delete, then Save, and then is done."""
+    if request.path == "/v1/models":
+        return mock_model.Response("application/json", json.dumps({"data": [{"id": "gpt-5.5"}]}))
+    step, call = request.replies, ("done", {"answer": "All saved.", "success": True})
+    if step < 2:
+        call = ("click", {"id": Page(request.json["messages"][-1]["content"]).tag(["Delete", "Save"][step]).id})
+    return mock_model.chat([call], step, 100, 10)
 
 
 class User:
-    """One binary, with a home that is also the folder that the mock serves."""
+    """One binary, with a home that is also the folder that `origin` serves."""
 
-    def __init__(self, binary: str, home: Path, origin: str) -> None:
+    def __init__(self, binary: str, home: Path, origin: str, model: str) -> None:
         self.command, self.home, self.origin = [os.path.abspath(binary), LOOPBACK_ONLY], home, origin
         self.env = {name: os.environ[name] for name in ("PATH", "WEBAGENT_BROWSER") if name in os.environ}
         self.env |= dict.fromkeys(["OLLAMA_HOST", "WEBAGENT_LM_STUDIO", "WEBAGENT_LLAMA_SERVER"], "127.0.0.1:1")
         self.env |= {"HOME": str(home), "TERM": "xterm", "WEBAGENT_MODEL": "gpt-5.5", "WEBAGENT_GRAPHICS": "off"}
-        self.env |= {"OPENAI_BASE_URL": f"{origin}/v1", "OPENAI_API_KEY": "sk-not-a-real-key"}
+        self.env |= {"OPENAI_BASE_URL": f"{model}/v1", "OPENAI_API_KEY": "sk-not-a-real-key"}
 
     def run(self, *arguments: str, says: str, status: int = 0, given: str = "", **variables: str) -> None:
         ended = subprocess.run(
             [*self.command, *arguments], cwd=self.home, env=self.env | variables, input=given,
-            capture_output=True, text=True, timeout=PATIENCE, check=False,
+            capture_output=True, text=True, timeout=TIMEOUT, check=False,
         )  # fmt: skip
         if ended.returncode != status or says not in ended.stdout + ended.stderr:
             raise Failure(f"{arguments[0]} gave status {ended.returncode}:\n{(ended.stdout + ended.stderr)[-2000:]}")
@@ -97,14 +88,14 @@ def does_a_supervised_task(user: User) -> None:
     app = subprocess.Popen(command, cwd=user.home, env=user.env, stdin=its_end, stdout=its_end, stderr=its_end)
 
     def drain_until(is_over: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while not is_over() and time.monotonic() < deadline:
             if select.select([terminal], [], [], 0.1)[0]:
                 os.read(terminal, 1 << 16)
 
     def await_frame(*parts: str) -> None:
         """The app writes only the cells that change, so Ctrl+L asks for whole frames."""
-        deadline, frame = time.monotonic() + PATIENCE, b""
+        deadline, frame = time.monotonic() + TIMEOUT, b""
         while not all(part.replace(" ", "").encode() in CODES.sub(b"", frame) for part in parts):
             if time.monotonic() > deadline or app.poll() is not None:
                 raise Failure(f"The app never showed {parts}: {CODES.sub(b' ', frame).decode(errors='replace')}")
@@ -158,9 +149,13 @@ def main() -> None:
     if sys.platform == "linux" and not shutil.which("ollama", path=os.defpath):
         checks.append(installs_ollama)
     for binary in sys.argv[1:] or sys.exit(__doc__):
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, serve(home, Mock) as origin:
+        with (
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
+            serve(home, Site) as origin,
+            mock_model.serve(respond) as model,
+        ):
             for check in checks:
-                check(User(binary, Path(home), origin))
+                check(User(binary, Path(home), origin, model))
                 print(f"ok  {binary}: {check.__name__.replace('_', ' ')}", flush=True)
 
 

@@ -1,6 +1,6 @@
 """Records each hard page's case, then does it again by `replay` and by the exported Playwright script.
 
-The page must report the same each time. An errand in the practice shop adds parameters and a secret.
+The page must report the same each time. A task in the practice shop adds parameters and a secret.
 """
 
 import argparse
@@ -145,7 +145,7 @@ def shop(binary: Path, folder: Path) -> Iterator[str]:
             server.terminate()
 
 
-def errand(binary: Path, folder: Path) -> Checks:
+def shop_task(binary: Path, folder: Path) -> Checks:
     secret = ["--secret", "SHOP_PASSWORD@127.0.0.1"]
     os.environ["SHOP_PASSWORD"] = "boil-2468"
     with shop(binary, folder) as url, Browser(binary, "--url", url, *secret) as browser:
@@ -201,7 +201,7 @@ def main() -> int:
     # A batch tests what happens between a model's look and its action, which no recording has.
     cases = [case for case in cases if case["reports"] or case.get("downloads")]
     cases = [case for case in cases if not any("batch" in step for step in case["steps"])]
-    plays = [("shop", errand), *((case["name"], partial(hard_page, case)) for case in cases)]
+    plays = [("shop", shop_task), *((case["name"], partial(hard_page, case)) for case in cases)]
     counts: dict[str, list[bool]] = {}
     surprises = 0
     for name, play in plays:

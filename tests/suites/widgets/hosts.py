@@ -19,7 +19,7 @@ from typing import Any
 
 from driver import Browser, Failure, Files, serve
 
-PATIENCE = 60  # Seconds.
+TIMEOUT = 60  # Seconds.
 
 State = dict[str, object]
 
@@ -61,13 +61,13 @@ class Widgets:
         with serve(folder, Handler) as widgets.origin:
             yield widgets
 
-    def visit(self, browser: Browser, page: str, errand: Callable[[Browser], State]) -> None:
-        """Plays an errand on a fresh page, and compares the widgets' state with what the errand wanted."""
+    def visit(self, browser: Browser, page: str, task: Callable[[Browser], State]) -> None:
+        """Plays a task on a fresh page, and compares the widgets' state with what the task wanted."""
         browser.navigate(f"{self.origin}/{page}.html")
-        listener = self.listeners.get(timeout=PATIENCE)
-        wanted = errand(browser)
+        listener = self.listeners.get(timeout=TIMEOUT)
+        wanted = task(browser)
         listener.sendall(b"data: state\n\n")
-        state = self.states.get(timeout=PATIENCE)
+        state = self.states.get(timeout=TIMEOUT)
         expect({key: state.get(key) for key in wanted}, wanted)
 
 
@@ -129,7 +129,7 @@ class Gitea:
                 server.kill()
 
     def wait_for(self, server: "subprocess.Popen[bytes]") -> None:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while server.poll() is None and time.monotonic() < deadline:
             with suppress(OSError):
                 self.api("version")
@@ -144,5 +144,5 @@ class Gitea:
         request = urllib.request.Request(
             f"{self.origin}/api/v1/{path}", json.dumps(body).encode() if body else None, headers
         )
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=PATIENCE) as reply:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=TIMEOUT) as reply:
             return json.load(reply)

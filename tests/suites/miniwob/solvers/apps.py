@@ -1,4 +1,4 @@
-"""Errands of several steps in small applications."""
+"""Tasks of several steps in small applications."""
 
 import re
 

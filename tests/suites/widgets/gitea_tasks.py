@@ -1,4 +1,4 @@
-"""Errands in Gitea. Each has a repository of its own, and is checked through Gitea's REST API."""
+"""Tasks in Gitea. Each has a repository of its own, and is checked through Gitea's REST API."""
 
 import base64
 from collections.abc import Callable
@@ -24,19 +24,19 @@ class Repository:
         return base64.b64decode(self.api(f"contents/{path}")["content"]).decode()
 
 
-Errand = Callable[[Browser, Repository], None]
-ERRANDS: dict[str, Errand] = {}
+Task = Callable[[Browser, Repository], None]
+TASKS: dict[str, Task] = {}
 
 
-def errand(play: Errand) -> Errand:
-    return ERRANDS.setdefault(f"gitea/{play.__name__}", play)
+def task(play: Task) -> Task:
+    return TASKS.setdefault(f"gitea/{play.__name__}", play)
 
 
-def visit(b: Browser, gitea: Gitea, play: Errand) -> None:
-    """Starts an errand signed in, on the front page of a new repository."""
+def visit(b: Browser, gitea: Gitea, play: Task) -> None:
+    """Starts a task signed in, on the front page of a new repository."""
     gitea.api("user/repos", name=play.__name__, auto_init=True)
     b.navigate(f"{gitea.origin}/{gitea.user}/{play.__name__}")
-    if "(leave page)" in b.outcome:  # An errand before this one failed in a form.
+    if "(leave page)" in b.outcome:  # A task before this one failed in a form.
         b.call("dialog", accept=True)
     if b.page.all("Sign In"):
         b.click("Sign In")
@@ -45,7 +45,7 @@ def visit(b: Browser, gitea: Gitea, play: Errand) -> None:
     play(b, Repository(gitea, play.__name__))
 
 
-@errand
+@task
 def create_a_repository(b: Browser, repo: Repository) -> None:
     b.select("Create…", "New Repository")
     b.type("Repository Name", "orchard")
@@ -60,7 +60,7 @@ def create_a_repository(b: Browser, repo: Repository) -> None:
     expect(made.file(".gitignore").splitlines()[0], "# ---> Rust")
 
 
-@errand
+@task
 def file_an_issue(b: Browser, repo: Repository) -> None:
     repo.api("labels", name="bug", color="#ee0701")
     body = "It drips:\n\n- at the **tap**\n- at the end"
@@ -78,7 +78,7 @@ def file_an_issue(b: Browser, repo: Repository) -> None:
     )
 
 
-@errand
+@task
 def search_rename_and_close(b: Browser, repo: Repository) -> None:
     for title in "Paint the fence", "Mend the gate", "Feed the fish":
         repo.api("issues", title=title)
@@ -94,7 +94,7 @@ def search_rename_and_close(b: Browser, repo: Repository) -> None:
     expect([issue["title"], issue["state"], issue["comments"]], ["Mend the back gate", "closed", 1])
 
 
-@errand
+@task
 def delete_after_a_question(b: Browser, repo: Repository) -> None:
     repo.api("issues", title="Filed by mistake")
     b.click(b.page.all("Issues")[-1])
@@ -104,7 +104,7 @@ def delete_after_a_question(b: Browser, repo: Repository) -> None:
     expect(repo.api("issues?state=all"), [])
 
 
-@errand
+@task
 def edit_a_file_and_see_its_history(b: Browser, repo: Repository) -> None:
     text = "# Garden\n\n- roses (red)\n  - tall\n- tulips"
     b.click("Edit File")
@@ -118,7 +118,7 @@ def edit_a_file_and_see_its_history(b: Browser, repo: Repository) -> None:
     b.click("List the flowers").search(r"\+.* roses \(red\)")
 
 
-@errand
+@task
 def upload_a_file(b: Browser, repo: Repository) -> None:
     b.select("Add File", "Upload File")
     b.call("upload", id=b.id(like("Drop files")), path=UPLOAD_NAME)
@@ -126,7 +126,7 @@ def upload_a_file(b: Browser, repo: Repository) -> None:
     expect(repo.file(UPLOAD_NAME), UPLOAD_TEXT)
 
 
-@errand
+@task
 def make_a_branch(b: Browser, repo: Repository) -> None:
     b.click("main")
     b.type(like("Filter branch"), "spring")
@@ -134,7 +134,7 @@ def make_a_branch(b: Browser, repo: Repository) -> None:
     expect(sorted(branch["name"] for branch in repo.api("branches")), ["main", "spring"])
 
 
-@errand
+@task
 def write_a_wiki_page(b: Browser, repo: Repository) -> None:
     b.click("Wiki")
     b.click("Create the First Page")
@@ -144,7 +144,7 @@ def write_a_wiki_page(b: Browser, repo: Repository) -> None:
     expect(base64.b64decode(repo.api("wiki/page/Watering")["content_base64"]), b"Twice a week.")
 
 
-@errand
+@task
 def change_settings(b: Browser, repo: Repository) -> None:
     b.click("Settings")
     b.call("find", text="Enable Repository Wiki")
@@ -154,7 +154,7 @@ def change_settings(b: Browser, repo: Repository) -> None:
     expect(repo.api("")["has_wiki"], False)
 
 
-@errand
+@task
 def read_the_dashboard_and_sign_out(b: Browser, repo: Repository) -> None:
     # Its chart has a mark for each day of the year, which must not crowd out the rest.
     b.click("Dashboard").search(rf"created repository \[@\d+\] {repo.gitea.user}/{repo.name}")

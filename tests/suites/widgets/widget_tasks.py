@@ -1,4 +1,4 @@
-"""Errands in widget libraries. Each returns what the widgets' own state must then hold."""
+"""Tasks in widget libraries. Each returns what the widgets' own state must then hold."""
 
 from collections.abc import Callable
 from re import compile as like
@@ -6,12 +6,12 @@ from re import compile as like
 from driver import Browser, Failure
 from hosts import State, expect
 
-Errand = Callable[[Browser], State]
-ERRANDS: dict[str, Errand] = {}
+Task = Callable[[Browser], State]
+TASKS: dict[str, Task] = {}
 
 
-def on(page: str) -> Callable[[Errand], Errand]:
-    return lambda errand: ERRANDS.setdefault(f"{page}/{errand.__name__}", errand)
+def on(page: str) -> Callable[[Task], Task]:
+    return lambda task: TASKS.setdefault(f"{page}/{task.__name__}", task)
 
 
 def click(b: Browser, *labels: str) -> None:
