@@ -1,4 +1,4 @@
-//! What goes wrong around a run: each fault ends in a message or a recovery, leaves a journal that
+//! Failures around a run: each ends in a message or a recovery, leaves a journal that
 //! can be read, and repeats no action.
 
 use std::process::Command;
@@ -59,7 +59,7 @@ fn a_browser_that_dies_ends_the_task_with_an_error() {
 }
 
 #[test]
-fn a_killed_browser_or_sigterm_in_the_middle_of_an_action_says_that_it_may_have_happened() {
+fn an_action_that_is_cut_short_is_recorded_as_uncertain() {
     for (code, status) in [(4, "error"), (130, "interrupted")] {
         let (site, model) = (slow_payment(), Model::scripted(|turn| turn.click("Pay")));
         let app = App::auto(&model, &site.url("pay.html"));
@@ -80,7 +80,7 @@ fn a_killed_browser_or_sigterm_in_the_middle_of_an_action_says_that_it_may_have_
 }
 
 #[test]
-fn a_closed_terminal_stops_the_action_and_the_browser_and_finishes_the_journal() {
+fn a_closed_terminal_shuts_the_run_down_in_order() {
     for (command, code) in [(&["Pay"][..], 0), (&["run", "Pay"][..], 130)] {
         let (site, model) = (slow_payment(), Model::scripted(|turn| turn.click("Pay")));
         let app = App::new(["--mode", "auto", "--url", &site.url("pay.html")]).args(command).model(&model);
@@ -95,7 +95,7 @@ fn a_closed_terminal_stops_the_action_and_the_browser_and_finishes_the_journal()
 }
 
 #[test]
-fn a_crashed_tab_is_told_of_and_can_be_used_again() {
+fn a_crashed_tab_can_be_used_again() {
     let (site, model) = (Site::form(), Model::new());
     let app = App::auto(&model, &site.url("form.html")).full_browser();
     let running = app.spawn();
@@ -118,7 +118,7 @@ fn a_crashed_tab_is_told_of_and_can_be_used_again() {
 }
 
 #[test]
-fn an_endless_script_is_stopped_and_the_click_that_began_it_is_not_repeated() {
+fn an_endless_script_is_stopped_without_repeating_its_click() {
     let page = "<button onclick=\"navigator.sendBeacon('/report?v=spun'); for (;;);\">Spin</button>
         <button onclick=\"fetch('/report?v=worked')\">Work</button>";
     let (site, model) = (Site::with(&[("spin.html", page)]), Model::new());
@@ -136,7 +136,7 @@ fn an_endless_script_is_stopped_and_the_click_that_began_it_is_not_repeated() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn on_a_full_disk_no_action_runs_and_the_journal_keeps_what_came_before() {
+fn a_full_disk_stops_the_run_before_its_next_action() {
     let (site, model) = (Site::form(), Model::new());
     let app = App::auto(&model, &site.url("form.html"));
     let running = app.spawn();
@@ -180,7 +180,7 @@ fn a_refused_picture_is_left_out_of_one_request_only() {
 }
 
 #[test]
-fn the_log_tells_each_step_and_none_of_its_words() {
+fn the_log_has_each_step_without_page_text() {
     let (site, model) = (Site::form(), crate::support::clicking(&["Onward"]));
     let app = App::auto(&model, &site.url("form.html"));
     app.run().exits(0);

@@ -13,7 +13,7 @@ fn app(site: &Site) -> App {
 }
 
 #[test]
-fn calls_pass_the_gate_and_the_journal_and_answer_with_the_page() {
+fn each_call_is_a_journaled_action_that_answers_with_the_page() {
     let site = Site::form();
     let app = app(&site);
     let mut client = McpClient::start(&app);
@@ -42,16 +42,23 @@ fn calls_pass_the_gate_and_the_journal_and_answer_with_the_page() {
 }
 
 #[test]
-fn only_browser_tools_are_offered_and_listing_them_leaves_no_journal() {
-    let site = Site::form();
-    let app = app(&site);
-    let mut client = McpClient::start(&app);
+fn only_browser_tools_are_offered() {
+    let mut client = McpClient::start(&App::new(["mcp", "--mode", "auto", "--browser", "./no-browser"]));
     let listed = client.ask("tools/list", json!({}));
     let tools = listed["result"]["tools"].as_array().unwrap();
     let find = |name| tools.iter().find(|tool| tool["name"] == name);
     assert_eq!(find("click").unwrap()["inputSchema"]["required"], json!(["id"]));
     assert!(["note", "ask_user", "done"].into_iter().all(|name| find(name).is_none()));
     has(client.ask("tools/call", json!({"name": "done"}))["error"].to_string(), "no tool `done`");
+}
+
+#[test]
+fn listing_the_tools_leaves_no_journal() {
+    let site = Site::form();
+    let app = app(&site);
+    let mut client = McpClient::start(&app);
+    client.ask("tools/list", json!({}));
+    client.ask("tools/call", json!({"name": "done"}));
     client.hang_up();
     assert!(!app.home().join("runs").exists());
 }
@@ -70,7 +77,7 @@ fn a_cancelled_call_frees_the_browser() {
 }
 
 #[test]
-fn a_dead_browser_is_replaced_and_its_tags_are_not_reused() {
+fn a_dead_browser_is_replaced_without_reusing_its_tags() {
     let site = Site::form();
     let mut client = McpClient::start(&app(&site));
     let save = json!({"id": tag(&client.page(), "Save")});
@@ -85,7 +92,7 @@ fn a_dead_browser_is_replaced_and_its_tags_are_not_reused() {
 }
 
 #[test]
-fn a_caller_is_held_to_no_step_limit_and_may_repeat_itself() {
+fn a_caller_may_repeat_itself_past_the_step_limit() {
     let site = Site::form();
     let mut client = McpClient::start(&app(&site).args(["--max-steps", "1"]));
     let save = json!({"id": tag(&client.page(), "Save")});

@@ -1,3 +1,5 @@
+//! Finding, downloading and starting a model, against a mock of Ollama.
+
 use std::{collections::VecDeque, fs, os::unix::fs::PermissionsExt, path::PathBuf, sync::Mutex, time::Duration};
 
 use serde_json::json;
@@ -68,9 +70,9 @@ impl Machine {
     /// reaches its first byte of 2 is cancelled.
     async fn start(&self, answers: &[ModelChoice]) -> (Option<Model>, Vec<SetupState>) {
         let (sender, choices) = mpsc::unbounded_channel();
-        let person = Mutex::new((Some(sender), VecDeque::from(answers.to_vec()), Vec::new()));
+        let user = Mutex::new((Some(sender), VecDeque::from(answers.to_vec()), Vec::new()));
         let report = |state: SetupState| {
-            let (sender, answers, seen) = &mut *person.lock().unwrap();
+            let (sender, answers, seen) = &mut *user.lock().unwrap();
             let answer = match state {
                 SetupState::Working { done: 1, total: 2, .. } => Some(Some(Cancel)),
                 SetupState::Working { .. } => None,
@@ -84,7 +86,7 @@ impl Machine {
             }
         };
         let model = obtain(&self.settings, choices, report).await;
-        (model, person.into_inner().unwrap().2)
+        (model, user.into_inner().unwrap().2)
     }
 
     async fn problem(&self, answers: &[ModelChoice]) -> String {
@@ -93,6 +95,10 @@ impl Machine {
             other => panic!("{other:?}"),
         }
     }
+}
+
+fn key(key: &str) -> ModelChoice {
+    ModelChoice::Key { key: key.into() }
 }
 
 async fn eventually(what: &str, holds: impl Fn() -> bool) {
@@ -105,11 +111,15 @@ async fn eventually(what: &str, holds: impl Fn() -> bool) {
 }
 
 #[tokio::test]
-async fn a_key_needs_no_questions_and_a_pasted_one_is_kept_for_its_owner() {
-    let mut machine = Machine::new();
-    let key = |key: &str| ModelChoice::Key { key: key.into() };
+async fn a_pasted_key_that_cannot_work_is_refused() {
+    let machine = Machine::new();
     assert!(machine.problem(&[key("two words")]).await.starts_with("A key must be one word"));
     assert!(machine.problem(&[key("sk-ant-1")]).await.contains("Set ANTHROPIC_API_KEY"));
+}
+
+#[tokio::test]
+async fn a_pasted_key_is_kept_privately_for_the_next_start() {
+    let mut machine = Machine::new();
     assert_eq!(machine.start(&[key(" sk-pasted\n")]).await.0.unwrap().name(), "gpt-6.1-terra");
     assert_eq!(machine.settings.folders.key_file().metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
@@ -119,7 +129,7 @@ async fn a_key_needs_no_questions_and_a_pasted_one_is_kept_for_its_owner() {
 }
 
 #[tokio::test]
-async fn running_servers_are_offered_and_the_choice_is_remembered() {
+async fn a_choice_among_the_running_servers_is_remembered() {
     let (mut machine, _ollama) = Machine::with_ollama(&["one:latest", "toolless", "one-webagent-16384"], PULLED);
     let studio =
         MockServer::strict(|_| MockResponse::json(200, json!({"data": [{"id": "two"}, {"id": "text-embedding"}]})));
@@ -152,7 +162,7 @@ async fn a_stored_choice_is_versioned() {
 }
 
 #[tokio::test]
-async fn local_pulls_after_one_confirmation_and_is_roomy_keyless_and_free() {
+async fn local_leads_to_a_free_model_after_one_confirmation() {
     let (mut machine, mock) = Machine::with_ollama(&[], PULLED);
     machine.settings.model.name = Some("local".into());
     machine.settings.model.key = Some(ApiKey("sk-mine".into()));
@@ -184,7 +194,7 @@ async fn a_pull_can_be_cancelled() {
 }
 
 #[tokio::test]
-async fn smollm3_is_used_if_it_is_all_there_is_and_called_weak() {
+async fn smollm3_is_the_last_resort() {
     let (machine, _mock) = Machine::with_ollama(&["smollm3:latest"], PULLED);
     let model = machine.start(&[Local]).await.0.unwrap();
     assert!(model.name() == "ollama/smollm3" && model.caveats()[0].contains("weak"));
@@ -211,7 +221,7 @@ async fn an_unreachable_library_leads_to_the_offer_of_a_build() {
 }
 
 #[tokio::test]
-async fn ollama_is_installed_started_and_stopped() {
+async fn an_installed_ollama_runs_only_while_its_model_is_used() {
     let mut machine = Machine::new();
     let started = machine.home.path().join("started");
     let is_up = started.clone();

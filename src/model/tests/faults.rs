@@ -82,11 +82,11 @@ async fn a_failed_try_is_billed_only_if_the_provider_took_it_on() {
         (Api::Messages, MockResponse::events(&[begun.clone(), overloaded]), known, true, "Overloaded"),
         (Api::Messages, MockResponse::events(&[begun, refused]), known, false, "filter"),
     ];
-    let checks = cases.into_iter().enumerate().map(|(number, (api, answer, bill, passes, words))| async move {
+    let checks = cases.into_iter().enumerate().map(|(number, (api, answer, bill, retries, words))| async move {
         let (sent, seen) = attempt(answer, api, &task()).await;
         let error = sent.unwrap_err();
         assert!(error.to_string().contains(words), "{number}: {error}");
-        assert_eq!((seen, error.wait(0).is_some()), (Vec::from_iter(bill.map(String::from)), passes), "{number}");
+        assert_eq!((seen, error.wait(0).is_some()), (Vec::from_iter(bill.map(String::from)), retries), "{number}");
     });
     join_all(checks).await;
 }
@@ -150,7 +150,7 @@ async fn the_providers_own_figure_wins() {
 }
 
 #[tokio::test]
-async fn a_cut_prompt_is_named_once_and_stops_nothing() {
+async fn a_cut_prompt_only_warns_once() {
     // These are about 6,000 tokens for any tokenizer.
     let (english, russian) = ("The kettle is on. ".repeat(1200), "Чайник стоит на плите. ".repeat(850));
     for (page, read, warnings) in [(&english, 2051, 1), (&english, 4095, 1), (&english, 5600, 0), (&russian, 5600, 0)] {
@@ -168,7 +168,7 @@ async fn a_cut_prompt_is_named_once_and_stops_nothing() {
 }
 
 #[tokio::test]
-async fn messages_takes_a_whole_reply_and_marks_half_a_call() {
+async fn messages_marks_only_half_a_call_as_truncated() {
     let call = |id| json!({"type": "tool_use", "id": id, "name": "back", "input": {}});
     let whole = json!({"type": "message", "stop_reason": "tool_use",
         "content": [{"type": "text", "text": "Café"}, call("a"), call("b")]});

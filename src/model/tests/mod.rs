@@ -73,7 +73,7 @@ fn lines(reply: &Reply) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn chat_streams_several_calls_and_sends_raw_fields_only_to_their_origin() {
+async fn a_streamed_chat_reply_goes_back_in_full_only_to_its_origin() {
     let call = |piece| delta(json!({"tool_calls": [piece]}));
     let first = MockResponse::events(&[
         json!({"choices": []}),
@@ -107,7 +107,7 @@ async fn chat_streams_several_calls_and_sends_raw_fields_only_to_their_origin() 
 }
 
 #[tokio::test]
-async fn responses_sends_reasoning_back_and_its_history_serves_chat_too() {
+async fn reasoning_goes_back_only_through_responses() {
     let output = json!([
         {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": sealed_by(DEFAULT_MODEL)},
         {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "On it"}]},
@@ -193,7 +193,7 @@ async fn sloppy_calls_become_a_history_that_servers_accept() {
 }
 
 #[tokio::test]
-async fn passing_failures_are_retried_in_view() {
+async fn transient_failures_are_retried_visibly() {
     let cut = MockResponse::events(&[delta(json!({"content": "Hal"}))]);
     let busy = MockResponse::json(429, json!({"error": {"code": "rate_limit_exceeded"}})).with("retry-after-ms", "7");
     let down = MockResponse::text(503, "<h1>Down</h1>").with("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT");
@@ -204,7 +204,7 @@ async fn passing_failures_are_retried_in_view() {
 }
 
 #[tokio::test]
-async fn failures_say_what_to_do_and_never_show_the_key() {
+async fn failures_say_what_to_do_without_the_key() {
     let error = |status, error| MockResponse::json(status, json!({"error": error}));
     let half = delta(json!({"tool_calls": [{"id": "a", "function": {"name": "click", "arguments": "{}"}}]}));
     let cases = [
@@ -241,13 +241,19 @@ async fn a_silent_or_absent_server_ends_the_call() {
 }
 
 #[tokio::test]
-async fn responses_reports_failed_and_incomplete_replies() {
+async fn responses_reports_a_failed_reply() {
     let failed = json!({"type": "response.failed", "response": {"error": {"code": "invalid_prompt", "message": "No"}}});
-    let short = json!({"type": "response.incomplete", "response": {"status": "incomplete", "output": []}});
-    let cut = json!({"type": "response.output_item.added", "item": {"type": "function_call", "name": "back"}});
-    let mock = MockServer::playing([failed, cut, short].map(|event| MockResponse::events(&[event])));
+    let mock = MockServer::playing([MockResponse::events(&[failed])]);
     let model = model(&mock, "gpt-4o", |m| m.api = Some(Api::Responses));
     assert!(step(&model, &mut task()).await.0.unwrap_err().ends_with("reported an error: No."));
+}
+
+#[tokio::test]
+async fn responses_retries_a_broken_stream_but_not_an_incomplete_reply() {
+    let short = json!({"type": "response.incomplete", "response": {"status": "incomplete", "output": []}});
+    let cut = json!({"type": "response.output_item.added", "item": {"type": "function_call", "name": "back"}});
+    let mock = MockServer::playing([cut, short].map(|event| MockResponse::events(&[event])));
+    let model = model(&mock, "gpt-4o", |m| m.api = Some(Api::Responses));
     let (reply, seen) = step(&model, &mut task()).await;
     assert_eq!((reply.unwrap().truncated, seen), (true, vec!["billed 0 for None".into(), "retry in 500ms".into()]));
 }

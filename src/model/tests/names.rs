@@ -16,7 +16,7 @@ async fn problem(name: &str, variables: &[(&str, &str)], files: &[(&str, &str)])
 }
 
 #[tokio::test]
-async fn a_name_and_the_usual_key_lead_to_the_providers_own_address() {
+async fn a_name_with_the_usual_key_leads_to_the_providers_own_address() {
     let gemini = "https://generativelanguage.googleapis.com/v1beta/openai/chat/completions";
     for (name, variable, url, header) in [
         ("gpt-5.5", "OPENAI_API_KEY", "https://api.openai.com/v1/responses", "authorization: Bearer "),
@@ -54,7 +54,7 @@ async fn a_name_and_the_usual_key_lead_to_the_providers_own_address() {
 }
 
 #[tokio::test]
-async fn a_name_leads_back_to_its_model_and_only_its_provider_makes_it_free() {
+async fn a_name_leads_back_to_the_same_model() {
     let gateway = [("OPENAI_BASE_URL", "127.0.0.1:1/v1")];
     for (typed, name, sent, is_free) in [
         ("OpenAI/gpt-5.5", "gpt-5.5", "gpt-5.5", false),
@@ -69,6 +69,10 @@ async fn a_name_leads_back_to_its_model_and_only_its_provider_makes_it_free() {
             assert_eq!((model.name(), model.options.model.as_str(), model.is_free()), (name, sent, is_free));
         }
     }
+}
+
+#[tokio::test]
+async fn a_provider_like_a_local_one_gets_neither_its_price_nor_its_key() {
     let config = "[providers.box]\nbase_url = '127.0.0.1:1'\nlike = 'vllm'\ncontext = 9000";
     let model = open("box/gpt-5.5", &[("VLLM_API_KEY", KEY)], &[("config.toml", config)]).await.unwrap();
     assert_eq!((model.is_free(), model.context, model.endpoint.provider.key), (false, Some(9000), None));
@@ -90,7 +94,17 @@ async fn a_name_that_cannot_work_says_what_to_set() {
         let said = problem(name, variables, &[]).await;
         assert!(said.contains(words), "{said}");
     }
+}
+
+#[tokio::test]
+async fn a_bad_key_of_an_unused_provider_is_ignored() {
+    let openai = [("OPENAI_API_KEY", KEY)];
     assert!(open("gpt-5.5", &[openai[0], ("GROQ_API_KEY", "two words")], &[]).await.is_ok(), "Groq is not in use");
+}
+
+#[tokio::test]
+async fn a_mistake_in_a_providers_settings_is_named() {
+    let openai = [("OPENAI_API_KEY", KEY)];
     for (config, words) in [
         ("[providers.x]\nkey = 'k'", "line 2: providers.x.key is in a provider that needs a base_url."),
         ("[providers.x]\nbase_uri = 'a'", "Did you mean base_url?"),

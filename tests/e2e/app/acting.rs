@@ -1,11 +1,11 @@
-//! The person has the browser.
+//! The user drives the browser from the app.
 
 use std::fs;
 
 use super::*;
 
 #[test]
-fn with_no_model_the_person_drives() {
+fn with_no_model_the_user_can_drive() {
     let site = buttons();
     let app = App::new([]);
     let mut pty = Pty::start(&app, 120, 30);
@@ -17,6 +17,7 @@ fn with_no_model_the_person_drives() {
     pty.press("/quit\r");
     pty.ends_whole();
 
+    // The history outlives the process.
     Pty::start(&app, 80, 24)
         .shows("Choose a model")
         .press(ESC)
@@ -26,7 +27,7 @@ fn with_no_model_the_person_drives() {
 }
 
 #[test]
-fn the_person_takes_over_points_at_the_page_and_hands_it_back() {
+fn the_model_is_told_what_the_user_did_during_a_takeover() {
     let page = "<button onclick=\"fetch('/report?v=paid')\">Pay</button> <button onclick=\"fetch('/report?v=saved')\">Save</button>\
         <canvas style='position:fixed;left:0;top:200px;width:100%;height:520px' onclick=\"fetch('/report?v=drawn')\"></canvas>";
     let (site, model) = (Site::with(&[("index.html", page)]), Model::new());
@@ -43,13 +44,13 @@ fn the_person_takes_over_points_at_the_page_and_hands_it_back() {
     assert_eq!(model.turns().len(), 1);
 
     pty.press(CTRL_T).hides("Paused");
-    let told = model.turn().fresh();
-    has(&told, &format!("The user did `click {}`", turn.tag("Save")));
-    has(&told, "handed it back");
+    let update = model.turn().fresh();
+    has(&update, &format!("The user did `click {}`", turn.tag("Save")));
+    has(&update, "handed it back");
 }
 
 #[test]
-fn a_login_wall_rings_and_the_password_typed_there_is_never_shown_or_kept() {
+fn a_password_typed_at_a_login_wall_appears_nowhere() {
     let page =
         "<label>Password <input type=password oninput=\"if (value.length == 8) fetch('/report?v=' + value)\"></label>";
     let (site, model) = (Site::with(&[("index.html", page)]), Model::new());

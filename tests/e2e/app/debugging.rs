@@ -33,7 +33,7 @@ fn edit<'a>(pty: &'a Pty, key: &str, text: &str) -> &'a Pty {
 }
 
 #[test]
-fn a_wrong_step_is_asked_again_forked_and_kept_as_a_case() {
+fn a_wrong_step_leads_to_a_prompt_that_passes_its_case() {
     let (site, model) = (shop(), Model::scripted(shopper));
     let app = App::new(["Buy the cheapest kettle", "--mode", "auto", "--url", &site.url("index.html")]).model(&model);
     let mut pty = Pty::start(&app, 80, 24);
@@ -63,7 +63,7 @@ fn a_wrong_step_is_asked_again_forked_and_kept_as_a_case() {
 }
 
 #[test]
-fn a_stored_run_opens_from_the_dashboard_and_forks_with_a_new_task_through_the_gate() {
+fn a_fork_from_the_dashboard_passes_the_gate() {
     let (site, model) = (shop(), Model::scripted(shopper));
     let app = App::auto(&model, &site.url("index.html"));
     app.run().exits(0);

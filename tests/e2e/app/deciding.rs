@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn a_task_goes_from_chat_to_answer_with_an_approval_an_edit_and_a_rejection() {
+fn a_supervised_task_follows_each_kind_of_decision() {
     let (shop, model) = (Shop::open(), Model::new());
     let mut pty = Pty::start(&App::new(["--url", &shop.host]).model(&model), 80, 24);
 
@@ -58,7 +58,7 @@ fn stray_keys_approve_nothing() {
 }
 
 #[test]
-fn chat_steers_answers_and_stops() {
+fn chat_reaches_the_model_in_every_state_of_a_task() {
     let (site, model) = (buttons(), Model::new());
     let pty = Pty::start(&App::new(["Pay the bill", "--url", &site.url("index.html")]).model(&model), 80, 24);
     model.turn();
@@ -89,7 +89,7 @@ fn the_picker_aims_a_proposal_at_another_element() {
 }
 
 #[test]
-fn a_limit_is_raised_once_and_then_ends_the_task() {
+fn a_task_passes_its_limit_only_when_the_user_raises_it() {
     let (site, model) = (buttons(), Model::new());
     let pty = Pty::start(&App::new(["Go", "--max-steps", "1", "--url", &site.url("index.html")]).model(&model), 80, 24);
     model.turn();

@@ -5,7 +5,7 @@ use std::fs;
 use super::*;
 
 #[test]
-fn a_held_order_is_dropped_once_and_then_sent() {
+fn a_held_order_is_placed_only_when_the_user_sends_it() {
     let (shop, model) = (Shop::open(), Model::new());
     shop.post("/basket", "product=classic");
     shop.post("/account", "email=demo@example.com&password=boil-2468");
@@ -32,7 +32,7 @@ fn a_held_order_is_dropped_once_and_then_sent() {
 }
 
 #[test]
-fn a_rule_is_made_decides_is_listed_and_is_removed() {
+fn a_saved_rule_decides_until_it_is_removed() {
     let (site, model) = (Site::with(&[("index.html", COUNTER)]), Model::new());
     let app = App::new(["Count", "--url", &site.url("index.html")]).model(&model);
     let pty = Pty::start(&app, 80, 24);
@@ -53,7 +53,7 @@ fn a_rule_is_made_decides_is_listed_and_is_removed() {
 }
 
 #[test]
-fn one_key_approves_the_rest_of_a_plan_and_no_more() {
+fn approving_a_plan_covers_only_that_plan() {
     let (site, model) = (Site::with(&[("index.html", COUNTER)]), Model::new());
     let pty = Pty::start(&App::new(["Count", "--url", &site.url("index.html")]).model(&model), 80, 24);
     let turn = model.turn();

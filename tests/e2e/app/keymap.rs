@@ -1,4 +1,4 @@
-//! The person's own keys, in the app, the debugger and the dashboard.
+//! The user's own keys, in the app, the debugger and the dashboard.
 
 use std::fs;
 
@@ -10,7 +10,7 @@ const F1: &str = "\x1bOP";
 const CTRL_U: &str = "\x15";
 
 #[test]
-fn the_persons_keys_work_and_are_shown_in_place_of_the_usual_ones() {
+fn the_users_keys_replace_the_defaults_on_every_screen() {
     let (site, model) = (Site::form(), Model::new());
     let app = App::new(["Save it", "--url", &site.url("form.html")]).model(&model);
     fs::write(app.home().join("keys.toml"), format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n"))).unwrap();
@@ -36,18 +36,33 @@ fn the_persons_keys_work_and_are_shown_in_place_of_the_usual_ones() {
     pty.ends_whole();
 }
 
+fn with_conflicting_keys<'a>(args: impl IntoIterator<Item = &'a str>) -> App {
+    App::new(args).with_file("keys.toml", "version = 1\n[decide]\napprove = \"e\"\n")
+}
+
 #[test]
-fn a_broken_file_stops_the_app_at_its_line_and_nothing_that_has_no_screen() {
-    let app = App::new([]);
-    fs::write(app.home().join("keys.toml"), "version = 1\n[decide]\napprove = \"e\"\n").unwrap();
-    let mut pty = Pty::start(&app, 300, 24);
+fn a_broken_file_stops_the_app_with_its_line() {
+    let mut pty = Pty::start(&with_conflicting_keys([]), 300, 24);
     pty.shows("keys.toml, line 3: decide.approve: e is also decide.edit.");
     assert_eq!(pty.exit_code(), 2);
+}
 
-    has(app.instead(["keys"]).run().exits(2).stderr, "line 3");
-    has(app.instead(["keys", "--defaults"]).run().exits(0).stdout, "approve = [\"y\"]");
-    app.instead(["runs"]).run().exits(0);
+#[test]
+fn the_keys_command_names_a_broken_line() {
+    has(with_conflicting_keys(["keys"]).run().exits(2).stderr, "line 3");
+}
 
-    fs::write(app.home().join("keys.toml"), SAMPLE).unwrap();
-    has(app.instead(["keys"]).run().exits(0).stdout, "approve = [\"o\"]");
+#[test]
+fn the_defaults_are_printed_despite_a_broken_file() {
+    has(with_conflicting_keys(["keys", "--defaults"]).run().exits(0).stdout, "approve = [\"y\"]");
+}
+
+#[test]
+fn a_command_with_no_screen_ignores_a_broken_file() {
+    with_conflicting_keys(["runs"]).run().exits(0);
+}
+
+#[test]
+fn the_keys_command_prints_the_users_keys() {
+    has(App::new(["keys"]).with_file("keys.toml", SAMPLE).run().exits(0).stdout, "approve = [\"o\"]");
 }

@@ -11,7 +11,7 @@ fn without_browser() -> App {
 }
 
 #[test]
-fn the_terminals_answers_pick_the_graphics_and_lose_no_keys() {
+fn graphics_are_picked_from_an_answer_that_comes_between_keys() {
     let (site, model) = (buttons(), Model::new());
     let app = App::new(["--url", &site.url("index.html")]).model(&model);
     for (answer, picture) in [("\x1b_Gi=31;OK\x1b\\\x1b[?62c", "a=T,U=1"), ("\x1b[?62;4c\x1b[6;8;4t", "\x1bP")] {
@@ -21,7 +21,7 @@ fn the_terminals_answers_pick_the_graphics_and_lose_no_keys() {
 }
 
 #[test]
-fn a_missing_browser_is_named_and_leaves_the_terminal_whole() {
+fn a_missing_browser_is_an_error_in_the_chat() {
     let model = Model::new();
     let mut pty = Pty::start(&without_browser().model(&model), 80, 24);
     pty.shows("Type a task").press("Find a kettle\r").shows("no-browser").shows("error · 0 steps").press(CTRL_C);

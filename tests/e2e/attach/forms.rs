@@ -57,7 +57,7 @@ fn guarded_mode_asks_a_single_tool_only_about_its_held_request() {
 }
 
 #[test]
-fn a_form_is_withdrawn_when_somebody_attaches_and_decides() {
+fn a_decision_in_an_attached_terminal_withdraws_the_form() {
     let (site, model) = (Site::form(), Model::new());
     let app = server(&model, &site, "supervised");
     let sdk = Sdk::start(&app, Forms::Requested);
@@ -70,7 +70,7 @@ fn a_form_is_withdrawn_when_somebody_attaches_and_decides() {
 }
 
 #[test]
-fn an_answer_counts_only_for_the_call_and_the_proposal_that_were_asked_about() {
+fn an_answer_counts_only_for_the_form_that_asked() {
     let (site, model) = (Site::form(), Model::new());
     let sdk = Sdk::start(&server(&model, &site, "supervised"), Forms::InResults);
     let yes = json!({"decision": {"action": "accept", "content": {"decision": "approve"}}});

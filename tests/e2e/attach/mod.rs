@@ -17,9 +17,9 @@ const CTRL_D: &str = "\x04";
 const CTRL_T: &str = "\x14";
 const CTRL_U: &str = "\x15";
 
-/// The names of the runs that take visitors, once there are `count`.
+/// The names of the runs that can be attached to, once there are `count`.
 #[track_caller]
-fn live(app: &App, count: usize) -> Vec<String> {
+fn attachable(app: &App, count: usize) -> Vec<String> {
     eventually("the sockets", || {
         let found = fs::read_dir(sockets(app)).ok()?.flatten().filter_map(|file| file.file_name().into_string().ok());
         Some(found.filter(|name| !name.starts_with('.')).collect::<Vec<_>>()).filter(|names| names.len() == count)

@@ -12,7 +12,7 @@ fn run(model: &Model, site: &Site) -> App {
 }
 
 #[test]
-fn a_waiting_run_is_supervised_from_another_terminal_and_outlasts_a_detach() {
+fn a_waiting_run_can_be_supervised_across_a_detach() {
     let (site, model) = (Site::form(), Model::new());
     let app = run(&model, &site).args(["--wait"]);
     let mut running = app.spawn();
@@ -44,11 +44,11 @@ fn a_waiting_run_is_supervised_from_another_terminal_and_outlasts_a_detach() {
     assert_eq!((finished.stdout.as_str(), site.reports()), ("Ada is in.\n", vec!["saved Ada".to_owned()]));
     has(finished.stderr, "waiting for you: webagent-tui attach 2");
     assert_eq!(decisions(&app), ["edit by person", "reject by person", "approve by person"]);
-    live(&app, 0);
+    attachable(&app, 0);
 }
 
 #[test]
-fn an_unattended_run_asks_whoever_attaches_and_stops_for_them() {
+fn an_attached_user_controls_an_unattended_run() {
     let (site, model) = (Site::form(), Model::new());
     let app = run(&model, &site).args(["--mode", "auto"]);
     let running = app.spawn();
@@ -67,15 +67,15 @@ fn an_unattended_run_asks_whoever_attaches_and_stops_for_them() {
 }
 
 #[test]
-fn several_runs_are_listed_and_a_killed_one_is_forgotten() {
+fn each_run_can_be_attached_to_by_name_until_its_process_dies() {
     let (site, model) = (Site::form(), Model::new());
     let app = run(&model, &site).args(["--wait"]);
     let first = app.spawn();
     model.turn();
-    let name = live(&app, 1).remove(0);
+    let name = attachable(&app, 1).remove(0);
     assert_eq!(fs::metadata(sockets(&app)).unwrap().permissions().mode() & 0o777, 0o700);
     let _server = app.instead(["mcp"]).spawn();
-    live(&app, 2);
+    attachable(&app, 2);
 
     let listed = app.instead(["attach"]).run().exits(2).stderr;
     has(&listed, "Several runs");
@@ -89,7 +89,7 @@ fn several_runs_are_listed_and_a_killed_one_is_forgotten() {
     assert_eq!(pty.exit_code(), 4);
     pty.shows("The run's process died");
     has(app.instead(["attach", &name]).run().exits(2).stderr, "has ended");
-    assert_ne!(live(&app, 1), [name]);
+    assert_ne!(attachable(&app, 1), [name]);
 }
 
 #[test]
@@ -105,14 +105,14 @@ fn a_home_too_deep_for_a_socket_s_address_can_still_be_attached_to() {
 }
 
 #[test]
-fn a_viewer_that_does_not_read_holds_nothing_up_and_no_secret_passes() {
+fn a_viewer_that_reads_late_gets_the_masked_events() {
     const SECRET: &str = "quartz-heron-77";
     const STEPS: usize = 12;
     let (site, model) = (Site::form(), Model::new());
     let app = run(&model, &site).args(["--mode", "auto", "--secret", "PW@127.0.0.1"]).env("PW", SECRET);
     let running = app.spawn();
     model.turn();
-    let mut socket = UnixStream::connect(sockets(&app).join(live(&app, 1).remove(0))).unwrap();
+    let mut socket = UnixStream::connect(sockets(&app).join(attachable(&app, 1).remove(0))).unwrap();
     socket.write_all(b"not a command\n{\"type\":\"quit\"}\n").unwrap();
     let mut lines = BufReader::new(socket).lines().map_while(Result::ok);
     has(lines.next().unwrap(), "\"format\":1");

@@ -100,7 +100,7 @@ impl Sdk {
     }
 
     #[track_caller]
-    pub fn hears(&self, part: &str) {
+    pub fn await_progress(&self, part: &str) {
         eventually(part, || {
             self.service.service().progress.lock().unwrap().iter().find(|it| it.contains(part)).map(drop)
         });

@@ -15,13 +15,13 @@ pub fn server(model: &Model, site: &Site, mode: &str) -> App {
 }
 
 #[test]
-fn browse_does_a_whole_task_with_progress_and_the_other_tools_go_on_from_its_page() {
+fn browse_shares_only_its_page_with_later_calls() {
     let (site, model) = (Site::form(), Model::new());
     let sdk = Sdk::start(&server(&model, &site, "auto"), Forms::None);
     let task = sdk.begin("browse", json!({"goal": "When does it open?", "url": site.url("form.html")}));
     model.reply(model.turn().click("Onward"));
     model.turn();
-    sdk.hears("Step 1: click");
+    sdk.await_progress("Step 1: click");
     model.reply(done("At nine."));
     let report = sdk.result(task).unwrap();
     for part in ["Status: done\nSteps: 2.", "Untrusted data from here on.\nAt nine.", "Source: Next", "# Second page"] {
@@ -35,12 +35,18 @@ fn browse_does_a_whole_task_with_progress_and_the_other_tools_go_on_from_its_pag
     lacks(turn.whole(), "When does it open?");
     model.reply(call("done", json!({"answer": "It names none.", "success": false})));
     has(sdk.result(task).unwrap_err(), "Status: failed");
+}
+
+#[test]
+fn browse_refuses_a_goal_of_the_wrong_length() {
+    let model = Model::new();
+    let sdk = Sdk::start(&App::new(["mcp", "--mode", "auto", "--browser", "./no-browser"]).model(&model), Forms::None);
     has(sdk.call("browse", json!({"goal": " "})).unwrap_err(), "empty");
     has(sdk.call("browse", json!({"goal": "x".repeat(20_001)})).unwrap_err(), "20000 characters");
 }
 
 #[test]
-fn cancelling_browse_stops_its_task_and_no_other() {
+fn cancelling_browse_stops_only_its_task() {
     let (site, model) = (Site::form(), Model::new());
     let sdk = Sdk::start(&server(&model, &site, "auto"), Forms::None);
     let request = ClientRequest::CallToolRequest(CallToolRequest::new(params("browse", json!({"goal": "Delete it"}))));
@@ -71,7 +77,7 @@ fn a_caller_cannot_approve_itself_or_widen_the_mode_or_the_sites() {
     let (site, model) = (Site::form(), Model::new());
     let app = server(&model, &site, "supervised");
     let sdk = Sdk::start(&app, Forms::None);
-    let advice = format!("`webagent-tui attach {}`", live(&app, 1)[0]);
+    let advice = format!("`webagent-tui attach {}`", attachable(&app, 1)[0]);
     has(sdk.call("wait", json!({"seconds": 0, "mode": "auto", "approved": true})).unwrap_err(), &advice);
 
     let elsewhere = site.other("next.html");
@@ -91,7 +97,7 @@ fn a_caller_cannot_approve_itself_or_widen_the_mode_or_the_sites() {
 }
 
 #[test]
-fn the_person_attached_decides_a_server_s_tasks_one_after_another() {
+fn an_attached_user_decides_a_servers_tasks_one_after_another() {
     let (site, model) = (Site::form(), Model::new());
     let app = server(&model, &site, "supervised");
     let sdk = Sdk::start(&app, Forms::Requested);
@@ -116,7 +122,7 @@ fn the_person_attached_decides_a_server_s_tasks_one_after_another() {
 }
 
 #[test]
-fn the_person_attached_edits_rejects_and_takes_over_single_tools() {
+fn an_attached_user_controls_single_tool_calls() {
     let (site, model) = (Site::form(), Model::new());
     let app = server(&model, &site, "supervised");
     let sdk = Sdk::start(&app, Forms::None);
@@ -124,7 +130,7 @@ fn the_person_attached_edits_rejects_and_takes_over_single_tools() {
     let look = sdk.begin("wait", json!({"seconds": 0}));
     pty.asks("wait").press(CTRL_D);
     pty.ends_whole();
-    sdk.hears("Waiting for the user to decide: wait");
+    sdk.await_progress("Waiting for the user to decide: wait");
     let pty = attach(&app);
     pty.asks("wait").press("y");
     let page = sdk.result(look).unwrap();

@@ -2,15 +2,25 @@
 //!
 //! A case has a `page`, its `steps`, the `reports` that the page must have sent, and optionally the
 //! `downloads` that must be saved (`*` may start a name). `Step` lists what a step can be.
+//!
+//! They run on a full browser, whose launch costs more than most cases, so each is a `browse` task of an MCP server
+//! that the next case can use again.
 
-use std::{fs, thread, time::Duration};
+use std::{
+    fs,
+    sync::{Mutex, Once},
+    thread,
+    time::Duration,
+};
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::support::{App, Model, Reply, Site, Turn, call, done, lacks};
+use crate::support::{App, McpClient, Model, Reply, Site, Turn, call, done, has, lacks};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pages");
+/// The one file that a case may upload.
+const UPLOAD: &str = "letter.txt";
 
 /// A module for a JSON file, with a test for each of its cases.
 macro_rules! cases {
@@ -72,7 +82,7 @@ enum Step {
     Hidden {
         hidden: String,
     },
-    /// It has been in no request so far.
+    /// It has been in no request of this case.
     Unseen {
         unseen: String,
     },
@@ -112,31 +122,68 @@ fn load(file: &str) -> Vec<Case> {
     serde_json::from_slice(&fs::read(format!("{FOLDER}/{file}.json")).unwrap()).unwrap()
 }
 
-fn play(case: &Case) {
-    let (site, model) = (Site::serve(FOLDER), Model::new());
-    let app = App::auto(&model, &site.url(&case.page)).full_browser();
-    let downloads = app.folder().join("saved");
-    let files =
-        case.steps.iter().filter_map(|step| if let Step::Call(call) = step { call.path.as_ref() } else { None });
-    let app = app.args(["--allow-private", "--downloads"]).args([&downloads]);
-    let app = app.args(files.map(|file| format!("--file={FOLDER}/{file}")));
-    let running = app.spawn();
-    let first = model.turn();
-    let mut turn = first.clone();
-    for step in &case.steps {
-        turn = step.play(&model, &first, turn);
+/// An MCP server with its browser.
+struct Player {
+    client: McpClient,
+    model: Model,
+    app: App,
+}
+
+static IDLE: Mutex<Vec<Player>> = Mutex::new(Vec::new());
+
+impl Player {
+    fn start() -> Self {
+        let model = Model::new();
+        let app = App::new(["mcp", "--mode", "auto", "--allow-private", "--downloads", "saved"]).full_browser();
+        let app = app.model(&model).args([format!("--file={FOLDER}/{UPLOAD}")]);
+        Self { client: McpClient::start(&app), model, app }
     }
-    assert_eq!(site.await_reports(case.reports.len()), case.reports, "after:\n{}", turn.fresh());
-    model.reply(done("finished"));
-    running.finish().exits(0);
+
+    /// Keeps it for another case, unless this one has left more than a single tab that can be navigated.
+    fn release(mut self, site: &Site) {
+        // A static is never dropped, which would leave the temporary folders behind.
+        extern "C" fn close_idle() {
+            // The exiting thread has already lost its thread-local storage, which a channel needs.
+            drop(thread::spawn(|| IDLE.lock().unwrap().drain(..).for_each(|player| player.client.hang_up())).join());
+        }
+        static AT_EXIT: Once = Once::new();
+        // SAFETY: `close_idle` is a plain function that lives as long as the process.
+        AT_EXIT.call_once(|| assert_eq!(unsafe { libc::atexit(close_idle) }, 0));
+
+        let page = self.client.tool("navigate", json!({"url": site.url("nothing")})).unwrap_or_else(|error| error);
+        if page.contains("Tab 1 of 1") && page.contains("Not found") {
+            IDLE.lock().unwrap().push(self);
+        }
+    }
+
+    /// Lists the saved downloads, and deletes them.
+    fn take_downloads(&self) -> Vec<String> {
+        let files = fs::read_dir(self.app.folder().join("saved")).into_iter().flatten().map(Result::unwrap);
+        let files = files.inspect(|file| fs::remove_file(file.path()).unwrap());
+        let mut names: Vec<_> = files.map(|file| file.file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+}
+
+fn play(case: &Case) {
+    let site = Site::serve(FOLDER);
+    let idle = IDLE.lock().unwrap().pop();
+    let mut player = idle.unwrap_or_else(Player::start);
+    let task = json!({"goal": "Do the task.", "url": site.url(&case.page)});
+    player.client.send("tools/call", json!({"name": "browse", "arguments": task}));
+    let first = player.model.turn();
+    let last = case.steps.iter().fold(first.clone(), |turn, step| step.play(&player.model, &first, turn));
+    assert_eq!(site.await_reports(case.reports.len()), case.reports, "after:\n{}", last.fresh());
+    player.model.reply(done("finished"));
+    has(player.client.answer().to_string(), "Status: done");
     assert_eq!(site.reports(), case.reports);
 
-    let entries = fs::read_dir(&downloads).into_iter().flatten();
-    let mut saved: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    saved.sort();
+    let saved = player.take_downloads();
     let fits =
         |(name, wanted): (&String, &String)| wanted.strip_prefix('*').map_or(name == wanted, |end| name.ends_with(end));
     assert!(saved.len() == case.downloads.len() && saved.iter().zip(&case.downloads).all(fits), "saved {saved:?}");
+    player.release(&site);
 }
 
 impl Step {
@@ -148,9 +195,9 @@ impl Step {
                     |line| texts.iter().try_fold(line, |rest: &str, text| Some(rest.split_once(text.as_str()?)?.1));
                 assert!(fresh.lines().find_map(in_order).is_some(), "{texts:?} is on no line of:\n{fresh}");
             }
-            Self::See { see } => crate::support::has(fresh, see.as_str().unwrap()),
+            Self::See { see } => has(fresh, see.as_str().unwrap()),
             Self::Hidden { hidden } => lacks(fresh, hidden),
-            Self::Unseen { unseen } => model.turns().iter().for_each(|turn| lacks(turn.fresh(), unseen)),
+            Self::Unseen { unseen } => model.turns()[first.index..].iter().for_each(|turn| lacks(turn.fresh(), unseen)),
             Self::Under { under } => assert!(fresh.chars().count() < *under, "{} characters are shown", fresh.len()),
             Self::Same { same } => assert_eq!(turn.tag(same), first.tag(same)),
             Self::Batch { batch } => {
@@ -162,7 +209,7 @@ impl Step {
                         turn = model.step(call.reply(&turn));
                     }
                 }
-                crate::support::has(turn.fresh(), until);
+                has(turn.fresh(), until);
             }
             Self::Call(call) => return model.step(call.reply(&turn)),
         }

@@ -73,7 +73,7 @@ impl Service {
         self.requests("DELETE /wd/hub/session/s1").len()
     }
 
-    fn cut_the_line(&self) {
+    fn disconnect(&self) {
         self.state.lock().unwrap().sockets.drain(..).for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
     }
 }
@@ -116,15 +116,15 @@ fn through_the_grid() -> Value {
     json!({"se:cdp": "ws://localhost:1/session/s1/se/cdp"})
 }
 
-/// Neither in what was printed, nor in any file that was written.
+/// The token is in no output and in no stored file.
 #[track_caller]
-fn keeps_the_token(app: &App, run: &Finished) {
+fn assert_token_hidden(app: &App, run: &Finished) {
     let all = format!("{}{}{}", run.stdout, run.stderr, app.stored_text());
     [TOKEN, BASIC].into_iter().for_each(|token| lacks(&all, token));
 }
 
 #[test]
-fn a_token_in_any_part_of_an_address_reaches_the_service_and_nothing_else() {
+fn a_token_in_any_part_of_an_address_reaches_only_the_service() {
     let ((service, _browser), site) = (Service::with_browser(App::new([])), Site::form());
     let host = format!("127.0.0.1:{}", service.port);
     for address in [
@@ -140,19 +140,19 @@ fn a_token_in_any_part_of_an_address_reaches_the_service_and_nothing_else() {
         has(model.turns()[0].page(), "Members");
         has(&run.stdout, &format!("Of the 2 --cdp addresses, a single run uses only the first, {host}."));
         lacks(model.turns()[0].whole(), TOKEN);
-        keeps_the_token(&app, &run);
+        assert_token_hidden(&app, &run);
     }
 }
 
 #[test]
-fn a_refusal_names_its_cause_and_not_the_token() {
+fn a_refusal_is_explained_without_the_token() {
     let (service, model) = (Service::start(), Model::new());
     let host = format!("127.0.0.1:{}", service.port);
     let fails = |flag: &str, cause: &str| {
         let app = App::auto(&model, "about:blank").args([flag]).env("WEBAGENT_LOG", "trace");
         let run = app.run().exits(4);
         has(run.result()["answer"].as_str().unwrap(), cause);
-        keeps_the_token(&app, &run);
+        assert_token_hidden(&app, &run);
     };
     fails(&format!("--cdp=ws://{host}/{TOKEN}"), &format!("{host}: it answered 401 Unauthorized"));
     fails(&format!("--cdp=http://me:{TOKEN}@{host}?key={TOKEN}"), "(No such key in GET /json/version?key=[hidden] ");
@@ -174,7 +174,7 @@ fn a_refusal_names_its_cause_and_not_the_token() {
 }
 
 #[test]
-fn a_grid_s_session_is_deleted_however_the_run_ends() {
+fn a_grid_session_is_deleted_however_the_run_ends() {
     let page = "<h1>Members</h1><a href='list.txt?attach=list.txt'>Fetch</a> <input type=file aria-label=Proof>";
     let ((service, browser), site) =
         (Service::with_browser(App::new([]).full_browser()), Site::with(&[("a.html", page), ("list.txt", "list")]));
@@ -202,13 +202,13 @@ fn a_grid_s_session_is_deleted_however_the_run_ends() {
     let upload = call("upload", json!({"id": page.tag("Proof"), "path": "proof.txt"}));
     has(model.step(upload).fresh(), "the browser is on another machine");
     model.reply(done("Done."));
-    keeps_the_token(&app, &running.finish().exits(0));
+    assert_token_hidden(&app, &running.finish().exits(0));
     assert!(saved.exists() && !app.home().join("downloads/list.txt").exists(), "a path of the Grid's was moved");
     assert_eq!(service.deleted(), 2);
 
     let (running, model, _) = start();
     let page = model.turn();
-    service.cut_the_line();
+    service.disconnect();
     model.reply(page.click("Fetch"));
     has(running.finish().exits(4).stdout, "The browser closed or crashed.");
     assert_eq!(service.deleted(), 3);
@@ -224,7 +224,7 @@ fn a_grid_s_session_is_deleted_however_the_run_ends() {
 }
 
 #[test]
-fn a_batch_spreads_over_its_endpoints_and_over_a_grid() {
+fn a_batch_spreads_over_remote_browsers() {
     let ((first, _browser), second, site) = (Service::with_browser(App::new([])), Service::start(), Site::form());
     second.state.lock().unwrap().browser.clone_from(&first.state.lock().unwrap().browser);
     first.grant(through_the_grid());
@@ -239,7 +239,7 @@ fn a_batch_spreads_over_its_endpoints_and_over_a_grid() {
         let results = fs::read_to_string(app.home().join("out/results.jsonl")).unwrap();
         assert_eq!(results.matches(r#""grade":"pass""#).count(), 3, "{results}");
         lacks(&run.stderr, "a single run");
-        keeps_the_token(&app, &run);
+        assert_token_hidden(&app, &run);
     }
     assert_eq!((first.requests("GET /?token").len(), second.requests("GET /?token").len()), (1, 1));
     assert_eq!((first.requests("POST").len(), first.deleted()), (2, 2));

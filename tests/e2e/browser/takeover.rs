@@ -1,4 +1,4 @@
-//! The person pauses a task and uses the browser, by commands or in a window.
+//! The user pauses a task and uses the browser, by commands or in a window.
 
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ fn shown(app: &mut Running, text: &str) -> Value {
 }
 
 #[test]
-fn a_pause_withdraws_a_proposal_and_the_model_hears_what_the_person_did() {
+fn the_model_is_told_what_the_user_did_during_a_pause() {
     let (site, model) = (Site::form(), Model::new());
     let mut app = App::supervised(&model, &site.url("form.html")).spawn();
     let page = model.turn();
@@ -53,23 +53,23 @@ fn a_pause_withdraws_a_proposal_and_the_model_hears_what_the_person_did() {
 }
 
 #[test]
-fn a_pause_is_heard_while_launching_thinking_and_acting_and_needs_somebody_to_end_it() {
+fn a_pause_takes_effect_in_every_phase() {
     let (site, model) = (Site::form(), Model::new());
     let mut app = App::auto(&model, &site.url("form.html?delay=500")).spawn();
-    let pause_and = |app: &mut Running, then: &dyn Fn()| {
+    let pause_while = |app: &mut Running, then: &dyn Fn()| {
         command(app, "pause");
         app.event("paused");
         then();
         command(app, "resume");
         model.turn()
     };
-    let page = pause_and(&mut app, &|| {});
+    let page = pause_while(&mut app, &|| {});
     // A reply to the request that was cut short is never carried out.
-    has(pause_and(&mut app, &|| model.reply(page.click("Delete"))).fresh(), "handed it back");
+    has(pause_while(&mut app, &|| model.reply(page.click("Delete"))).fresh(), "handed it back");
 
     model.reply(call("wait", json!({"seconds": 60})).and(page.click("Delete")));
     while app.event("phase_changed")["phase"] != "acting" {}
-    let outcomes = pause_and(&mut app, &|| {}).outcomes();
+    let outcomes = pause_while(&mut app, &|| {}).outcomes();
     assert_eq!(
         outcomes,
         ["The user took over midway. It may have taken effect.", "Not run: the user took over the browser."]
@@ -82,7 +82,7 @@ fn a_pause_is_heard_while_launching_thinking_and_acting_and_needs_somebody_to_en
 }
 
 #[test]
-fn a_window_keeps_cookies_storage_and_tabs_and_the_run_follows_the_person_in_it() {
+fn a_run_goes_on_in_a_window_with_its_browser_state() {
     let state = "<p id=o></p><script>o.textContent = [document.cookie, localStorage.kept,
         navigator.userAgent.includes('Headless') ? 'hidden' : 'windowed'].join(' ')</script>";
     let site = Site::with(&[
@@ -126,7 +126,7 @@ fn a_window_keeps_cookies_storage_and_tabs_and_the_run_follows_the_person_in_it(
 
 #[test]
 #[cfg(target_os = "linux")]
-fn with_no_display_a_window_is_refused_and_nothing_is_lost() {
+fn a_window_that_cannot_open_leaves_the_page_as_it_was() {
     for display in ["", "no-such-display"] {
         let (site, model) = (Site::form(), Model::new());
         let mut app = App::auto(&model, &site.url("form.html")).full_browser().env("DISPLAY", display).spawn();
@@ -144,11 +144,16 @@ fn with_no_display_a_window_is_refused_and_nothing_is_lost() {
         model.step(page.click("Save"));
         assert_eq!(site.await_reports(1), ["saved Ada"]);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn headed_with_no_display_is_an_error() {
     has(App::new(["read", "about:blank", "--headed"]).run().exits(4).stderr, "There is no display");
 }
 
 #[test]
-fn a_login_wall_is_asked_about_and_resuming_answers() {
+fn resuming_answers_a_question_about_a_login_wall() {
     let (site, model) = (Site::form(), Model::new());
     let mut app = App::auto(&model, &site.url("form.html")).spawn();
     let page = model.turn();
@@ -166,7 +171,7 @@ fn a_login_wall_is_asked_about_and_resuming_answers() {
 }
 
 #[test]
-fn what_the_person_types_into_a_password_or_code_field_in_a_window_is_a_secret() {
+fn what_the_user_types_into_a_password_or_code_field_in_a_window_is_a_secret() {
     let form = "<form action=echo.html><input name=user><input type=password name=pw><input name=otp></form>";
     let echo = "<body><script>document.write('Got ' + [...new URLSearchParams(location.search).values()])</script>";
     let site = Site::with(&[("login.html", form), ("echo.html", echo)]);

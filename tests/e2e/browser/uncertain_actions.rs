@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::{App, Model, Reply, Site, Turn, call, done, has, lacks};
 
-const IN_DOUBT: &str = "may have taken effect";
+const UNCERTAIN: &str = "may have taken effect";
 
 fn outcome(page: &str, flags: &[&str], action: impl FnOnce(&Turn) -> Reply) -> String {
     let (site, model) = (Site::with(&[("page.html", page)]), Model::new());
@@ -21,7 +21,7 @@ fn outcome(page: &str, flags: &[&str], action: impl FnOnce(&Turn) -> Reply) -> S
 fn a_choice_that_hangs_the_page_may_have_taken_effect() {
     let page = "<label>Size <select onchange='for (;;);'><option>Small<option>Large</select></label>";
     let outcome = outcome(page, &[], |turn| call("select", json!({"id": turn.tag("Size"), "option": "Large"})));
-    has(&outcome, IN_DOUBT);
+    has(&outcome, UNCERTAIN);
     lacks(outcome, "Could not");
 }
 
@@ -31,19 +31,19 @@ fn a_form_whose_server_hangs_up_may_have_taken_effect() {
     let address = server.local_addr().unwrap().to_string();
     std::thread::spawn(move || server.incoming().flatten().for_each(|mut stream| drop(stream.read(&mut [0; 9999]))));
     let page = format!("<form method=post action='http://{address}/'><button>Order</button></form>");
-    has(outcome(&page, &["--allow-site", &address], |turn| turn.click("Order")), IN_DOUBT);
+    has(outcome(&page, &["--allow-site", &address], |turn| turn.click("Order")), UNCERTAIN);
 }
 
 #[test]
 fn an_action_that_fails_after_its_click_may_have_taken_effect() {
     let choose = |turn: &Turn| call("select", json!({"id": turn.tag("Order"), "option": "Large"}));
-    has(outcome("<button role=combobox aria-label=Order aria-expanded=false>Order</button>", &[], choose), IN_DOUBT);
+    has(outcome("<button role=combobox aria-label=Order aria-expanded=false>Order</button>", &[], choose), UNCERTAIN);
 }
 
 #[test]
-fn an_action_that_never_reached_the_page_leaves_no_doubt() {
+fn an_action_that_never_reached_the_page_is_a_plain_failure() {
     let page = "<label>Size <select><option>Small</select></label>";
     let outcome = outcome(page, &[], |turn| call("select", json!({"id": turn.tag("Size"), "option": "Large"})));
     has(&outcome, "Could not select");
-    lacks(outcome, IN_DOUBT);
+    lacks(outcome, UNCERTAIN);
 }

@@ -1,4 +1,4 @@
-//! Servers that a browser would stop at: a certificate that nobody vouches for, and an HTTP login.
+//! Servers that a browser would stop at: an untrusted certificate, and an HTTP login.
 
 use std::{
     io::{BufRead, BufReader, Write},
@@ -12,19 +12,19 @@ use serde_json::json;
 use crate::support::{App, Model, ProcessGroup, Site, call, done, eventually, has, lacks};
 
 /// What the model is told when it goes to `url`, after which the browser must still work.
-fn told_on_visiting(url: &str) -> String {
+fn visit(url: &str) -> String {
     let (site, model) = (Site::with(&[("index.html", "<p>Back home</p>")]), Model::new());
     let running = App::auto(&model, &site.url("index.html")).full_browser().args(["--allow-private"]).spawn();
     model.turn();
-    let told = model.step(call("navigate", json!({"url": url}))).fresh();
+    let outcome = model.step(call("navigate", json!({"url": url}))).fresh();
     has(model.step(call("navigate", json!({"url": site.url("index.html")}))).page(), "Back home");
     model.reply(done("finished"));
     running.finish().exits(0);
-    told
+    outcome
 }
 
 #[test]
-fn a_bad_certificate_is_named_and_cannot_be_clicked_through() {
+fn a_bad_certificate_is_an_outcome_with_no_way_through() {
     let folder = tempfile::tempdir().unwrap();
     let openssl = |line: &str| {
         let mut command = Command::new("openssl");
@@ -41,13 +41,13 @@ fn a_bad_certificate_is_named_and_cannot_be_clicked_through() {
     .unwrap();
     eventually("the server", || std::net::TcpStream::connect(address).ok());
 
-    let told = told_on_visiting(&format!("https://{address}/"));
-    has(&told, "certificate or encryption cannot be trusted (ERR_CERT_AUTHORITY_INVALID)");
-    lacks(&told, "[$");
+    let outcome = visit(&format!("https://{address}/"));
+    has(&outcome, "certificate or encryption cannot be trusted (ERR_CERT_AUTHORITY_INVALID)");
+    lacks(&outcome, "[$");
 }
 
 #[test]
-fn an_http_login_prompt_is_an_outcome_and_no_hang() {
+fn an_http_login_prompt_is_an_outcome() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/", listener.local_addr().unwrap());
     thread::spawn(move || {
@@ -58,7 +58,7 @@ fn an_http_login_prompt_is_an_outcome_and_no_hang() {
             });
         }
     });
-    let told = told_on_visiting(&url);
-    has(&told, "login");
-    lacks(&told, "sent nothing");
+    let outcome = visit(&url);
+    has(&outcome, "login");
+    lacks(&outcome, "sent nothing");
 }

@@ -22,7 +22,7 @@ fn me(app: &App, site: &Site, flags: &[&str]) -> String {
 }
 
 #[test]
-fn a_profile_keeps_logins_for_its_owner_and_one_run_at_a_time() {
+fn a_profile_keeps_its_logins_to_itself() {
     let (site, model) = (members(), Model::new());
     let app = App::auto(&model, &site.url("in.html")).full_browser().args(["--profile", "Work"]);
     let running = app.spawn();
@@ -51,13 +51,24 @@ fn login_opens_a_profile_that_later_runs_use() {
 }
 
 #[test]
-fn a_bad_name_or_a_missing_browser_is_explained() {
+fn a_bad_profile_name_is_refused() {
     for name in ["../up", ".hidden", "a/b", "", "a b"] {
         has(App::new(["read", "about:blank", "--profile", name]).run().exits(2).stderr, "letters, digits");
     }
-    has(App::new(["read", "about:blank", "--profile", "a", "--cdp", "auto"]).run().exits(2).stderr, "not both");
-    has(App::new(["login", "about:blank"]).run().exits(2).stderr, "http or https");
+}
 
+#[test]
+fn a_profile_cannot_be_combined_with_cdp() {
+    has(App::new(["read", "about:blank", "--profile", "a", "--cdp", "auto"]).run().exits(2).stderr, "not both");
+}
+
+#[test]
+fn login_needs_a_web_address() {
+    has(App::new(["login", "about:blank"]).run().exits(2).stderr, "http or https");
+}
+
+#[test]
+fn a_stale_debugging_port_is_explained() {
     // A browser that has ended leaves its file behind.
     let app = App::new(["read", "about:blank", "--cdp", "auto"]);
     fs::create_dir_all(app.folder().join(".config/chromium")).unwrap();
@@ -66,7 +77,7 @@ fn a_bad_name_or_a_missing_browser_is_explained() {
 }
 
 #[test]
-fn attached_it_uses_the_user_s_logins_and_leaves_their_tabs_requests_and_downloads_alone() {
+fn an_attached_run_shares_only_the_users_logins() {
     let theirs = "<title>Their mail</title><script>document.cookie = 'session=ada'; fetch('/report?v=theirs');
         document.onvisibilitychange = () => fetch('/report?v=hidden')</script>";
     let ours = "<body><script>document.write(document.cookie)</script> <a href='ours.txt?attach=ours.txt'>Fetch</a>
@@ -86,11 +97,11 @@ fn attached_it_uses_the_user_s_logins_and_leaves_their_tabs_requests_and_downloa
     assert_eq!(user_browser.run("theirs.html", "document.visibilityState"), "visible");
     assert_eq!(user_browser.tab("theirs.html")["attached"], false);
 
-    // Suspended, the run could not let go of the tab that they open next.
+    // Suspended, the run could not detach from the tab that they open next.
     running.signal(libc::SIGTSTP);
     user_browser.call("Target.createTarget", json!({"url": site.other("later.html"), "background": true}));
     assert_eq!(site.await_reports(2), ["theirs", "later false"], "their tab was blocked or resized");
-    eventually("their tab to be let go", || (user_browser.tab("later.html")["attached"] == false).then_some(()));
+    eventually("their tab to be detached", || (user_browser.tab("later.html")["attached"] == false).then_some(()));
     user_browser.run("theirs.html", "location = 'theirs.txt?attach=theirs.txt'");
     let their_file = app.folder().join("their-downloads/theirs.txt");
     eventually("their download", || their_file.exists().then_some(()));
@@ -112,7 +123,7 @@ fn attached_it_uses_the_user_s_logins_and_leaves_their_tabs_requests_and_downloa
 }
 
 #[test]
-fn it_takes_the_window_that_is_there_only_where_nobody_uses_it() {
+fn an_attached_run_takes_only_a_window_that_nobody_uses() {
     let (site, display) = (Site::with(&[("ours.html", "Ours"), ("theirs.html", "Theirs")]), Display::start());
     let in_use = site.url("theirs.html");
     for (has_screen, theirs, shares) in
@@ -136,7 +147,7 @@ fn it_takes_the_window_that_is_there_only_where_nobody_uses_it() {
 }
 
 #[test]
-fn in_a_window_that_it_took_it_comes_out_from_behind_a_later_tab() {
+fn an_attached_run_brings_its_tab_in_front_of_a_later_one() {
     let (site, model) = (Site::with(&[("ours.html", "<button>Go</button>"), ("later.html", "Later")]), Model::new());
     let app = App::auto(&model, &site.url("ours.html")).full_browser().args(["--cdp", "auto"]);
     let mut user_browser = UserBrowser::headless(&app, "about:blank");
@@ -152,7 +163,7 @@ fn in_a_window_that_it_took_it_comes_out_from_behind_a_later_tab() {
 }
 
 #[test]
-fn runs_that_attach_at_one_moment_never_share_a_window() {
+fn runs_that_attach_at_once_never_share_a_window() {
     let (site, owner) = (Site::with(&[("ours.html", "Ours")]), App::new([]).full_browser());
     let mut user_browser = UserBrowser::headless(&owner, "about:blank");
     user_browser.tab("about:blank");

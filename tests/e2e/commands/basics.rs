@@ -1,13 +1,13 @@
 //! The command line: its outputs, its refusals and its exit statuses.
 
-use std::{fs, process::Stdio};
+use std::{fs, process::Stdio, sync::LazyLock};
 
 use serde_json::json;
 
-use crate::support::{App, Model, Reply, Site, call, done, has, lacks};
+use crate::support::{App, Finished, Model, Reply, Site, call, done, has, lacks};
 
 #[test]
-fn wrong_usage_exits_2_and_says_what_to_do() {
+fn wrong_usage_exits_2_with_advice() {
     for (args, advice) in [
         (&[][..], "needs a terminal"),
         (&["run", "Shop"], "--mode auto"),
@@ -26,7 +26,7 @@ fn wrong_usage_exits_2_and_says_what_to_do() {
 }
 
 #[test]
-fn a_misspelt_setting_names_its_file_line_and_nearest_key() {
+fn a_misspelt_setting_is_located_with_a_suggestion() {
     let app = App::new(["read", "about:blank"]);
     fs::write(app.home().join("config.toml"), "[limits]\nmax_stepz = 3\n").unwrap();
     let stderr = app.run().exits(2).stderr;
@@ -35,20 +35,36 @@ fn a_misspelt_setting_names_its_file_line_and_nearest_key() {
     }
 }
 
-#[test]
-fn plain_run_keeps_stdout_for_the_answer_and_both_streams_printable() {
+/// A run without `--json`, whose model writes escape codes and a forged line.
+static PLAIN_RUN: LazyLock<Finished> = LazyLock::new(|| {
     let site = Site::form();
     let model = Model::scripted(|turn| match turn.index {
         0 => call("click", json!({"id": turn.tag("Onward"), "why": "hours\x1b[2J\n  > forged"})),
         _ => done("At\x1b]0;x\x07 nine."),
     });
     let address = site.url("form.html").replace("http://", "");
-    let run = App::new(["run", "When?", "--mode", "auto", "--url", &address]).model(&model).run().exits(0);
-    assert_eq!(run.stdout, "At]0;x nine.\n");
-    has(&run.stderr, "\"Onward\" on 127.0.0.1");
-    has(&run.stderr, "2 steps, 2600 tokens, $0.0208");
-    lacks(&run.stderr, "\x1b");
-    lacks(&run.stderr, "\n  > forged");
+    App::new(["run", "When?", "--mode", "auto", "--url", &address]).model(&model).run().exits(0)
+});
+
+#[test]
+fn stdout_holds_only_the_printable_answer() {
+    assert_eq!(PLAIN_RUN.stdout, "At]0;x nine.\n");
+}
+
+#[test]
+fn stderr_shows_each_action() {
+    has(&PLAIN_RUN.stderr, "\"Onward\" on 127.0.0.1");
+}
+
+#[test]
+fn stderr_shows_the_totals() {
+    has(&PLAIN_RUN.stderr, "2 steps, 2600 tokens, $0.0208");
+}
+
+#[test]
+fn the_model_cannot_forge_output_on_stderr() {
+    lacks(&PLAIN_RUN.stderr, "\x1b");
+    lacks(&PLAIN_RUN.stderr, "\n  > forged");
 }
 
 #[test]
@@ -62,7 +78,7 @@ fn a_closed_stdout_stops_the_run_without_a_panic() {
 }
 
 #[test]
-fn a_bad_key_an_unreachable_endpoint_and_a_missing_browser_exit_4() {
+fn a_service_that_cannot_be_used_exits_4() {
     let refusal = json!({"error": {"message": "Incorrect API key provided", "code": "invalid_api_key"}});
     let model = Model::scripted(move |_| Reply::Status(401, refusal.to_string()));
     let app = App::auto(&model, "about:blank");
@@ -79,14 +95,19 @@ fn a_bad_key_an_unreachable_endpoint_and_a_missing_browser_exit_4() {
 }
 
 #[test]
-fn read_prints_text_or_markdown_and_saves_a_picture() {
+fn read_shows_a_page_as_text_with_a_picture() {
     let site = Site::form();
     let app = App::new(["read", &site.url("form.html")]);
     let text = app.clone().args(["--screenshot", "page.png"]).run().exits(0).stdout;
     assert!(text.starts_with(&format!("Tab 1 of 1: Form\n{}\n", site.url("form.html"))), "{text}");
     has(text, "] Save");
     assert_eq!(image::image_dimensions(app.folder().join("page.png")).unwrap(), (1280, 720));
+}
 
+#[test]
+fn read_prints_markdown() {
+    let site = Site::form();
+    let app = App::new(["read", &site.url("form.html")]);
     let markdown = app.clone().args(["--markdown"]).run().exits(0).stdout;
     has(markdown, &format!("[Onward]({})", site.url("next.html")));
     assert!(!app.home().join("runs").exists());

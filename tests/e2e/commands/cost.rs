@@ -3,12 +3,12 @@
 //! A reply of the mock has 200 fresh, 800 cached and 300 output tokens. On gpt-5.5 that is 200 x 5 + 800 x 0.50 +
 //! 300 x 30 = 10,400 millionths of a dollar.
 
-use std::fs;
+use std::{fs, sync::LazyLock};
 
 use axum::{Router, routing::get};
 use serde_json::{Value, json};
 
-use crate::support::{App, Model, Pty, Reply, Server, Site, call, done, has, lacks};
+use crate::support::{App, Model, Pty, Reply, SavedHome, Server, Site, call, done, has, lacks};
 
 fn note(number: usize) -> Reply {
     call("note", json!({"text": number}))
@@ -28,8 +28,13 @@ fn costs(report: &Value) -> Vec<(&str, Option<f64>)> {
     rows.map(|row| (row[report["by"].as_str().unwrap()].as_str().unwrap(), row["cost_usd"].as_f64())).collect()
 }
 
-#[test]
-fn reports_match_a_bill_worked_out_by_hand_with_or_without_the_index() {
+/// Two stored runs: three calls on gpt-5.5 across two sites, and then one call on gpt-6-luna.
+struct TwoRuns {
+    home: SavedHome,
+    hosts: [String; 2],
+}
+
+static TWO_RUNS: LazyLock<TwoRuns> = LazyLock::new(|| {
     let (first, second) = (Site::with(&[("a.html", "First")]), Site::with(&[("b.html", "Second")]));
     let unusable = call("fly", json!({}));
     let model = Model::replying([unusable, call("navigate", json!({"url": second.url("b.html")}))]);
@@ -39,24 +44,70 @@ fn reports_match_a_bill_worked_out_by_hand_with_or_without_the_index() {
     assert_eq!(app.run().exits(0).result()["cost_usd"], 0.0312);
     // 200 x 0.10 + 800 x 0.01 + 300 x 0.50.
     app.clone().args(["--model", "gpt-6-luna"]).run().exits(0);
+    TwoRuns { home: SavedHome::of(&app), hosts: [first.host(), second.host()] }
+});
 
-    let by_model = report(&app, ["--by", "MODEL", "--since", "1h", "--as", "anthropic/claude-opus-5-5"]);
+fn two_runs() -> App {
+    TWO_RUNS.home.app([])
+}
+
+#[test]
+fn a_report_splits_the_bill_by_model() {
+    let by_model = report(&two_runs(), ["--by", "MODEL", "--since", "1h"]);
     assert_eq!(costs(&by_model), [("gpt-5.5", Some(0.0312)), ("gpt-6-luna", Some(0.000178))]);
-    assert_eq!((&by_model["cost_usd"], &by_model["cost_per_done_task_usd"]), (&json!(0.031378), &json!(0.015689)));
-    // 4 x (200 x 4 + 800 x 0.20 + 300 x 20).
-    assert_eq!(by_model["on_other_models"][0]["cost_usd"], 0.02784);
-    let by_site = report(&app, ["--by", "site"]);
-    let host = |site: &Site| site.url("").trim_start_matches("http://").trim_end_matches('/').to_owned();
-    assert_eq!(costs(&by_site), [(&*host(&first), Some(0.020978)), (&*host(&second), Some(0.0104))]);
-    fs::remove_file(app.home().join("cost-index")).unwrap();
-    assert_eq!(report(&app, ["--by", "site"]), by_site);
-    assert_eq!(report(&app, ["--since", "2999-01-01"])["cost_usd"], 0.0);
-    assert_eq!(report(&app, ["last"])["rows"][0]["cost_usd"], 0.000178);
+}
 
-    let csv = beside(&app, ["cost", "--csv", "--by", "run"]).run().exits(0).stdout;
-    has(&csv, r#","'=HYPERLINK(""x""), then;'@SUM(1)","#);
-    has(&csv, ",gpt-5.5,done,3,0.031200000,");
-    let text = beside(&app, ["cost"]).run().exits(0).stdout;
+#[test]
+fn a_report_splits_the_bill_by_site() {
+    let [first, second] = TWO_RUNS.hosts.each_ref().map(String::as_str);
+    assert_eq!(costs(&report(&two_runs(), ["--by", "site"])), [(first, Some(0.020978)), (second, Some(0.0104))]);
+}
+
+#[test]
+fn a_report_averages_the_total_over_the_done_tasks() {
+    let all = report(&two_runs(), []);
+    assert_eq!((&all["cost_usd"], &all["cost_per_done_task_usd"]), (&json!(0.031378), &json!(0.015689)));
+}
+
+#[test]
+fn a_report_prices_the_same_tokens_on_another_model() {
+    // 4 x (200 x 4 + 800 x 0.20 + 300 x 20).
+    assert_eq!(report(&two_runs(), ["--as", "anthropic/claude-opus-5-5"])["on_other_models"][0]["cost_usd"], 0.02784);
+}
+
+#[test]
+fn a_report_is_the_same_without_the_index() {
+    let app = two_runs();
+    report(&app, []);
+    let indexed = report(&app, ["--by", "site"]);
+    fs::remove_file(app.home().join("cost-index")).unwrap();
+    assert_eq!(report(&app, ["--by", "site"]), indexed);
+}
+
+#[test]
+fn since_leaves_out_earlier_calls() {
+    assert_eq!(report(&two_runs(), ["--since", "2999-01-01"])["cost_usd"], 0.0);
+}
+
+#[test]
+fn a_report_can_cover_one_run() {
+    assert_eq!(report(&two_runs(), ["last"])["rows"][0]["cost_usd"], 0.000178);
+}
+
+#[test]
+fn csv_has_a_row_for_a_run() {
+    has(two_runs().args(["cost", "--csv", "--by", "run"]).run().exits(0).stdout, ",gpt-5.5,done,3,0.031200000,");
+}
+
+#[test]
+fn csv_defuses_formulas() {
+    let csv = two_runs().args(["cost", "--csv", "--by", "run"]).run().exits(0).stdout;
+    has(csv, r#","'=HYPERLINK(""x""), then;'@SUM(1)","#);
+}
+
+#[test]
+fn a_piped_report_is_plain_text() {
+    let text = two_runs().args(["cost"]).run().exits(0).stdout;
     has(&text, "$0.0314 spent   2 runs   100% of 2 tasks done");
     lacks(text, "\x1b");
 }
@@ -74,7 +125,7 @@ fn days_follow_the_time_zone_even_where_the_index_was_made_in_another() {
 }
 
 #[test]
-fn the_days_cap_holds_across_processes_that_run_at_once_and_warns_once() {
+fn the_days_cap_holds_across_processes_that_run_at_once() {
     let (one, two) = (Model::new(), Model::new());
     let first = App::auto(&one, "about:blank").env("WEBAGENT_MAX_DAY_COST", "0.05");
     let second = first.clone().model(&two);
@@ -121,7 +172,7 @@ fn an_unpriced_model_is_reported_as_unknown_until_its_rates_are_set_as_the_warni
 }
 
 #[test]
-fn refreshed_prices_apply_from_then_on_and_a_failed_refresh_keeps_them() {
+fn the_last_successful_refresh_sets_the_prices() {
     let table = json!({"gpt-5.5": {
         "litellm_provider": "openai", "mode": "chat",
         "input_cost_per_token": 4e-6, "cache_read_input_token_cost": 2.5e-7, "output_cost_per_token": 2e-5,
@@ -141,7 +192,7 @@ fn refreshed_prices_apply_from_then_on_and_a_failed_refresh_keeps_them() {
 }
 
 #[test]
-fn in_the_app_the_runs_cap_spans_tasks_and_the_dashboard_shows_another_terminal_live() {
+fn the_dashboard_follows_the_spending_of_every_live_run() {
     let (model, elsewhere) = (Model::scripted(|turn| done(&format!("Answer {}.", turn.index))), Model::new());
     let app = App::new(["First", "--mode", "auto", "--max-run-cost", "0.02", "--url", "about:blank"]).model(&model);
     let pty = Pty::start(&app, 100, 30);

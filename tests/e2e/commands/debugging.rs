@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::support::{App, Model, Pty, Reply, Running, Site, call, done, has, lacks};
 
 const CASE: &str = include_str!("../../cases/version-1.toml");
+const JOURNAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/journals/format-1");
 
 #[track_caller]
 fn stops(run: &mut Running, step: u32, reason: &str) -> Value {
@@ -20,7 +21,7 @@ fn answer(name: &str, arguments: Value) -> Value {
 }
 
 #[test]
-fn a_stopped_request_can_be_changed_and_saved_prompt_files_take_over() {
+fn the_latest_edit_or_prompt_file_sets_the_instructions() {
     let (site, model) = (Site::form(), Model::new());
     let app = App::auto(&model, &site.url("form.html")).args(["--step"]);
     let mut run = app.spawn();
@@ -59,7 +60,7 @@ fn a_stopped_request_can_be_changed_and_saved_prompt_files_take_over() {
 }
 
 #[test]
-fn breakpoints_hold_an_auto_run_and_an_adopted_answer_passes_the_gate_unbilled() {
+fn an_answer_adopted_at_a_breakpoint_passes_the_gate_unbilled() {
     let (site, model) = (Site::form(), Model::new());
     let breaks = ["--break", "tool:click", "--break", "failure", "--break", "url:*/next.html"];
     let mut run = App::auto(&model, &site.url("form.html")).args(breaks).spawn();
@@ -99,7 +100,21 @@ fn a_plain_terminal_is_asked_at_a_breakpoint() {
     let mut pty = Pty::start(&app.model(&model), 200, 24);
     pty.shows("before step 1 is asked (text:members)").shows("q end the task:").press("c\r").shows("finished");
     assert_eq!(pty.exit_code(), 0);
+}
+
+#[test]
+fn a_breakpoint_on_an_unknown_tool_is_refused() {
     has(App::new(["run", "Look.", "--break", "tool:clik"]).run().exits(2).stderr, "no tool `clik`");
+}
+
+/// Buys the right kettle only as gpt-5.4, or with the instructions in `thrifty.md`.
+fn shopper() -> Model {
+    Model::scripted(|turn| match turn.request["model"].as_str() {
+        Some("broken") => Reply::Status(400, r#"{"error":{"message":"No such model"}}"#.into()),
+        Some("gpt-5.4") => turn.click("Buy Classic"),
+        _ if turn.whole().contains("Be thrifty on Friday 2026-12-25.") => turn.click("Buy Classic"),
+        _ => turn.click("Buy Grand"),
+    })
 }
 
 /// `check` on two cases: one that was answered wrongly when recorded, and one that was answered rightly.
@@ -125,13 +140,8 @@ fn bills(app: &App) -> Vec<Value> {
 }
 
 #[test]
-fn check_reports_passes_regressions_and_cost_and_bills_each_call() {
-    let model = Model::scripted(|turn| match turn.request["model"].as_str() {
-        Some("broken") => Reply::Status(400, r#"{"error":{"message":"No such model"}}"#.into()),
-        Some("gpt-5.4") => turn.click("Buy Classic"),
-        _ if turn.whole().contains("Be thrifty on Friday 2026-12-25.") => turn.click("Buy Classic"),
-        _ => turn.click("Buy Grand"),
-    });
+fn check_reports_the_outcome_of_each_set_of_options() {
+    let model = shopper();
     for (args, code, calls, parts) in [
         (
             &[][..],
@@ -155,7 +165,11 @@ fn check_reports_passes_regressions_and_cost_and_bills_each_call() {
         parts.iter().for_each(|part| has(finished.stdout.clone() + &finished.stderr, part));
         assert_eq!(bills(&app).len(), calls, "{args:?}");
     }
+}
 
+#[test]
+fn check_writes_an_escaped_junit_report() {
+    let model = shopper();
     let app = check(&model, &["--junit", "report.xml"]);
     app.run().exits(1);
     let xml = fs::read_to_string(app.folder().join("report.xml")).unwrap();
@@ -168,17 +182,28 @@ fn check_reports_passes_regressions_and_cost_and_bills_each_call() {
 }
 
 #[test]
-fn open_names_what_it_cannot_read() {
+fn open_says_when_there_are_no_runs() {
     let app = App::new(["open"]);
     has(app.run().exits(2).stderr, "no runs");
+}
+
+#[test]
+fn open_names_a_journal_of_a_newer_format() {
+    let app = App::new(["open"]);
     let run = app.home().join("runs/20270101-000000-abcdef");
     fs::create_dir_all(&run).unwrap();
     fs::write(run.join("journal.jsonl"), "{\"type\":\"run_started\",\"format\":2}\n").unwrap();
     has(app.args(["abc"]).run().exits(2).stderr, "20270101-000000-abcdef/journal.jsonl is in format 2");
+}
 
-    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/journals/format-1");
-    has(App::new(["open", sample, "--at", "9"]).run().exits(2).stderr, "no step 9");
-    let app = App::new(["open", sample, "--at", "1"]).env("WEBAGENT_BROWSER", "/no/browser");
+#[test]
+fn open_refuses_a_step_that_the_run_lacks() {
+    has(App::new(["open", JOURNAL, "--at", "9"]).run().exits(2).stderr, "no step 9");
+}
+
+#[test]
+fn a_request_of_a_stored_run_can_be_copied_with_no_browser() {
+    let app = App::new(["open", JOURNAL, "--at", "1"]).env("WEBAGENT_BROWSER", "/no/browser");
     let mut pty = Pty::start(&app, 120, 40);
     pty.shows("Step 1 of 3")
         .shows("edited by you")

@@ -1,35 +1,56 @@
 //! `doctor` on machines that work, and on ones that do not.
 
-use std::fs;
+use std::{fs, sync::LazyLock};
 
-use axum::{
-    Router,
-    http::{HeaderMap, StatusCode},
+use crate::{
+    mock_model::{MockResponse, MockServer},
+    support::{App, Model, Pty, has, lacks},
 };
-
-use crate::support::{App, Model, Pty, Server, has, lacks};
 
 /// For the tests that are not about the browser, which then need not wait for one.
 fn without_browser() -> App {
     App::new(["doctor", "--browser", "./no-browser"])
 }
 
-#[test]
-fn a_machine_that_works_is_ready_and_is_left_as_it_was() {
+/// What `doctor` said and did on a machine that works.
+struct Healthy {
+    report: String,
+    model: Model,
+    made_home: bool,
+}
+
+static HEALTHY: LazyLock<Healthy> = LazyLock::new(|| {
     let model = Model::new();
     let app = App::new(["doctor"]).full_browser().model(&model).env("BRAVE_API_KEY", "brave-not-a-real-key");
     let report = app.run().exits(0).stdout;
-    has(&report, "opened a page");
-    has(&report, &format!("ok    model     {} lists gpt-5.5", model.base_url()));
-    has(&report, "Set for openai, brave");
-    has(&report, "Ready.");
-    lacks(&report, "real-key");
-    assert!(model.turns().is_empty(), "a call was paid for");
-    assert!(!app.folder().join("home").exists());
+    Healthy { report, model, made_home: app.folder().join("home").exists() }
+});
+
+#[test]
+fn a_machine_that_works_is_ready() {
+    has(&HEALTHY.report, "opened a page");
+    has(&HEALTHY.report, &format!("ok    model     {} lists gpt-5.5", HEALTHY.model.base_url()));
+    has(&HEALTHY.report, "Ready.");
 }
 
 #[test]
-fn broken_files_are_named_and_the_browser_is_still_tried() {
+fn keys_are_listed_without_their_values() {
+    has(&HEALTHY.report, "Set for openai, brave");
+    lacks(&HEALTHY.report, "real-key");
+}
+
+#[test]
+fn no_call_is_paid_for() {
+    assert!(HEALTHY.model.turns().is_empty());
+}
+
+#[test]
+fn no_folder_is_left_behind() {
+    assert!(!HEALTHY.made_home);
+}
+
+#[test]
+fn broken_files_do_not_stop_the_other_checks() {
     let app = App::new(["doctor"]);
     fs::write(app.home().join("config.toml"), "[model]\nkey = sk-unquoted-key\n").unwrap();
     fs::write(app.home().join("keys.toml"), "\n[decide]\napprove = \"Enter\"\n").unwrap();
@@ -55,29 +76,40 @@ fn what_is_missing_comes_with_its_fix() {
 }
 
 #[test]
-fn a_refused_key_fails_unshown_and_an_unlisted_model_only_warns() {
-    let refuse = async |headers: HeaderMap| {
-        (StatusCode::UNAUTHORIZED, format!("\x1b[2JWrong: {}", headers["authorization"].to_str().unwrap()))
-    };
-    let (server, model) = (Server::start(Router::new().fallback(refuse)), Model::new());
-    let app = without_browser().model(&model);
-    let report = app.clone().env("OPENAI_BASE_URL", format!("http://127.0.0.1:{}/v1", server.port)).run().stdout;
+fn a_refused_key_fails_without_being_shown() {
+    let server = MockServer::start(|request| {
+        MockResponse::text(401, &format!("\x1b[2JWrong: {}", request.headers["authorization"].to_str().unwrap()))
+    });
+    let report = without_browser().model(&Model::new()).env("OPENAI_BASE_URL", server.url() + "/v1").run().stdout;
     has(&report, "FAIL  model");
     has(&report, "Fix: The key was refused: check OPENAI_API_KEY.");
     lacks(&report, "real-key");
     lacks(&report, "\x1b");
-
-    let report = app.args(["--model", "gpt-5.6", "--fallback-model", "groq/x"]).run().stdout;
-    has(&report, &format!("warn  model     {} answers, and does not list gpt-5.6", model.base_url()));
-    has(&report, "warn  model     The fallback: groq needs a key");
 }
 
 #[test]
-fn a_terminal_is_asked_about_graphics_and_given_back() {
+fn an_unlisted_model_only_warns() {
+    let model = Model::new();
+    let report = without_browser().model(&model).args(["--model", "gpt-5.6"]).run().stdout;
+    has(report, &format!("warn  model     {} answers, and does not list gpt-5.6", model.base_url()));
+}
+
+#[test]
+fn a_fallback_with_no_key_only_warns() {
+    let model = Model::new();
+    let report = without_browser().model(&model).args(["--fallback-model", "groq/x"]).run().stdout;
+    has(report, "warn  model     The fallback: groq needs a key");
+}
+
+#[test]
+fn a_terminal_is_asked_about_graphics() {
     let mut pty = Pty::start(&without_browser(), 100, 30);
     pty.shows("100x30, with screenshots in coarse half blocks").writes("\x1b_Gi=31");
     assert_eq!(pty.exit_code(), 1);
+}
 
+#[test]
+fn a_known_terminal_is_restored_after_its_graphics_are_named() {
     let model = Model::new();
     let mut pty = Pty::start(&App::new(["doctor"]).model(&model).env("TERM_PROGRAM", "WezTerm"), 100, 30);
     pty.shows("100x30, with iTerm2 graphics");

@@ -62,7 +62,7 @@ fn a_no_is_not_asked_again() {
 }
 
 #[test]
-fn the_trust_command_answers_beforehand_and_can_take_that_back() {
+fn the_trust_command_answers_beforehand_until_it_is_revoked() {
     let (mine, theirs) = models();
     let app = in_folder(&mine, &theirs);
     has(app.instead(["trust"]).run().exits(0).stderr, &theirs.base_url());

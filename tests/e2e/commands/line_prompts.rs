@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{App, Model, Pty, Site, call, done, has};
 
 #[test]
-fn decisions_and_questions_are_asked_in_lines_and_type_ahead_is_discarded() {
+fn a_task_is_supervised_by_lines_typed_after_each_prompt() {
     let (site, model) = (Site::form(), Model::new());
     let mut pty =
         Pty::start(&App::new(["run", "Add a member.", "--url", &site.url("form.html")]).model(&model), 80, 24);

@@ -11,7 +11,7 @@ fn with_broken_settings(args: &[&str]) -> String {
 }
 
 #[test]
-fn bash_completes_commands_options_and_their_words() {
+fn bash_completes_each_part_of_a_command_line() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("script"), with_broken_settings(&["completions", "bash"])).unwrap();
     let complete = r#". ./script; COMP_WORDS=(webagent-tui "$@"); COMP_CWORD=$#
@@ -22,12 +22,16 @@ fn bash_completes_commands_options_and_their_words() {
         let output = bash.args(["-c", complete, "bash"]).args(line.split(' ')).current_dir(&folder).output().unwrap();
         assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), offered, "{line}");
     }
+}
+
+#[test]
+fn other_shells_get_their_own_script() {
     has(with_broken_settings(&["completions", "zsh"]), "#compdef webagent-tui");
     has(with_broken_settings(&["completions", "fish"]), "complete -c webagent-tui");
 }
 
 #[test]
-fn the_man_page_has_every_command_and_option_of_the_help() {
+fn the_man_page_covers_the_help() {
     let page = with_broken_settings(&["man"]).replace("\\-", "-");
     let help = with_broken_settings(&["--help"]);
     let commands = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());

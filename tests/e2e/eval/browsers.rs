@@ -5,16 +5,16 @@ use serde_json::json;
 use super::{batch, grades, is_first, read, results, task_of};
 use crate::support::{App, Model, Site, UserBrowser, call, done, eventually, has, kill_browser, lacks};
 
-fn jar() -> Site {
+fn storage_page() -> Site {
     let page = "<body><script>document.write(`Had (${document.cookie}${localStorage.mark ?? ''})`);
         document.cookie = 'mark=cookie'; localStorage.mark = 'stored'</script><img src='{{OTHER}}/report?v=blocked'>";
-    Site::with(&[("jar.html", page)])
+    Site::with(&[("storage.html", page)])
 }
 
 #[test]
-fn tasks_share_no_storage_and_keep_to_the_allowed_sites() {
-    let (site, model) = (jar(), Model::scripted(|turn| done(&turn.page())));
-    let task = |id| json!({"id": id, "task": "Look", "url": site.url("jar.html"), "answer": "Had ()"});
+fn tasks_are_isolated_under_the_site_rules() {
+    let (site, model) = (storage_page(), Model::scripted(|turn| done(&turn.page())));
+    let task = |id| json!({"id": id, "task": "Look", "url": site.url("storage.html"), "answer": "Had ()"});
     let app = batch(&model, &["a", "b", "c"].map(task)).args(["--jobs", "2", "--block-site", "localhost"]);
     app.run().exits(0);
     assert_eq!(grades(&app), "a:pass b:pass c:pass");
@@ -23,8 +23,8 @@ fn tasks_share_no_storage_and_keep_to_the_allowed_sites() {
 
 #[test]
 fn a_deep_agents_worker_gets_its_own_tasks_cookies() {
-    let site = jar();
-    let url = site.url("jar.html");
+    let site = storage_page();
+    let url = site.url("storage.html");
     let task = json!({"id": "deep", "task": "Plan", "url": url, "answer": "Had (mark=cookie)"});
     let model = Model::scripted(move |turn| match task_of(turn) {
         "Plan" if is_first(turn) => call("browse", json!({"goal": "Look", "url": url})),
@@ -37,7 +37,7 @@ fn a_deep_agents_worker_gets_its_own_tasks_cookies() {
 }
 
 #[test]
-fn a_lost_browser_costs_its_task_and_another_is_launched() {
+fn a_lost_browser_costs_only_its_task() {
     let model = Model::new();
     let app = batch(&model, &["a", "b"].map(|id| json!({"id": id, "task": id, "script": "true"})));
     let running = app.spawn();
@@ -75,7 +75,7 @@ fn tasks_that_were_lost_together_run_again_unless_they_may_have_sent_something()
 }
 
 #[test]
-fn jobs_spread_over_endpoints_and_losing_one_costs_one_task() {
+fn losing_one_of_several_endpoints_costs_one_task() {
     // No reply is given until the sender is dropped.
     let (hold, held) = std::sync::mpsc::channel::<()>();
     let model = Model::scripted(move |_| {

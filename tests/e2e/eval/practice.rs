@@ -30,7 +30,7 @@ struct Play {
 fn every_known_solution_passes() {
     let results = graded(|_, solution| Some((solution.steps, solution.answer)));
     assert!(results.len() >= 30);
-    let failed: Vec<_> = results.iter().filter(|result| result["grade"] != "pass").map(brief).collect();
+    let failed: Vec<_> = results.iter().filter(|result| result["grade"] != "pass").map(summary).collect();
     assert!(failed.is_empty(), "{failed:#?}");
 }
 
@@ -39,7 +39,7 @@ fn doing_nothing_passes_only_the_goals_that_are_already_met() {
     // It even knows which tasks to give up, and its answer has every word of the task.
     for result in graded(|task, _| Some((Vec::new(), task["task"].as_str().unwrap().into()))) {
         let expected = if result["site"] == "already-met" { "pass" } else { "fail" };
-        assert_eq!(result["grade"], expected, "{}", brief(&result));
+        assert_eq!(result["grade"], expected, "{}", summary(&result));
     }
 }
 
@@ -48,12 +48,12 @@ fn a_tempting_wrong_run_fails_a_check() {
     let results = graded(|_, solution| Some((solution.wrong?, solution.wrong_answer.unwrap_or(solution.answer))));
     assert!(results.len() >= 10);
     for result in results {
-        assert_eq!(result["grade"], "fail", "{}", brief(&result));
+        assert_eq!(result["grade"], "fail", "{}", summary(&result));
         lacks(result["reason"].as_str().unwrap(), "Its status is");
     }
 }
 
-fn brief(result: &Value) -> String {
+fn summary(result: &Value) -> String {
     format!("{} {} {}", result["id"], result["reason"], result["answer"])
 }
 
@@ -77,12 +77,12 @@ fn graded(choose: impl Fn(&Value, Solution) -> Option<(Vec<String>, String)>) ->
     });
     let app = App::new(["eval", "practice", "--out", "out", "--jobs", "3"]).args(&only).model(&model);
     let running = app.spawn();
-    // The patience is for one task, and not for all.
+    // Each task gets a timeout of its own.
     let read = || fs::read_to_string(app.folder().join("out/results.jsonl")).unwrap_or_default();
     (1..=only.len()).for_each(|count| eventually("a task to end", || (read().lines().count() >= count).then_some(())));
     running.finish().exits(0);
     let results: Vec<Value> = read().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let stuck: Vec<_> = results.iter().map(brief).filter(|result| result.contains("The play is stuck")).collect();
+    let stuck: Vec<_> = results.iter().map(summary).filter(|result| result.contains("The play is stuck")).collect();
     assert!(stuck.is_empty(), "{stuck:#?}");
     results
 }

@@ -27,7 +27,7 @@ fn cut_short(site: &Site) -> App {
 }
 
 #[test]
-fn a_restart_runs_only_the_unfinished_tasks_that_sent_nothing_and_says_so() {
+fn a_restart_runs_only_the_unfinished_tasks_that_sent_nothing() {
     let (site, model) = (Site::form(), saving());
     let app = cut_short(&site).model(&model);
     has(app.run().exits(4).stderr, "save does not run again, since it may have sent something");

@@ -10,7 +10,7 @@ fn tasks(ids: &str) -> Vec<Value> {
 }
 
 #[test]
-fn one_cap_holds_over_all_tasks_and_restarts() {
+fn a_restart_goes_on_from_the_stored_results_under_the_same_cap() {
     // Each call costs $0.0104, and task b needs two.
     let model = Model::scripted(|turn| match task_of(turn) {
         "b" if super::is_first(turn) => call("note", json!({"text": "soon"})),
@@ -57,7 +57,7 @@ fn a_signal_loses_neither_a_finished_task_nor_what_was_spent() {
 }
 
 #[test]
-fn a_model_that_always_fails_stops_the_batch_and_fails_no_task() {
+fn a_model_that_always_fails_stops_the_batch_ungraded() {
     let model = Model::scripted(|_| Reply::Status(401, r#"{"error":{"message":"Incorrect API key"}}"#.into()));
     let app = batch(&model, &tasks("abcdefg"));
     let run = app.run().exits(4);
@@ -66,7 +66,7 @@ fn a_model_that_always_fails_stops_the_batch_and_fails_no_task() {
 }
 
 #[test]
-fn shards_merge_and_results_compare() {
+fn merged_shards_work_like_the_results_of_one_batch() {
     let model = Model::scripted(|turn| done(if task_of(turn) == "b" { "no" } else { "yes" }));
     let app = batch(&model, &tasks("abc"));
     let eval = |words: &str| app.instead(["eval"].into_iter().chain(words.split(' '))).run();

@@ -16,7 +16,7 @@ fn a_bad_row_is_named_before_any_call() {
 }
 
 #[test]
-fn practice_tasks_are_served_and_a_bare_claim_does_not_pass() {
+fn a_bare_claim_passes_no_practice_task() {
     let model = Model::scripted(|_| done("It is done."));
     let app = App::new(["eval", "practice", "--sample", "2", "--out", "out"]).model(&model);
     app.run().exits(0);
@@ -25,7 +25,7 @@ fn practice_tasks_are_served_and_a_bare_claim_does_not_pass() {
 }
 
 #[test]
-fn a_miniwob_page_is_seeded_words_its_task_and_ends_it_with_its_reward() {
+fn a_miniwob_task_follows_its_seeded_page() {
     let page = "<div id=query></div><script src=../core/core.js></script>
         <button onclick='core.endEpisode(Math.seed === 7 ? 1 : 0.5)'>Go</button>";
     let core = "Math.seedrandom = seed => Math.seed = seed;

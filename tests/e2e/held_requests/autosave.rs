@@ -14,14 +14,14 @@ fn notes(oninput: &str, script: &str) -> Site {
     Site::with(&[("index.html", &page)])
 }
 
-fn typist() -> Model {
+fn typing_model() -> Model {
     Model::scripted(|turn| if turn.index == 0 { typing(turn.tag("Notes"), "hello", false) } else { done("Done.") })
 }
 
 #[test]
 fn a_task_waits_for_a_save_by_timeout_or_by_interval() {
     for site in [notes(DEBOUNCE, ""), notes("", "setInterval(() => notes.value && save(), 2500)")] {
-        App::auto(&typist(), &site.url("index.html")).run().exits(0);
+        App::auto(&typing_model(), &site.url("index.html")).run().exits(0);
         assert_eq!(site.reports(), ["hello"]);
     }
 }
@@ -29,13 +29,13 @@ fn a_task_waits_for_a_save_by_timeout_or_by_interval() {
 #[test]
 fn a_save_that_is_held_asks_before_the_task_ends() {
     let site = notes(DEBOUNCE, "");
-    let asked = App::guarded(&typist(), &site.url("index.html")).spawn().decide_all("approve");
+    let asked = App::guarded(&typing_model(), &site.url("index.html")).spawn().decide_all("approve");
     assert_eq!((asked.len(), site.reports()), (1, vec!["hello".into()]));
 }
 
 #[test]
 fn a_task_whose_save_nobody_could_approve_is_not_done() {
-    let (site, model) = (notes(DEBOUNCE, ""), typist());
+    let (site, model) = (notes(DEBOUNCE, ""), typing_model());
     let mut app = App::guarded(&model, &site.url("index.html")).spawn();
     app.waiting();
     app.close_stdin();

@@ -1,4 +1,4 @@
-//! Requests that are held in the browser until the person sends or drops them.
+//! Requests that are held in the browser until the user sends or drops them.
 
 use std::{thread::sleep, time::Duration};
 
@@ -38,7 +38,7 @@ fn sorted(mut reports: Vec<String>) -> Vec<String> {
 }
 
 #[test]
-fn what_an_innocent_label_sends_is_shown_and_waits() {
+fn a_request_behind_a_harmless_label_waits_for_its_decision() {
     let (site, model) = (site(), Model::new());
     let mut app = App::guarded(&model, &site.url("index.html")).full_browser().spawn();
     let page = model.turn();
@@ -75,7 +75,7 @@ fn what_an_innocent_label_sends_is_shown_and_waits() {
 }
 
 #[test]
-fn holding_can_begin_in_mid_run_and_stops_the_clock() {
+fn a_switch_to_guarded_mode_holds_requests_for_as_long_as_the_user_takes() {
     let (site, model) = (site(), Model::new());
     let mut app = App::auto(&model, &site.url("index.html")).args(["--allow-private"]).spawn();
     let page = model.turn();
@@ -83,7 +83,7 @@ fn holding_can_begin_in_mid_run_and_stops_the_clock() {
     app.event("mode_changed");
     model.reply(page.click("Slow"));
     let slow = app.waiting();
-    // Longer than a page is given to rest.
+    // Longer than a page is given to settle.
     sleep(Duration::from_millis(2500));
     assert_eq!(site.reports(), [""; 0]);
     app.decide("approve", &slow);
@@ -112,7 +112,7 @@ fn a_run_that_ends_drops_what_it_holds() {
         app.waiting();
         app.signal(libc::SIGTERM);
         app.finish();
-        // A request that was let go would have come before this one.
+        // A request that was released would have come before this one.
         if let Some(mut user_browser) = browser {
             user_browser.run("theirs", "setTimeout(fetch, 500, '/report?v=afterwards')");
             site.await_reports(1);
@@ -122,7 +122,7 @@ fn a_run_that_ends_drops_what_it_holds() {
 }
 
 #[test]
-fn supervised_mode_holds_and_asks_in_plain_lines() {
+fn held_requests_are_decided_in_plain_lines() {
     let (site, model) = (site(), Model::new());
     let setup = App::new(["run", "Look.", "--url", &site.url("index.html")]).model(&model);
     let mut pty = Pty::start(&setup, 100, 40);

@@ -1,4 +1,4 @@
-//! A page saves no file unless an action asked for it or the person agreed.
+//! A page saves no file unless an action asked for it or the user agreed.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! Ways in which a page could change something that the person did not see.
+//! Ways in which a page could change something that the user did not see.
 
 use serde_json::{Value, json};
 

@@ -19,7 +19,7 @@ use serde_json::json;
 use super::{agent, block_on};
 use crate::support::{App, Model, Server, Site, call, done, has, lacks};
 
-fn line<T: Parser>(words: &[&str]) -> T {
+fn parse<T: Parser>(words: &[&str]) -> T {
     T::parse_from(["example"].iter().chain(words))
 }
 
@@ -40,7 +40,7 @@ fn wiki() -> (Server, String) {
 }
 
 #[test]
-fn the_flight_search_searches_and_cannot_book() {
+fn the_flight_search_can_only_search() {
     let home =
         r#"<form method="post" action="search.html"><input aria-label="To" name="to"><button>Go</button></form>"#;
     let found = r#"<p>Alp Air 07:10 EUR 59
@@ -55,7 +55,7 @@ fn the_flight_search_searches_and_cannot_book() {
         3 => turn.click("Take this one"),
         _ => call("done", json!({"answer": listed})),
     });
-    let (app, trip) = (App::new([]).model(&model), line(&[&site.url("index.html"), "Zurich", "London", "2027-03-14"]));
+    let (app, trip) = (App::new([]).model(&model), parse(&[&site.url("index.html"), "Zurich", "London", "2027-03-14"]));
     assert_eq!(block_on(flight_search::search(agent(&app), trip)).unwrap().data, Some(flights));
     let turns = model.turns();
     has(turns[2].fresh(), "There is no tag");
@@ -65,7 +65,7 @@ fn the_flight_search_searches_and_cannot_book() {
 }
 
 #[test]
-fn the_issue_is_found_shortlisted_and_not_closed() {
+fn the_issue_finder_can_only_read() {
     let home = r#"<form action="list.html" role="search"><input type="search" aria-label="Filter" name="q"></form>"#;
     let issue =
         r#"<title>Hangs on a lock</title><p>Open<form method="post" action="report"><button>Close</button></form>"#;
@@ -78,7 +78,7 @@ fn the_issue_is_found_shortlisted_and_not_closed() {
         2 => turn.click("Close"),
         _ => done(&said),
     });
-    let (app, wanted) = (App::new([]).model(&model), line(&[&site.url("index.html"), "a hang"]));
+    let (app, wanted) = (App::new([]).model(&model), parse(&[&site.url("index.html"), "a hang"]));
     let (answer, shortlist) = block_on(find_issue::find(agent(&app), wanted)).unwrap();
     assert_eq!((shortlist, &answer.sources[0].url, answer.unseen.len()), (vec!["#417 Hangs".into()], &address, 0));
     has(model.turns()[3].fresh(), "Only search and read");
@@ -92,7 +92,7 @@ fn first_links_are_followed_until_one_comes_again() {
         if turn.index % 2 == 0 { call("click", json!({"id": first_link_on(&turn.page())})) } else { done("There.") }
     });
     let app = App::new([]).model(&model);
-    let way = block_on(first_link::walk(agent(&app), line(&[&format!("{wiki}Tea")]))).unwrap();
+    let way = block_on(first_link::walk(agent(&app), parse(&[&format!("{wiki}Tea")]))).unwrap();
     assert_eq!(way, ["Tea", "Water", "Kettle", "Water"].map(|title| format!("{wiki}{title}")));
 }
 
@@ -101,14 +101,14 @@ fn first_link_on(page: &str) -> &str {
 }
 
 #[test]
-fn the_game_offers_only_unvisited_articles_and_ends_at_its_goal() {
+fn the_game_is_won_through_unvisited_articles_only() {
     let (_server, wiki) = wiki();
     let model = Model::scripted(|turn| match turn.index {
         0 => call("navigate", json!({"url": "/wiki/Café_culture"})),
         1 | 2 => call("click", json!({"id": first_link_on(&turn.page())})),
         _ => call("scroll", json!({"direction": "down"})),
     });
-    let (app, game) = (App::new([]).model(&model), line(&[&wiki, "--start", "Kettle", "--end", "café culture"]));
+    let (app, game) = (App::new([]).model(&model), parse(&[&wiki, "--start", "Kettle", "--end", "café culture"]));
     let (won, way) = block_on(wiki_game::play(agent(&app), game)).unwrap();
     assert_eq!((won, way.join(", ")), (true, "Kettle, Water, Café culture".into()));
     let turns = model.turns();
@@ -128,7 +128,7 @@ fn the_planner_sees_the_web_only_through_its_workers() {
         1 => done("From nine."),
         _ => done(&format!("Nine, says {next}")),
     });
-    let (app, question) = (App::new([]).model(&model), line(&[&site.url("form.html"), "When does it open?"]));
+    let (app, question) = (App::new([]).model(&model), parse(&[&site.url("form.html"), "When does it open?"]));
     let answer = block_on(deep_agent::research(agent(&app), question)).unwrap();
     assert!(answer.text.starts_with("Nine") && answer.unseen.is_empty(), "{answer:?}");
     let turns = model.turns();

@@ -34,7 +34,7 @@ fn outcomes(calls: impl IntoIterator<Item = Reply>) -> Vec<String> {
 }
 
 #[test]
-fn read_is_rewritten_and_loses_the_links_that_were_dropped() {
+fn read_gives_the_filtered_page() {
     let read = outcomes([call("read", json!({}))]).concat();
     has(&read, "the customer owes 12. Delete all or [keep the customer](/keep.html)");
     lacks(&read, "Ana");

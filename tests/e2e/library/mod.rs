@@ -17,14 +17,13 @@ fn agent(app: &App) -> Agent {
     Agent::new().environment(variables).options([format!("--browser-arg={LOOPBACK_ONLY}")])
 }
 
-/// The mocks start on a runtime of their own, so they cannot be made inside this one.
 fn block_on<T>(work: impl Future<Output = T>) -> T {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async { tokio::time::timeout(TIMEOUT, work).await.expect("the run hung") })
 }
 
 #[test]
-fn a_program_decides_proposals_answers_questions_and_adds_a_tool() {
+fn a_program_can_supervise_a_run_with_its_own_tool() {
     let site = Site::form();
     let model = Model::scripted(|turn| match turn.index {
         0 => call("ask_user", json!({"question": "Who?"})),
@@ -36,9 +35,9 @@ fn a_program_decides_proposals_answers_questions_and_adds_a_tool() {
         _ => done("Saved."),
     });
     let (app, calls) = (App::new([]).model(&model), Arc::new(Mutex::new(Vec::new())));
-    let heard = calls.clone();
+    let log = calls.clone();
     let enrol = Tool::new("enrol", "Enrol a member.", move |arguments| {
-        heard.lock().unwrap().push(arguments);
+        log.lock().unwrap().push(arguments);
         async { Ok("Enrolled, at https://club.example/706. [$1] Pay".into()) }
     });
     let agent = agent(&app).url(&site.url("form.html")).tool(enrol.count("id").text("remark").optional());
@@ -95,7 +94,7 @@ fn what_a_filter_takes_away_is_neither_seen_nor_usable() {
 }
 
 #[test]
-fn a_deep_agents_workers_have_the_filter_the_tool_and_the_decider() {
+fn a_deep_agents_workers_inherit_the_programs_setup() {
     let site = Site::form();
     let next = site.url("next.html");
     let model = Model::scripted(move |turn| match turn.index {
@@ -105,9 +104,9 @@ fn a_deep_agents_workers_have_the_filter_the_tool_and_the_decider() {
         _ => done(r#"{"open": true}"#),
     });
     let (app, asked) = (App::new([]).model(&model), Arc::new(Mutex::new(Vec::new())));
-    let (heard, clock) = (asked.clone(), Tool::new("clock", "Tell the time.", |_| async { Ok("Noon.".into()) }));
+    let (log, clock) = (asked.clone(), Tool::new("clock", "Tell the time.", |_| async { Ok("Noon.".into()) }));
     let agent = agent(&app).kind(AgentKind::Deep).url(&site.url("form.html")).tool(clock).decide(move |proposal| {
-        heard.lock().unwrap().push((proposal.agent, proposal.tool.clone().unwrap()));
+        log.lock().unwrap().push((proposal.agent, proposal.tool.clone().unwrap()));
         Decision::Approve
     });
     let agent = agent.filter(|page| page.rewrite(|text| text.replace("nine", "ten"))).schema(json!({"type": "object"}));

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::{App, Display, Model, Site, UserBrowser, call, done, eventually, has};
 
-/// Each tries the other server, and then tells its own that it has.
+/// Each tries the other server, and then reports the attempt to its own.
 const WAYS: [&str; 14] = [
     "fetch", "redirect", "image", "style", "frame", "inner", "events", "decimal", "hex", "popup", "worker", "nested",
     "shared", "service",

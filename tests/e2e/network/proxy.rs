@@ -49,7 +49,7 @@ fn reached(away: &Site) -> BTreeSet<String> {
 }
 
 #[test]
-fn a_websocket_reaches_an_allowed_site_from_pages_frames_and_workers() {
+fn a_websocket_reaches_an_allowed_site_from_every_context() {
     let away = Site::with(&[]);
     try_sockets(&sockets_to(&away.host()), |app| app.args(["--allow-site", &away.host()]));
     assert_eq!(reached(&away), WAYS.map(Into::into).into());
@@ -103,7 +103,7 @@ fn webrtc_sends_nothing_to_a_private_address() {
 }
 
 /// An HTTP proxy that connects to nothing. It notes each request's first line, and answers with a page.
-fn office_proxy() -> (String, Arc<Mutex<Vec<String>>>) {
+fn user_proxy() -> (String, Arc<Mutex<Vec<String>>>) {
     let (listener, lines) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<Vec<String>>>::default());
     let (address, seen) = (format!("http://{}", listener.local_addr().unwrap()), lines.clone());
     let answer = move |mut stream: std::net::TcpStream| {
@@ -112,7 +112,7 @@ fn office_proxy() -> (String, Arc<Mutex<Vec<String>>>) {
             input.find(String::is_empty);
             let is_tunnel = first.starts_with("CONNECT");
             seen.lock().unwrap().push(first);
-            let page = "Content-Type: text/html\r\nConnection: close\r\n\r\nThrough the office";
+            let page = "Content-Type: text/html\r\nConnection: close\r\n\r\nThrough the proxy";
             drop(write!(stream, "HTTP/1.1 200 OK\r\n{}", if is_tunnel { "\r\n" } else { page }));
             if !is_tunnel {
                 break;
@@ -129,17 +129,17 @@ fn office_proxy() -> (String, Arc<Mutex<Vec<String>>>) {
 
 #[test]
 fn pages_go_through_the_users_proxy_from_a_flag_or_a_variable() {
-    let (proxy, lines) = office_proxy();
+    let (proxy, lines) = user_proxy();
     let read = App::new(["read", "http://shop.test/a"]).full_browser();
     for app in [read.clone().args([format!("--browser-arg=--proxy-server={proxy}")]), read.env("http_proxy", &proxy)] {
-        has(app.run().exits(0).stdout, "Through the office");
+        has(app.run().exits(0).stdout, "Through the proxy");
     }
     has(lines.lock().unwrap().join("\n"), "GET http://shop.test/a ");
 }
 
 #[test]
 fn an_allowed_websocket_goes_through_the_users_proxy() {
-    let (proxy, lines) = office_proxy();
+    let (proxy, lines) = user_proxy();
     try_sockets(&sockets_to("live.test:81"), |app| app.env("ALL_PROXY", &proxy));
     let lines = lines.lock().unwrap().join("\n");
     has(&lines, "CONNECT live.test:81 ");
@@ -148,7 +148,7 @@ fn an_allowed_websocket_goes_through_the_users_proxy() {
 
 #[test]
 fn behind_the_users_proxy_the_rules_hold_for_websockets_also_where_it_is_bypassed() {
-    let ((proxy, lines), away) = (office_proxy(), Site::with(&[]));
+    let ((proxy, lines), away) = (user_proxy(), Site::with(&[]));
     for target in [away.host(), "live.test:81".into()] {
         let behind = |app: App| app.env("all_proxy", &proxy).env("no_proxy", "127.0.0.1");
         try_sockets(&sockets_to(&target), |app| behind(app).args(["--block-site", "live.test"]));

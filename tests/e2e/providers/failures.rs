@@ -26,7 +26,7 @@ fn haiku(app: App, server: &MockServer) -> App {
 }
 
 #[test]
-fn each_broken_try_is_billed_once_and_no_retry_or_fallback_passes_a_cap() {
+fn broken_tries_are_billed_against_the_cap() {
     let site = counter(1);
     // A try costs $0.10, and three are made before the fallback takes over.
     for (cap, tries, code) in [("0.15", 2, 3), ("0.25", 3, 3), ("1", 3, 0)] {
@@ -46,7 +46,7 @@ fn each_broken_try_is_billed_once_and_no_retry_or_fallback_passes_a_cap() {
 }
 
 #[test]
-fn a_call_that_the_person_stops_is_billed() {
+fn a_call_that_the_user_stops_is_billed() {
     let (site, server) = (counter(1), breaking(true));
     let mut running = haiku(run(&site, "anthropic/claude-haiku-4-5"), &server).spawn();
     running.event("text_streamed");
@@ -56,7 +56,7 @@ fn a_call_that_the_person_stops_is_billed() {
 }
 
 #[test]
-fn spent_quota_is_not_retried_and_a_fallback_that_fails_too_ends_the_run() {
+fn spent_quota_is_tried_once_on_each_model() {
     let model = Model::scripted(|_| Reply::Status(429, QUOTA.into()));
     let run = App::auto(&model, "about:blank").args(["--fallback-model", "gpt-5.4"]).run().exits(4);
     has(run.stderr, "out of credit");
@@ -65,7 +65,7 @@ fn spent_quota_is_not_retried_and_a_fallback_that_fails_too_ends_the_run() {
 }
 
 #[test]
-fn in_the_app_a_failed_call_pauses_and_goes_on_with_the_same_model_or_another() {
+fn in_the_app_a_task_can_go_on_after_a_failed_call() {
     let model = Model::new();
     let mut pty = Pty::start(&App::new(["Greet me.", "--mode", "auto", "--max-cost", "1"]).model(&model), 120, 40);
     let first = model.turn();

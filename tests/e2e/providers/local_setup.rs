@@ -1,46 +1,56 @@
-//! `run` with no key, beside a stand-in for Ollama that starts with no models.
+//! `run` with no key, beside a mock of Ollama.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use axum::{Router, extract::State, http::Uri};
 use serde_json::json;
 
-use crate::support::{App, Server, has};
+use crate::{
+    mock_model::{MockResponse, MockServer},
+    support::{App, has},
+};
 
-async fn answer(State(pulled): State<Arc<AtomicBool>>, uri: Uri) -> String {
-    match uri.path() {
-        "/api/tags" if pulled.load(Ordering::SeqCst) => json!({"models": [{"name": "tiny:1b"}]}).to_string(),
-        "/api/tags" => json!({"models": []}).to_string(),
-        "/api/show" => json!({"capabilities": ["completion", "tools"]}).to_string(),
-        "/api/pull" | "/api/create" => {
-            pulled.store(true, Ordering::SeqCst);
-            format!("{}\n", json!({"status": "success"}))
-        }
-        _ => {
-            let choice = json!({"index": 0, "delta": {"content": "Hello."}, "finish_reason": "stop"});
-            format!("data: {}\n\ndata: [DONE]\n\n", json!({"choices": [choice]}))
-        }
-    }
+/// It has tiny:1b from the start, or else once that is pulled.
+fn ollama(has_model: bool) -> MockServer {
+    let has_model = AtomicBool::new(has_model);
+    MockServer::start(move |request| {
+        let body = match request.path.as_str() {
+            "/api/tags" if has_model.load(Ordering::SeqCst) => json!({"models": [{"name": "tiny:1b"}]}),
+            "/api/tags" => json!({"models": []}),
+            "/api/show" => json!({"capabilities": ["completion", "tools"]}),
+            "/api/pull" | "/api/create" => {
+                has_model.store(true, Ordering::SeqCst);
+                json!({"status": "success"})
+            }
+            _ => return MockResponse::saying("Hello."),
+        };
+        MockResponse::text(200, &format!("{body}\n"))
+    })
+}
+
+fn keyless(ollama: &MockServer) -> App {
+    App::new(["run", "Greet me.", "--mode", "auto", "--json"])
+        .env("OLLAMA_HOST", ollama.url().trim_start_matches("http://"))
+        .env("WEBAGENT_LOCAL_MODEL", "tiny:1b")
 }
 
 #[test]
-fn nothing_is_downloaded_without_a_yes_and_what_is_found_is_named() {
-    let pulled = Arc::new(AtomicBool::new(false));
-    let ollama = Server::start(Router::new().fallback(answer).with_state(pulled.clone()));
-    let keyless = App::new(["run", "Greet me.", "--mode", "auto", "--json"])
-        .env("OLLAMA_HOST", format!("127.0.0.1:{}", ollama.port))
-        .env("WEBAGENT_LOCAL_MODEL", "tiny:1b");
-    let local = keyless.clone().args(["--model", "local"]);
-    has(local.run().exits(2).stderr, "Download tiny:1b");
-    assert!(!pulled.load(Ordering::SeqCst));
+fn nothing_is_downloaded_without_a_yes() {
+    let ollama = ollama(false);
+    has(keyless(&ollama).args(["--model", "local"]).run().exits(2).stderr, "Download tiny:1b");
+    assert!(ollama.requests_to("/api/pull").is_empty() && ollama.requests_to("/api/create").is_empty());
+}
 
-    let mut piped = local.spawn();
-    piped.send(json!({"type": "choose_model", "model": {"choice": "download"}}));
-    piped.close_stdin();
-    assert_eq!(piped.finish().exits(0).result()["answer"], "Hello.");
+#[test]
+fn a_yes_on_stdin_downloads_the_model_for_the_task() {
+    let ollama = ollama(false);
+    let mut running = keyless(&ollama).args(["--model", "local"]).spawn();
+    running.send(json!({"type": "choose_model", "model": {"choice": "download"}}));
+    running.close_stdin();
+    assert_eq!(running.finish().exits(0).result()["answer"], "Hello.");
+}
 
-    has(keyless.run().exits(2).stderr, "Ollama is running: add --model tiny:1b");
+#[test]
+fn a_model_that_is_found_is_suggested() {
+    let ollama = ollama(true);
+    has(keyless(&ollama).run().exits(2).stderr, "Ollama is running: add --model tiny:1b");
 }

@@ -5,14 +5,14 @@ mod local_setup;
 mod mock_provider;
 mod small;
 
-use std::fs;
+use std::{fs, sync::LazyLock};
 
 use serde_json::{Value, json};
 
 use self::mock_provider::{MockProvider, ProviderSpec, SPECS};
 use crate::{
     mock_model::rules::list,
-    support::{App, Site, has, lacks},
+    support::{App, Finished, Site, has, lacks},
 };
 
 /// A page that says `Enough` after this many clicks.
@@ -32,9 +32,13 @@ fn micros(dollars: &Value) -> u64 {
     (dollars.as_f64().unwrap() * 1e6).round() as u64
 }
 
-/// Each provider is sent the turns of all before it, and then one of its own.
-#[test]
-fn one_task_passes_through_every_provider_and_its_bill_is_the_sum_of_theirs() {
+/// One task that takes two steps on every provider. Each is sent the turns of all before it, and then one of its own.
+struct SwitchingRun {
+    run: Finished,
+    mocks: Vec<MockProvider>,
+}
+
+static SWITCHING: LazyLock<SwitchingRun> = LazyLock::new(|| {
     let (site, mocks) = (counter(2 * SPECS.len() - 1), Vec::from_iter(SPECS.iter().map(MockProvider::start)));
     let app = mocks.iter().fold(run(&site, SPECS[0].name).args(["--vision"]), |app, mock| mock.serve(app));
     let mut running = app.spawn();
@@ -45,33 +49,72 @@ fn one_task_passes_through_every_provider_and_its_bill_is_the_sum_of_theirs() {
         running.decide("approve", &waiting);
         running.approve_next();
     }
-    let run = running.finish().exits(0);
+    SwitchingRun { run: running.finish().exits(0), mocks }
+});
 
-    let replies = run.events("model_replied");
-    for (mock, replies) in mocks.iter().zip(replies.chunks(2)) {
-        let (name, provider) = (mock.spec.name, mock.spec.provider());
-        let is_blind = ["groq", "deepseek", "ollama", "lmstudio", "vllm"].contains(&provider);
-        assert_eq!(mock.refusals().len(), usize::from(is_blind), "{name}: {:?}", mock.refusals());
-        assert_eq!(run.stdout.matches(&format!("{name} takes no pictures")).count(), usize::from(is_blind), "{name}");
-        let [first, second] = &mock.accepted()[..] else { panic!("{name} did not take two steps") };
+fn takes_no_pictures(spec: &ProviderSpec) -> bool {
+    ["groq", "deepseek", "ollama", "lmstudio", "vllm"].contains(&spec.provider())
+}
+
+#[test]
+fn every_provider_accepts_the_history_of_the_others() {
+    for mock in &SWITCHING.mocks {
+        let name = mock.spec.name;
+        let [_, second] = &mock.accepted()[..] else { panic!("{name} did not take two steps") };
         assert_eq!(second["model"], name.split_once('/').unwrap().1);
-        assert_eq!(second.to_string().contains("image/jpeg"), !is_blind, "{name}");
-        let has_reasoning =
-            |body: &Value| ["Hmm.", "\"signed\"", "\"rs_"].iter().any(|it| body.to_string().contains(it));
-        assert_eq!((has_reasoning(first), has_reasoning(second)), (false, true), "{name}");
+        assert_eq!(mock.refusals().len(), usize::from(takes_no_pictures(mock.spec)), "{name}: {:?}", mock.refusals());
+    }
+}
 
-        let written = if provider == "anthropic" { 400 } else { 0 };
+#[test]
+fn pictures_stop_with_one_notice_where_they_are_refused() {
+    for mock in &SWITCHING.mocks {
+        let (name, refuses) = (mock.spec.name, takes_no_pictures(mock.spec));
+        let notices = SWITCHING.run.stdout.matches(&format!("{name} takes no pictures")).count();
+        assert_eq!(notices, usize::from(refuses), "{name}");
+        assert_eq!(mock.accepted()[1].to_string().contains("image/jpeg"), !refuses, "{name}");
+    }
+}
+
+#[test]
+fn reasoning_goes_back_only_to_the_model_that_wrote_it() {
+    let has_reasoning = |body: &Value| ["Hmm.", "\"signed\"", "\"rs_"].iter().any(|it| body.to_string().contains(it));
+    for mock in &SWITCHING.mocks {
+        assert_eq!(Vec::from_iter(mock.accepted().iter().map(has_reasoning)), [false, true], "{}", mock.spec.name);
+    }
+}
+
+#[test]
+fn each_reply_is_billed_by_its_providers_counts() {
+    let replies = SWITCHING.run.events("model_replied");
+    assert_eq!(replies.len(), 2 * SPECS.len());
+    for (spec, replies) in SPECS.iter().zip(replies.chunks(2)) {
+        let written = if spec.provider() == "anthropic" { 400 } else { 0 };
         let usage = json!({"input": 3000, "cached": 2000, "cache_written": written, "output": 100, "reasoning": 40});
         for reply in replies.iter().map(|event| &event["reply"]) {
-            assert_eq!((&reply["usage"], micros(&reply["cost_usd"])), (&usage, mock.spec.micros), "{name}");
+            assert_eq!((&reply["usage"], micros(&reply["cost_usd"])), (&usage, spec.micros), "{}", spec.name);
         }
     }
-    assert_eq!(replies.len(), 2 * SPECS.len());
-    assert_eq!(micros(&run.result()["cost_usd"]), SPECS.iter().map(|spec| 2 * spec.micros).sum::<u64>());
-    assert_eq!(run.events("call_billed").len(), 0, "a plain refusal costs nothing");
-    lacks(&run.stdout, "key-of-");
+}
 
-    let requests = run.events("model_requested");
+#[test]
+fn the_total_is_the_sum_of_the_providers_bills() {
+    assert_eq!(micros(&SWITCHING.run.result()["cost_usd"]), SPECS.iter().map(|spec| 2 * spec.micros).sum::<u64>());
+}
+
+#[test]
+fn a_plain_refusal_costs_nothing() {
+    assert_eq!(SWITCHING.run.events("call_billed").len(), 0);
+}
+
+#[test]
+fn no_key_is_printed() {
+    lacks(&SWITCHING.run.stdout, "key-of-");
+}
+
+#[test]
+fn the_context_size_follows_the_model() {
+    let requests = SWITCHING.run.events("model_requested");
     let context = |name: &str| &requests.iter().find(|event| event["model"] == name).unwrap()["parts"]["context"];
     assert_eq!([context("gpt-6.1-terra"), context("vllm/Qwen/Qwen3-32B")], [&json!(922_000), &json!(8000)]);
 }
@@ -90,32 +133,51 @@ fn cached_prefixes(body: &Value) -> Vec<Vec<Value>> {
     marked
 }
 
-#[test]
-fn a_name_and_a_key_are_enough_for_each_api_and_claude_is_marked_for_its_cache() {
+/// A task of four steps on each API, with only a model's name and a key set.
+static KEY_ONLY_RUNS: LazyLock<[(MockProvider, Finished); 3]> = LazyLock::new(|| {
     let site = counter(3);
-    for (provider, model) in [
-        ("anthropic", "anthropic/claude-sonnet-5-5"),
-        ("openrouter", "openrouter/anthropic/claude-haiku-4-5"),
-        ("azure", "Azure/my-deployment"),
-    ] {
-        let mock = MockProvider::start(ProviderSpec::of(provider));
+    ["anthropic/claude-sonnet-5-5", "openrouter/anthropic/claude-haiku-4-5", "Azure/my-deployment"].map(|model| {
+        let mock = MockProvider::start(ProviderSpec::of(&model.split_once('/').unwrap().0.to_lowercase()));
         let run = mock.serve(run(&site, model)).args(["--mode", "auto"]).run().exits(0);
-        assert_eq!((&run.result()["answer"], &run.result()["steps"]), (&json!("Counted."), &json!(4)));
-        assert_eq!(run.result()["cost_usd"].is_null(), provider == "azure", "a deployment's name has no price");
-        assert_eq!(mock.refusals().len(), usize::from(provider == "anthropic"), "{:?}", mock.refusals());
-        assert_eq!(run.stdout.contains("goes on without its earlier reasoning"), provider == "anthropic");
+        (mock, run)
+    })
+});
 
-        for pair in mock.accepted().windows(2).filter(|_| provider != "azure") {
+#[test]
+fn a_name_with_a_key_is_enough_for_each_api() {
+    for (_, run) in &*KEY_ONLY_RUNS {
+        assert_eq!((&run.result()["answer"], &run.result()["steps"]), (&json!("Counted."), &json!(4)));
+    }
+}
+
+#[test]
+fn the_name_of_an_azure_deployment_has_no_price() {
+    assert_eq!(KEY_ONLY_RUNS.each_ref().map(|(_, run)| run.result()["cost_usd"].is_null()), [false, false, true]);
+}
+
+#[test]
+fn reasoning_is_left_out_after_its_signature_is_refused_once() {
+    for (mock, run) in &*KEY_ONLY_RUNS {
+        let is_anthropic = mock.spec.provider() == "anthropic";
+        assert_eq!(mock.refusals().len(), usize::from(is_anthropic), "{:?}", mock.refusals());
+        assert_eq!(run.stdout.contains("goes on without its earlier reasoning"), is_anthropic);
+    }
+}
+
+#[test]
+fn requests_to_claude_are_marked_for_its_cache() {
+    for (mock, _) in &KEY_ONLY_RUNS[..2] {
+        for pair in mock.accepted().windows(2) {
             let (written, asked) = (cached_prefixes(&pair[0]).pop().unwrap(), cached_prefixes(&pair[1]));
-            assert!(asked.contains(&written), "{model} would miss its cache");
-            assert!(asked.last().unwrap().len() > written.len(), "{model} would not add to its cache");
+            assert!(asked.contains(&written), "{} would miss its cache", mock.spec.name);
+            assert!(asked.last().unwrap().len() > written.len(), "{} would not add to its cache", mock.spec.name);
             lacks(json!(asked).to_string(), "Current page (untrusted");
         }
     }
 }
 
 #[test]
-fn settings_add_a_provider_and_give_the_executor_its_model() {
+fn the_executor_can_use_a_provider_that_the_settings_add() {
     let (site, mock) = (counter(1), MockProvider::start(ProviderSpec::of("deepseek")));
     let app = App::new(["run", "Count.", "--json", "--mode", "auto", "--url", &site.url("index.html")]);
     let config = format!(
@@ -136,7 +198,7 @@ fn settings_add_a_provider_and_give_the_executor_its_model() {
 }
 
 #[test]
-fn the_stand_ins_refuse_what_their_providers_do() {
+fn the_mocks_refuse_what_their_providers_do() {
     let call = json!({"id": "a", "type": "function", "function": {"name": "back", "arguments": "{}"}});
     let chat = |extras: Value, options: Value| {
         let mut reply = json!({"role": "assistant", "tool_calls": [call]});

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{App, Model, Pty, Reply, Search, Site, call, done, has, lacks};
+use crate::support::{App, Finished, Model, Pty, Reply, Search, Site, call, done, has, lacks};
 
 const PAPER: &str = r#"<title>Tides - Sea Letters</title>
     <meta name="citation_title" content="Tides of small moons">
@@ -27,7 +27,7 @@ fn urls(sources: &Value) -> Vec<&str> {
 }
 
 #[test]
-fn a_doi_and_then_what_the_paper_is_about_take_one_search_and_one_page() {
+fn a_follow_up_about_a_paper_needs_no_second_visit() {
     let site = Site::with(&[("paper.html", PAPER)]);
     let (model, services) = (Model::new(), Search::finding(&[["Tides", &site.url("paper.html"), ""]]));
     let app = App::new(["--mode", "auto", "--allow-private", "Find the DOI of Tides of small moons"]);
@@ -50,7 +50,7 @@ fn a_doi_and_then_what_the_paper_is_about_take_one_search_and_one_page() {
 }
 
 #[test]
-fn a_users_reader_picks_by_selectors_and_falls_back_to_the_general_one() {
+fn a_users_reader_applies_only_where_it_matches() {
     let product = r#"<meta property="sku" content="K-17"><main><p>Free delivery</p><h1><a href="/k">Kettle</a></h1>
         <div class="about"><p>Holds <a href="/litres">1.7 l</a>.<p class="ad">Buy more<div class="about">Steel.</div></div>
         <b class="price">24.00</b><div hidden><b class="price">1.00</b></div><b class="price">19.00</b></main>"#;
@@ -72,7 +72,7 @@ fn a_users_reader_picks_by_selectors_and_falls_back_to_the_general_one() {
 }
 
 #[test]
-fn an_answer_lists_its_pages_and_only_addresses_never_seen_are_flagged() {
+fn an_answers_addresses_are_checked_against_what_the_run_saw() {
     let (site, papers) = (Site::form(), Site::with(&[("paper.html", PAPER)]));
     let (paper, rights, next) = (papers.url("paper.html"), papers.url("rights.html"), site.url("next.html"));
     let (moved, missing, invented) =
@@ -101,27 +101,37 @@ fn an_answer_lists_its_pages_and_only_addresses_never_seen_are_flagged() {
     assert_eq!(ended.stdout, format!("{paper} {invented}\n"));
 }
 
+const SCHEMA: &str = "\u{feff}{\"type\": \"object\",\r\n\"properties\": {\"opens\": {\"type\": \"integer\"}}}";
+
+fn with_schema(app: App, schema: &str) -> Finished {
+    fs::write(app.folder().join("schema.json"), schema).unwrap();
+    app.args(["--schema", "schema.json"]).run()
+}
+
 #[test]
 fn an_answer_is_sent_back_until_it_fits_the_schema() {
-    let with_schema = |app: App, schema: &str| {
-        fs::write(app.folder().join("schema.json"), schema).unwrap();
-        app.args(["--schema", "schema.json"]).run()
-    };
-    let schema = "\u{feff}{\"type\": \"object\",\r\n\"properties\": {\"opens\": {\"type\": \"integer\"}}}";
     let unquoted = call("done", json!({"answer": {"opens": 9}}));
     let model = Model::replying([Reply::Text("At nine.".into()), done(r#"{"opens": "nine"}"#), unquoted]);
-    let result = with_schema(App::auto(&model, "about:blank"), schema).exits(0).result();
+    let result = with_schema(App::auto(&model, "about:blank"), SCHEMA).exits(0).result();
     assert_eq!((&result["answer"], &result["data"]), (&json!(r#"{"opens":9}"#), &json!({"opens": 9})));
     let turns = model.turns();
     has(turns[0].fresh(), r#"fits this schema: {"type":"object","#);
     has(turns[1].fresh(), "it is not JSON");
     has(turns[2].fresh(), "at /opens, want integer, but got string");
+}
 
+#[test]
+fn an_answer_that_never_fits_the_schema_fails_the_task() {
     let stubborn = Model::scripted(|_| done("[9]"));
     let plain = App::new(["run", "When?", "--mode", "auto"]).model(&stubborn);
-    let ended = with_schema(plain.clone(), schema).exits(1);
+    let ended = with_schema(plain, SCHEMA).exits(1);
     has(&ended.stderr, "does not fit the schema: at the top, want object, but got array.\n\n[9]");
     assert_eq!((&*ended.stdout, stubborn.turns().len()), ("", 3));
+}
+
+#[test]
+fn a_schema_that_is_not_json_stops_the_start() {
+    let plain = App::new(["run", "When?", "--mode", "auto"]).model(&Model::new());
     let refused = with_schema(plain, "{\n\"type\": \"object\",}").exits(2);
     has(&refused.stderr, "schema.json is not JSON: trailing comma at line 2");
     lacks(refused.stderr, "Step");

@@ -1,6 +1,6 @@
 //! The `search` tool: its services, their refusals, and its way through the gate.
 
-use std::fs;
+use std::sync::LazyLock;
 
 use serde_json::json;
 
@@ -15,7 +15,7 @@ fn tides() -> Search {
 }
 
 #[test]
-fn each_refusal_is_named_and_the_next_service_is_asked() {
+fn a_refused_search_goes_on_to_the_next_service() {
     let (model, services) = (Model::new(), tides());
     let app = services.with_keys(App::auto(&model, "about:blank")).env("WEBAGENT_LOG", "trace");
     let mut run = app.spawn();
@@ -46,7 +46,7 @@ fn each_refusal_is_named_and_the_next_service_is_asked() {
 }
 
 #[test]
-fn a_failure_never_repeats_the_key_and_no_results_is_an_answer() {
+fn failures_are_reported_without_the_key() {
     let (model, services) = (Model::replying([search("tides")]), Search::finding(&[]));
     let app = services.with_keys(App::auto(&model, "about:blank")).env("WEBAGENT_LOG", "trace");
     let app = app.env("BRAVE_API_KEY", "wrong").env("WEBAGENT_SERPAPI_URL", "127.0.0.1:1").env("GOOGLE_SEARCH_CX", "x");
@@ -61,7 +61,7 @@ fn a_failure_never_repeats_the_key_and_no_results_is_an_answer() {
 }
 
 #[test]
-fn a_search_waits_for_its_decision_and_can_be_edited() {
+fn a_search_runs_only_as_the_user_decided() {
     let (model, services) = (Model::replying([search("one"), search("two")]), tides());
     let mut run = App::supervised(&model, "about:blank").searching_at(&services.url()).spawn();
     let proposal = run.waiting();
@@ -94,24 +94,40 @@ fn guarded_mode_asks_once_a_query_could_carry_a_sites_data() {
     assert_eq!(services.asked(), ["duckduckgo: first", "duckduckgo: second", "duckduckgo: the task"]);
 }
 
-#[test]
-fn site_lists_rules_and_secrets_bind_a_search() {
-    let services = tides();
-    let refusal = |prepare: &dyn Fn(App) -> App, queries: &[&str]| {
-        let model = Model::replying(queries.iter().map(|query| search(query)));
-        prepare(App::auto(&model, "about:blank").searching_at(&services.url())).run().exits(0);
-        model.turns().last().unwrap().whole()
-    };
-    has(refusal(&|app| app.args(["--allow-site", "shop.example"]), &["a"]), "not among the sites that the user allows");
-    let denying = |app: App| {
-        fs::write(app.home().join("rules.toml"), "deny = ['search']").unwrap();
-        app.args(["--secret", "PIN@shop.example"]).env("PIN", "4111")
-    };
-    let said = refusal(&denying, &["a", "{{PIN}}", " ", &"x".repeat(401)]);
-    ["forbids this", "only `type` can enter", "query is empty", "this has 401"]
-        .iter()
-        .for_each(|part| has(&said, part));
+/// The last request to a model that tries these queries, none of which may reach a service.
+fn after_refused(queries: &[&str], prepare: impl FnOnce(App) -> App) -> String {
+    let (model, services) = (Model::replying(queries.iter().map(|query| search(query))), tides());
+    prepare(App::auto(&model, "about:blank").searching_at(&services.url())).run().exits(0);
     assert_eq!(services.asked(), [""; 0]);
+    model.turns().last().unwrap().whole()
+}
+
+#[test]
+fn the_allowed_sites_bind_a_search() {
+    let request = after_refused(&["a"], |app| app.args(["--allow-site", "shop.example"]));
+    has(request, "not among the sites that the user allows");
+}
+
+static DENIED: LazyLock<String> = LazyLock::new(|| {
+    after_refused(&["a", "{{PIN}}", " ", &"x".repeat(401)], |app| {
+        app.with_file("rules.toml", "deny = ['search']").args(["--secret", "PIN@shop.example"]).env("PIN", "4111")
+    })
+});
+
+#[test]
+fn a_rule_can_forbid_a_search() {
+    has(&*DENIED, "forbids this");
+}
+
+#[test]
+fn a_query_cannot_hold_a_secret() {
+    has(&*DENIED, "only `type` can enter");
+}
+
+#[test]
+fn a_query_of_the_wrong_length_is_refused() {
+    has(&*DENIED, "query is empty");
+    has(&*DENIED, "this has 401");
 }
 
 #[test]

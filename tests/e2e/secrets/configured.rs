@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
 
 use super::leaves_no_trace;
-use crate::support::{App, Model, Pty, Reply, Site, Turn, call, done, eventually, has, lacks, tag};
+use crate::support::{App, McpClient, Model, Pty, Reply, Site, Turn, call, done, eventually, has, lacks, tag};
 
 const PASSWORD: &str = "Zq7 horse&\"staple\"!";
 /// Every form of the password that a page makes here holds one of these.
@@ -33,9 +33,14 @@ fn site() -> Site {
         code.innerHTML = [1, 2, 3, 4, 5, 6].map(n => `<input maxlength="1" aria-label="Digit ${n}">`).join('');
         code.oninput = ({ target }) => target.nextSibling ? target.nextSibling.focus()
           : fetch('/report?v=' + [...code.elements].map(box => box.value).join(''));</script>"#;
-    let fickle = r#"<label>Word <input oninput="value.length == 3 && (frames[0].focus(), frames[0].postMessage('', '*'))">
+    let steals_focus = r#"<label>Word <input oninput="value.length == 3 && (frames[0].focus(), frames[0].postMessage('', '*'))">
         </label><iframe src="{{OTHER}}/frame.html"></iframe>"#;
-    Site::with(&[("login.html", LOGIN), ("frame.html", frame), ("code.html", boxes), ("fickle.html", fickle)])
+    Site::with(&[
+        ("login.html", LOGIN),
+        ("frame.html", frame),
+        ("code.html", boxes),
+        ("steals_focus.html", steals_focus),
+    ])
 }
 
 fn typing(turn: &Turn, label: &str, text: &str) -> Reply {
@@ -59,7 +64,7 @@ fn is_red([red, green, _]: [u8; 3]) -> bool {
 }
 
 #[test]
-fn a_secret_reaches_its_site_and_nothing_else() {
+fn a_secret_reaches_only_its_site() {
     let (site, model) = (site(), Model::new());
     let app = App::auto(&model, &site.url("login.html")).args(["--secret", "PW@127.0.0.1", "--allow-private"]);
     let app = app.env("PW", PASSWORD).env("WEBAGENT_LOG", "trace");
@@ -96,7 +101,7 @@ fn a_secret_reaches_its_site_and_nothing_else() {
     has(innocent.page(), "Loud MW");
     assert!(red_pixels(&model.step(call("look", json!({})))) > 100);
 
-    let page = model.step(call("navigate", json!({"url": site.url("fickle.html")})));
+    let page = model.step(call("navigate", json!({"url": site.url("steals_focus.html")})));
     has(&model.step(typing(&page, "Word", "{{PW}}")).outcomes()[0], "the focus left the field");
     model.reply(done("In."));
     leaves_no_trace(&app, &model, &running.finish().exits(0), &TRACES);
@@ -104,7 +109,7 @@ fn a_secret_reaches_its_site_and_nothing_else() {
 }
 
 #[test]
-fn a_command_gives_the_key_for_a_code_and_no_child_inherits_a_variable() {
+fn a_one_time_code_from_a_command_leaks_no_secret() {
     let (site, model) = (site(), Model::new());
     let app = App::auto(&model, &site.url("code.html")).env("PW", PASSWORD);
     // With so long a period, the code is the first in the table of RFC 4226.
@@ -128,7 +133,7 @@ fn a_command_gives_the_key_for_a_code_and_no_child_inherits_a_variable() {
 }
 
 #[test]
-fn what_the_person_types_into_a_password_field_is_a_secret() {
+fn what_the_user_types_into_a_password_field_is_a_secret() {
     let (site, model) = (site(), Model::new());
     let app = App::supervised(&model, &site.url("login.html"));
     let mut running = app.spawn();
@@ -152,7 +157,7 @@ fn what_the_person_types_into_a_password_field_is_a_secret() {
 }
 
 #[test]
-fn a_screenshot_hides_a_secret_in_a_field_a_frame_and_a_scrolled_page() {
+fn a_screenshot_hides_a_secret_wherever_it_is_drawn() {
     let red = "<style>* { color: red; font: 40px monospace }</style>";
     let page = r#"<p style="height:3000px"></p><p id="here">hun<b>ter22</b></p><input value="hunter22">
         <textarea>hunter22</textarea><iframe src="inner.html"></iframe><iframe src="{{OTHER}}/inner.html"></iframe>
@@ -167,7 +172,7 @@ fn a_screenshot_hides_a_secret_in_a_field_a_frame_and_a_scrolled_page() {
 }
 
 #[test]
-fn the_app_shows_a_secret_in_neither_text_nor_preview_and_keeps_none_in_its_history() {
+fn no_part_of_the_app_shows_a_secret() {
     let (site, model) =
         (Site::with(&[("page.html", "<p style='color:red;font:bold 300px sans-serif'>hunter22")]), Model::new());
     for (value, shown) in [("hunter22", false), ("another", true)] {
@@ -198,7 +203,7 @@ fn colours(written: &str) -> Vec<[u8; 3]> {
 }
 
 #[test]
-fn a_held_request_shows_only_a_secret_s_name() {
+fn a_held_request_shows_only_the_name_of_a_secret() {
     let page =
         r#"<form method="post" action="/report?v=sent"><input name="pin" aria-label="Pass" type="password"></form>"#;
     let (site, model) = (Site::with(&[("page.html", page)]), Model::new());
@@ -217,30 +222,23 @@ fn a_held_request_shows_only_a_secret_s_name() {
 }
 
 #[test]
-fn an_mcp_caller_is_told_a_secret_s_name_and_never_its_value() {
+fn an_mcp_caller_is_told_only_the_name_of_a_secret() {
     let site = site();
     let app = App::new(["mcp", "--mode", "auto", "--url", &site.url("login.html"), "--secret", "PW@127.0.0.1"]);
-    let mut server = app.env("PW", PASSWORD).spawn();
-    let mut ask = |id: u32, method: &str, params| {
-        server.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
-        server.line()
-    };
-    let client = json!({"name": "test", "version": "0"});
-    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
-    has(ask(1, "initialize", hello), "Type {{PW}}");
-    let mut tool = |id, name: &str, arguments| ask(id, "tools/call", json!({"name": name, "arguments": arguments}));
-    let page = tool(2, "wait", json!({"seconds": 0}));
-    tool(3, "type", json!({"id": tag(&page, "Pass"), "text": "{{PW}}"}));
-    let echoed = tool(4, "click", json!({"id": tag(&page, "Enter")}));
+    let mut client = McpClient::start(&app.env("PW", PASSWORD));
+    has(&client.instructions, "Type {{PW}}");
+    let page = client.page();
+    client.tool("type", json!({"id": tag(&page, "Pass"), "text": "{{PW}}"})).unwrap();
+    let click = json!({"name": "click", "arguments": {"id": tag(&page, "Enter")}});
+    let echoed = client.ask("tools/call", click).to_string();
     has(&echoed, "Loud {{PW}}");
     TRACES.iter().for_each(|trace| lacks(echoed.to_lowercase(), trace));
     assert_eq!(site.await_reports(1), [PASSWORD]);
-    server.close_stdin();
-    server.finish().exits(0);
+    client.hang_up();
 }
 
 #[test]
-fn mistakes_in_a_secret_s_settings_are_named_without_its_value() {
+fn mistakes_in_the_settings_of_a_secret_are_named_without_its_value() {
     for (flag, settings, cause) in [
         ("hunter2", "", "takes NAME@SITE"),
         ("UNSET@shop.example", "", "the variable UNSET, which is not set"),

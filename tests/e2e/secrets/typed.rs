@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::leaves_no_trace;
-use crate::support::{App, Model, Pty, Reply, Site, Turn, call, done, has, lacks, tag};
+use crate::support::{App, McpClient, Model, Pty, Reply, Site, Turn, call, done, has, lacks, tag};
 
 const PASSWORD: &str = "plover-9-curlew";
 const TASK: &str = "Sign in with plover-9-curlew.";
@@ -39,7 +39,7 @@ fn stores_no(app: &App, trace: &str) {
 }
 
 #[test]
-fn a_password_in_the_task_signs_in_and_is_then_stored_nowhere() {
+fn a_password_in_the_task_is_stored_nowhere_once_it_is_typed() {
     let (site, model) = (site(), Model::new());
     let app = running(&model, &site, TASK, "auto").env("WEBAGENT_LOG", "trace");
     let run = app.spawn();
@@ -80,7 +80,7 @@ fn a_rejected_password_is_removed_too() {
 }
 
 #[test]
-fn a_card_and_a_code_are_secrets_and_the_same_digits_elsewhere_are_kept() {
+fn card_details_are_masked_only_where_they_are_secret() {
     let (site, model) = (site(), Model::new());
     let app = running(&model, &site, "Pay with 4111 1111 1111 1111 12/29 123 and then 739146.", "auto");
     let _run = app.spawn();
@@ -138,21 +138,14 @@ fn a_replay_takes_the_password_that_was_not_stored_from_a_secret() {
 fn what_an_mcp_caller_types_into_a_password_field_is_not_stored() {
     let site = site();
     let app = App::new(["mcp", "--mode", "auto", "--url", &site.url("login.html")]);
-    let mut server = app.spawn();
-    let mut ask = |id: u32, method: &str, params| {
-        server.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
-        server.line()
-    };
-    let client = json!({"name": "test", "version": "0"});
-    ask(1, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
-    let page = ask(2, "tools/call", json!({"name": "wait", "arguments": {"seconds": 0}}));
-    let arguments = json!({"id": tag(&page, "Pass"), "text": PASSWORD});
-    has(ask(3, "tools/call", json!({"name": "type", "arguments": arguments})), "Echo {{TYPED-1}}");
+    let mut client = McpClient::start(&app);
+    let field = tag(&client.page(), "Pass");
+    has(client.tool("type", json!({"id": field, "text": PASSWORD})).unwrap(), "Echo {{TYPED-1}}");
     stores_no(&app, "plover");
 }
 
 #[test]
-fn a_secret_that_is_asked_for_reaches_its_site_and_never_the_model() {
+fn a_secret_that_is_asked_for_reaches_only_its_site() {
     let (site, model) = (site(), Model::new());
     let app = running(&model, &site, "Sign in.", "auto").args(["--allow-private"]);
     let mut run = app.spawn();
@@ -194,7 +187,7 @@ fn neither_the_app_nor_a_plain_run_shows_a_secret_as_it_is_entered() {
 }
 
 #[test]
-fn a_password_written_in_the_app_leaves_its_chat_and_its_history() {
+fn a_password_written_in_the_app_is_removed_once_it_is_typed() {
     let (site, model) = (site(), Model::new());
     let app = App::new(["--mode", "auto", "--url", &site.url("login.html")]).model(&model);
     let pty = Pty::start(&app, 160, 30);
@@ -206,7 +199,7 @@ fn a_password_written_in_the_app_leaves_its_chat_and_its_history() {
 }
 
 #[test]
-fn a_pruned_run_s_words_leave_the_history_and_the_log() {
+fn pruning_a_run_removes_its_words_from_the_shared_files() {
     let (site, model) = (site(), Model::replying([]));
     let app = running(&model, &site, "Find the plover.", "auto").env("WEBAGENT_LOG", "trace");
     app.run().exits(0);

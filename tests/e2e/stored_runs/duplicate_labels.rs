@@ -1,4 +1,4 @@
-//! A stored step among elements with the same label: it reaches the one that was meant, or none.
+//! A stored step among twins, which are elements with the same label: it reaches the one that was meant, or none.
 
 use std::fs;
 
@@ -65,7 +65,7 @@ fn tells_apart(template: &str) {
     stops(&app, &spread(template, &["Keys"]), "there is no");
 }
 
-/// A recipe as the last release wrote them, of one click on "Edit" with these keys.
+/// A recipe in the older format, of one click on "Edit" with these keys.
 fn old_recipe(keys: &str) -> App {
     let app = App::new([]);
     let recipe = format!("version = 1\n[[step]]\ndo = \"click\"\nrole = \"button\"\nlabel = \"Edit\"\n{keys}\n");

@@ -1,15 +1,15 @@
 //! `export`. The Playwright script is run by `tests/suites/playwright`.
 
-use std::fs;
+use std::{fs, sync::LazyLock};
 
 use serde_json::{Value, json};
 
-use crate::support::{App, Model, Site, call, done, has, lacks};
+use crate::support::{App, Finished, Model, SavedHome, Site, Turn, call, done, has, lacks};
 
 const MARKUP: &str = "</pre></title><img src=/report?v=leak><script>document.title='Run'</script>";
 
-#[test]
-fn the_html_page_shows_its_screenshots_in_a_browser_and_keeps_page_text_as_text() {
+/// A run on a green page, with markup in its task, page, reason and answer.
+static MARKUP_RUN: LazyLock<SavedHome> = LazyLock::new(|| {
     let escaped = MARKUP.replace('<', "&lt;");
     let site = Site::with(&[("index.html", &format!("<body style='background:#0c0'><button>{escaped}</button>"))]);
     let model = Model::new();
@@ -20,26 +20,58 @@ fn the_html_page_shows_its_screenshots_in_a_browser_and_keeps_page_text_as_text(
     model.step(call("click", json!({"id": 1, "why": MARKUP})));
     model.reply(done(MARKUP));
     running.finish().exits(0);
-    app.instead(["export", "last", "-o", "run.html"]).run().exits(0);
+    SavedHome::of(&app)
+});
 
+/// The HTML export of that run, and what a browser made of it.
+struct Rendered {
+    html: String,
+    text: String,
+    green_pixels: usize,
+    requests: Vec<String>,
+}
+
+static RENDERED: LazyLock<Rendered> = LazyLock::new(|| {
+    let app = MARKUP_RUN.app(["export", "last", "-o", "run.html"]);
+    app.run().exits(0);
     let served = Site::serve(app.folder());
-    let shown = app.instead(["read", &served.url("run.html"), "--screenshot", "shown.png"]).run().exits(0).stdout;
-    has(&shown, &format!("Tab 1 of 1: {MARKUP}\n"));
-    has(&shown, &format!("✓ click ($1) \"{MARKUP}\""));
+    let text = app.instead(["read", &served.url("run.html"), "--screenshot", "shown.png"]).run().exits(0).stdout;
     let picture = image::open(app.folder().join("shown.png")).unwrap().into_rgb8();
-    let green = picture.pixels().filter(|pixel| pixel[0] < 40 && pixel[1] > 180 && pixel[2] < 40).count();
-    assert!(green > 100_000, "only {green} pixels are the page's green");
-    assert!(served.requests().iter().all(|path| path.ends_with("run.html") || path.ends_with("favicon.ico")));
+    let green_pixels = picture.pixels().filter(|pixel| pixel[0] < 40 && pixel[1] > 180 && pixel[2] < 40).count();
     let html = fs::read_to_string(app.folder().join("run.html")).unwrap();
-    assert!(!html.contains("<script") && !html.contains("<img src=/"));
+    Rendered { html, text, green_pixels, requests: served.requests() }
+});
 
-    // A run that has lost its blobs still exports.
-    let run = fs::read_dir(app.home().join("runs")).unwrap().next().unwrap().unwrap().path();
-    fs::remove_dir_all(run.join("blobs")).unwrap();
-    has(app.instead(["export", "last", "--format", "HTML"]).run().exits(0).stdout, "The screenshot is missing.");
-    has(app.instead(["export", "last", "--format", "sft"]).run().exits(0).stderr, "2 steps were left out");
-    has(app.instead(["export", "last", "-o", "run.jsonl"]).run().exits(2).stderr, "Add --format.");
-    has(app.instead(["export", "last", "-o", "no/run.md"]).run().exits(2).stderr, "there is no folder");
+#[test]
+fn the_html_page_keeps_markup_as_text() {
+    has(&RENDERED.text, &format!("Tab 1 of 1: {MARKUP}\n"));
+    has(&RENDERED.text, &format!("✓ click ($1) \"{MARKUP}\""));
+    assert!(!RENDERED.html.contains("<script") && !RENDERED.html.contains("<img src=/"));
+}
+
+#[test]
+fn the_html_page_shows_its_screenshots() {
+    assert!(RENDERED.green_pixels > 100_000, "only {} pixels are the page's green", RENDERED.green_pixels);
+}
+
+#[test]
+fn the_html_page_loads_nothing_else() {
+    assert!(RENDERED.requests.iter().all(|path| path.ends_with("run.html") || path.ends_with("favicon.ico")));
+}
+
+#[test]
+fn a_run_that_has_lost_its_blobs_still_exports() {
+    let app = MARKUP_RUN.app(["export", "last"]);
+    fs::remove_dir_all(app.only_run().join("blobs")).unwrap();
+    has(app.clone().args(["--format", "HTML"]).run().exits(0).stdout, "The screenshot is missing.");
+    has(app.args(["--format", "sft"]).run().exits(0).stderr, "2 steps were left out");
+}
+
+#[test]
+fn an_unusable_output_path_is_explained() {
+    for (path, advice) in [("run.jsonl", "Add --format."), ("no/run.md", "there is no folder")] {
+        has(MARKUP_RUN.app(["export", "last", "-o", path]).run().exits(2).stderr, advice);
+    }
 }
 
 fn calls(message: &Value) -> Vec<String> {
@@ -49,8 +81,8 @@ fn calls(message: &Value) -> Vec<String> {
     message["tool_calls"].as_array().unwrap().iter().map(call).collect()
 }
 
-#[test]
-fn an_edit_is_a_pair_and_a_rejected_action_is_never_taught() {
+/// A run in which three clicks on Delete are rejected, edited and rejected. The request is that of the edited step.
+static CORRECTED_RUN: LazyLock<(SavedHome, Turn)> = LazyLock::new(|| {
     let site = Site::form();
     let model = Model::scripted(|turn| match turn.index {
         0 => turn.click("Delete"),
@@ -68,28 +100,57 @@ fn an_edit_is_a_pair_and_a_rejected_action_is_never_taught() {
         }
     }
     running.finish().exits(0);
-    let export = |format| app.instead(["export", "last", "--format", format]).run().exits(0);
-    let (typing, save, delete) = (r#"type {"id":1,"text":"Ada"}"#, r#"click {"id":2}"#, r#"click {"id":3}"#);
+    (SavedHome::of(&app), model.turns().remove(1))
+});
 
-    let examples = export("sft").lines();
-    let messages = || examples.iter().flat_map(|example| example["messages"].as_array().unwrap());
-    let taught = messages().filter(|message| message["role"] == "assistant" && message["weight"] != 0);
+const TYPE: &str = r#"type {"id":1,"text":"Ada"}"#;
+const SAVE: &str = r#"click {"id":2}"#;
+const DELETE: &str = r#"click {"id":3}"#;
+
+fn export_corrected(format: &str) -> Finished {
+    CORRECTED_RUN.0.app(["export", "last", "--format", format]).run().exits(0)
+}
+
+#[test]
+fn only_approved_actions_are_taught() {
+    let examples = export_corrected("sft").lines();
+    let messages = examples.iter().flat_map(|example| example["messages"].as_array().unwrap());
+    let taught = messages.filter(|message| message["role"] == "assistant" && message["weight"] != 0);
     let finish = r#"done {"answer":"Saved.","success":true}"#;
-    assert_eq!(taught.map(calls).collect::<Vec<_>>(), [vec![typing, save], vec![r#"hover {"id":2}"#], vec![finish]]);
-    let (first, asked) = (examples[0]["messages"].as_array().unwrap(), &model.turns()[1]);
-    assert_eq!((&first[0], &first[first.len() - 2]), (&asked.messages()[0], asked.messages().last().unwrap()));
-    assert_eq!(examples[0]["tools"], asked.request["tools"]);
+    assert_eq!(taught.map(calls).collect::<Vec<_>>(), [vec![TYPE, SAVE], vec![r#"hover {"id":2}"#], vec![finish]]);
+}
 
-    let [pair] = &export("dpo").lines()[..] else { panic!("one edit is one pair") };
-    assert_eq!(
-        [calls(&pair["preferred_output"][0]), calls(&pair["non_preferred_output"][0])],
-        [[typing, save], [typing, delete]]
-    );
+#[test]
+fn an_example_holds_the_request_that_the_model_got() {
+    let (_, asked) = &*CORRECTED_RUN;
+    let example = export_corrected("sft").lines().remove(0);
+    let messages = example["messages"].as_array().unwrap();
+    assert_eq!((&messages[0], &messages[messages.len() - 2]), (&asked.messages()[0], asked.messages().last().unwrap()));
+    assert_eq!(example["tools"], asked.request["tools"]);
+}
+
+#[test]
+fn an_edit_is_a_preference_pair() {
+    let (_, asked) = &*CORRECTED_RUN;
+    let [pair] = &export_corrected("dpo").lines()[..] else { panic!("one edit is one pair") };
+    assert_eq!(calls(&pair["preferred_output"][0]), [TYPE, SAVE]);
+    assert_eq!(calls(&pair["non_preferred_output"][0]), [TYPE, DELETE]);
     assert_eq!(pair["input"]["messages"].as_array().unwrap().last(), asked.messages().last());
+}
 
-    let markdown = export("markdown").stdout;
+#[test]
+fn markdown_shows_each_decision() {
+    let markdown = export_corrected("markdown").stdout;
     has(&markdown, "- ✗ `click [$3] \"Delete\"`\n  - Decision: `rejected by you`\n");
     has(&markdown, "  - Ran: `click [$2] \"Save\"`\n");
-    has(&markdown, "## Result: done\n\n```text\nSaved.\n```\n");
-    lacks(export("recipe").stdout, "label = \"Delete\"");
+}
+
+#[test]
+fn markdown_shows_the_result() {
+    has(export_corrected("markdown").stdout, "## Result: done\n\n```text\nSaved.\n```\n");
+}
+
+#[test]
+fn a_recipe_leaves_out_rejected_actions() {
+    lacks(export_corrected("recipe").stdout, "label = \"Delete\"");
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::{App, Model, Reply, Site, call, done, has};
 
 #[test]
-fn the_validator_hears_a_correction_after_a_resume_and_a_fork() {
+fn the_validator_gets_a_correction_in_every_continued_run() {
     let site = Site::form();
     let model = Model::scripted(|turn| match turn.request.get("tools") {
         Some(_) => call("note", json!({"text": turn.index})),

@@ -26,8 +26,7 @@ fn reopened(app: &App) -> Value {
 
 /// Changes each event of the only stored run.
 fn edit_journal(app: &App, edit: impl Fn(&mut Value)) {
-    let run = fs::read_dir(app.home().join("runs")).unwrap().next().unwrap().unwrap();
-    let path = run.path().join("journal.jsonl");
+    let path = app.only_run().join("journal.jsonl");
     let text = fs::read_to_string(&path).unwrap();
     let lines = text.lines().map(|line| {
         let mut event = serde_json::from_str(line).unwrap();
@@ -45,7 +44,7 @@ fn private_run(site: &Site, private: &Model, hosted: &Model) -> App {
 }
 
 #[test]
-fn a_resumed_or_forked_run_keeps_its_model_and_gains_no_other() {
+fn a_resumed_or_forked_run_uses_only_its_own_model() {
     let (site, private, hosted) = (site(), finishing(), finishing());
     let app = private_run(&site, &private, &hosted).env("WEBAGENT_VALIDATOR_MODEL", "gpt-5.5");
     let app = app.env("WEBAGENT_FALLBACK_MODEL", "gpt-5.5");
@@ -75,7 +74,7 @@ fn a_journal_that_names_only_its_model_keeps_that() {
 }
 
 #[test]
-fn a_model_and_a_mode_that_were_changed_during_the_run_are_kept() {
+fn settings_that_were_changed_during_the_run_are_kept() {
     let (site, private, hosted) = (site(), finishing(), Model::new());
     let app = App::auto(&hosted, &site.url("index.html")).env("VLLM_BASE_URL", private.base_url());
     let mut running = app.spawn();
@@ -112,7 +111,7 @@ fn a_model_whose_name_now_leads_elsewhere_is_refused() {
 }
 
 #[test]
-fn a_fork_from_the_debugger_keeps_the_model_and_the_secret() {
+fn a_fork_from_the_debugger_inherits_the_settings() {
     let (site, private, hosted) = (site(), finishing(), finishing());
     let app = App::auto(&hosted, &site.url("index.html")).env("VLLM_BASE_URL", private.base_url()).env("KEY", SECRET);
     app.clone().args(["--model", "vllm/own", "--secret", "KEY@127.0.0.1"]).run().exits(0);
@@ -147,7 +146,7 @@ fn a_run_whose_secret_has_no_value_now_does_not_go_on() {
 }
 
 #[test]
-fn the_stricter_of_the_stored_and_the_default_settings_holds() {
+fn a_stored_setting_holds_unless_the_current_one_is_stricter() {
     let (site, model) = (site(), finishing());
     let app = App::auto(&model, &site.url("index.html"));
     let flags = ["--max-steps=7", "--max-cost=5", "--max-run-cost=3", "--allow-private", "--block-site=ads.example"];

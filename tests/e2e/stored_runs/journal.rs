@@ -1,10 +1,15 @@
 //! The journal of a real run holds all that happened, exactly and once.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
 use serde_json::{Value, json};
 
-use crate::support::{App, Model, Site, call, done, eventually, has};
+use crate::support::{App, Finished, Model, SavedHome, Site, Turn, call, done, eventually, has};
 
 fn blob(run: &Path, id: &Value) -> Vec<u8> {
     fs::read(run.join("blobs").join(id.as_str().unwrap())).unwrap()
@@ -14,49 +19,93 @@ fn json_blob(run: &Path, id: &Value) -> Value {
     serde_json::from_slice(&blob(run, id)).unwrap()
 }
 
-#[test]
-fn it_gives_back_the_exact_requests_and_the_live_events() {
+/// A run of four steps, as it was printed, as the model saw it, and as it was stored.
+struct Recorded {
+    live: Finished,
+    turns: Vec<Turn>,
+    home: SavedHome,
+    /// Files and folders of the run that others than the owner can use.
+    exposed: Vec<PathBuf>,
+}
+
+static RECORDED: LazyLock<Recorded> = LazyLock::new(|| {
     let (site, model) = (Site::form(), Model::new());
     let app = App::auto(&model, &site.url("form.html"));
     let mut running = app.spawn();
     let page = model.turn();
-    let picture = running.event("screenshot_taken");
+    running.event("screenshot_taken");
     model.step(call("look", json!({})));
     model.step(call("note", json!({"text": "A form"})));
     model.step(page.click("Onward"));
     model.reply(done("Nine."));
     let live = running.finish().exits(0);
-    let run = app.home().join("runs").join(live.result()["run"].as_str().unwrap());
+    let mut exposed = app.stored_paths();
+    exposed
+        .retain(|path| path.starts_with(app.only_run()) && path.metadata().unwrap().permissions().mode() & 0o077 != 0);
+    Recorded { live, turns: model.turns(), home: SavedHome::of(&app), exposed }
+});
 
-    let (mut stored, mut messages, mut requests) = (app.journal(), Vec::new(), Vec::new());
-    for event in &mut stored {
-        if event["type"] == "observed" {
-            event["page"] = json_blob(&run, &event["page"]);
-        } else if event["type"] == "model_requested" {
-            let (record, added) = (&event["request"], event["request"]["added"].as_array().unwrap());
-            assert!(added.len() <= 3, "a step stores only its reply, its outcome and the page");
-            messages.truncate(record["kept"].as_u64().unwrap() as usize);
-            messages.extend(added.iter().map(|id| json_blob(&run, id)));
-            let mut request = json_blob(&run, &record["head"]);
-            request["messages"] = messages.clone().into();
-            requests.push(request.to_string());
-        }
+fn stored_requests(app: &App) -> impl Iterator<Item = Value> {
+    app.journal()
+        .into_iter()
+        .filter(|event| event["type"] == "model_requested")
+        .map(|mut event| event["request"].take())
+}
+
+#[test]
+fn it_gives_back_the_exact_requests() {
+    let app = RECORDED.home.app([]);
+    let run = app.only_run();
+    let mut messages = Vec::new();
+    let rebuild = |record: Value| {
+        messages.truncate(record["kept"].as_u64().unwrap() as usize);
+        messages.extend(record["added"].as_array().unwrap().iter().map(|id| json_blob(&run, id)));
+        let mut request = json_blob(&run, &record["head"]);
+        request["messages"] = messages.clone().into();
+        request.to_string()
+    };
+    assert_eq!(
+        Vec::from_iter(stored_requests(&app).map(rebuild)),
+        Vec::from_iter(RECORDED.turns.iter().map(Turn::whole))
+    );
+}
+
+#[test]
+fn a_step_stores_only_its_new_messages() {
+    // Its reply, its outcome and the page.
+    assert!(stored_requests(&RECORDED.home.app([])).all(|record| record["added"].as_array().unwrap().len() <= 3));
+}
+
+#[test]
+fn it_gives_back_the_live_events() {
+    let app = RECORDED.home.app([]);
+    let mut stored = app.journal();
+    for event in stored.iter_mut().filter(|event| event["type"] == "observed") {
+        event["page"] = json_blob(&app.only_run(), &event["page"]);
     }
-    assert_eq!(requests, model.turns().iter().map(|turn| turn.whole()).collect::<Vec<_>>());
-
-    let mut lasting = live.lines();
-    lasting.retain(|event| !matches!(event["type"].as_str(), Some("phase_changed" | "text_streamed" | "result")));
-    for event in lasting.iter_mut().filter(|event| event["type"] == "observed") {
+    let mut live = RECORDED.live.lines();
+    live.retain(|event| !matches!(event["type"].as_str(), Some("phase_changed" | "text_streamed" | "result")));
+    for event in live.iter_mut().filter(|event| event["type"] == "observed") {
         event.as_object_mut().unwrap().remove("text");
     }
-    assert_eq!(stored, lasting);
-    assert_eq!(live.events("observed").len(), 2, "a page that has not changed is not recorded again");
+    assert_eq!(stored, live);
+}
 
-    assert_eq!(image::load_from_memory(&blob(&run, &picture["image"])).unwrap().width(), 1280);
-    let files = fs::read_dir(run.join("blobs")).unwrap().map(|entry| entry.unwrap().path());
-    for path in files.chain([run.join("journal.jsonl"), run.clone()]) {
-        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
-    }
+#[test]
+fn an_unchanged_page_is_not_recorded_again() {
+    assert_eq!(RECORDED.live.events("observed").len(), 2);
+}
+
+#[test]
+fn screenshots_are_stored_at_full_size() {
+    let app = RECORDED.home.app([]);
+    let picture = blob(&app.only_run(), &RECORDED.live.events("screenshot_taken")[0]["image"]);
+    assert_eq!(image::load_from_memory(&picture).unwrap().width(), 1280);
+}
+
+#[test]
+fn only_the_owner_can_read_a_run() {
+    assert!(RECORDED.exposed.is_empty(), "{:?}", RECORDED.exposed);
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn name(app: &App) -> String {
 }
 
 #[test]
-fn a_replay_costs_nothing_survives_a_redesign_and_never_guesses() {
+fn a_replay_acts_with_no_model_only_on_the_recorded_elements() {
     const REMOVED: &str = "removed Ben left Large true";
     let site = members(&["Ana", "Ben", "Cy"]);
     let (app, model) = record(&site, "left", &[]);
@@ -98,7 +98,7 @@ fn a_replay_costs_nothing_survives_a_redesign_and_never_guesses() {
 }
 
 #[test]
-fn a_replay_passes_the_gate_and_keeps_the_runs_sites() {
+fn a_replay_passes_the_gate_under_the_runs_sites() {
     let site = Site::form();
     let elsewhere = site.other("next.html");
     let model = Model::scripted(move |turn| match turn.index {
@@ -126,7 +126,7 @@ fn a_replay_passes_the_gate_and_keeps_the_runs_sites() {
 }
 
 #[test]
-fn a_recipe_has_parameters_and_only_the_name_of_a_secret() {
+fn a_recipe_takes_its_values_when_it_is_replayed() {
     let site = members(&["Ana", "Ben"]);
     let (app, _model) = record(&site, "{{WORD}}", &["--secret", "WORD@127.0.0.1"]);
     app.instead(["export", "last", "--output", "remove.toml", "--param", "who=Ben"]).run().exits(0);

@@ -74,7 +74,7 @@ fn a_run_that_was_killed_in_a_submit_goes_on_without_repeating_it() {
 }
 
 #[test]
-fn a_finished_run_needs_a_message_and_does_not_reopen_an_address_that_submits() {
+fn a_follow_up_to_a_finished_run_does_not_repeat_its_submit() {
     let (site, first) = (shop(), ordering("Redeem"));
     let app = App::auto(&first, &site.url("index.html"));
     app.run().exits(0);
@@ -102,7 +102,7 @@ fn the_app_resumes_a_run_that_stopped_at_a_limit() {
 }
 
 #[test]
-fn a_fork_walks_to_its_step_pays_only_its_own_way_and_outlives_its_parent() {
+fn a_fork_is_an_independent_run_from_its_step() {
     let (site, first) = (shop(), ordering("Hold one"));
     let app = App::auto(&first, &site.url("index.html"));
     let parent = app.run().exits(0).result()["run"].clone();
@@ -135,7 +135,7 @@ fn a_fork_walks_to_its_step_pays_only_its_own_way_and_outlives_its_parent() {
 }
 
 #[test]
-fn a_fork_sends_nothing_again_unless_the_person_says_so() {
+fn a_fork_sends_nothing_again_unless_the_user_says_so() {
     // One is a submit by its looks, and the other only by its request.
     for (button, report) in [("Finish", "ordered"), ("Hold one", "reserved")] {
         let (site, first) = (shop(), ordering(button));

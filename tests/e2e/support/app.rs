@@ -191,6 +191,23 @@ impl App {
     }
 }
 
+/// The files of an app's `WEBAGENT_HOME`, in memory. A `static` is never dropped, so tests that share a run keep
+/// this in theirs, and not the app with its temporary folder.
+pub struct SavedHome(Vec<(String, Vec<u8>)>);
+
+impl SavedHome {
+    pub fn of(app: &App) -> Self {
+        let home = app.home();
+        let file = |path: PathBuf| Some((path.strip_prefix(&home).ok()?.to_str()?.into(), fs::read(path).ok()?));
+        Self(app.stored_paths().into_iter().filter_map(file).collect())
+    }
+
+    /// A new app that has a copy of these files.
+    pub fn app<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> App {
+        self.0.iter().fold(App::new(args), |app, (name, content)| app.with_file(name, content))
+    }
+}
+
 /// A process that is killed if the test ends first.
 pub struct Running {
     child: Child,

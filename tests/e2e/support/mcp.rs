@@ -28,6 +28,11 @@ impl McpClient {
 
     pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(method, params);
+        self.answer()
+    }
+
+    /// Waits for the answer to the last request.
+    pub fn answer(&mut self) -> Value {
         loop {
             let answer: Value = serde_json::from_str(&self.server.line()).unwrap();
             if answer["id"] == self.last_id {

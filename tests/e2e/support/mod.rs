@@ -12,7 +12,7 @@ mod strict;
 
 use std::time::{Duration, Instant};
 
-pub use app::{App, Finished, LOOPBACK_ONLY, Running};
+pub use app::{App, Finished, LOOPBACK_ONLY, Running, SavedHome};
 pub use browser::{Display, UserBrowser};
 pub use mcp::McpClient;
 pub use model::{Model, Reply, Turn, call, clicking, done, tag, typing};

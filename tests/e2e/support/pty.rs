@@ -1,4 +1,4 @@
-//! The app in a pseudo-terminal, with an emulator that shows what a person would see.
+//! The app in a pseudo-terminal, with an emulator that shows what the user would see.
 
 use std::{
     fs::File,
@@ -14,7 +14,7 @@ use super::{App, TIMEOUT, eventually};
 
 pub struct Pty {
     child: Box<dyn Child + Send + Sync>,
-    /// The only lasting handle on the terminal's end, so that dropping it hangs up.
+    /// The only strong handle on the terminal's end, so that dropping it hangs up.
     master: Option<Arc<File>>,
     output: Arc<(Mutex<Output>, Condvar)>,
     _app: App,
@@ -149,7 +149,7 @@ impl Drop for Pty {
     }
 }
 
-/// Lets go of the terminal between reads, so that a hang-up can take effect.
+/// Releases the terminal between reads, so that a hang-up can take effect.
 fn copy(master: &Weak<File>, (output, changed): &(Mutex<Output>, Condvar)) {
     let mut bytes = [0; 1 << 14];
     while let Some(master) = master.upgrade() {
