@@ -8,6 +8,7 @@ const LAYERS: &[&[&str]] = &[
     &["api", "doctor"],
     &["ui"],
     &["debug", "eval"],
+    &["run"],
     &["agent", "demo", "export"],
     &["replay"],
     &["gate", "model"],
@@ -64,7 +65,7 @@ fn modules() -> impl Iterator<Item = (String, String, String)> {
 }
 
 #[test]
-fn grouped_and_inline_paths_are_both_found() {
+fn every_form_of_path_is_found() {
     assert_eq!(imported("use crate::{a::{x, y}, b};\nfn f() { crate::c::g(); }"), ["a", "b", "c"]);
 }
 
