@@ -55,11 +55,14 @@ impl Classifiers {
     }
 
     pub fn requests(&self) -> Vec<Value> {
-        self.server.requests().iter().map(|request| request.body.clone()).collect()
+        self.server.requests().iter().map(|request| request.body.clone()).filter(|body| !body.is_null()).collect()
     }
 }
 
 fn respond(shared: &mut Shared, request: &MockRequest) -> MockResponse {
+    if request.body.is_null() {
+        return MockResponse::text(405, "");
+    }
     if let Some(failure) = shared.failures.pop_front() {
         return failure;
     }

@@ -34,8 +34,6 @@ pub struct Turn {
 pub enum Reply {
     /// Names, each with its arguments as text.
     Calls(Vec<(String, String)>),
-    /// The same, cut off at the output limit.
-    Truncated(Vec<(String, String)>),
     Text(String),
     /// An HTTP status and its body.
     Status(u16, String),
@@ -72,7 +70,6 @@ impl Reply {
         };
         let (message, reason) = match self {
             Self::Calls(list) => (calls(list), "tool_calls"),
-            Self::Truncated(list) => (calls(list), "length"),
             Self::Text(text) => (json!({"role": "assistant", "content": text}), "stop"),
             Self::Status(status, body) => return MockResponse::text(status, &body),
         };
