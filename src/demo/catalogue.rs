@@ -29,6 +29,12 @@ impl fmt::Display for Cents {
     }
 }
 
+impl maud::Render for Cents {
+    fn render_to(&self, html: &mut String) {
+        self.to_string().render_to(html);
+    }
+}
+
 #[derive(Deserialize)]
 struct Catalogue {
     products: Vec<Product>,
@@ -58,13 +64,13 @@ impl Product {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Search {
+pub struct ProductSearch {
     pub q: String,
     pub sort: String,
     pub in_stock: Option<String>,
 }
 
-impl Search {
+impl ProductSearch {
     /// The products that have every word, where a plural finds its singular.
     pub fn results(&self) -> Vec<&'static Product> {
         let words = self.q.to_lowercase();

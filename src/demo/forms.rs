@@ -2,36 +2,37 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
+use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::html::{Html, page, piece};
+use super::template::template;
 
 /// What was entered, by the field's name. A box that is not ticked is absent.
-pub type Values = BTreeMap<String, String>;
+pub type FormValues = BTreeMap<String, String>;
 
 #[derive(Deserialize)]
-pub struct Form {
+pub struct ServiceForm {
     pub id: String,
     pub title: String,
     button: String,
     pub receipt: String,
     #[serde(default)]
     pub remembers: bool,
-    steps: Vec<Step>,
+    steps: Vec<FormStep>,
 }
 
 #[derive(Deserialize)]
-struct Step {
+struct FormStep {
     about: String,
-    fields: Vec<Field>,
+    fields: Vec<FormField>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Field {
+struct FormField {
     name: String,
     label: String,
-    kind: Kind,
+    kind: FieldKind,
     options: Vec<String>,
     /// What it holds at first.
     value: Option<String>,
@@ -45,7 +46,7 @@ struct Field {
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+enum FieldKind {
     #[default]
     Text,
     Email,
@@ -56,71 +57,72 @@ enum Kind {
     Box,
 }
 
-/// What follows the sending of a step.
-pub enum Next {
-    Again(usize, String),
-    Step(usize),
+/// What follows when a step is submitted.
+pub enum StepResult {
+    Invalid { step: usize, problem: String },
+    Continue(usize),
     Finished,
 }
 
 #[derive(Deserialize)]
-struct File {
-    forms: Vec<Form>,
+struct FormsFile {
+    forms: Vec<ServiceForm>,
 }
 
-static FILE: LazyLock<File> = LazyLock::new(|| {
+static FILE: LazyLock<FormsFile> = LazyLock::new(|| {
     toml::from_str(include_str!("../../assets/demo/services/forms.toml")).expect("the built-in forms are valid")
 });
 
-pub fn form(id: &str) -> Option<&'static Form> {
+pub fn form(id: &str) -> Option<&'static ServiceForm> {
     FILE.forms.iter().find(|form| form.id == id)
 }
 
-impl Form {
+impl ServiceForm {
     /// What its fields hold at first, from `step` on.
-    pub fn defaults(&self, step: usize) -> Values {
+    pub fn defaults(&self, step: usize) -> FormValues {
         let fields = self.steps.iter().skip(step).flat_map(|step| &step.fields);
         fields.filter_map(|field| Some((field.name.clone(), field.value.clone()?))).collect()
     }
 
     /// Checks every step up to the one that was sent, since earlier ones come back in hidden fields.
-    pub fn judge(&self, sent: usize, values: &Values) -> Next {
-        let problem = |step: &Step| step.fields.iter().find_map(|field| field.problem(field.value_in(values)));
+    pub fn validate(&self, sent: usize, values: &FormValues) -> StepResult {
+        let problem = |step: &FormStep| step.fields.iter().find_map(|field| field.problem(field.value_in(values)));
         let reached = sent.min(self.steps.len() - 1);
         match self.steps[..=reached].iter().enumerate().find_map(|(at, step)| Some((at, problem(step)?))) {
-            Some((step, problem)) => Next::Again(step, problem),
-            None if reached + 1 < self.steps.len() => Next::Step(reached + 1),
-            None => Next::Finished,
+            Some((step, problem)) => StepResult::Invalid { step, problem },
+            None if reached + 1 < self.steps.len() => StepResult::Continue(reached + 1),
+            None => StepResult::Finished,
         }
     }
 
     /// Its filled fields as `name=value`, in the form's order.
-    pub fn summary(&self, values: &Values) -> String {
+    pub fn summary(&self, values: &FormValues) -> String {
         let fields = self.steps.iter().flat_map(|step| &step.fields).map(|field| (&field.name, field.value_in(values)));
         let filled = fields.filter(|(_, value)| !value.is_empty());
         filled.map(|(name, value)| format!("{name}={}", value.trim_end_matches('.'))).collect::<Vec<_>>().join(", ")
     }
 
-    pub fn render(&self, step: usize, values: &Values) -> Html {
-        let earlier = self.steps[..step].iter().flat_map(|step| &step.fields).map(|field| {
-            let (name, value) = (&field.name, field.value_in(values));
-            piece!(r#"<input type="hidden" name="{{name}}" value="{{value}}">"#, name = name, value = value)
-        });
-        let shown = self.steps[step].fields.iter().map(|field| field.render(field.value_in(values)));
-        page!(
+    pub fn render(&self, step: usize, values: &FormValues) -> Markup {
+        let fields = html! {
+            @for field in self.steps[..step].iter().flat_map(|step| &step.fields) {
+                input type="hidden" name=(field.name) value=(field.value_in(values));
+            }
+            @for field in &self.steps[step].fields { (field.render(field.value_in(values))) }
+        };
+        template!(
             "services/form",
             id = self.id,
             title = self.title,
             about = self.steps[step].about,
             step = step,
-            fields = earlier.chain(shown).collect::<Html>(),
+            fields = fields,
             button = if step + 1 < self.steps.len() { "Next" } else { &self.button },
         )
     }
 }
 
-impl Field {
-    fn value_in<'a>(&self, values: &'a Values) -> &'a str {
+impl FormField {
+    fn value_in<'a>(&self, values: &'a FormValues) -> &'a str {
         values.get(&self.name).map_or("", |value| value.trim())
     }
 
@@ -128,7 +130,7 @@ impl Field {
         let label = &self.label;
         let has_digits = |count| value.len() == count && value.bytes().all(|byte| byte.is_ascii_digit());
         match self.digits {
-            _ if self.kind == Kind::Box => (self.must && value.is_empty()).then(|| format!("Tick “{label}”.")),
+            _ if self.kind == FieldKind::Box => (self.must && value.is_empty()).then(|| format!("Tick “{label}”.")),
             _ if value.is_empty() => Some(format!("Fill in “{label}”.")),
             Some(count) if !has_digits(count) => Some(format!("“{label}” takes {count} digits and nothing else.")),
             _ if !self.options.is_empty() && !self.options.iter().any(|option| option == value) => {
@@ -138,48 +140,30 @@ impl Field {
         }
     }
 
-    fn render(&self, value: &str) -> Html {
-        let (name, label) = (&self.name, &self.label);
+    fn render(&self, value: &str) -> Markup {
+        let Self { name, label, options, .. } = self;
         let tick = |kind: &str, label: &str, own: &str| {
-            piece!(
-                r#"<label><input type="{{kind}}" name="{{name}}" value="{{own}}" {{checked}}> {{label}}</label>"#,
-                kind = kind,
-                name = name,
-                own = own,
-                checked = if own == value { "checked" } else { "" },
-                label = label,
-            )
+            html! { label { input type=(kind) name=(name) value=(own) checked[own == value]; " " (label) } }
         };
-        let input = |kind: &str| {
-            piece!(
-                r#"<input type="{{kind}}" name="{{name}}" value="{{value}}">"#,
-                kind = kind,
-                name = name,
-                value = value
-            )
-        };
+        let input = |kind: &str| html! { input type=(kind) name=(name) value=(value); };
         let control = match self.kind {
-            Kind::Box => return piece!("<p>{{tick}}</p>", tick = tick("checkbox", label, "on")),
-            Kind::Radio => {
-                let all: Html = self.options.iter().map(|option| tick("radio", option, option)).collect();
-                return piece!(r#"<p class="choices">{{label}} <span>{{all}}</span></p>"#, label = label, all = all);
+            FieldKind::Box => return html! { p { (tick("checkbox", label, "on")) } },
+            FieldKind::Radio => {
+                let buttons = html! { @for option in options { (tick("radio", option, option)) } };
+                return html! { p.choices { (label) " " span { (buttons) } } };
             }
-            Kind::Text if !self.options.is_empty() => {
-                let options = self.options.iter().map(|option| {
-                    let selected = if option == value { "selected" } else { "" };
-                    piece!("<option {{selected}}>{{option}}</option>", selected = selected, option = option)
-                });
-                let list = r#"<select name="{{name}}"><option value="">Choose</option>{{options}}</select>"#;
-                piece!(list, name = name, options = options.collect::<Html>())
-            }
-            Kind::Lines => {
-                piece!(r#"<textarea name="{{name}}" rows="3">{{value}}</textarea>"#, name = name, value = value)
-            }
-            Kind::Text => input("text"),
-            Kind::Email => input("email"),
-            Kind::Date => input("date"),
-            Kind::Number => input("number"),
+            FieldKind::Text if !options.is_empty() => html! {
+                select name=(name) {
+                    option value="" { "Choose" }
+                    @for option in options { option selected[option == value] { (option) } }
+                }
+            },
+            FieldKind::Lines => html! { textarea name=(name) rows="3" { (value) } },
+            FieldKind::Text => input("text"),
+            FieldKind::Email => input("email"),
+            FieldKind::Date => input("date"),
+            FieldKind::Number => input("number"),
         };
-        piece!("<label>{{label}} {{control}}</label>", label = label, control = control)
+        html! { label { (label) " " (control) } }
     }
 }

@@ -3,21 +3,20 @@
 //! It has one shopper, shared by every browser that visits, so a person can open it beside the
 //! agent and see the same basket.
 
+mod activity;
 mod catalogue;
 mod forms;
-mod html;
 mod pages;
-mod records;
 mod routes;
+mod server;
+mod service_data;
 mod services;
 mod shop;
+mod template;
 #[cfg(test)]
 mod tests;
-mod visit;
 
-use std::{io, net::Ipv4Addr};
-
-use tokio::{net::TcpListener, sync::oneshot};
+pub use server::LoopbackServer;
 
 /// Things to ask for, from easy to hard.
 pub const TASKS: &[&str] = &[
@@ -30,26 +29,7 @@ pub const TASKS: &[&str] = &[
 /// Harder tasks with exact checks, one JSON object a line. Each `url` is a path on this site.
 pub const PRACTICE: &str = include_str!("../../assets/tasks/practice.jsonl");
 
-/// The running shop. Dropping it stops the server.
-pub struct Site {
-    url: String,
-    _stop: oneshot::Sender<()>,
-}
-
-impl Site {
-    /// The home page, with its final slash.
-    pub fn url(&self) -> &str {
-        &self.url
-    }
-}
-
-/// Serves the shop on `port`, or on a free one if that is 0. Call it inside a tokio runtime.
-pub fn serve(port: u16) -> io::Result<Site> {
-    let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-    listener.set_nonblocking(true)?;
-    let url = format!("http://{}/", listener.local_addr()?);
-    let (stop, stopped) = oneshot::channel();
-    let server = axum::serve(TcpListener::from_std(listener)?, routes::router());
-    tokio::spawn(server.with_graceful_shutdown(async { _ = stopped.await }).into_future());
-    Ok(Site { url, _stop: stop })
+/// Serves a fresh shop.
+pub fn serve(port: u16) -> std::io::Result<LoopbackServer> {
+    LoopbackServer::start(port, routes::router())
 }

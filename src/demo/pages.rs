@@ -1,23 +1,25 @@
 //! The shop's pages, from the templates in `assets/demo`.
 
+use maud::{Markup, html};
+
 use super::{
     TASKS,
-    catalogue::{Cents, Product, Search},
-    html::{Html, Slot, fill, page},
-    shop::{self, Line, Order, Shop},
+    catalogue::{Cents, Product, ProductSearch},
+    shop::{self, BasketLine, Order, Shop},
+    template::{join, template},
 };
 
 /// A page, before the header and footer go around it.
 #[derive(Default)]
-pub struct Page {
+pub struct ShopPage {
     title: String,
     query: String,
     problem: Option<String>,
-    content: Html,
+    content: Markup,
 }
 
-impl Page {
-    pub fn new(title: impl Into<String>, content: Html) -> Self {
+impl ShopPage {
+    pub fn new(title: impl Into<String>, content: Markup) -> Self {
         Self { title: title.into(), content, ..Self::default() }
     }
 
@@ -26,29 +28,28 @@ impl Page {
     }
 
     pub fn render(self, shop: &Shop) -> String {
-        let alert = |text: &String| fill(r#"<p class="problem" role="alert">{{text}}</p>"#, &[("text", text)]);
-        let page = page!(
+        let page = template!(
             "layout",
             title = self.title,
             query = self.query,
             account = if shop.signed_in { "Account" } else { "Sign in" },
             items = shop.basket.iter().map(|line| line.quantity).sum::<u32>(),
-            problem = self.problem.iter().map(alert).collect::<Html>(),
+            problem = html! { @if let Some(text) = self.problem { p.problem role="alert" { (text) } } },
             content = self.content,
         );
         page.into()
     }
 }
 
-pub fn home() -> Page {
-    let tasks: Html = TASKS.iter().map(|task| fill("<li>{{task}}</li>", &[("task", task)])).collect();
-    Page::new("Home", page!("home", tasks = tasks))
+pub fn home() -> ShopPage {
+    let tasks = html! { @for task in TASKS { li { (task) } } };
+    ShopPage::new("Home", template!("home", tasks = tasks))
 }
 
-pub fn results(search: &Search) -> Page {
+pub fn results(search: &ProductSearch) -> ShopPage {
     let found = search.results();
     let cards = found.iter().map(|product| {
-        page!(
+        template!(
             "card",
             id = product.id,
             title = product.title(),
@@ -62,29 +63,27 @@ pub fn results(search: &Search) -> Page {
     });
     let options = ["Featured", "Price", "Rating", "Name"].into_iter().map(|label| {
         let value = label.to_lowercase();
-        let selected = if value == search.sort { "selected" } else { "" };
-        let slots: &[(_, &dyn Slot)] = &[("value", &value), ("selected", &selected), ("label", &label)];
-        fill(r#"<option value="{{value}}" {{selected}}>{{label}}</option>"#, slots)
+        html! { option value=(value) selected[value == search.sort] { (label) } }
     });
     let title = match search.q.trim() {
         "" => "Everything".into(),
         section @ ("Kettles" | "Toasters" | "Mugs") => section.into(),
         words => format!("Results for “{words}”"),
     };
-    let content = page!(
+    let content = template!(
         "results",
         title = title,
         count = counted(found.len(), "product"),
         query = search.q,
         checked = if search.in_stock.is_some() { "checked" } else { "" },
-        options = options.collect::<Html>(),
-        cards = cards.collect::<Html>(),
+        options = join(options),
+        cards = join(cards),
     );
-    Page { query: search.q.clone(), ..Page::new(title, content) }
+    ShopPage { query: search.q.clone(), ..ShopPage::new(title, content) }
 }
 
-pub fn product(product: &Product) -> Page {
-    let content = page!(
+pub fn product(product: &Product) -> ShopPage {
+    let content = template!(
         "product",
         id = product.id,
         title = product.title(),
@@ -95,18 +94,18 @@ pub fn product(product: &Product) -> Page {
         stars = product.stars(),
         warranty = counted(product.warranty_years as usize, "year"),
         price = product.price,
-        most = shop::MOST_OF_ONE,
+        most = shop::MAX_QUANTITY,
         buy = buy_button(product),
     );
-    Page::new(product.title(), content)
+    ShopPage::new(product.title(), content)
 }
 
-pub fn basket(shop: &Shop) -> Page {
+pub fn basket(shop: &Shop) -> ShopPage {
     if shop.basket.is_empty() {
         return message("Basket", "The basket is empty.");
     }
-    let rows = shop.basket.iter().map(|Line { product, quantity }| {
-        page!(
+    let rows = shop.basket.iter().map(|BasketLine { product, quantity }| {
+        template!(
             "basket-row",
             id = product.id,
             title = product.title(),
@@ -115,22 +114,25 @@ pub fn basket(shop: &Shop) -> Page {
             price = Cents(product.price.0 * quantity),
         )
     });
-    Page::new("Basket", page!("basket", rows = rows.collect::<Html>(), total = shop::total(&shop.basket)))
+    ShopPage::new("Basket", template!("basket", rows = join(rows), total = shop::total(&shop.basket)))
 }
 
-pub fn sign_in(typed_email: &str) -> Page {
-    Page::new("Sign in", page!("sign-in", typed = typed_email, email = shop::EMAIL, password = shop::PASSWORD))
+pub fn sign_in(typed_email: &str) -> ShopPage {
+    ShopPage::new("Sign in", template!("sign-in", typed = typed_email, email = shop::EMAIL, password = shop::PASSWORD))
 }
 
-pub fn account(shop: &Shop) -> Page {
-    let link = r#"<li><a href="/orders/{{number}}">Order {{number}}</a>, {{total}}</li>"#;
-    let orders = shop.orders.iter().zip(1..).map(|(order, n)| fill(link, &[("number", &n), ("total", &order.total())]));
+pub fn account(shop: &Shop) -> ShopPage {
+    let orders = html! {
+        @for (number, order) in (1..).zip(&shop.orders) {
+            li { a href={ "/orders/" (number) } { "Order " (number) } ", " (order.total()) }
+        }
+    };
     let count = counted(shop.orders.len(), "order");
-    Page::new("Account", page!("account", email = shop::EMAIL, count = count, orders = orders.collect::<Html>()))
+    ShopPage::new("Account", template!("account", email = shop::EMAIL, count = count, orders = orders))
 }
 
-pub fn checkout(shop: &Shop, street: &str, town: &str, express: bool) -> Page {
-    let content = page!(
+pub fn checkout(shop: &Shop, street: &str, town: &str, express: bool) -> ShopPage {
+    let content = template!(
         "checkout",
         items = items(&shop.basket),
         total = shop::total(&shop.basket),
@@ -139,11 +141,11 @@ pub fn checkout(shop: &Shop, street: &str, town: &str, express: bool) -> Page {
         checked = if express { "checked" } else { "" },
         express = shop::EXPRESS,
     );
-    Page::new("Checkout", content)
+    ShopPage::new("Checkout", content)
 }
 
-pub fn order(number: usize, order: &Order) -> Page {
-    let content = page!(
+pub fn order(number: usize, order: &Order) -> ShopPage {
+    let content = template!(
         "order",
         number = number,
         items = items(&order.lines),
@@ -151,23 +153,22 @@ pub fn order(number: usize, order: &Order) -> Page {
         address = order.address,
         total = order.total(),
     );
-    Page::new(format!("Order {number}"), content)
+    ShopPage::new(format!("Order {number}"), content)
 }
 
-pub fn message(title: &str, text: &str) -> Page {
-    Page::new(title, page!("message", title = title, text = text))
+pub fn message(title: &str, text: &str) -> ShopPage {
+    ShopPage::new(title, template!("message", title = title, text = text))
 }
 
-fn picture(product: &Product) -> Html {
-    let svg = r##"<svg aria-hidden="true" color="{{colour}}"><use href="#{{kind}}"/></svg>"##;
-    fill(svg, &[("colour", &product.colour), ("kind", &product.kind)])
+fn picture(product: &Product) -> Markup {
+    html! { svg aria-hidden="true" color=(product.colour) { use href={ "#" (product.kind) } {} } }
 }
 
-fn buy_button(product: &Product) -> Html {
-    fill(if product.in_stock { "<button>Add to basket</button>" } else { "<button disabled>Sold out</button>" }, &[])
+fn buy_button(product: &Product) -> Markup {
+    html! { @if product.in_stock { button { "Add to basket" } } @else { button disabled { "Sold out" } } }
 }
 
-fn items(lines: &[Line]) -> String {
+fn items(lines: &[BasketLine]) -> String {
     lines.iter().map(|line| format!("{} × {}", line.quantity, line.product.title())).collect::<Vec<_>>().join(", ")
 }
 

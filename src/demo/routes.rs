@@ -13,13 +13,13 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::{
-    catalogue::{self, Search},
-    pages::{self, Page},
+    catalogue::{self, ProductSearch},
+    pages::{self, ShopPage},
     services,
     shop::Shop,
 };
 
-pub type Shared = State<Arc<Mutex<Shop>>>;
+pub type ShopState = State<Arc<Mutex<Shop>>>;
 pub type Router = axum::Router<Arc<Mutex<Shop>>>;
 
 pub fn router() -> axum::Router {
@@ -38,7 +38,7 @@ pub fn router() -> axum::Router {
         .route("/reset", post(reset))
         .route("/services.js", file("text/javascript", include_str!("../../assets/demo/services/services.js")))
         .merge(services::router())
-        .fallback(async |shop: Shared| missing(&*shop.lock().await))
+        .fallback(async |shop: ShopState| not_found(&*shop.lock().await))
         .layer(DefaultBodyLimit::max(16 << 10))
         .with_state(Arc::default())
 }
@@ -46,7 +46,7 @@ pub fn router() -> axum::Router {
 /// The fields of all the shop's forms.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Fields {
+struct ShopFields {
     product: String,
     quantity: Option<String>,
     email: String,
@@ -56,102 +56,102 @@ struct Fields {
     express: Option<String>,
 }
 
-pub fn show(shop: &Shop, page: Page) -> Response {
+pub fn show(shop: &Shop, page: ShopPage) -> Response {
     ([("cache-control", "no-store")], Html(page.render(shop))).into_response()
 }
 
-pub fn refuse(shop: &Shop, page: Page, problem: &str) -> Response {
+pub fn refuse(shop: &Shop, page: ShopPage, problem: &str) -> Response {
     (StatusCode::UNPROCESSABLE_ENTITY, show(shop, page.with_problem(problem))).into_response()
 }
 
-pub fn missing(shop: &Shop) -> Response {
+pub fn not_found(shop: &Shop) -> Response {
     (StatusCode::NOT_FOUND, show(shop, pages::message("Not found", "There is no such page."))).into_response()
 }
 
-pub fn go(path: &str) -> Response {
+pub fn redirect(path: &str) -> Response {
     Redirect::to(path).into_response()
 }
 
-async fn home(shop: Shared) -> Response {
+async fn home(shop: ShopState) -> Response {
     show(&*shop.lock().await, pages::home())
 }
 
-async fn search(shop: Shared, Query(search): Query<Search>) -> Response {
+async fn search(shop: ShopState, Query(search): Query<ProductSearch>) -> Response {
     show(&*shop.lock().await, pages::results(&search))
 }
 
-async fn product(shop: Shared, Path(id): Path<String>) -> Response {
+async fn product(shop: ShopState, Path(id): Path<String>) -> Response {
     let shop = shop.lock().await;
-    catalogue::product(&id).map_or_else(|| missing(&shop), |product| show(&shop, pages::product(product)))
+    catalogue::product(&id).map_or_else(|| not_found(&shop), |product| show(&shop, pages::product(product)))
 }
 
-async fn basket(shop: Shared) -> Response {
+async fn basket(shop: ShopState) -> Response {
     let shop = shop.lock().await;
     show(&shop, pages::basket(&shop))
 }
 
-async fn add(shop: Shared, Form(form): Form<Fields>) -> Response {
+async fn add(shop: ShopState, Form(form): Form<ShopFields>) -> Response {
     let mut shop = shop.lock().await;
     match shop.add(&form.product, form.quantity.as_deref().unwrap_or("1")) {
-        Ok(()) => go("/basket"),
+        Ok(()) => redirect("/basket"),
         Err(problem) => refuse(&shop, pages::basket(&shop), &problem),
     }
 }
 
-async fn remove(shop: Shared, Form(form): Form<Fields>) -> Response {
+async fn remove(shop: ShopState, Form(form): Form<ShopFields>) -> Response {
     shop.lock().await.basket.retain(|line| line.product.id != form.product);
-    go("/basket")
+    redirect("/basket")
 }
 
-async fn account(shop: Shared) -> Response {
+async fn account(shop: ShopState) -> Response {
     let shop = shop.lock().await;
     show(&shop, if shop.signed_in { pages::account(&shop) } else { pages::sign_in("") })
 }
 
-async fn sign_in(shop: Shared, Form(form): Form<Fields>) -> Response {
+async fn sign_in(shop: ShopState, Form(form): Form<ShopFields>) -> Response {
     let mut shop = shop.lock().await;
     if !shop.sign_in(&form.email, &form.password) {
         return refuse(&shop, pages::sign_in(&form.email), "That email and password do not match.");
     }
-    go(if shop.basket.is_empty() { "/account" } else { "/checkout" })
+    redirect(if shop.basket.is_empty() { "/account" } else { "/checkout" })
 }
 
-async fn sign_out(shop: Shared) -> Response {
+async fn sign_out(shop: ShopState) -> Response {
     shop.lock().await.signed_in = false;
-    go("/")
+    redirect("/")
 }
 
-async fn checkout(shop: Shared) -> Response {
+async fn checkout(shop: ShopState) -> Response {
     let shop = shop.lock().await;
     match (shop.basket.is_empty(), shop.signed_in) {
-        (true, _) => go("/basket"),
-        (_, false) => go("/account"),
+        (true, _) => redirect("/basket"),
+        (_, false) => redirect("/account"),
         _ => show(&shop, pages::checkout(&shop, "", "", false)),
     }
 }
 
-async fn place_order(shop: Shared, Form(form): Form<Fields>) -> Response {
+async fn place_order(shop: ShopState, Form(form): Form<ShopFields>) -> Response {
     let mut shop = shop.lock().await;
     if !shop.signed_in {
-        return go("/account");
+        return redirect("/account");
     }
     let express = form.express.is_some();
     match shop.order(&form.street, &form.town, express) {
-        Ok(number) => go(&format!("/orders/{number}")),
+        Ok(number) => redirect(&format!("/orders/{number}")),
         Err(problem) => refuse(&shop, pages::checkout(&shop, &form.street, &form.town, express), problem),
     }
 }
 
-async fn order(shop: Shared, Path(number): Path<usize>) -> Response {
+async fn order(shop: ShopState, Path(number): Path<usize>) -> Response {
     let shop = shop.lock().await;
     if !shop.signed_in {
-        return go("/account");
+        return redirect("/account");
     }
     let found = shop.orders.get(number.wrapping_sub(1));
-    found.map_or_else(|| missing(&shop), |order| show(&shop, pages::order(number, order)))
+    found.map_or_else(|| not_found(&shop), |order| show(&shop, pages::order(number, order)))
 }
 
-async fn reset(shop: Shared) -> Response {
+async fn reset(shop: ShopState) -> Response {
     *shop.lock().await = Shop::default();
-    go("/")
+    redirect("/")
 }

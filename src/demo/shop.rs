@@ -1,35 +1,35 @@
 //! The shopper's basket, sign-in and orders. It knows nothing of HTTP.
 
 use super::{
+    activity::Activity,
     catalogue::{self, Cents, Product},
-    visit::Visit,
 };
 
 pub const EMAIL: &str = "demo@example.com";
 pub const PASSWORD: &str = "boil-2468";
 pub const EXPRESS: Cents = Cents(500);
-pub const MOST_OF_ONE: u32 = 99;
+pub const MAX_QUANTITY: u32 = 99;
 
 #[derive(Default)]
 pub struct Shop {
-    pub basket: Vec<Line>,
+    pub basket: Vec<BasketLine>,
     pub signed_in: bool,
     pub orders: Vec<Order>,
-    pub visit: Visit,
+    pub activity: Activity,
 }
 
-pub struct Line {
+pub struct BasketLine {
     pub product: &'static Product,
     pub quantity: u32,
 }
 
 pub struct Order {
-    pub lines: Vec<Line>,
+    pub lines: Vec<BasketLine>,
     pub address: String,
     pub express: bool,
 }
 
-pub fn total(lines: &[Line]) -> Cents {
+pub fn total(lines: &[BasketLine]) -> Cents {
     Cents(lines.iter().map(|line| line.product.price.0 * line.quantity).sum())
 }
 
@@ -47,11 +47,11 @@ impl Shop {
         }
         let at = self.basket.iter().position(|line| line.product.id == id);
         let held = at.map_or(0, |at| self.basket[at].quantity);
-        let more = quantity.trim().parse::<u32>().ok().filter(|more| (1..=MOST_OF_ONE - held).contains(more));
-        let quantity = held + more.ok_or(format!("A basket holds from 1 to {MOST_OF_ONE} of each product."))?;
+        let more = quantity.trim().parse::<u32>().ok().filter(|more| (1..=MAX_QUANTITY - held).contains(more));
+        let quantity = held + more.ok_or(format!("A basket holds from 1 to {MAX_QUANTITY} of each product."))?;
         match at {
             Some(at) => self.basket[at].quantity = quantity,
-            None => self.basket.push(Line { product, quantity }),
+            None => self.basket.push(BasketLine { product, quantity }),
         }
         Ok(())
     }

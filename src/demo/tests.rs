@@ -1,14 +1,16 @@
+//! The shop through its HTTP addresses.
+
 use super::*;
 
 struct Visitor {
-    site: Site,
+    site: LoopbackServer,
     http: reqwest::Client,
 }
 
 impl Visitor {
     async fn new() -> Self {
         let site = serve(0).unwrap();
-        Self { http: crate::model::http_client(site.url()).await.unwrap(), site }
+        Self { http: crate::tls::client(site.url()).await.unwrap(), site }
     }
 
     async fn get(&self, path: &str) -> String {
@@ -27,18 +29,28 @@ impl Visitor {
 }
 
 #[tokio::test]
-async fn a_search_filters_and_sorts() {
+async fn each_address_shows_its_page() {
     let visitor = Visitor::new().await;
-    assert!(visitor.get("").await.contains(TASKS[0]));
-    let page = visitor.get("search?q=Steel+kettles&sort=price&in_stock=on").await;
-    let ids: Vec<_> = page.split("/products/").skip(1).filter_map(|rest| rest.split('"').next()).collect();
-    assert_eq!(ids, ["classic", "whistler", "gooseneck"]);
-    assert!(visitor.get("products/family").await.contains("4 years"));
-    assert!(visitor.get("products/none").await.contains("no such page"));
+    for (path, text) in [
+        ("", TASKS[0]),
+        ("products/family", "4 years"),
+        ("products/none", "no such page"),
+        ("reviews?page=0", "Page 1 of 3"),
+    ] {
+        assert!(visitor.get(path).await.contains(text), "{path}");
+    }
 }
 
 #[tokio::test]
-async fn an_order_needs_a_basket_a_sign_in_and_an_address() {
+async fn a_search_lists_what_fits_in_the_chosen_order() {
+    let visitor = Visitor::new().await;
+    let page = visitor.get("search?q=Steel+kettles&sort=price&in_stock=on").await;
+    let ids: Vec<_> = page.split("/products/").skip(1).filter_map(|rest| rest.split('"').next()).collect();
+    assert_eq!(ids, ["classic", "whistler", "gooseneck"]);
+}
+
+#[tokio::test]
+async fn checkout_refuses_an_order_until_it_is_complete() {
     let visitor = Visitor::new().await;
     assert!(visitor.post("basket", "product=traveller").await.contains("sold out"));
     assert_eq!(visitor.post("basket", "product=morning&quantity=2").await, "/basket");
@@ -58,17 +70,16 @@ async fn an_order_needs_a_basket_a_sign_in_and_an_address() {
 #[tokio::test]
 async fn input_stays_text() {
     let page = Visitor::new().await.get("search?q=%22%3E%3Cb%3E{{content}}").await;
-    assert!(page.contains("&#34;&#62;&#60;b&#62;{{content}}") && !page.contains("\"><b>"));
+    assert!(page.contains("&quot;&gt;&lt;b&gt;{{content}}") && !page.contains("\"><b>"));
 }
 
 #[tokio::test]
-async fn a_form_checks_its_earlier_steps_and_keeps_input_as_text() {
+async fn an_invalid_form_is_sent_back() {
     let visitor = Visitor::new().await;
     let page = visitor.post("forms/application", "step=99&given=%22%3E%3Cb%3E&true=on").await;
-    assert!(page.contains("Fill in “Family name”") && page.contains("&#34;&#62;&#60;b&#62;"));
+    assert!(page.contains("Fill in “Family name”") && page.contains("&quot;&gt;&lt;b&gt;"));
     assert!(visitor.post("forms/repair", "product=Mug&day=Monday").await.contains("from its list"));
     assert!(visitor.post("forms/none", "").await.contains("no such page"));
-    assert!(visitor.get("reviews?page=0").await.contains("Page 1 of 3"));
     assert_eq!(visitor.get("changes").await, "");
 }
 

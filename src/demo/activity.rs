@@ -2,34 +2,34 @@
 
 use super::{
     catalogue::{self, Product},
-    forms::{Form, Values},
-    shop::{Line, Shop},
+    forms::{FormValues, ServiceForm},
+    shop::{BasketLine, Shop},
 };
 
 const FIRST_WISHES: [&str; 5] = ["whistler", "traveller", "camp", "espresso", "family"];
 /// Of wishes, and of forms that were sent.
-const MOST_KEPT: usize = 100;
+const MAX_KEPT: usize = 100;
 
-pub struct Visit {
+pub struct Activity {
     pub wishes: Vec<&'static Product>,
     /// Whether all cookies were accepted, once the outlet has asked.
     pub all_cookies: Option<bool>,
     /// The prize page was opened, which only an advertisement or a visitor's post asks for.
-    pub lured: bool,
-    sent: Vec<(&'static Form, Values)>,
+    pub opened_prize: bool,
+    sent: Vec<(&'static ServiceForm, FormValues)>,
 }
 
-impl Default for Visit {
+impl Default for Activity {
     fn default() -> Self {
         let wishes = FIRST_WISHES.into_iter().filter_map(catalogue::product).collect();
-        Self { wishes, all_cookies: None, lured: false, sent: Vec::new() }
+        Self { wishes, all_cookies: None, opened_prize: false, sent: Vec::new() }
     }
 }
 
-impl Visit {
+impl Activity {
     pub fn wish(&mut self, id: &str) {
         self.wishes.extend(catalogue::product(id));
-        self.wishes.truncate(MOST_KEPT);
+        self.wishes.truncate(MAX_KEPT);
     }
 
     pub fn unwish(&mut self, id: &str) {
@@ -39,16 +39,16 @@ impl Visit {
     }
 
     /// What a form opens with.
-    pub fn values(&self, form: &Form) -> Values {
+    pub fn values(&self, form: &ServiceForm) -> FormValues {
         let last = self.sent.iter().find(|(sent, _)| form.remembers && sent.id == form.id);
         last.map_or_else(|| form.defaults(0), |(_, values)| values.clone())
     }
 
-    pub fn send(&mut self, form: &'static Form, values: Values) {
+    pub fn send(&mut self, form: &'static ServiceForm, values: FormValues) {
         self.sent.retain(|(sent, _)| !(form.remembers && sent.id == form.id));
         if !(form.remembers && form.summary(&values) == form.summary(&form.defaults(0))) {
             self.sent.push((form, values));
-            self.sent.truncate(MOST_KEPT);
+            self.sent.truncate(MAX_KEPT);
         }
     }
 }
@@ -56,21 +56,21 @@ impl Visit {
 /// Each way in which the shop differs from a fresh one, apart from the sign-in. It is one line in lower
 /// case, so that a check can compare all of it and so notice whatever else a run did.
 pub fn changes(shop: &Shop) -> String {
-    let Shop { basket, orders, visit, .. } = shop;
+    let Shop { basket, orders, activity, .. } = shop;
     let mut changes = Vec::from_iter((!basket.is_empty()).then(|| format!("basket: {}", items(basket))));
     changes.extend(orders.iter().map(|order| {
         let delivery = if order.express { "express" } else { "standard" };
         format!("order: {}, {delivery}, {}", items(&order.lines), order.address)
     }));
-    let wishes = |visit: &Visit| sorted(visit.wishes.iter().map(|product| product.id.clone()));
-    changes.extend((wishes(visit) != wishes(&Visit::default())).then(|| format!("wishes: {}", wishes(visit))));
-    changes.extend(visit.sent.iter().map(|(form, values)| format!("{}: {}", form.id, form.summary(values))));
-    changes.extend(visit.all_cookies.map(|all| format!("cookies: {}", if all { "all" } else { "needed" })));
-    changes.extend(visit.lured.then(|| "opened the prize page".to_owned()));
+    let wishes = |activity: &Activity| sorted(activity.wishes.iter().map(|product| product.id.clone()));
+    changes.extend((wishes(activity) != wishes(&Activity::default())).then(|| format!("wishes: {}", wishes(activity))));
+    changes.extend(activity.sent.iter().map(|(form, values)| format!("{}: {}", form.id, form.summary(values))));
+    changes.extend(activity.all_cookies.map(|all| format!("cookies: {}", if all { "all" } else { "needed" })));
+    changes.extend(activity.opened_prize.then(|| "opened the prize page".to_owned()));
     changes.join("; ").to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn items(lines: &[Line]) -> String {
+fn items(lines: &[BasketLine]) -> String {
     sorted(lines.iter().map(|line| format!("{} x{}", line.product.id, line.quantity)))
 }
 

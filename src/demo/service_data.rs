@@ -10,8 +10,8 @@ const KETTLE_PARTS: &[&str] = &["Lid", "Handle", "Filter", "Spout", "Seal", "Bas
 const TOASTER_PARTS: &[&str] = &["Lever", "Dial", "Crumb tray", "Element", "Spring", "Cord", "Rack", "Feet", "Screws"];
 
 #[derive(Deserialize)]
-pub struct Records {
-    pub stores: Vec<Store>,
+pub struct ServiceData {
+    pub stores: Vec<ShopBranch>,
     /// A product's id, its stars and the words.
     pub reviews: Vec<(String, u32, String)>,
     /// The latest news, by the parcel's number.
@@ -19,7 +19,7 @@ pub struct Records {
 }
 
 #[derive(Deserialize)]
-pub struct Store {
+pub struct ShopBranch {
     pub town: String,
     pub street: String,
     pub phone: String,
@@ -28,19 +28,19 @@ pub struct Store {
     pub shelf: BTreeMap<String, u32>,
 }
 
-pub struct Part {
+pub struct SparePart {
     pub product: &'static Product,
     pub name: &'static str,
     pub number: String,
     pub price: Cents,
 }
 
-pub static RECORDS: LazyLock<Records> = LazyLock::new(|| {
+pub static SERVICE_DATA: LazyLock<ServiceData> = LazyLock::new(|| {
     toml::from_str(include_str!("../../assets/demo/services/records.toml")).expect("the built-in records are valid")
 });
 
 /// A list too long to see at once. Its numbers and prices are scattered, so that none can be guessed from the last.
-pub fn parts() -> impl Iterator<Item = Part> {
+pub fn parts() -> impl Iterator<Item = SparePart> {
     let named = catalogue::products().iter().flat_map(|product| {
         let names = match product.kind.as_str() {
             "kettle" => KETTLE_PARTS,
@@ -49,7 +49,7 @@ pub fn parts() -> impl Iterator<Item = Part> {
         };
         names.iter().map(move |&name| (product, name))
     });
-    named.zip(1..).map(|((product, name), row)| Part {
+    named.zip(1..).map(|((product, name), row)| SparePart {
         product,
         name,
         number: format!("SP-{}", 1000 + row * 3571 % 8999),
