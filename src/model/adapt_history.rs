@@ -1,4 +1,4 @@
-//! Makes a history fit for one model, whichever models wrote it.
+//! Adapts a history to one model, whichever models wrote it.
 
 use std::{
     borrow::Cow,
@@ -15,12 +15,14 @@ impl Model {
     /// Leaves out what this model has refused, and renames calls whose ids some server would refuse.
     /// What it does to a message depends only on those before it, so each request still extends the last.
     pub(super) fn replay<'a>(&self, messages: &'a [Message]) -> Cow<'a, [Message]> {
-        let (mut fitted, origin) = (Cow::Borrowed(messages), self.origin());
-        let (mut used, mut renamed) = (HashSet::new(), HashMap::new());
+        let origin = self.origin();
+        let mut adapted = Cow::Borrowed(messages);
+        let mut used = HashSet::new();
+        let mut renamed = HashMap::new();
         for (at, message) in messages.iter().enumerate() {
             match message {
                 Message::User { text, image: Some(_), author } if self.refuses_images.load(Relaxed) => {
-                    fitted.to_mut()[at] =
+                    adapted.to_mut()[at] =
                         Message::User { text: format!("{NO_PICTURE}\n{text}"), image: None, author: *author };
                 }
                 Message::User { .. } => {}
@@ -45,18 +47,18 @@ impl Model {
                                 call.name = "unnamed".into();
                             }
                         }
-                        fitted.to_mut()[at] = Message::Assistant(reply);
+                        adapted.to_mut()[at] = Message::Assistant(reply);
                     }
                 }
                 Message::Outcome { call, text, result } => {
                     if let Some(call) = renamed.get(call) {
-                        fitted.to_mut()[at] =
+                        adapted.to_mut()[at] =
                             Message::Outcome { call: call.clone(), text: text.clone(), result: *result };
                     }
                 }
             }
         }
-        fitted
+        adapted
     }
 }
 

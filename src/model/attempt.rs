@@ -1,4 +1,4 @@
-//! One try at a call: what it streams, what it is billed if it fails, and what its failure teaches.
+//! One try at a call: what it streams, what it is billed if it fails, and how the next request adapts to its failure.
 
 use std::{
     sync::atomic::Ordering::Relaxed,
@@ -12,7 +12,10 @@ use super::{
     Assembler, Failure, Model, Progress, Received, Request, Spent, chat, failure::Cause, form, menu, messages,
     responses,
 };
-use crate::{config::Api, protocol::Reply};
+use crate::{
+    config::Api,
+    protocol::{Reply, Usage, Usd},
+};
 
 pub type Report<'a> = &'a mut (dyn FnMut(Progress) + Send);
 
@@ -34,7 +37,7 @@ impl ModelError {
         Self { message, failure: Some(failure.into()), adapted: false }
     }
 
-    /// For the log. It has none of the server's words, which may quote the prompt.
+    /// For the log. It has none of the server's message, which may quote the prompt.
     pub fn kind(&self) -> String {
         match self.failure.as_deref() {
             Some(Failure::Refused(refusal)) => {
@@ -67,23 +70,24 @@ impl ModelError {
     }
 }
 
-/// Bills a try that ends without a reply, even if it ends by being dropped.
-struct Meter<'a> {
-    model: &'a Model,
+/// Bills a try that the server accepted and that gives no reply, even if its future is dropped.
+pub(super) struct PendingBill<'a> {
     report: Report<'a>,
-    assembler: Box<dyn Assembler>,
     since: Instant,
-    /// The server has taken the request on, and nothing has accounted for that yet.
-    owing: bool,
-    logprobs: Vec<Value>,
+    /// What to bill if the try ends now. The cost is absent where it is not known.
+    pub owed: Option<(Usage, Option<Usd>)>,
 }
 
-impl Drop for Meter<'_> {
+impl<'a> PendingBill<'a> {
+    pub fn new(report: Report<'a>) -> Self {
+        Self { report, since: Instant::now(), owed: None }
+    }
+}
+
+impl Drop for PendingBill<'_> {
     fn drop(&mut self) {
-        if self.owing {
-            let (spent, millis) = (self.assembler.spent(), self.since.elapsed().as_millis() as u64);
-            let (usage, cost_usd) = (spent.usage.unwrap_or_default(), self.model.cost(spent));
-            (self.report)(Progress::Failed { usage, cost_usd, millis });
+        if let Some((usage, cost_usd)) = self.owed {
+            (self.report)(Progress::Failed { usage, cost_usd, millis: self.since.elapsed().as_millis() as u64 });
         }
     }
 }
@@ -91,51 +95,60 @@ impl Drop for Meter<'_> {
 impl Model {
     /// Streams the reply. The caller tries again, since it has limits to check first. Dropping the future ends the call.
     pub async fn attempt(&self, request: &Request, report: Report<'_>) -> Result<Reply, ModelError> {
-        let assembler: Box<dyn Assembler> = match self.options.api {
-            Api::Chat => Box::<chat::Assembly>::default(),
-            Api::Responses => Box::<responses::Assembly>::default(),
-            Api::Messages => Box::<messages::Assembly>::default(),
+        let mut assembler: Box<dyn Assembler> = match self.options.api {
+            Api::Chat => Box::<chat::ChatAssembler>::default(),
+            Api::Responses => Box::<responses::ResponsesAssembler>::default(),
+            Api::Messages => Box::<messages::MessagesAssembler>::default(),
         };
-        let mut meter =
-            Meter { model: self, report, assembler, since: Instant::now(), owing: false, logprobs: Vec::new() };
-        let received = self.receive(request, &mut meter).await.map_err(|failure| self.error(request, failure))?;
-        meter.owing = false;
-        let spent = meter.assembler.spent();
-        if let Some(warning) = self.notice_cut(request, spent) {
-            (meter.report)(Progress::Warning(warning));
+        let mut bill = PendingBill::new(report);
+        let mut logprobs = Vec::new();
+        let received = self.receive(request, &mut *assembler, &mut bill, &mut logprobs).await;
+        let received = received.map_err(|failure| self.error(request, failure))?;
+        bill.owed = None;
+        let spent = assembler.spent();
+        if let Some(warning) = self.truncation_warning(request, spent) {
+            (bill.report)(Progress::Warning(warning));
         }
-        Ok(Reply { logprobs: std::mem::take(&mut meter.logprobs), ..self.reply(request, received, spent) })
+        Ok(Reply { logprobs, ..self.reply(request, received, spent) })
     }
 
-    async fn receive(&self, request: &Request, meter: &mut Meter<'_>) -> Result<Received, Failure> {
+    async fn receive(
+        &self,
+        request: &Request,
+        assembler: &mut dyn Assembler,
+        bill: &mut PendingBill<'_>,
+        logprobs: &mut Vec<Value>,
+    ) -> Result<Received, Failure> {
+        let owed = |spent: Spent| Some((spent.usage.unwrap_or_default(), self.cost(spent)));
         let mut events = self.endpoint.open(request.body()).await?;
-        meter.owing = true;
-        let (mut broken, mut first) = (None, true);
-        while !meter.assembler.is_over() && broken.is_none() {
-            let event = events.next().await;
-            meter.logprobs.extend(event.iter().flatten().flat_map(form::scored_tokens).cloned());
-            match event {
-                Some(Ok(event)) => match meter.assembler.take(event) {
-                    Ok(text) if text.is_empty() || menu::is_used(request) => {}
-                    Ok(text) => (meter.report)(Progress::Text(text)),
-                    Err(failure) => {
-                        // An error and nothing else is a refusal like any other, whatever its status.
-                        let is_refusal = first && matches!(failure, Failure::Refused(_));
-                        meter.owing = !is_refusal || meter.assembler.spent().usage.is_some();
-                        return Err(failure);
-                    }
-                },
-                Some(Err(failure)) => broken = Some(failure),
-                None => break,
+        bill.owed = owed(assembler.spent());
+        let mut is_first = true;
+        while !assembler.is_over()
+            && let Some(event) = events.next().await
+        {
+            let event = match event {
+                Ok(event) => event,
+                // A reply that is already whole survives the loss of what follows it.
+                Err(broken) => return assembler.finish().map_err(|_| broken),
+            };
+            logprobs.extend_from_slice(form::scored_tokens(&event));
+            let added = assembler.take(event);
+            let spent = assembler.spent();
+            // An error and nothing else is a refusal like any other, whatever its status.
+            let is_refusal = is_first && matches!(added, Err(Failure::Refused(_))) && spent.usage.is_none();
+            bill.owed = owed(spent).filter(|_| !is_refusal);
+            let text = added?;
+            if !text.is_empty() && !menu::is_used(request) {
+                (bill.report)(Progress::Text(text));
             }
-            first = false;
+            is_first = false;
         }
-        // A reply that is already whole survives the loss of what follows it.
-        meter.assembler.finish().map_err(|failure| broken.unwrap_or(failure))
+        assembler.finish()
     }
 
     fn error(&self, request: &Request, failure: Failure) -> ModelError {
-        let (name, said) = (&self.name, self.endpoint.quote(&failure));
+        let name = &self.name;
+        let said = self.endpoint.quote(&failure);
         let adapted = match failure.cause() {
             Some(Cause::Images) if request.has_image() && !self.refuses_images.swap(true, Relaxed) => {
                 Some(format!("{name} takes no pictures, so it goes on with text alone. Its server {said}."))
@@ -155,7 +168,7 @@ impl Model {
     }
 
     /// Says, once, that the server counted far fewer tokens than were sent.
-    fn notice_cut(&self, request: &Request, spent: Spent) -> Option<String> {
+    fn truncation_warning(&self, request: &Request, spent: Spent) -> Option<String> {
         let read = spent.usage.map(|usage| usage.input).filter(|&read| read > 0 && !self.cuts_prompts.load(Relaxed))?;
         let sent = request.least_tokens();
         // A count that stops just short of a power of two is a context that is full.

@@ -1,4 +1,4 @@
-//! The Chat Completions API: its requests, and its streams as servers really send them.
+//! The Chat Completions API: its requests, and its streams in every form that servers send.
 
 use serde_json::{Map, Value, json};
 
@@ -38,7 +38,7 @@ pub fn request(options: &Options, origin: &str, prompt: &Prompt) -> Request {
         head["temperature"] = temperature.into();
     }
     let system = json!({"role": "system", "content": prompt.instructions});
-    let messages = prompt.messages.iter().map(|said| message(said, origin, options.dialect));
+    let messages = prompt.messages.iter().map(|earlier| message(earlier, origin, options.dialect));
     let marks = options.dialect.marks_cache.is_some_and(|family| options.model.starts_with(family));
     let marked = marked_places(prompt.messages);
     let messages = [system].into_iter().chain(messages).enumerate().map(|(at, mut message)| {
@@ -109,7 +109,7 @@ fn assistant(text: &str, calls: Vec<Value>, extras: Map<String, Value>) -> Value
 }
 
 #[derive(Default)]
-pub struct Assembly {
+pub struct ChatAssembler {
     text: String,
     calls: Vec<PartialCall>,
     /// Fields such as `reasoning_content`, which their provider wants back.
@@ -128,7 +128,7 @@ struct PartialCall {
     extras: Map<String, Value>,
 }
 
-impl Assembler for Assembly {
+impl Assembler for ChatAssembler {
     fn take(&mut self, event: Value) -> Result<String, Failure> {
         let counts = [&event["usage"], &event["x_groq"]["usage"]].into_iter().find(|counts| counts.is_object());
         let spent = Spent::read(counts.unwrap_or(&Value::Null), "prompt", "completion");
@@ -184,13 +184,14 @@ impl Assembler for Assembly {
             Some(reason) if reason.starts_with("content_filter") => return Err(Failure::Filtered),
             Some(reason) => matches!(&*reason.to_lowercase(), "length" | "max_tokens" | "model_length"),
         };
-        let (text, extras) = (std::mem::take(&mut self.text), std::mem::take(&mut self.extras));
+        let text = std::mem::take(&mut self.text);
+        let extras = std::mem::take(&mut self.extras);
         let (calls, raw_calls) = self.calls.drain(..).map(PartialCall::finish).unzip();
         Ok(Received { raw: vec![assistant(&text, raw_calls, extras)], text, calls, truncated })
     }
 }
 
-impl Assembly {
+impl ChatAssembler {
     /// Some servers send no index, or 0 for every call, so a new id or a second name also starts a call.
     fn take_call(&mut self, piece: &Value) {
         let (index, id, name) = (piece["index"].as_u64(), text(&piece["id"]), text(&piece["function"]["name"]));

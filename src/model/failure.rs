@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::{list, text};
 
-pub const LONGEST_WAIT: Duration = Duration::from_secs(120);
+pub const MAX_WAIT: Duration = Duration::from_secs(120);
 
-/// What a refusal comes down to, where that calls for more than its status does.
+/// The cause of a refusal, where its status alone does not say what to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     BadKey,
@@ -73,7 +73,7 @@ const PHRASES: &[(Cause, &[&str])] = &[
     (Cause::Images, &["image", "multimodal", "multi-modal", "support vision", "content must be a string"]),
 ];
 
-/// One of these tells a model that cannot see from a picture that was refused.
+/// These distinguish a model that takes no pictures from one picture that was refused.
 const CANNOT_SEE: &[&str] = &[
     "not support",
     "n't support",
@@ -87,8 +87,8 @@ const CANNOT_SEE: &[&str] = &[
     "not enabled",
 ];
 
-/// Codes of errors that pass, for where there is no status to go by.
-const PASSING: &[&str] = &["server_error", "api_error", "overloaded", "rate_limit", "timeout", "unavailable"];
+/// Codes of transient errors, for where there is no status to go by.
+const TRANSIENT: &[&str] = &["server_error", "api_error", "overloaded", "rate_limit", "timeout", "unavailable"];
 /// The server could not parse the call that the model wrote. Another try samples another.
 const BAD_SAMPLE: &str = "tool_use_failed";
 
@@ -96,7 +96,7 @@ const BAD_SAMPLE: &str = "tool_use_failed";
 pub enum Failure {
     #[error("could not be reached: {0}")]
     Unreachable(String),
-    #[error("said nothing for {} s", .0.as_secs_f64())]
+    #[error("haystack nothing for {} s", .0.as_secs_f64())]
     Silent(Duration),
     #[error("ended its reply before it was complete")]
     Cut,
@@ -118,7 +118,7 @@ pub struct Refusal {
     pub message: String,
     pub cause: Option<Cause>,
     pub wait: Option<Duration>,
-    passing: bool,
+    is_transient: bool,
 }
 
 impl Failure {
@@ -136,7 +136,8 @@ impl Failure {
             .and_then(|millis| seconds(millis, 0.001))
             .or_else(|| header("retry-after").and_then(|after| seconds(after, 1.0).or_else(|| until(after))))
             .or(refusal.wait);
-        refusal.passing = header("x-should-retry").and_then(|advice| advice.parse().ok()).unwrap_or(refusal.passing);
+        refusal.is_transient =
+            header("x-should-retry").and_then(|advice| advice.parse().ok()).unwrap_or(refusal.is_transient);
         Self::Refused(refusal)
     }
 
@@ -151,13 +152,13 @@ impl Failure {
     /// How long to wait before another try, if one may help after `retries` of them.
     pub fn wait(&self, retries: u32) -> Option<Duration> {
         let (most, asked) = match self {
-            Self::Refused(refusal) if refusal.passing && refusal.is_worth_repeating() => (4, refusal.wait),
+            Self::Refused(refusal) if refusal.is_transient && refusal.is_worth_repeating() => (4, refusal.wait),
             Self::Unreachable(_) | Self::Cut | Self::Empty => (2, None),
             Self::Silent(_) => (1, None),
             Self::Refused(_) | Self::Unreadable(_) | Self::Filtered => return None,
         };
         let wait = asked.unwrap_or(Duration::from_millis(500 << retries));
-        (retries < most && wait <= LONGEST_WAIT).then_some(wait)
+        (retries < most && wait <= MAX_WAIT).then_some(wait)
     }
 }
 
@@ -166,33 +167,33 @@ impl Refusal {
     fn new(status: Option<u16>, body: &Value) -> Self {
         let body = body.get(0).unwrap_or(body);
         let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
-        let words = [error, &error["message"], &error["detail"]].into_iter().find_map(Value::as_str);
-        let mut message = words.map_or_else(|| error.to_string(), str::to_owned);
-        // A gateway says only that its provider failed, and keeps that one's words here.
+        let text_field = [error, &error["message"], &error["detail"]].into_iter().find_map(Value::as_str);
+        let mut message = text_field.map_or_else(|| error.to_string(), str::to_owned);
+        // A gateway says only that its provider failed, and keeps that one's message here.
         if let Some(upstream) = error["metadata"]["raw"].as_str() {
             message = format!("{message}: {upstream}");
         }
         let codes = [&error["type"], &error["code"], &error["status"]].map(text).join(" ").to_lowercase();
-        let meant = status.map(u64::from).or(error["code"].as_u64());
-        let passing = codes.contains(BAD_SAMPLE)
-            || meant.map_or_else(
-                || PASSING.iter().any(|code| codes.contains(code)),
+        let effective_status = status.map(u64::from).or(error["code"].as_u64());
+        let is_transient = codes.contains(BAD_SAMPLE)
+            || effective_status.map_or_else(
+                || TRANSIENT.iter().any(|code| codes.contains(code)),
                 |status| matches!(status, 408 | 409 | 429 | 500..),
             );
         // Google names the quota that ran out, and the wait, only in these.
         let details = list(&error["details"]);
         let quotas = details.iter().flat_map(|detail| list(&detail["violations"])).map(|one| text(&one["quotaId"]));
         let delay = details.iter().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok());
-        let said = format!("{codes} {message} {}", quotas.collect::<String>()).to_lowercase();
-        let named = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| said.contains(phrase)));
-        let cause = match (meant, named.map(|&(cause, _)| cause)) {
+        let haystack = format!("{codes} {message} {}", quotas.collect::<String>()).to_lowercase();
+        let matched = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| haystack.contains(phrase)));
+        let cause = match (effective_status, matched.map(|&(cause, _)| cause)) {
             (Some(401), _) => Some(Cause::BadKey),
             (Some(402), _) => Some(Cause::OutOfCredit),
             (Some(413), _) => Some(Cause::TooLong),
             // A gateway's page may well hold such a word, and a rate limit may be on pictures.
             (Some(429 | 502..), Some(Cause::Images | Cause::TooLong)) => None,
             (_, Some(Cause::Images)) if message.trim_start().starts_with('<') => None,
-            (_, Some(Cause::Images)) if !CANNOT_SEE.iter().any(|phrase| said.contains(phrase)) => {
+            (_, Some(Cause::Images)) if !CANNOT_SEE.iter().any(|phrase| haystack.contains(phrase)) => {
                 Some(Cause::BadPicture)
             }
             (_, cause) => cause,
@@ -202,7 +203,7 @@ impl Refusal {
             message: if message.trim().is_empty() { "it gave no reason".into() } else { message },
             cause,
             wait: delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
-            passing,
+            is_transient,
         }
     }
 

@@ -16,11 +16,11 @@ use crate::{
 
 const NAME: &str = "form";
 /// A schema cannot stop a small model's string that repeats itself for ever.
-const MOST_LOCAL_OUTPUT: u32 = 768;
+const MAX_LOCAL_OUTPUT: u32 = 768;
 /// The most that every server with log-probabilities takes.
 const ALTERNATIVES: u32 = 5;
 /// Each opening brace starts a parse, so hostile text could make the search quadratic.
-const MOST_FALSE_STARTS: usize = 50;
+const MAX_FALSE_STARTS: usize = 50;
 
 pub struct Form<'a> {
     /// They must describe the fields too, since not every server shows the model its schema.
@@ -62,7 +62,7 @@ impl Model {
             options.temperature = Some(0.0);
         }
         if self.endpoint.provider.free && (options.compact || options.effort.as_deref() == Some("none")) {
-            options.max_tokens = options.max_tokens.map(|most| most.min(MOST_LOCAL_OUTPUT));
+            options.max_tokens = options.max_tokens.map(|most| most.min(MAX_LOCAL_OUTPUT));
         }
         let reasons = options.effort.as_deref().map_or(is_of(REASONING_MODELS), |effort| effort != "none");
         let scored = form.manner == Manner::Scored && !reasons && !self.refused.logprobs.load(Relaxed);
@@ -129,7 +129,7 @@ pub fn scored_tokens(event: &Value) -> &[Value] {
 
 /// A field of a reply, as text. The reply may wrap its JSON in words, break it off, or only write `name: value`.
 pub fn field(reply: &str, name: &str) -> Option<String> {
-    let objects = reply.match_indices('{').take(MOST_FALSE_STARTS).filter_map(|(at, _)| first_value(&reply[at..]));
+    let objects = reply.match_indices('{').take(MAX_FALSE_STARTS).filter_map(|(at, _)| first_value(&reply[at..]));
     let mut fields = objects.flat_map(|object| object.as_object().cloned().unwrap_or_default());
     match fields.find(|(key, _)| key.replace([' ', '-'], "_").eq_ignore_ascii_case(name)) {
         Some((_, Value::Null)) => None,

@@ -1,5 +1,5 @@
-//! The way to one model server: async-openai over an HTTP service that neither retries unseen nor
-//! loses a status.
+//! The client of one model server. async-openai sends the request and reads the server-sent events, over an HTTP
+//! service of ours that never retries by itself and keeps the status and headers of a refusal.
 
 use std::{io, path::PathBuf, time::Duration};
 
@@ -13,7 +13,8 @@ use serde_json::{Value, value::RawValue};
 use tokio::{sync::OnceCell, time::timeout};
 
 use super::{
-    failure::{Cause, Failure, LONGEST_WAIT},
+    failure::{Cause, Failure, MAX_WAIT},
+    list,
     stream::Framer,
 };
 use crate::{
@@ -21,7 +22,7 @@ use crate::{
     protocol::{printable, shorten},
 };
 
-const MOST_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 32 << 20;
 
 pub struct Endpoint {
     pub provider: Provider,
@@ -29,9 +30,7 @@ pub struct Endpoint {
     /// Where the key is kept, if it may be a pasted one.
     pub key_file: Option<PathBuf>,
     /// Made for the first call, since loading root certificates would delay the start.
-    client: OnceCell<Client<OpenAIConfig>>,
-    /// The same, for calls that are no chat.
-    plain: OnceCell<reqwest::Client>,
+    http: OnceCell<reqwest::Client>,
 }
 
 /// A header of a call. Where it carries the key, `value` is only what comes before the key.
@@ -45,7 +44,7 @@ pub struct Header {
 
 impl Endpoint {
     pub fn new(provider: Provider) -> Self {
-        Self { provider, organization: None, key_file: None, client: OnceCell::new(), plain: OnceCell::new() }
+        Self { provider, organization: None, key_file: None, http: OnceCell::new() }
     }
 
     pub fn url(&self) -> String {
@@ -67,7 +66,7 @@ impl Endpoint {
         key.into_iter().chain(rest.chain(organization).map(plain)).collect()
     }
 
-    pub fn header_map(&self) -> Result<HeaderMap, Failure> {
+    fn header_map(&self) -> Result<HeaderMap, Failure> {
         let mut headers = HeaderMap::new();
         for Header { name, value, key_variable } in self.headers() {
             let key = key_variable.and(self.provider.key.as_ref()).map_or("", |key| &key.0);
@@ -78,22 +77,32 @@ impl Endpoint {
         Ok(headers)
     }
 
-    /// The server's list of its models, if it gives one within `patience`.
-    pub async fn models(&self, patience: Duration) -> Option<Value> {
-        let address = &self.provider.base_url;
-        let request = client(address).await.ok()?.get(format!("{address}/models")).headers(self.header_map().ok()?);
-        request.timeout(patience).send().await.ok()?.json().await.ok()
+    async fn http(&self) -> Result<&reqwest::Client, Failure> {
+        self.http.get_or_try_init(|| client(&self.provider.base_url)).await
     }
 
-    /// Sends JSON to `url` and reads the JSON of its reply. `taken_on` is called once the server has accepted it.
-    pub async fn post(&self, url: &str, body: &Value, taken_on: impl FnOnce()) -> Result<Value, Failure> {
-        let http = self.plain.get_or_try_init(|| client(url)).await?;
+    /// The entries of the server's list of models. An answer that is no such list has none.
+    pub async fn models(&self, limit: Duration) -> Result<Vec<Value>, Failure> {
+        let request = self.http().await?.get(format!("{}/models", self.provider.base_url)).headers(self.header_map()?);
+        let response = request.timeout(limit).send().await.map_err(|error| Failure::unreachable(&error))?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let body = response.text().await.unwrap_or_default();
+        if !status.is_success() {
+            return Err(Failure::from_response(status.as_u16(), &headers, &body));
+        }
+        Ok(list(&serde_json::from_str::<Value>(&body).unwrap_or_default()["data"]).to_vec())
+    }
+
+    /// Sends JSON to `url` and reads the JSON of its reply. `on_accepted` is called once the server has accepted it.
+    pub async fn post(&self, url: &str, body: &Value, on_accepted: impl FnOnce()) -> Result<Value, Failure> {
+        let http = self.http().await?;
         let exchange = async {
             let sent = http.post(url).headers(self.header_map()?).body(body.to_string()).send().await;
             let mut response = sent.map_err(|error| Failure::unreachable(&error))?;
-            let (status, headers, mut bytes) = (response.status(), response.headers().clone(), Vec::new());
-            status.is_success().then(taken_on);
-            while bytes.len() <= MOST_BYTES
+            let (status, headers) = (response.status(), response.headers().clone());
+            let mut bytes = Vec::new();
+            status.is_success().then(on_accepted);
+            while bytes.len() <= MAX_BYTES
                 && let Ok(Some(piece)) = response.chunk().await
             {
                 bytes.extend_from_slice(&piece);
@@ -111,7 +120,8 @@ impl Endpoint {
 
     /// Sends a request and returns the events of its reply.
     pub async fn open(&self, body: Box<RawValue>) -> Result<BoxStream<'static, Result<Value, Failure>>, Failure> {
-        let chat = self.client.get_or_try_init(|| self.connect()).await?.chat();
+        let client = self.openai_client().await?;
+        let chat = client.chat();
         // Every API here is a POST of JSON and a stream of JSON, and our service puts in the address.
         let opening = chat.create_stream_byot::<_, Value>(body);
         let silence = self.provider.timeout;
@@ -129,10 +139,11 @@ impl Endpoint {
         Ok(timed.boxed())
     }
 
-    async fn connect(&self) -> Result<Client<OpenAIConfig>, Failure> {
-        let (http, headers) = (client(&self.provider.base_url).await?, self.header_map()?);
+    async fn openai_client(&self) -> Result<Client<OpenAIConfig>, Failure> {
+        let http = self.http().await?.clone();
+        let headers = self.header_map()?;
         let url = reqwest::Url::parse(&self.url()).map_err(|error| Failure::unreachable(&error))?;
-        // Its defaults come from the environment, past the rules on where a key may go.
+        // Its defaults come from the environment, which would bypass the rules on where a key may go.
         let config = OpenAIConfig::new().with_api_base(&self.provider.base_url);
         let config = config.with_api_key("").with_org_id("").with_project_id("");
         Ok(Client::build(http.clone(), config).with_http_service(tower::service_fn(
@@ -150,7 +161,8 @@ impl Endpoint {
 
     /// What failed and what to try.
     pub fn explain(&self, failure: &Failure) -> String {
-        let (address, what) = (&self.provider.base_url, self.quote(failure));
+        let address = &self.provider.base_url;
+        let what = self.quote(failure);
         format!("The model server at {address} {what}. {}", self.advice(failure)).trim_end().into()
     }
 
@@ -194,7 +206,7 @@ impl Endpoint {
                 "Set WEBAGENT_API=responses.".into()
             }
             _ if refusal.message.contains("/v1/responses") => format!("Set api = \"responses\" in [providers.{name}]."),
-            _ => match refusal.wait.filter(|&wait| wait > LONGEST_WAIT) {
+            _ => match refusal.wait.filter(|&wait| wait > MAX_WAIT) {
                 Some(wait) => format!("It asks for a wait of {} s.", wait.as_secs()),
                 None => String::new(),
             },
@@ -210,13 +222,14 @@ pub async fn client(address: &str) -> Result<reqwest::Client, Failure> {
 async fn exchange(http: &reqwest::Client, request: reqwest::Request) -> Result<reqwest::Response, Failure> {
     let response = http.execute(request).await.map_err(|error| Failure::unreachable(&error))?;
     let (status, headers) = (response.status(), response.headers().clone());
+    tracing::debug!(status = status.as_u16(), "the model server answered");
     let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
     let respond = |body: reqwest::Body| reqwest::Response::from(http::Response::new(body));
     let mut size = 0;
     let limited = response.bytes_stream().map(move |piece| {
         let piece = piece.map_err(io::Error::other)?;
         size += piece.len();
-        if size > MOST_BYTES { Err(io::Error::other("too long")) } else { Ok(piece) }
+        if size > MAX_BYTES { Err(io::Error::other("too long")) } else { Ok(piece) }
     });
     if status.is_success() && kind.contains("event-stream") {
         return Ok(respond(framed(limited)));

@@ -10,10 +10,10 @@ use super::{
 use crate::protocol::{Call, Message, Reply, Usage};
 
 /// This API requires a cap.
-const MOST_TOKENS: u32 = 8192;
+const MAX_TOKENS: u32 = 8192;
 
 pub fn request(options: &Options, origin: &str, prompt: &Prompt) -> Request {
-    let most = options.max_tokens.unwrap_or(MOST_TOKENS);
+    let most = options.max_tokens.unwrap_or(MAX_TOKENS);
     let mut head = json!({"model": options.model, "max_tokens": most, "messages": [], "stream": true});
     if let Some(mut system) = text_block(prompt.instructions) {
         // The tools come before it, so this mark covers them too.
@@ -34,7 +34,7 @@ pub fn request(options: &Options, origin: &str, prompt: &Prompt) -> Request {
     let mut messages = Vec::<Value>::new();
     for (at, message) in prompt.messages.iter().enumerate() {
         let (role, mut blocks) = blocks(message, origin);
-        if let Some(last) = blocks.last_mut().filter(|last| marked.contains(&Some(at)) && !is_thought(last)) {
+        if let Some(last) = blocks.last_mut().filter(|last| marked.contains(&Some(at)) && !is_thinking(last)) {
             last["cache_control"] = cache_mark();
         }
         // The outcomes of one reply must share a message. Other neighbours of one role are joined by the server.
@@ -81,14 +81,14 @@ fn text_block(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))
 }
 
-fn is_thought(block: &Value) -> bool {
+fn is_thinking(block: &Value) -> bool {
     text(&block["type"]).ends_with("thinking")
 }
 
 #[derive(Default)]
-pub struct Assembly {
+pub struct MessagesAssembler {
     blocks: Vec<Block>,
-    /// Each count as it was last given. They run on through the stream.
+    /// Each count as it was last given. They are running totals.
     counts: Map<String, Value>,
     stop_reason: Option<String>,
     over: bool,
@@ -101,17 +101,17 @@ struct Block {
     input: String,
 }
 
-impl Assembler for Assembly {
+impl Assembler for MessagesAssembler {
     fn take(&mut self, event: Value) -> Result<String, Failure> {
         match text(&event["type"]) {
             _ if !event["error"].is_null() => Err(Failure::inside_reply(&event)),
-            "message_start" => self.note(&event["message"], &event["message"]["usage"]),
-            "message_delta" => self.note(&event["delta"], &event["usage"]),
+            "message_start" => self.record_status(&event["message"], &event["message"]["usage"]),
+            "message_delta" => self.record_status(&event["delta"], &event["usage"]),
             "content_block_start" => Ok(self.begin(event["index"].as_u64(), &event["content_block"])),
             "content_block_delta" => Ok(self.extend(event["index"].as_u64(), &event["delta"])),
             // A server that does not stream sends the message bare.
             "message" => {
-                self.note(&event, &event["usage"])?;
+                self.record_status(&event, &event["usage"])?;
                 Ok(list(&event["content"]).iter().map(|block| self.begin(None, block)).collect())
             }
             kind => {
@@ -165,15 +165,15 @@ impl Assembler for Assembly {
             received.raw.push(block);
         }
         // A reply that comes back may not end in a thought.
-        if received.raw.last().is_some_and(is_thought) {
+        if received.raw.last().is_some_and(is_thinking) {
             received.raw.clear();
         }
         Ok(received)
     }
 }
 
-impl Assembly {
-    fn note(&mut self, message: &Value, counts: &Value) -> Result<String, Failure> {
+impl MessagesAssembler {
+    fn record_status(&mut self, message: &Value, counts: &Value) -> Result<String, Failure> {
         let given = counts.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
         self.counts.extend(given.map(|(name, value)| (name.clone(), value.clone())));
         match text(&message["stop_reason"]) {

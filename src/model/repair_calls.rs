@@ -1,4 +1,4 @@
-//! Turns what came off the server into a reply, recovering the calls that are unambiguous.
+//! Turns what the server sent into a reply, recovering the calls that are unambiguous.
 
 use std::{collections::HashSet, sync::atomic::Ordering::Relaxed};
 
@@ -8,26 +8,27 @@ use super::{Model, Received, Request, Spent, chat, is_object, menu, written_call
 use crate::{config::Api, protocol::Reply};
 
 /// More calls than this in one reply are a model that is stuck in a loop.
-const MOST_CALLS: usize = 128;
+const MAX_CALLS: usize = 128;
 
 impl Model {
     pub(super) fn reply(&self, request: &Request, received: Received, spent: Spent) -> Reply {
         let Received { text, calls: as_sent, mut raw, mut truncated } = received;
-        let (mut text, mut calls, tools) =
-            (written_calls::without_thoughts(&text).to_owned(), as_sent.clone(), request.tool_names());
+        let mut text = written_calls::without_thoughts(&text).to_owned();
+        let mut calls = as_sent.clone();
+        let tools = request.tool_names();
         if let Some(call) = Some(&text).filter(|_| menu::is_used(request)).and_then(|text| menu::call(text)) {
             (text, calls) = (String::new(), vec![call]);
         } else if calls.is_empty() {
             (text, calls) = written_calls::extract(&text, &tools);
         }
-        truncated |= calls.len() > MOST_CALLS;
-        calls.truncate(MOST_CALLS);
+        truncated |= calls.len() > MAX_CALLS;
+        calls.truncate(MAX_CALLS);
         let mut ids = HashSet::new();
         for call in &mut calls {
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
                 call.id = format!("call{:08x}", self.ids_made.fetch_add(1, Relaxed));
             }
-            call.name = tool_meant(&call.name, &tools).into();
+            call.name = intended_tool(&call.name, &tools).into();
             call.arguments = unwrapped(&call.arguments).unwrap_or_else(|| call.arguments.clone());
         }
         // History then shows proper calls, which their outcomes need and the model copies.
@@ -37,13 +38,22 @@ impl Model {
                 _ => Vec::new(),
             };
         }
-        let (usage, cost_usd) = (spent.usage.unwrap_or_default(), self.cost(spent));
-        Reply { text, calls, raw, origin: self.origin(), usage, cost_usd, truncated, logprobs: Vec::new() }
+        let usage = spent.usage.unwrap_or_default();
+        Reply {
+            text,
+            calls,
+            raw,
+            origin: self.origin(),
+            usage,
+            cost_usd: self.cost(spent),
+            truncated,
+            logprobs: Vec::new(),
+        }
     }
 }
 
 /// Some servers leave a chat template's marks on a name, as in `functions.click<|channel|>commentary`.
-fn tool_meant<'a>(name: &'a str, tools: &[&'a str]) -> &'a str {
+fn intended_tool<'a>(name: &'a str, tools: &[&'a str]) -> &'a str {
     let bare = name.split("<|").next().unwrap_or_default().trim().trim_start_matches("functions.");
     let unknown = if name.trim().is_empty() { "unnamed" } else { name };
     tools.iter().find(|tool| tool.eq_ignore_ascii_case(bare)).copied().unwrap_or(unknown)

@@ -26,7 +26,7 @@ impl Request {
         for message in messages {
             request.has_image |= list(&message["content"]).iter().any(|part| text(&part["type"]).contains("image"));
             request.least_tokens += least_tokens(&message);
-            request.messages.push(written(&message));
+            request.messages.push(to_raw(&message));
         }
         request
     }
@@ -41,7 +41,7 @@ impl Request {
     }
 
     pub(super) fn body(&self) -> Box<RawValue> {
-        written(self)
+        to_raw(self)
     }
 
     /// No server that reads all of it counts fewer.
@@ -59,7 +59,8 @@ impl Request {
 
 impl Serialize for Request {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (mut body, list) = (serializer.serialize_map(None)?, Self::list_in(&self.head));
+        let mut body = serializer.serialize_map(None)?;
+        let list = Self::list_in(&self.head);
         for (name, value) in self.head.as_object().into_iter().flatten() {
             if name == list { body.serialize_entry(name, &self.messages) } else { body.serialize_entry(name, value) }?;
         }
@@ -67,7 +68,7 @@ impl Serialize for Request {
     }
 }
 
-fn written(value: &impl Serialize) -> Box<RawValue> {
+fn to_raw(value: &impl Serialize) -> Box<RawValue> {
     to_raw_value(value).expect("JSON has only text keys")
 }
 

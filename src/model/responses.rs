@@ -61,14 +61,14 @@ fn items(message: &Message, origin: &str) -> Vec<Value> {
 }
 
 #[derive(Default)]
-pub struct Assembly {
+pub struct ResponsesAssembler {
     /// Finished items, for a server whose last event does not repeat them.
     items: Vec<Value>,
     response: Option<Value>,
     spent: Spent,
 }
 
-impl Assembler for Assembly {
+impl Assembler for ResponsesAssembler {
     fn take(&mut self, event: Value) -> Result<String, Failure> {
         let response = match text(&event["type"]) {
             "response.output_text.delta" | "response.refusal.delta" => return Ok(text(&event["delta"]).into()),

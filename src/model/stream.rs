@@ -1,4 +1,4 @@
-//! Mends the framing of an event stream, so that a strict reader takes what servers really send.
+//! Repairs the framing of an event stream, so that async-openai's strict reader accepts what servers really send.
 
 use serde::de::IgnoredAny;
 

@@ -9,7 +9,7 @@ const OPEN: &str = "<tool_call>";
 /// What models put around a call, longest first.
 const WRAPPERS: &[&str] = &["</tool_call>", OPEN, "```tool_call", "```json", "```"];
 /// Each opening bracket starts a parse, so hostile text could make the search quadratic.
-const MOST_FALSE_STARTS: usize = 200;
+const MAX_FALSE_STARTS: usize = 200;
 
 /// The text after a leading `<think>` block. A call that was only thought about is no call.
 pub fn without_thoughts(text: &str) -> &str {
@@ -28,15 +28,18 @@ pub fn extract(text: &str, tools: &[&str]) -> (String, Vec<Call>) {
     if let Some(found) = in_tags(text) {
         return found;
     }
-    let (mut prose, mut calls, mut rest, mut false_starts) = (String::new(), Vec::new(), text, 0);
-    while let Some(start) = rest.find(['{', '[']).filter(|_| false_starts < MOST_FALSE_STARTS) {
+    let mut prose = String::new();
+    let mut calls = Vec::new();
+    let mut rest = text;
+    let mut false_starts = 0;
+    while let Some(start) = rest.find(['{', '[']).filter(|_| false_starts < MAX_FALSE_STARTS) {
         let (before, from) = rest.split_at(start);
         let tagged = before.trim_end().ends_with(OPEN);
         let mut values = Deserializer::from_str(from).into_iter::<Value>();
         let (found, length) = match values.next() {
             Some(Ok(value)) => {
                 let after = &from[values.byte_offset()..];
-                let alone = prose.is_empty() && unwrap(before).is_empty() && unwrap(after).is_empty();
+                let alone = prose.is_empty() && strip_opening(before).is_empty() && strip_opening(after).is_empty();
                 (calls_in(&value, tools, tagged || alone), values.byte_offset())
             }
             // The model is told that its call was broken. Later calls may depend on it, so they go.
@@ -51,9 +54,9 @@ pub fn extract(text: &str, tools: &[&str]) -> (String, Vec<Call>) {
         };
         match found {
             Some(found) => {
-                prose.push_str(unwrap(before));
+                prose.push_str(strip_opening(before));
                 calls.extend(found);
-                rest = unwrap_start(&from[length..]);
+                rest = strip_closing(&from[length..]);
                 if !prose.is_empty() && !prose.ends_with(' ') {
                     prose.push(' ');
                 }
@@ -101,7 +104,7 @@ fn parameters(body: &str) -> Option<String> {
     parts.map(parameter).collect::<Option<_>>().map(|fields| Value::Object(fields).to_string())
 }
 
-fn unwrap(mut text: &str) -> &str {
+fn strip_opening(mut text: &str) -> &str {
     while let Some(less) = WRAPPERS.iter().find_map(|wrapper| text.trim_end().strip_suffix(wrapper)) {
         text = less;
     }
@@ -109,7 +112,7 @@ fn unwrap(mut text: &str) -> &str {
 }
 
 /// Drops the wrappers that close a call, and leaves those that open the next.
-fn unwrap_start(text: &str) -> &str {
+fn strip_closing(text: &str) -> &str {
     let text = text.trim_start();
     let closed = text.strip_prefix("```").filter(|rest| !rest.starts_with(char::is_alphabetic)).unwrap_or(text);
     closed.trim_start().trim_start_matches("</tool_call>").trim_start()
@@ -181,7 +184,7 @@ mod tests {
     }
 
     #[test]
-    fn quoted_json_and_thoughts_are_not_calls() {
+    fn a_call_that_is_only_mentioned_is_not_extracted() {
         for text in
             [r#"It has {"name": "click", "version": 8}."#, r#"{"name": "Ada"}"#, "[] {} [1] {a", r#"{"x": CLICK}"#]
         {

@@ -10,13 +10,13 @@ use crate::{
 
 const INSTRUCTIONS: &str = include_str!("../../../assets/prompts/classifier.md");
 /// A strict schema takes 1,000 values in all, and limits their length in any list longer than this.
-const MOST_VALUES: usize = 250;
-const MOST_TOKENS: u64 = 28_000;
+const MAX_VALUES: usize = 250;
+const MAX_TOKENS: u64 = 28_000;
 
 pub fn capacity(model: &Model) -> Capacity {
     Capacity {
         options: usize::MAX,
-        tokens: model.context.map_or(MOST_TOKENS, |context| MOST_TOKENS.min(context / 4 * 3)),
+        tokens: model.context.map_or(MAX_TOKENS, |context| MAX_TOKENS.min(context / 4 * 3)),
         reader: if model.is_small() { Reader::SmallChat } else { Reader::Chat },
     }
 }
@@ -33,7 +33,7 @@ pub fn request(model: &Model, poll: &Poll) -> Request {
     let fields = poll.questions.iter().map(|question| {
         let keys: Vec<_> = question.options.iter().map(|(key, _)| key).collect();
         // A small model's keys are nowhere in its prompt, and its server has no such limit.
-        let schema = match keys.len() <= MOST_VALUES || model.is_small() {
+        let schema = match keys.len() <= MAX_VALUES || model.is_small() {
             true => json!({"type": "string", "enum": keys}),
             false => json!({"type": "string"}),
         };
@@ -48,7 +48,7 @@ pub fn answer(question: &Question, reply: &Reply) -> Option<Answer> {
     // A model that ignores the form may still begin with the word that is wanted.
     let written = field(&reply.text, &question.name).or_else(|| question.listed.then(|| reply.text.clone()))?;
     let choice = meant(question, written.trim())?;
-    let probabilities = logprobs::spread(&reply.logprobs, &question.name, &keys, choice).unwrap_or_default();
+    let probabilities = logprobs::probabilities(&reply.logprobs, &question.name, &keys, choice).unwrap_or_default();
     Some(Answer { choice, probabilities, confidence: None })
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::model::{list, text};
 
 /// `None` if the tokens do not spell `"name": "keys[choice]"`.
-pub fn spread(tokens: &[Value], name: &str, keys: &[&str], choice: usize) -> Option<Vec<f64>> {
+pub fn probabilities(tokens: &[Value], name: &str, keys: &[&str], choice: usize) -> Option<Vec<f64>> {
     let pieces: Vec<_> = tokens.iter().map(bytes).collect();
     let whole = pieces.concat();
     let start = value_start(&whole, name)?;
@@ -16,7 +16,9 @@ pub fn spread(tokens: &[Value], name: &str, keys: &[&str], choice: usize) -> Opt
     let spelt: Vec<_> = keys.iter().map(|key| json!(key).to_string().into_bytes().split_off(1)).collect();
     let end = whole[start..].starts_with(&spelt[choice]).then_some(start + spelt[choice].len())?;
 
-    let (mut shares, mut left, mut next) = (vec![0.0; keys.len()], 1.0, 0);
+    let mut shares = vec![0.0; keys.len()];
+    let mut left = 1.0;
+    let mut next = 0;
     for (token, piece) in tokens.iter().zip(&pieces) {
         let at = next;
         next += piece.len();
@@ -25,18 +27,19 @@ pub fn spread(tokens: &[Value], name: &str, keys: &[&str], choice: usize) -> Opt
         }
         // A token may hold the opening quote too.
         let (lead, so_far) = (&whole[at..start.max(at)], &whole[start..start.max(at)]);
-        let rivals = list(&token["top_logprobs"]).iter().filter_map(|rival| {
-            let rival_piece = bytes(rival);
-            let more = rival_piece.strip_prefix(lead).filter(|more| !more.is_empty() && rival_piece != *piece)?;
+        let others = list(&token["top_logprobs"]).iter().filter_map(|other| {
+            let other_piece = bytes(other);
+            let more = other_piece.strip_prefix(lead).filter(|more| !more.is_empty() && other_piece != *piece)?;
             let fits = |key: &[u8]| {
                 key.strip_prefix(so_far).is_some_and(|rest| rest.starts_with(more) || more.starts_with(rest))
             };
             let options: Vec<_> = (0..keys.len()).filter(|&option| fits(&spelt[option])).collect();
-            (!options.is_empty()).then_some((probability(rival)?, options))
+            (!options.is_empty()).then_some((probability(other)?, options))
         });
-        let (rivals, own): (Vec<_>, _) = (rivals.collect(), probability(token)?.max(f64::MIN_POSITIVE));
-        let total = own + rivals.iter().map(|(share, _)| share).sum::<f64>();
-        for (share, options) in rivals {
+        let others: Vec<_> = others.collect();
+        let own = probability(token)?.max(f64::MIN_POSITIVE);
+        let total = own + others.iter().map(|(share, _)| share).sum::<f64>();
+        for (share, options) in others {
             options.iter().for_each(|&option| shares[option] += left * share / total / options.len() as f64);
         }
         left *= own / total;
@@ -77,7 +80,7 @@ mod tests {
             token["top_logprobs"] = alternatives.iter().map(entry).collect();
             token
         });
-        let shares = spread(&tokens.collect::<Vec<_>>(), "id", keys, choice)?;
+        let shares = probabilities(&tokens.collect::<Vec<_>>(), "id", keys, choice)?;
         Some(shares.iter().map(|share| (share * 100.0).round() as u32).collect())
     }
 

@@ -45,7 +45,7 @@ pub enum Reader {
 
 #[derive(Clone, Debug, Default)]
 pub struct Poll {
-    /// Named parts, the weightiest first.
+    /// Named parts, the most important first.
     pub state: Vec<(&'static str, String)>,
     /// They are answered independently: none sees another's options or its answer.
     pub questions: Vec<Question>,

@@ -1,13 +1,11 @@
 //! The two services that classify: TypeSafe's System One API, and OpenAI's Decisions API.
 
-use std::time::Instant;
-
 use serde_json::{Map, Value, json};
 
 use super::{Answer, Capacity, Poll, Question, Reader};
 use crate::{
     config::{Price, Provider, Settings, dialects::OPENAI},
-    model::{Endpoint, Failure, Header, ModelError, Progress, Report, Request, Spent, list},
+    model::{Endpoint, Failure, Header, ModelError, Report, Request, Spent, attempt::PendingBill, list},
     protocol::{Reply, Usage, Usd},
     store::cost::prices,
 };
@@ -24,14 +22,14 @@ const DECISIONS_RATE: u64 = 100_000_000;
 
 pub struct Service {
     name: String,
-    api: Api,
+    api: ServiceApi,
     model: String,
     endpoint: Endpoint,
     price: Option<Price>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Api {
+enum ServiceApi {
     SystemOne,
     Decisions,
 }
@@ -40,17 +38,18 @@ impl Service {
     /// The service that `name` means: `typesafe` or `decisions`, with or without `/MODEL`. Any other is a chat model's.
     pub fn named(settings: &Settings, name: &str) -> Option<Result<Self, String>> {
         let (service, model) = name.split_once('/').unwrap_or((name, ""));
-        let (service, model) = (service.to_lowercase(), Some(model).filter(|model| !model.is_empty()));
+        let service = service.to_lowercase();
+        let model = Some(model).filter(|model| !model.is_empty());
         let (api, model, provider) = match service.as_str() {
             TYPESAFE => {
                 let provider = settings.fast.typesafe.clone().ok_or("typesafe needs a key: set TYPESAFE_API_KEY.");
-                (Api::SystemOne, model.unwrap_or(&settings.fast.typesafe_model), provider)
+                (ServiceApi::SystemOne, model.unwrap_or(&settings.fast.typesafe_model), provider)
             }
             DECISIONS => {
                 let is_set = settings.model.key.is_some() || settings.model.base_url.is_some();
                 let provider = settings.model.provider(OPENAI.name).ok().filter(|_| is_set);
                 (
-                    Api::Decisions,
+                    ServiceApi::Decisions,
                     model.unwrap_or(DECISIONS_MODEL),
                     provider.ok_or("decisions needs a key: set OPENAI_API_KEY."),
                 )
@@ -59,18 +58,18 @@ impl Service {
         };
         let name = format!("{service}/{model}");
         let rate = match api {
-            Api::SystemOne => {
+            ServiceApi::SystemOne => {
                 model.rsplit('/').next().is_some_and(|model| model.starts_with("jev-")).then_some(JEV_RATE)
             }
-            Api::Decisions => model.starts_with(DECISIONS_MODEL).then_some(DECISIONS_RATE),
+            ServiceApi::Decisions => model.starts_with(DECISIONS_MODEL).then_some(DECISIONS_RATE),
         };
         // The row of the same model for chat does not apply, since it bills the output.
-        let own = [Some(&*name.to_lowercase()), Some(model).filter(|_| api == Api::SystemOne)];
+        let own = [Some(&*name.to_lowercase()), Some(model).filter(|_| api == ServiceApi::SystemOne)];
         let own = own.into_iter().flatten().find_map(|name| settings.model.prices.get(name)).cloned();
         let price = own.or(rate.map(|nanos| Price { input: Usd { nanos }, ..Price::default() }));
         Some(provider.map_err(str::to_owned).map(|provider| {
             let mut endpoint = Endpoint::new(provider);
-            endpoint.organization = settings.model.organization.clone().filter(|_| api == Api::Decisions);
+            endpoint.organization = settings.model.organization.clone().filter(|_| api == ServiceApi::Decisions);
             Self { name, api, model: model.into(), endpoint, price }
         }))
     }
@@ -97,13 +96,13 @@ impl Service {
 
     /// A call's address and headers, with the key's variable in place of the key.
     pub fn curl_parts(&self) -> (String, Vec<Header>) {
-        let path = if self.api == Api::SystemOne { "systemone" } else { "decisions" };
+        let path = if self.api == ServiceApi::SystemOne { "systemone" } else { "decisions" };
         (format!("{}/{path}", self.endpoint.provider.base_url), self.endpoint.headers())
     }
 
     pub(super) fn request(&self, poll: &Poll) -> Request {
         let head = match self.api {
-            Api::SystemOne => {
+            ServiceApi::SystemOne => {
                 let state: Map<_, _> = poll.state.iter().map(|(name, text)| ((*name).into(), json!(text))).collect();
                 let questions = poll.questions.iter().map(|Question { name, instructions, options, .. }| {
                     let criteria: Map<_, _> = options.iter().map(|(key, about)| (key.clone(), json!(about))).collect();
@@ -111,7 +110,7 @@ impl Service {
                 });
                 json!({"model": self.model, "state": state, "questions": questions.collect::<Map<_, _>>()})
             }
-            Api::Decisions => {
+            ServiceApi::Decisions => {
                 let questions = poll.questions.iter().map(|Question { name, instructions, options, .. }| {
                     let choices = options.iter().map(|(key, about)| json!({"value": key, "description": about}));
                     json!({"type": "choice", "name": name, "instructions": instructions, "choices": choices.collect::<Value>()})
@@ -125,38 +124,23 @@ impl Service {
     /// The reply's one raw item is the whole answer. Dropping the future ends the call.
     pub async fn attempt(&self, request: &Request, report: Report<'_>) -> Result<Reply, ModelError> {
         let failed = |failure| ModelError::of(self.endpoint.explain(&failure), failure);
-        let mut debt = PendingBill { report, since: Instant::now(), owed: None };
+        let mut bill = PendingBill::new(report);
         let unknown = (Usage::default(), self.is_free().then(Usd::default));
-        let taken_on = || debt.owed = Some(unknown);
-        let body = self.endpoint.post(&self.curl_parts().0, &request.head, taken_on).await.map_err(failed)?;
+        let on_accepted = || bill.owed = Some(unknown);
+        let body = self.endpoint.post(&self.curl_parts().0, &request.head, on_accepted).await.map_err(failed)?;
 
         let mut counts = body["usage"].as_object().cloned().unwrap_or_default();
         counts.entry("output_tokens").or_insert(0.into());
         let Spent { usage, charged } = Spent::read(&counts.into(), "input", "output");
         let cost_usd = charged.or_else(|| prices::cost(self.price.as_ref()?, usage));
         if body["answers"].is_object() || body["answers"].is_array() {
-            debt.owed = None;
+            bill.owed = None;
             return Ok(Reply { raw: vec![body], usage: usage.unwrap_or_default(), cost_usd, ..Reply::default() });
         }
         // An error and nothing else is a refusal like any other, whatever its status.
         let is_error = !body["error"].is_null();
-        debt.owed = (usage.is_some() || !is_error).then_some((usage.unwrap_or_default(), cost_usd));
+        bill.owed = (usage.is_some() || !is_error).then_some((usage.unwrap_or_default(), cost_usd));
         Err(failed(if is_error { Failure::inside_reply(&body) } else { Failure::Unreadable(body.to_string()) }))
-    }
-}
-
-/// Bills a call that the service took on and that gives no reply, even if it ends by being dropped.
-struct PendingBill<'a> {
-    report: Report<'a>,
-    since: Instant,
-    owed: Option<(Usage, Option<Usd>)>,
-}
-
-impl Drop for PendingBill<'_> {
-    fn drop(&mut self) {
-        if let Some((usage, cost_usd)) = self.owed {
-            (self.report)(Progress::Failed { usage, cost_usd, millis: self.since.elapsed().as_millis() as u64 });
-        }
     }
 }
 
@@ -168,7 +152,8 @@ pub fn answer(place: usize, question: &Question, reply: &Reply) -> Option<Answer
         |value: &Value, key: &str| value == key || value.as_u64().is_some_and(|number| key.parse() == Ok(number));
     let place_of = |value: &Value| question.options.iter().position(|(key, _)| is_key(value, key));
     let share = |value: &Value| value.as_f64().map(|share| share.clamp(0.0, 1.0));
-    let (choice, confidence) = (place_of(&answer["choice"])?, share(&answer["confidence"]));
+    let choice = place_of(&answer["choice"])?;
+    let confidence = share(&answer["confidence"]);
 
     let given = &answer["probabilities"];
     let mut probabilities: Vec<_> = question.options.iter().map(|(key, _)| share(&given[key]).unwrap_or(0.0)).collect();

@@ -4,79 +4,83 @@
 
 use serde_json::{Map, Value, json};
 
-use super::page::{Page, Target, Use};
-use crate::protocol::{Call, Tool};
+use super::page::{MenuPage, MenuTarget, TargetKind};
+use crate::protocol::{Call, Tool, ToolName};
 
-const LONGEST_REASON: usize = 160;
+const MAX_REASON: usize = 160;
 
 pub struct Situation<'a> {
-    pub page: &'a Page,
+    pub page: &'a MenuPage,
     pub task: &'a str,
     pub has_acted: bool,
 }
 
-pub struct Choice {
+pub struct MenuChoice {
     /// How the prompt shows it.
     pub example: String,
     /// The schema of each key, in the order in which they are written.
     fields: Value,
 }
 
-impl Choice {
+impl MenuChoice {
     pub fn schema(&self) -> Value {
-        let mut fields = Map::from_iter([("why".into(), json!({"type": "string", "maxLength": LONGEST_REASON}))]);
+        let mut fields = Map::from_iter([("why".into(), json!({"type": "string", "maxLength": MAX_REASON}))]);
         fields.extend(self.fields.as_object().cloned().unwrap_or_default());
         let required: Vec<_> = fields.keys().collect();
         json!({"type": "object", "properties": fields, "required": required, "additionalProperties": false})
     }
 }
 
-pub fn offer(tools: &[&Tool], situation: &Situation) -> Vec<Choice> {
+pub fn offer(tools: &[&Tool], situation: &Situation) -> Vec<MenuChoice> {
     tools.iter().flat_map(|tool| choices(tool, situation)).collect()
 }
 
-fn choices(tool: &Tool, &Situation { page, task, has_acted }: &Situation) -> Vec<Choice> {
+fn choices(tool: &Tool, &Situation { page, task, has_acted }: &Situation) -> Vec<MenuChoice> {
     let text = json!({"type": "string"});
-    let one = |example: &str, fields: Value| vec![Choice { example: example.into(), fields }];
-    let targets = |usage| page.targets.iter().filter(move |target| target.usage == usage);
-    let on_any = |usage, example: &str, argument: Option<&str>| {
-        let mut fields = json!({"control": one_of(targets(usage).map(Target::choice))});
+    let one = |example: &str, fields: Value| vec![MenuChoice { example: example.into(), fields }];
+    let targets = |kind| page.targets.iter().filter(move |target| target.kind == kind);
+    let on_any = |kind, example: &str, argument: Option<&str>| {
+        let mut fields = json!({"control": one_of(targets(kind).map(MenuTarget::choice))});
         argument.into_iter().for_each(|key| fields[key] = text.clone());
-        if targets(usage).next().is_some() { one(example, fields) } else { Vec::new() }
+        if targets(kind).next().is_some() { one(example, fields) } else { Vec::new() }
     };
-    match tool.name {
-        "click" => on_any(Use::Click, r#"{"control": "[label]"} to click it"#, None),
-        "type" => {
+    match ToolName::from(tool.name) {
+        ToolName::Click => on_any(TargetKind::Click, r#"{"control": "[label]"} to click it"#, None),
+        ToolName::Type => {
             let searches =
-                on_any(Use::Search, r#"{"control": "[label]", "query": "..."} for a search box"#, Some("query"));
-            let fields = on_any(Use::Type, r#"{"control": "[label]", "text": "..."} for a field"#, Some("text"));
+                on_any(TargetKind::Search, r#"{"control": "[label]", "query": "..."} for a search box"#, Some("query"));
+            let fields = on_any(TargetKind::Type, r#"{"control": "[label]", "text": "..."} for a field"#, Some("text"));
             searches.into_iter().chain(fields).collect()
         }
-        "select" => targets(Use::Select)
+        ToolName::Select => targets(TargetKind::Select)
             .flat_map(|list| {
                 let option = if list.options.is_empty() { text.clone() } else { one_of(list.options.iter().cloned()) };
                 let fields = json!({"control": one_of([list.choice()]), "option": option});
                 one(r#"{"control": "[label]", "option": "..."} for a list"#, fields)
             })
             .collect(),
-        "scroll" if page.has_more => {
+        ToolName::Scroll if page.has_more => {
             let ways = ["down"].into_iter().chain(page.has_more_above.then_some("up"));
             one(r#"{"scroll": "down"}"#, json!({"scroll": one_of(ways)}))
         }
-        "find" if page.has_more => one(r#"{"find": "..."} to jump to a word further on"#, json!({"find": text})),
-        "dialog" if page.has_dialog => {
+        ToolName::Find if page.has_more => {
+            one(r#"{"find": "..."} to jump to a word further on"#, json!({"find": text}))
+        }
+        ToolName::Dialog if page.has_dialog => {
             one(r#"{"dialog": "accept"} or "dismiss""#, json!({"dialog": one_of(["accept", "dismiss"])}))
         }
-        "back" if has_acted => one(r#"{"back": true}"#, json!({"back": {"const": true}})),
+        ToolName::Back if has_acted => one(r#"{"back": true}"#, json!({"back": {"const": true}})),
         // Given the chance, a small model invents an address, or asks what it was just told.
-        "navigate" if page.targets.is_empty() || task.split_whitespace().any(is_address) => {
+        ToolName::Navigate if page.targets.is_empty() || task.split_whitespace().any(is_address) => {
             one(r#"{"navigate": "..."} to open an address"#, json!({"navigate": text}))
         }
-        "search" if page.targets.is_empty() => one(r#"{"search": "..."} to search the web"#, json!({"search": text})),
-        "ask_user" if page.has_wall => {
+        ToolName::Search if page.targets.is_empty() => {
+            one(r#"{"search": "..."} to search the web"#, json!({"search": text}))
+        }
+        ToolName::AskUser if page.needs_user => {
             one(r#"{"ask_user": "..."} for a login or a CAPTCHA"#, json!({"ask_user": text}))
         }
-        "done" => {
+        ToolName::Done => {
             let when = match has_acted || page.targets.is_empty() {
                 true => "if the task is done, or is a question that you can now answer",
                 false => "if the task is a question that this page answers",
@@ -84,8 +88,9 @@ fn choices(tool: &Tool, &Situation { page, task, has_acted }: &Situation) -> Vec
             one(&format!(r#"{{"answer": "..."}} {when}"#), json!({"answer": text}))
         }
         // Each further choice is one more way to go wrong.
-        name if crate::protocol::tool(name).is_some() => Vec::new(),
-        name => {
+        _ if crate::protocol::tool(tool.name).is_some() => Vec::new(),
+        _ => {
+            let name = tool.name;
             let mut arguments = tool.schema();
             arguments["properties"].as_object_mut().map(|properties| properties.shift_remove("why"));
             arguments["additionalProperties"] = false.into();

@@ -4,31 +4,31 @@
 
 use crate::protocol::{Element, FormKind, Observation, Tag, plain, shorten};
 
-const LONGEST_LABEL: usize = 60;
+const MAX_LABEL: usize = 60;
 
 #[derive(Default)]
-pub struct Page {
+pub struct MenuPage {
     pub text: String,
-    pub targets: Vec<Target>,
+    pub targets: Vec<MenuTarget>,
     pub has_more: bool,
     pub has_more_above: bool,
     pub has_dialog: bool,
     /// A login or a CAPTCHA, which only the user can pass.
-    pub has_wall: bool,
+    pub needs_user: bool,
 }
 
-pub struct Target {
-    pub usage: Use,
+pub struct MenuTarget {
+    pub kind: TargetKind,
     tag: u32,
     label: String,
-    /// What tells it from others with the same label.
+    /// What distinguishes it from others with the same label.
     row: String,
     /// Empty unless all of a list's are known.
     pub options: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Use {
+pub enum TargetKind {
     Click,
     Type,
     /// Typing is no use without Enter.
@@ -36,7 +36,7 @@ pub enum Use {
     Select,
 }
 
-impl Target {
+impl MenuTarget {
     pub fn choice(&self) -> String {
         let row = if self.row.is_empty() { String::new() } else { format!(" ({})", self.row) };
         // Some servers put these into their grammars unescaped.
@@ -44,13 +44,13 @@ impl Target {
     }
 }
 
-pub fn read(tagged: &str, seen: Option<&Observation>) -> Page {
-    let mut page = Page {
+pub fn read(tagged: &str, seen: Option<&Observation>) -> MenuPage {
+    let mut page = MenuPage {
         has_more: tagged.contains(" (screen ") || tagged.contains("scroll"),
         has_more_above: !tagged.contains(" (screen 1 of ") || tagged.contains("scrolls up"),
         has_dialog: seen.map_or_else(|| is_dialog_text(tagged), |seen| seen.dialog.is_some()),
-        has_wall: tagged.contains("(password") || tagged.to_lowercase().contains("captcha"),
-        ..Page::default()
+        needs_user: tagged.contains("(password") || tagged.to_lowercase().contains("captcha"),
+        ..MenuPage::default()
     };
     for line in tagged.split_inclusive('\n') {
         let mut rest = line;
@@ -62,29 +62,29 @@ pub fn read(tagged: &str, seen: Option<&Observation>) -> Page {
                 .unwrap_or(("", after));
             let known = element.map(|element| plain(&element.label)).filter(|label| !label.is_empty());
             let whole = known.as_deref().unwrap_or_else(|| first_words(after));
-            let label = shorten(whole, LONGEST_LABEL).into_owned();
+            let label = shorten(whole, MAX_LABEL).into_owned();
             rest = after.strip_prefix(whole).unwrap_or(after);
-            let usage = usage(sign, element, rest);
-            let kind = match usage {
-                Use::Click => state,
-                Use::Type => " (field)",
-                Use::Search => " (search box)",
-                Use::Select => " (list)",
+            let kind = target_kind(sign, element, rest);
+            let suffix = match kind {
+                TargetKind::Click => state,
+                TargetKind::Type => " (field)",
+                TargetKind::Search => " (search box)",
+                TargetKind::Select => " (list)",
             };
             let shown = if rest.len() < after.len() { whole } else { &label };
-            page.text.extend([before, "[", shown, "]", kind]);
+            page.text.extend([before, "[", shown, "]", suffix]);
             let row = element.map_or_else(|| untagged(line.trim()), |element| plain(&element.context));
-            let row = shorten(row.replace(whole, "").trim_matches(|c: char| !c.is_alphanumeric()), LONGEST_LABEL)
-                .into_owned();
+            let row =
+                shorten(row.replace(whole, "").trim_matches(|c: char| !c.is_alphanumeric()), MAX_LABEL).into_owned();
             let is_plain = |option: &String| option != "…" && !option.contains(['"', '\\']);
             let options = element.map(|element| element.options.clone()).filter(|all| all.iter().all(is_plain));
-            page.targets.push(Target { usage, tag, label, row, options: options.unwrap_or_default() });
+            page.targets.push(MenuTarget { kind, tag, label, row, options: options.unwrap_or_default() });
         }
         page.text.push_str(rest);
     }
-    let labels: Vec<_> = page.targets.iter().map(|target| (target.label.clone(), target.usage)).collect();
+    let labels: Vec<_> = page.targets.iter().map(|target| (target.label.clone(), target.kind)).collect();
     for target in &mut page.targets {
-        if labels.iter().filter(|(label, usage)| *label == target.label && *usage == target.usage).count() == 1 {
+        if labels.iter().filter(|(label, kind)| *label == target.label && *kind == target.kind).count() == 1 {
             target.row.clear();
         }
     }
@@ -96,13 +96,13 @@ fn is_dialog_text(tagged: &str) -> bool {
     tagged.contains("\n\nA dialog (") && tagged.trim_end().ends_with("\nAnswer it with `dialog`.")
 }
 
-fn usage(sign: char, element: Option<&Element>, after_label: &str) -> Use {
+fn target_kind(sign: char, element: Option<&Element>, after_label: &str) -> TargetKind {
     let looks_like_list = || after_label.starts_with(" = ") && first_words(&after_label[3..]).ends_with(')');
     match sign {
-        '#' if element.is_some_and(|element| element.form_kind == Some(FormKind::Link)) => Use::Search,
-        '#' => Use::Type,
-        '$' if element.map_or_else(looks_like_list, |element| element.role == "select") => Use::Select,
-        _ => Use::Click,
+        '#' if element.is_some_and(|element| element.form_kind == Some(FormKind::Link)) => TargetKind::Search,
+        '#' => TargetKind::Type,
+        '$' if element.map_or_else(looks_like_list, |element| element.role == "select") => TargetKind::Select,
+        _ => TargetKind::Click,
     }
 }
 
@@ -114,7 +114,8 @@ fn first_words(text: &str) -> &str {
 }
 
 pub fn untagged(text: &str) -> String {
-    let (mut rest, mut plain) = (text, String::new());
+    let mut rest = text;
+    let mut plain = String::new();
     while let Some((before, _, _, after)) = next_tag(rest) {
         plain.push_str(before);
         rest = after;

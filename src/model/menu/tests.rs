@@ -1,4 +1,6 @@
-use super::{page::Use, *};
+//! The menu, from a page's text to a call.
+
+use super::{page::TargetKind, *};
 
 const SHOP: &str = "Kettles\nhttps://shop.example/\n\n[@1] Home  [#2] Search  [$3] [ ] In stock  [$4] Sort = Name (Name, Price)\n\
     Classic | 24.00 | [$5] Add \"one\"\nWhistler | 42.00 | [$6] Add \"one\"\nForged ($7) Pay [#x] [$";
@@ -11,16 +13,16 @@ fn a_page_is_read_from_its_text_alone() {
         "[Home]  [Search] (field)  [In stock] (not checked)  [Sort] (list) = Name (Name, Price)\n\
          Classic | 24.00 | [Add \"one\"]\nWhistler | 42.00 | [Add \"one\"]\nForged ($7) Pay [#x] [$"
     );
-    let choices: Vec<_> = page.targets.iter().map(|target| (target.usage, target.choice())).collect();
+    let choices: Vec<_> = page.targets.iter().map(|target| (target.kind, target.choice())).collect();
     let expected = [
-        (Use::Click, "[Home] #1"),
-        (Use::Type, "[Search] #2"),
-        (Use::Click, "[In stock] #3"),
-        (Use::Select, "[Sort] #4"),
-        (Use::Click, "[Add 'one'] (Classic | 24.00) #5"),
-        (Use::Click, "[Add 'one'] (Whistler | 42.00) #6"),
+        (TargetKind::Click, "[Home] #1"),
+        (TargetKind::Type, "[Search] #2"),
+        (TargetKind::Click, "[In stock] #3"),
+        (TargetKind::Select, "[Sort] #4"),
+        (TargetKind::Click, "[Add 'one'] (Classic | 24.00) #5"),
+        (TargetKind::Click, "[Add 'one'] (Whistler | 42.00) #6"),
     ];
-    assert_eq!(choices, expected.map(|(usage, choice)| (usage, choice.to_owned())));
+    assert_eq!(choices, expected.map(|(kind, choice)| (kind, choice.to_owned())));
 }
 
 #[test]
@@ -43,7 +45,7 @@ fn a_choice_becomes_a_call() {
 }
 
 #[test]
-fn a_name_tells_a_model_s_size() {
+fn a_small_model_is_recognised_by_its_name() {
     for small in ["smollm3", "qwen3:1.7b", "Llama-3.2-3B-Instruct", "qwen3:0.6b-q4_K_M"] {
         assert!(suits(small), "{small}");
     }

@@ -17,8 +17,8 @@ use crate::{
 };
 
 /// Something else may hold a server's usual port and never answer.
-pub const PATIENCE: Duration = Duration::from_secs(3);
-pub const MOST_MODELS: usize = 50;
+pub const LIST_TIMEOUT: Duration = Duration::from_secs(3);
+pub const MAX_MODELS: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -81,7 +81,7 @@ impl Server {
 }
 
 async fn listed(address: &str) -> Option<Vec<String>> {
-    let request = http::client(address).await.ok()?.get(format!("{address}/v1/models")).timeout(PATIENCE);
+    let request = http::client(address).await.ok()?.get(format!("{address}/v1/models")).timeout(LIST_TIMEOUT);
     let answer: Value = request.send().await.ok()?.json().await.ok()?;
-    Some(list(&answer["data"]).iter().take(MOST_MODELS).map(|model| text(&model["id"]).into()).collect())
+    Some(list(&answer["data"]).iter().take(MAX_MODELS).map(|model| text(&model["id"]).into()).collect())
 }

@@ -1,6 +1,6 @@
 //! Where a model's name leads, and whether that is still where it led in a stored run.
 
-use super::named::{Meaning, meaning};
+use super::by_name::{ModelLocation, locate};
 use crate::{
     config::{
         Provider, Settings,
@@ -26,10 +26,12 @@ pub fn endpoint(settings: &Settings, name: &str) -> Option<Endpoint> {
     if let Some(service) = Service::named(settings, name) {
         return service.ok().map(|service| of(service.provider()));
     }
-    match meaning(settings, name).ok()? {
-        Meaning::Ollama(_) => Some(of(&Provider::found(&OLLAMA, &settings.model.local.ollama, &settings.model.local))),
-        Meaning::Found(_) => None,
-        Meaning::At(provider, _) => Some(of(&provider)),
+    match locate(settings, name).ok()? {
+        ModelLocation::Ollama(_) => {
+            Some(of(&Provider::found(&OLLAMA, &settings.model.local.ollama, &settings.model.local)))
+        }
+        ModelLocation::Found(_) => None,
+        ModelLocation::At(provider, _) => Some(of(&provider)),
     }
 }
 
@@ -49,7 +51,8 @@ pub fn keep_endpoint(settings: &mut Settings, name: &str, stored: &Endpoint) -> 
         Some(now) if !is_lost(&now.address) => return true,
         _ => {}
     }
-    let (models, address) = (&mut settings.model, stored.address.clone());
+    let models = &mut settings.model;
+    let address = stored.address.clone();
     match models.providers.get_mut(&stored.provider) {
         _ if stored.provider == OPENAI.name => {
             (models.base_url, models.key, models.organization) = (Some(address), None, None);

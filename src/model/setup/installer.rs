@@ -7,32 +7,34 @@ use std::process::Stdio;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
-use super::{ChildProcess, Dialogue, Stop, bundle};
+use super::{ChildProcess, NoModel, SetupDialog, bundle};
 use crate::{
     config::Settings,
     protocol::{SetupState, printable, shorten},
 };
 
-pub enum Job {
+pub enum InstallJob {
     Ollama,
     Smollm3,
 }
 
-pub async fn run(job: Job, settings: &Settings, dialogue: &mut Dialogue<'_>) -> Result<(), Stop> {
+pub async fn run(job: InstallJob, settings: &Settings, dialog: &mut SetupDialog<'_>) -> Result<(), NoModel> {
     let (argument, what) = match job {
-        Job::Ollama => ("ollama", "Installing Ollama"),
-        Job::Smollm3 => ("smollm3", "Building SmolLM3-3B"),
+        InstallJob::Ollama => ("ollama", "Installing Ollama"),
+        InstallJob::Smollm3 => ("smollm3", "Building SmolLM3-3B"),
     };
     let script = bundle::installer(settings).map_err(|error| format!("{what} failed: {error}."))?;
-    let (local, mut command) = (&settings.model.local, ChildProcess::command(&script));
+    let local = &settings.model.local;
+    let mut command = ChildProcess::command(&script);
     command.env("WEBAGENT_HOME", &settings.folders.data);
     command.arg(argument).env("OLLAMA_HOST", &local.ollama).env("WEBAGENT_OLLAMA_PROGRAM", &local.program);
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut installer = ChildProcess::spawn(command).map_err(|error| format!("{what} failed: {error}."))?;
-    let (report, mut reason) = (dialogue.report, "the installer gave no reason".to_owned());
+    let report = dialog.report;
+    let mut reason = "the installer gave no reason".to_owned();
     let steps = lines(installer.child.stdout.take(), |line| report(step(line)));
     let errors = lines(installer.child.stderr.take(), |line| reason = line.into());
-    let (status, (), ()) = dialogue.during(what, async { tokio::join!(installer.child.wait(), steps, errors) }).await?;
+    let (status, (), ()) = dialog.during(what, async { tokio::join!(installer.child.wait(), steps, errors) }).await?;
     if status.is_ok_and(|status| status.success()) { Ok(()) } else { Err(format!("{what} failed: {reason}").into()) }
 }
 

@@ -1,15 +1,14 @@
 //! Makes a model ready on Ollama: the program, the server, the model and its context.
 
 use std::{
-    fs,
     path::PathBuf,
     sync::atomic::{AtomicU64, Ordering},
     time::Duration,
 };
 
 use super::{
-    ChildProcess, Dialogue, Model, Server, Stop, bundle, free_model,
-    installer::{self, Job},
+    ChildProcess, Model, NoModel, Server, SetupDialog, bundle, free_model,
+    installer::{self, InstallJob},
     ollama::{Ollama, same_name},
 };
 use crate::{
@@ -24,17 +23,21 @@ pub const RECOMMENDED: &str = "qwen3.5:4b";
 pub const FALLBACK: &str = "smollm3";
 const FALLBACK_OFFER: &str = "Ollama's library cannot be reached. Build SmolLM3-3B from Hugging Face instead (6.2 GB to \
      download, 1.8 GB kept)? It is a weak model that often picks the wrong element.";
-const LONGEST_START: Duration = Duration::from_secs(60);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// `wanted` is a model's name, or `None` for whatever `--model local` means.
-pub async fn prepare(settings: &Settings, wanted: Option<&str>, dialogue: &mut Dialogue<'_>) -> Result<Model, Stop> {
+pub async fn prepare(
+    settings: &Settings,
+    wanted: Option<&str>,
+    dialog: &mut SetupDialog<'_>,
+) -> Result<Model, NoModel> {
     let local = &settings.model.local;
     let ollama = Ollama::at(&local.ollama).await?;
     let server = match ollama.models().await {
         Some(_) => None,
-        None => Some(start(settings, &ollama, dialogue).await?),
+        None => Some(start(settings, &ollama, dialog).await?),
     };
-    let name = acquire(settings, &ollama, wanted.or(local.model.as_deref()), dialogue).await?;
+    let name = acquire(settings, &ollama, wanted.or(local.model.as_deref()), dialog).await?;
     let mut model = free_model(settings, Server::Ollama, &name);
     let fit = async {
         let details = ollama.details(&name).await.map_err(|cause| format!("Could not load {name}: {cause}."))?;
@@ -47,7 +50,7 @@ pub async fn prepare(settings: &Settings, wanted: Option<&str>, dialogue: &mut D
         let copy = ollama.with_context(&name, local.context).await;
         copy.map_err(|cause| format!("Could not give {name} a context of {} tokens: {cause}.", local.context))
     };
-    model.options.model = dialogue.during(&format!("Preparing {name}"), fit).await??;
+    model.options.model = dialog.during(&format!("Preparing {name}"), fit).await??;
     if same_name(&name, RECOMMENDED) {
         // Thinking before each click would take minutes without a GPU.
         model.options.effort.get_or_insert_with(|| "none".into());
@@ -65,12 +68,13 @@ pub async fn prepare(settings: &Settings, wanted: Option<&str>, dialogue: &mut D
     Ok(model)
 }
 
-async fn start(settings: &Settings, ollama: &Ollama, dialogue: &mut Dialogue<'_>) -> Result<ChildProcess, Stop> {
+async fn start(settings: &Settings, ollama: &Ollama, dialog: &mut SetupDialog<'_>) -> Result<ChildProcess, NoModel> {
     let local = &settings.model.local;
     if !is_loopback(&local.ollama) {
         return Err(format!("No Ollama answers at {}. Start it there, or unset OLLAMA_HOST.", local.ollama).into());
     }
-    let program = program(settings, dialogue).await?;
+    let program = program(settings, dialog).await?;
+    tracing::info!("starting Ollama");
     let log = settings.folders.data.join("ollama.log");
     let spawn = || {
         platform::private_folder(&settings.folders.data)?;
@@ -89,25 +93,26 @@ async fn start(settings: &Settings, ollama: &Ollama, dialogue: &mut Dialogue<'_>
     };
     let ready = async {
         tokio::select! {
-            waited = tokio::time::timeout(LONGEST_START, answering) => waited.is_ok(),
+            waited = tokio::time::timeout(START_TIMEOUT, answering) => waited.is_ok(),
             _ = server.child.wait() => false,
         }
     };
-    if dialogue.during("Starting Ollama", ready).await? {
+    if dialog.during("Starting Ollama", ready).await? {
         return Ok(server);
     }
-    let said = fs::read_to_string(&log).unwrap_or_default();
-    let last = said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("nothing");
+    let logged = tokio::fs::read_to_string(&log).await.unwrap_or_default();
+    let last = logged.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("nothing");
     Err(format!("Ollama did not start. Its log, {}, ends with: {last}", log.display()).into())
 }
 
-async fn program(settings: &Settings, dialogue: &mut Dialogue<'_>) -> Result<PathBuf, Stop> {
-    let (local, find) = (&settings.model.local, || bundle::find_ollama(settings));
+async fn program(settings: &Settings, dialog: &mut SetupDialog<'_>) -> Result<PathBuf, NoModel> {
+    let local = &settings.model.local;
+    let find = || bundle::find_ollama(settings);
     if find().is_none() && bundle::has_installer(local) {
-        dialogue
+        dialog
             .confirm("Ollama, which runs local models, is not installed. Download it (up to 2 GB) and install it?")
             .await?;
-        installer::run(Job::Ollama, settings, dialogue).await?;
+        installer::run(InstallJob::Ollama, settings, dialog).await?;
     }
     let advice = "Install Ollama (https://ollama.com/download).";
     Ok(find()
@@ -119,8 +124,8 @@ async fn acquire(
     settings: &Settings,
     ollama: &Ollama,
     wanted: Option<&str>,
-    dialogue: &mut Dialogue<'_>,
-) -> Result<String, Stop> {
+    dialog: &mut SetupDialog<'_>,
+) -> Result<String, NoModel> {
     let held = ollama.models().await.unwrap_or_default();
     let holds = |name| held.iter().any(|model| same_name(model, name));
     let name = wanted.unwrap_or(RECOMMENDED);
@@ -132,22 +137,24 @@ async fn acquire(
     }
 
     let size = if same_name(name, RECOMMENDED) { " It takes 3.4 GB of disk." } else { "" };
-    dialogue.confirm(&format!("Download {name} with Ollama?{size}")).await?;
-    let (what, report, received) = (format!("Downloading {name}"), dialogue.report, AtomicU64::new(0));
+    dialog.confirm(&format!("Download {name} with Ollama?{size}")).await?;
+    let what = format!("Downloading {name}");
+    let report = dialog.report;
+    let received = AtomicU64::new(0);
     let pull = ollama.pull(name, |done, total| {
         if received.swap(done, Ordering::Relaxed) != done {
             report(SetupState::Working { what: what.clone(), done, total });
         }
     });
-    let Err(cause) = dialogue.during(&what, pull).await? else { return Ok(name.into()) };
+    let Err(cause) = dialog.during(&what, pull).await? else { return Ok(name.into()) };
 
     // A download that had begun is better resumed, and an old Ollama better upgraded.
-    let unreachable = wanted.is_none() && received.into_inner() == 0 && !cause.contains("newer version");
+    let unreachable = wanted.is_none() && received.into_inner() == 0 && !cause.needs_upgrade();
     match bundle::has_installer(&settings.model.local) {
         _ if unreachable && holds(FALLBACK) => {}
         true if unreachable => {
-            dialogue.confirm(FALLBACK_OFFER).await?;
-            installer::run(Job::Smollm3, settings, dialogue).await?;
+            dialog.confirm(FALLBACK_OFFER).await?;
+            installer::run(InstallJob::Smollm3, settings, dialog).await?;
         }
         _ => return Err(format!("Could not download {name}: {cause}.").into()),
     }

@@ -1,13 +1,13 @@
 //! Gets from settings to a model that is ready, asking the user where that is needed.
 
 mod bundle;
+mod by_name;
 mod child_process;
-mod dialogue;
+mod dialog;
 mod discover;
 mod endpoint;
 mod installer;
 mod local;
-mod named;
 mod ollama;
 mod probe;
 mod stored;
@@ -25,13 +25,13 @@ use crate::{
     },
     protocol::{FoundModel, ModelChoice, SetupState, printable, shorten},
 };
+pub use by_name::check;
 pub use child_process::ChildProcess;
-use dialogue::{Dialogue, Stop};
+use dialog::{NoModel, SetupDialog};
 use discover::Server;
 pub use endpoint::{endpoint, keep_endpoint};
-pub use named::check;
 pub use probe::{Probed, probe};
-use stored::Remembered;
+use stored::SavedChoice;
 
 /// Returns at once, with no report and no I/O, where the settings already name a usable model.
 /// Otherwise reports each state and takes choices until there is a model, or `choices` closes.
@@ -40,38 +40,38 @@ pub async fn obtain(
     choices: mpsc::UnboundedReceiver<ModelChoice>,
     report: impl Fn(SetupState) + Send + Sync,
 ) -> Option<Model> {
-    let mut dialogue = Dialogue { choices, report: &report };
-    let mut attempt = unasked(settings, settings.model.for_role(Role::Executor), &mut dialogue).await;
+    let mut dialog = SetupDialog { choices, report: &report };
+    let mut attempt = open_configured(settings, settings.model.for_role(Role::Executor), &mut dialog).await;
     loop {
         let problem = match attempt {
             Ok(model) => return Some(model),
-            Err(Stop::Closed) => return None,
-            Err(Stop::Undecided) => None,
-            Err(Stop::Problem(problem)) => Some(shorten(&printable(&problem), 600).into_owned()),
+            Err(NoModel::Closed) => return None,
+            Err(NoModel::Undecided) => None,
+            Err(NoModel::Problem(problem)) => Some(shorten(&printable(&problem), 600).into_owned()),
         };
         let found = discover::all(&settings.model.local).await;
         report(SetupState::Choosing { found: found.clone(), problem });
-        let choice = dialogue.choices.recv().await?;
-        attempt = chosen(settings, choice, &found, &mut dialogue).await;
+        let choice = dialog.choices.recv().await?;
+        attempt = open_chosen(settings, choice, &found, &mut dialog).await;
     }
 }
 
 /// The model called `name`, or else the settings' own, where that needs no question.
 pub async fn open(settings: &Settings, name: Option<&str>) -> Result<Model, ModelError> {
-    // Nobody answers, and nobody has left either: that would stop the start of a server.
-    let (nobody, choices) = mpsc::unbounded_channel();
+    // Every question is cancelled. The channel stays open, since closing it would abort the start of a server.
+    let (sender, choices) = mpsc::unbounded_channel();
     let asked = Mutex::new(None);
     let report = |state| {
         if let SetupState::Confirming { question } = state {
             *asked.lock() = Some(question);
-            _ = nobody.send(ModelChoice::Cancel);
+            _ = sender.send(ModelChoice::Cancel);
         }
     };
     let name = name.or(settings.model.for_role(Role::Executor));
-    let opened = unasked(settings, name, &mut Dialogue { choices, report: &report }).await;
+    let opened = open_configured(settings, name, &mut SetupDialog { choices, report: &report }).await;
     opened.map_err(|stop| {
         ModelError::new(match (stop, asked.into_inner()) {
-            (Stop::Problem(problem), _) => shorten(&printable(&problem), 600).into(),
+            (NoModel::Problem(problem), _) => shorten(&printable(&problem), 600).into(),
             (_, Some(question)) => {
                 format!("That needs an answer to \"{question}\" Start the app with that --model once.")
             }
@@ -81,35 +81,40 @@ pub async fn open(settings: &Settings, name: Option<&str>) -> Result<Model, Mode
 }
 
 /// The model called `name`, or else the one that follows from the settings or from an earlier start's choice.
-async fn unasked(settings: &Settings, name: Option<&str>, dialogue: &mut Dialogue<'_>) -> Result<Model, Stop> {
+async fn open_configured(
+    settings: &Settings,
+    name: Option<&str>,
+    dialog: &mut SetupDialog<'_>,
+) -> Result<Model, NoModel> {
     match name {
-        Some(name) => named::open(settings, name, dialogue).await,
-        None if named::has_openai(settings) => named::open(settings, DEFAULT_MODEL, dialogue).await,
-        None => match stored::recall(&settings.folders)? {
-            Some(Remembered::Local) => local::prepare(settings, None, dialogue).await,
-            Some(Remembered::Served { server, model }) => served(settings, server, &model, dialogue).await,
-            None => Err(Stop::Undecided),
+        Some(name) => by_name::open(settings, name, dialog).await,
+        None if by_name::has_openai(settings) => by_name::open(settings, DEFAULT_MODEL, dialog).await,
+        None => match stored::load_choice(&settings.folders)? {
+            Some(SavedChoice::Local) => local::prepare(settings, None, dialog).await,
+            Some(SavedChoice::Served { server, model }) => served(settings, server, &model, dialog).await,
+            None => Err(NoModel::Undecided),
         },
     }
 }
 
-async fn chosen(
+async fn open_chosen(
     settings: &Settings,
     choice: ModelChoice,
     offered: &[FoundModel],
-    dialogue: &mut Dialogue<'_>,
-) -> Result<Model, Stop> {
+    dialog: &mut SetupDialog<'_>,
+) -> Result<Model, NoModel> {
     let folders = &settings.folders;
     let (mut model, kept) = match choice {
         ModelChoice::Key { key } => {
             let key = ApiKey::parse(&key).map_err(|problem| format!("A key {problem}."))?;
             if let Some(other) = DIALECTS.iter().find(|it| it.key_prefix.is_some_and(|start| key.0.starts_with(start)))
             {
-                let (name, variable) = (other.name, other.key_variables[0]);
+                let name = other.name;
+                let variable = other.key_variables[0];
                 let advice = format!("Set {variable} to it, and start with --model {name}/NAME.");
                 return Err(format!("That is a key for {name}, and a pasted key goes to OpenAI. {advice}").into());
             }
-            let kept = stored::keep_key(folders, &key);
+            let kept = stored::save_key(folders, &key);
             let mut settings = settings.clone();
             settings.model.key = Some(key);
             // A pasted key is OpenAI's, and must not go to any other address.
@@ -117,18 +122,18 @@ async fn chosen(
             let is_openais =
                 |name: &&str| !name.eq_ignore_ascii_case(LOCAL.name) && settings.model.split(name).0 == OPENAI.name;
             let name = settings.model.for_role(Role::Executor).filter(is_openais).unwrap_or(DEFAULT_MODEL);
-            (named::open(&settings, name, dialogue).await?, kept)
+            (by_name::open(&settings, name, dialog).await?, kept)
         }
         ModelChoice::Local => {
-            (local::prepare(settings, None, dialogue).await?, stored::remember(folders, Remembered::Local))
+            (local::prepare(settings, None, dialog).await?, stored::save_choice(folders, SavedChoice::Local))
         }
         ModelChoice::Found(found) => {
             let server = Server::of(&found).filter(|_| offered.contains(&found));
             let server = server.ok_or_else(|| format!("{} is not one of the models that were found.", found.model))?;
-            let model = served(settings, server, &found.model, dialogue).await?;
-            (model, stored::remember(folders, Remembered::Served { server, model: found.model }))
+            let model = served(settings, server, &found.model, dialog).await?;
+            (model, stored::save_choice(folders, SavedChoice::Served { server, model: found.model }))
         }
-        ModelChoice::Download | ModelChoice::Cancel => return Err(Stop::Undecided),
+        ModelChoice::Download | ModelChoice::Cancel => return Err(NoModel::Undecided),
     };
     if let Err(error) = kept {
         model.caveats.push(format!("This choice could not be saved in {}: {error}.", folders.config.display()));
@@ -136,9 +141,14 @@ async fn chosen(
     Ok(model)
 }
 
-async fn served(settings: &Settings, server: Server, name: &str, dialogue: &mut Dialogue<'_>) -> Result<Model, Stop> {
+async fn served(
+    settings: &Settings,
+    server: Server,
+    name: &str,
+    dialog: &mut SetupDialog<'_>,
+) -> Result<Model, NoModel> {
     if server == Server::Ollama {
-        return local::prepare(settings, Some(name), dialogue).await;
+        return local::prepare(settings, Some(name), dialog).await;
     }
     let address = server.address(&settings.model.local);
     if !server.models(address).await.iter().any(|model| ollama::same_name(model, name)) {

@@ -5,9 +5,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{
-    Model, Remembered, Server, bundle, discover,
+    Model, SavedChoice, Server, bundle,
+    by_name::{self, ModelLocation},
+    discover,
     local::{FALLBACK, RECOMMENDED},
-    named::{self, Meaning},
     ollama::{Ollama, same_name},
     stored,
 };
@@ -16,12 +17,12 @@ use crate::{
     model::{
         DEFAULT_MODEL,
         failure::{Cause, Failure},
-        http, list, text,
+        text,
     },
     protocol::FoundModel,
 };
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const LIST_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub enum Probed {
     Ready(String),
@@ -40,21 +41,22 @@ pub enum Probed {
 
 /// With no `name`, the model that a start would take.
 pub async fn probe(settings: &Settings, name: Option<&str>) -> Probed {
-    let broken = |text| Probed::Broken { text, fix: String::new() };
-    let Some(name) = name.or(named::has_openai(settings).then_some(DEFAULT_MODEL)) else {
-        return match stored::recall(&settings.folders) {
+    let Some(name) = name.or(by_name::has_openai(settings).then_some(DEFAULT_MODEL)) else {
+        return match stored::load_choice(&settings.folders) {
             Ok(None) => Probed::Unchosen(discover::all(&settings.model.local).await),
-            Ok(Some(Remembered::Local)) => on_ollama(settings, None).await,
-            Ok(Some(Remembered::Served { server: Server::Ollama, model })) => on_ollama(settings, Some(&model)).await,
-            Ok(Some(Remembered::Served { model, .. })) => found(settings, &format!("local/{model}"), &model).await,
-            Err(text) => Probed::Broken { text, fix: "Delete that file, and choose again in the app.".into() },
+            Ok(Some(SavedChoice::Local)) => on_ollama(settings, None).await,
+            Ok(Some(SavedChoice::Served { server: Server::Ollama, model })) => on_ollama(settings, Some(&model)).await,
+            Ok(Some(SavedChoice::Served { model, .. })) => found(settings, &format!("local/{model}"), &model).await,
+            Err(error) => {
+                Probed::Broken { text: error.to_string(), fix: "Delete that file, and choose again in the app.".into() }
+            }
         };
     };
-    match named::meaning(settings, name) {
-        Ok(Meaning::Ollama(model)) => on_ollama(settings, model).await,
-        Ok(Meaning::Found(model)) => found(settings, name, model).await,
-        Ok(Meaning::At(provider, model)) => hosted(&Model::new(settings, provider, model)).await,
-        Err(problem) => broken(problem),
+    match by_name::locate(settings, name) {
+        Ok(ModelLocation::Ollama(model)) => on_ollama(settings, model).await,
+        Ok(ModelLocation::Found(model)) => found(settings, name, model).await,
+        Ok(ModelLocation::At(provider, model)) => hosted(&Model::new(settings, provider, model)).await,
+        Err(problem) => Probed::Broken { text: problem.to_string(), fix: String::new() },
     }
 }
 
@@ -62,7 +64,7 @@ async fn found(settings: &Settings, name: &str, model: &str) -> Probed {
     match discover::all(&settings.model.local).await.iter().find(|found| same_name(&found.model, model)) {
         Some(found) => Probed::Ready(format!("{} serves {model} at {}", found.server, found.base_url)),
         None => Probed::Broken {
-            text: named::not_found(settings, name, model),
+            text: by_name::not_found(settings, name, model),
             fix: "Set its key or start its server, or name another with --model.".into(),
         },
     }
@@ -70,7 +72,8 @@ async fn found(settings: &Settings, name: &str, model: &str) -> Probed {
 
 async fn on_ollama(settings: &Settings, name: Option<&str>) -> Probed {
     let local = &settings.model.local;
-    let (address, name) = (&local.ollama, name.or(local.model.as_deref()));
+    let address = &local.ollama;
+    let name = name.or(local.model.as_deref());
     let held = async { Ollama::at(address).await.ok()?.models().await }.await;
     let wanted = name.map_or(vec![RECOMMENDED, FALLBACK], |name| vec![name]);
     let Some(held) = held else {
@@ -98,23 +101,14 @@ async fn on_ollama(settings: &Settings, name: Option<&str>) -> Probed {
 
 /// Listing the models is free everywhere, and most servers want the key for it.
 async fn hosted(model: &Model) -> Probed {
-    let (endpoint, name) = (&model.endpoint, model.name());
+    let endpoint = &model.endpoint;
+    let name = model.name();
     let address = &endpoint.provider.base_url;
-    let listing = async {
-        let request = http::client(address).await?.get(format!("{address}/models")).headers(endpoint.header_map()?);
-        let response = request.timeout(PATIENCE).send().await.map_err(|error| Failure::unreachable(&error))?;
-        let (status, headers) = (response.status(), response.headers().clone());
-        let body = response.text().await.unwrap_or_default();
-        match status.is_success() {
-            true => Ok(serde_json::from_str::<Value>(&body).unwrap_or_default()),
-            false => Err(Failure::from_response(status.as_u16(), &headers, &body)),
-        }
-    };
     let only_a_task = "Check its name and address. Only a task can tell for certain.".into();
     // Gemini lists each name after `models/`.
     let is_it = |entry: &Value| text(&entry["id"]).trim_start_matches("models/") == model.options.model;
-    match listing.await {
-        Ok(listed) if !list(&listed["data"]).iter().any(is_it) => {
+    match endpoint.models(LIST_TIMEOUT).await {
+        Ok(listed) if !listed.iter().any(is_it) => {
             Probed::Doubtful { text: format!("{address} answers, and does not list {name}."), fix: only_a_task }
         }
         Ok(_) if !model.is_priced() => Probed::Doubtful {

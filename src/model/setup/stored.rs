@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Server;
 use crate::{
     config::{ApiKey, Folders},
+    model::ModelError,
     platform::{self, Durability},
 };
 
@@ -15,7 +16,7 @@ const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "choice", rename_all = "snake_case")]
-pub enum Remembered {
+pub enum SavedChoice {
     Local,
     Served { server: Server, model: String },
 }
@@ -24,12 +25,14 @@ pub enum Remembered {
 struct Versioned {
     version: u32,
     #[serde(flatten)]
-    choice: Remembered,
+    choice: SavedChoice,
 }
 
-pub fn recall(folders: &Folders) -> Result<Option<Remembered>, String> {
+pub fn load_choice(folders: &Folders) -> Result<Option<SavedChoice>, ModelError> {
     let path = folders.choice_file();
-    let fail = |cause: &dyn std::fmt::Display| format!("Could not use the choice in {}: {cause}.", path.display());
+    let fail = |cause: &dyn std::fmt::Display| {
+        ModelError::new(format!("Could not use the choice in {}: {cause}.", path.display()))
+    };
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.map_err(|error| fail(&error))?,
@@ -41,11 +44,11 @@ pub fn recall(folders: &Folders) -> Result<Option<Remembered>, String> {
     serde_json::from_value(stored).map(Some).map_err(|error| fail(&error))
 }
 
-pub fn remember(folders: &Folders, choice: Remembered) -> io::Result<()> {
+pub fn save_choice(folders: &Folders, choice: SavedChoice) -> io::Result<()> {
     write(&folders.choice_file(), &serde_json::to_string(&Versioned { version: VERSION, choice })?)
 }
 
-pub fn keep_key(folders: &Folders, key: &ApiKey) -> io::Result<()> {
+pub fn save_key(folders: &Folders, key: &ApiKey) -> io::Result<()> {
     write(&folders.key_file(), &key.0)?;
     // Without this, deleting the key would bring back an older choice in place of the offer.
     _ = fs::remove_file(folders.choice_file());

@@ -1,8 +1,8 @@
 //! From a model's name to the model: `provider/name`, `local`, or a bare name.
 
 use super::{
-    Dialogue, Model, Server, Stop,
-    discover::{self, PATIENCE},
+    Model, NoModel, Server, SetupDialog,
+    discover::{self, LIST_TIMEOUT},
     local,
     ollama::same_name,
     served,
@@ -12,10 +12,10 @@ use crate::{
         Provider, Settings,
         dialects::{LOCAL, OLLAMA, OPENAI},
     },
-    model::{count, list},
+    model::{ModelError, count},
 };
 
-pub enum Meaning<'a> {
+pub enum ModelLocation<'a> {
     /// On Ollama. With no name, whatever `--model local` runs.
     Ollama(Option<&'a str>),
     /// On whichever local server has it.
@@ -23,21 +23,21 @@ pub enum Meaning<'a> {
     At(Provider, &'a str),
 }
 
-pub async fn open(settings: &Settings, name: &str, dialogue: &mut Dialogue<'_>) -> Result<Model, Stop> {
-    match meaning(settings, name)? {
-        Meaning::Ollama(name) => local::prepare(settings, name, dialogue).await,
-        Meaning::Found(model) => {
+pub async fn open(settings: &Settings, name: &str, dialog: &mut SetupDialog<'_>) -> Result<Model, NoModel> {
+    match locate(settings, name)? {
+        ModelLocation::Ollama(name) => local::prepare(settings, name, dialog).await,
+        ModelLocation::Found(model) => {
             let found = discover::all(&settings.model.local).await;
             let server = found.iter().find(|found| same_name(&found.model, model)).and_then(Server::of);
-            served(settings, server.ok_or_else(|| not_found(settings, name, model))?, model, dialogue).await
+            served(settings, server.ok_or_else(|| not_found(settings, name, model))?, model, dialog).await
         }
-        Meaning::At(provider, name) => {
+        ModelLocation::At(provider, name) => {
             let field = provider.dialect.lists_context.filter(|_| provider.context.is_none());
             let mut model = Model::new(settings, provider, name);
             if let Some(field) = field
-                && let Some(listed) = model.endpoint.models(PATIENCE).await
+                && let Ok(listed) = model.endpoint.models(LIST_TIMEOUT).await
             {
-                let entry = list(&listed["data"]).iter().find(|entry| entry["id"] == name);
+                let entry = listed.iter().find(|entry| entry["id"] == name);
                 model.context = entry.and_then(|entry| count(&entry[field])).filter(|&tokens| tokens > 0);
             }
             Ok(model)
@@ -45,37 +45,40 @@ pub async fn open(settings: &Settings, name: &str, dialogue: &mut Dialogue<'_>) 
     }
 }
 
-/// What stands in the way of `name`, as far as the settings alone can tell.
+/// Why `name` cannot be used, as far as the settings alone can tell.
 pub fn check(settings: &Settings, name: &str) -> Result<(), String> {
-    meaning(settings, name).map(drop)
+    locate(settings, name).map(drop).map_err(|error| error.to_string())
 }
 
 pub fn has_openai(settings: &Settings) -> bool {
     settings.model.key.is_some() || settings.model.base_url.is_some()
 }
 
-pub fn meaning<'a>(settings: &Settings, name: &'a str) -> Result<Meaning<'a>, String> {
-    let (models, name) = (&settings.model, name.trim());
+pub fn locate<'a>(settings: &Settings, name: &'a str) -> Result<ModelLocation<'a>, ModelError> {
+    let models = &settings.model;
+    let name = name.trim();
     let (provider, model) = models.split(name);
     let is_bare = model == name;
     match provider.as_str() {
-        _ if name.eq_ignore_ascii_case(LOCAL.name) => Ok(Meaning::Ollama(None)),
+        _ if name.eq_ignore_ascii_case(LOCAL.name) => Ok(ModelLocation::Ollama(None)),
         _ if name.chars().count() > 200 || name.contains(char::is_control) => {
-            Err("A model's name is one line of at most 200 characters.".into())
+            Err(ModelError::new("A model's name is one line of at most 200 characters."))
         }
         _ if model.is_empty() => {
-            Err(format!("\"{name}\" names no model. Write PROVIDER/NAME, such as ollama/qwen3:8b."))
+            Err(ModelError::new(format!("\"{name}\" names no model. Write PROVIDER/NAME, such as ollama/qwen3:8b.")))
         }
-        it if it == LOCAL.name => Ok(Meaning::Found(model)),
-        it if it == OLLAMA.name => Ok(Meaning::Ollama(Some(model))),
+        it if it == LOCAL.name => Ok(ModelLocation::Found(model)),
+        it if it == OLLAMA.name => Ok(ModelLocation::Ollama(Some(model))),
         // No name of OpenAI's own has a slash.
         _ if is_bare && (!has_openai(settings) || (models.base_url.is_none() && name.contains('/'))) => {
-            Ok(Meaning::Found(model))
+            Ok(ModelLocation::Found(model))
         }
-        it if it == OPENAI.name && !has_openai(settings) => Err("openai needs a key: set OPENAI_API_KEY.".into()),
-        provider => models.provider(provider).map(|provider| Meaning::At(provider, model)).map_err(|error| {
+        it if it == OPENAI.name && !has_openai(settings) => {
+            Err(ModelError::new("openai needs a key: set OPENAI_API_KEY."))
+        }
+        provider => models.provider(provider).map(|provider| ModelLocation::At(provider, model)).map_err(|error| {
             let gateway = format!(" To send that name to OPENAI_BASE_URL instead, write openai/{name}.");
-            format!("{error}{}", if models.base_url.is_some() { &gateway } else { "" })
+            ModelError::new(format!("{error}{}", if models.base_url.is_some() { &gateway } else { "" }))
         }),
     }
 }

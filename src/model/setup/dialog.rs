@@ -2,10 +2,13 @@
 
 use tokio::sync::mpsc;
 
-use crate::protocol::{ModelChoice, SetupState};
+use crate::{
+    model::ModelError,
+    protocol::{ModelChoice, SetupState},
+};
 
 /// Why an attempt gave no model.
-pub enum Stop {
+pub enum NoModel {
     Problem(String),
     /// Nothing was chosen yet, or the user took the choice back.
     Undecided,
@@ -13,43 +16,49 @@ pub enum Stop {
     Closed,
 }
 
-impl From<String> for Stop {
+impl From<String> for NoModel {
     fn from(problem: String) -> Self {
         Self::Problem(problem)
     }
 }
 
-pub type Report<'a> = &'a (dyn Fn(SetupState) + Send + Sync);
-
-pub struct Dialogue<'a> {
-    pub choices: mpsc::UnboundedReceiver<ModelChoice>,
-    pub report: Report<'a>,
+impl From<ModelError> for NoModel {
+    fn from(error: ModelError) -> Self {
+        Self::Problem(error.to_string())
+    }
 }
 
-impl Dialogue<'_> {
-    pub async fn confirm(&mut self, question: &str) -> Result<(), Stop> {
+pub type ReportState<'a> = &'a (dyn Fn(SetupState) + Send + Sync);
+
+pub struct SetupDialog<'a> {
+    pub choices: mpsc::UnboundedReceiver<ModelChoice>,
+    pub report: ReportState<'a>,
+}
+
+impl SetupDialog<'_> {
+    pub async fn confirm(&mut self, question: &str) -> Result<(), NoModel> {
         // An answer that was sent before this question is not an answer to it.
         while self.choices.try_recv().is_ok() {}
         (self.report)(SetupState::Confirming { question: question.into() });
         loop {
-            match self.choices.recv().await.ok_or(Stop::Closed)? {
+            match self.choices.recv().await.ok_or(NoModel::Closed)? {
                 ModelChoice::Download => return Ok(()),
-                ModelChoice::Cancel => return Err(Stop::Undecided),
+                ModelChoice::Cancel => return Err(NoModel::Undecided),
                 _ => {}
             }
         }
     }
 
     /// Shows `what` and runs `work`, which is dropped if the user cancels or leaves.
-    pub async fn during<T>(&mut self, what: &str, work: impl Future<Output = T>) -> Result<T, Stop> {
+    pub async fn during<T>(&mut self, what: &str, work: impl Future<Output = T>) -> Result<T, NoModel> {
         (self.report)(SetupState::Working { what: what.into(), done: 0, total: 0 });
         let cancelled = async {
             while let Some(choice) = self.choices.recv().await {
                 if choice == ModelChoice::Cancel {
-                    return Stop::Undecided;
+                    return NoModel::Undecided;
                 }
             }
-            Stop::Closed
+            NoModel::Closed
         };
         tokio::select! {
             result = work => Ok(result),
