@@ -14,14 +14,14 @@ pub struct Cli {
     pub task: Option<String>,
 
     #[command(subcommand)]
-    pub command: Option<Verb>,
+    pub command: Option<CliCommand>,
 
     #[command(flatten)]
     pub flags: Flags,
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Verb {
+pub enum CliCommand {
     /// Do one task with no full screen: progress on stderr, the answer on stdout
     Run {
         /// What to do, in plain words
@@ -173,12 +173,12 @@ mod tests {
         let cli = read("--model read --block-site a.example run Go --block-site b.example").unwrap();
         assert_eq!(cli.flags.block_site, ["a.example", "b.example"]);
         assert_eq!(cli.flags.model.as_deref(), Some("read"));
-        assert!(matches!(cli.command, Some(Verb::Run { task, json: false, .. }) if task == "Go"));
+        assert!(matches!(cli.command, Some(CliCommand::Run { task, json: false, .. }) if task == "Go"));
     }
 
     #[test]
     fn a_task_may_be_spelt_like_a_command() {
-        assert!(matches!(read("run read").unwrap().command, Some(Verb::Run { task, .. }) if task == "read"));
+        assert!(matches!(read("run read").unwrap().command, Some(CliCommand::Run { task, .. }) if task == "read"));
         assert_eq!(read("-- demo").unwrap().task.as_deref(), Some("demo"));
         assert!(read("Shop mcp").is_err(), "the task would be dropped");
     }

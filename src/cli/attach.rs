@@ -1,11 +1,14 @@
-//! `attach [RUN]`: which run in progress is meant, and a last word once its screen has closed.
+//! `attach [RUN]`: which run in progress is meant, and what to print once its screen has closed.
 
-use super::{Code, Failure, Quit, has_screen, runs::tell, stored_runs};
+use color_eyre::eyre::{self, Report, bail};
+
+use super::{Code, Failure, Quit, app, console, has_screen, stored_runs};
 use crate::{
     config::{Flags, Settings},
-    protocol::{EventKind, shorten},
+    protocol::shorten,
     store::{
-        journal::{self, Journal},
+        journal,
+        run_log::RunLog,
         run_state::{ChatEntry, RunState},
     },
     ui::{
@@ -24,31 +27,32 @@ pub async fn run(settings: &Settings, args: &AttachArgs, flags: &Flags, quit: Qu
     let joining = async {
         let live = choose(settings, attach::live(&settings.folders.data).await, args.run.as_deref())?;
         if !has_screen() {
-            return Err(format!("`attach` needs a terminal. In progress:\n{}", row(&live)));
+            bail!("`attach` needs a terminal. In progress:\n{}", row(&live));
         }
-        live.join().await
+        live.join().await.map_err(Report::msg)
     };
-    let visit = tokio::select! {
-        visit = joining => visit.map_err(Failure::usage)?,
+    let client = tokio::select! {
+        client = joining => client.map_err(Failure::usage)?,
         () = quit.clone() => return Ok(Code::Interrupted),
     };
-    let tui::Detached { run, is_gone, fork } = tui::attach(settings, visit, quit.clone()).await?;
+    let tui::Detached { run, is_gone, fork } = tui::attach(settings, client, quit.clone()).await?;
     if !is_gone {
-        tell(&format!("Detached. The run goes on: webagent-tui attach {}", run.run));
-        return stored_runs::follow(settings, fork, stored_runs::overrides(flags), quit).await;
+        console::note(&format!("Detached. The run goes on: webagent-tui attach {}", run.run));
+        return app::follow(settings, fork, stored_runs::overrides(flags), quit).await;
     }
     if !run.ended {
         let name = &run.run;
         let advice = format!("The run's process died. `webagent-tui resume {name}` goes on from where it was.");
-        return Err(Failure(Code::Error, advice));
+        return Err(Failure::new(Code::Error, advice));
     }
-    tell(&end_guard(&run));
+    console::note(&closing_message(&run));
     Ok(Code::Done)
 }
 
-fn choose(settings: &Settings, mut all: Vec<Live>, name: Option<&str>) -> Result<Live, String> {
+fn choose(settings: &Settings, mut all: Vec<Live>, name: Option<&str>) -> eyre::Result<Live> {
     let rows = |runs: &[Live]| runs.iter().map(row).collect::<Vec<_>>().join("\n");
-    let (data, wanted) = (&settings.folders.data, name.unwrap_or_default().trim().to_lowercase());
+    let data = &settings.folders.data;
+    let wanted = name.unwrap_or_default().trim().to_lowercase();
     if wanted == "last"
         && let Some(newest) = all.pop()
     {
@@ -59,19 +63,19 @@ fn choose(settings: &Settings, mut all: Vec<Live>, name: Option<&str>) -> Result
     });
     match (fitting.len(), name) {
         (1, _) => Ok(fitting.remove(0)),
-        (2.., _) => Err(format!("Several runs are in progress. Name one: webagent-tui attach RUN\n{}", rows(&fitting))),
+        (2.., _) => bail!("Several runs are in progress. Name one: webagent-tui attach RUN\n{}", rows(&fitting)),
         (0, Some(name)) if let Ok(folder) = journal::find(data, name) => {
             let name = folder.file_name().unwrap_or_default().to_string_lossy();
             let state = if journal::in_progress(&folder) { "takes no visitors" } else { "has ended" };
-            Err(format!("The run {name} {state}. `webagent-tui open {name}` shows its steps."))
+            bail!("The run {name} {state}. `webagent-tui open {name}` shows its steps.")
         }
         (0, Some(name)) if !others.is_empty() => {
-            Err(format!("No run in progress is called \"{}\". These are:\n{}", shorten(name, 60), rows(&others)))
+            bail!("No run in progress is called \"{}\". These are:\n{}", shorten(name, 60), rows(&others))
         }
-        (0, _) => Err(format!(
+        (0, _) => bail!(
             "No `run` and no `mcp` server is in progress in {}. If one is elsewhere, set the same WEBAGENT_HOME.",
             data.display()
-        )),
+        ),
     }
 }
 
@@ -85,15 +89,11 @@ fn row(live: &Live) -> String {
 }
 
 fn task(live: &Live) -> Option<String> {
-    let journal = Journal::open(&live.folder).ok()?;
-    journal.kinds().rev().find_map(|kind| match kind {
-        EventKind::TaskStarted { text } => Some(shorten(text, 50).into_owned()),
-        _ => None,
-    })
+    Some(shorten(&RunLog::open(&live.folder).ok()?.last_task()?.text, 50).into_owned())
 }
 
-/// The screen closes with the run, often at the moment of its answer.
-fn end_guard(run: &RunState) -> String {
+/// It repeats the last answer, since the screen often closes just as that arrives.
+fn closing_message(run: &RunState) -> String {
     let answer = run.chat.iter().rev().find_map(|entry| match entry {
         ChatEntry::Answer { text, .. } => Some(format!("{}\n", text.trim())),
         _ => None,

@@ -6,13 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Failure;
+use color_eyre::eyre::WrapErr;
+
+use super::{Code, Failure, Quit, console};
 use crate::{
     agent::{Asker, PROMPT_FILES, Refusal, Template},
     config::Settings,
     debug::check::{self, Grade, Report, Variant},
-    protocol::printable,
-    ui::headless::Code,
 };
 
 #[derive(Debug, clap::Args)]
@@ -42,45 +42,48 @@ pub struct CheckArgs {
     junit: Option<PathBuf>,
 }
 
-pub async fn run(settings: &Settings, args: CheckArgs, signal: impl Future<Output = ()>) -> Result<Code, Failure> {
+pub async fn run(settings: &Settings, args: CheckArgs, quit: Quit) -> Result<Code, Failure> {
     let cases = check::load(args.cases.as_ref().unwrap_or(&settings.cases)).map_err(Failure::usage)?;
     let mut variants = vec![Variant { template: template(settings, args.prompt.as_deref())?, model: None }];
     if args.versus_prompt.is_some() || args.versus_model.is_some() {
         let file = args.versus_prompt.as_deref().or(args.prompt.as_deref());
         variants.push(Variant { template: template(settings, file)?, model: args.versus_model });
     }
-    let unwritable = |path: &Path, error| format!("Could not write {}: {error}.", path.display());
-    // Found out before anything is spent, and no earlier report is left to pass for this one.
+    // A bad path fails before anything is spent, and an earlier report cannot be taken for this one.
     if let Some(path) = &args.junit {
-        fs::write(path, "").map_err(|error| Failure::usage(unwritable(path, error)))?;
+        fs::write(path, "").wrap_err_with(|| unwritable(path)).map_err(Failure::usage)?;
     }
-    settings.warnings.iter().for_each(|warning| drop(writeln!(io::stderr(), "warning: {}", printable(warning))));
+    settings.warnings.iter().for_each(console::warn);
 
-    let (asker, watched) = (Asker::new(settings), io::stderr().is_terminal());
-    let mut signal = std::pin::pin!(signal);
+    let asker = Asker::new(settings);
+    let watched = io::stderr().is_terminal();
     let mut report = tokio::select! {
         report = Report::begin(&asker, &cases, &variants, args.samples) => report.map_err(Failure::usage)?,
-        () = &mut signal => return Ok(Code::Interrupted),
+        () = quit.clone() => return Ok(Code::Interrupted),
     };
     let show = |text: String| drop(watched.then(|| write!(io::stderr(), "\r\x1b[K{text}")));
     let interrupted = tokio::select! {
         () = report.fill(&asker, &cases, &variants, |done, all| show(format!("Asked {done} of {all}"))) => false,
-        () = signal => true,
+        () = quit => true,
     };
     show(String::new());
 
-    let _ = write!(io::stdout(), "{}", report.table());
+    _ = console::print(&report.table());
     if let Some(path) = &args.junit {
-        fs::write(path, report.junit()).map_err(|error| Failure(Code::Error, unwritable(path, error)))?;
+        fs::write(path, report.junit()).wrap_err_with(|| unwritable(path))?;
     }
     match &report.refusal {
         _ if interrupted => Ok(Code::Interrupted),
-        Some(Refusal::Capped(why)) => Err(Failure(Code::Limit, why.clone())),
+        Some(Refusal::Capped(why)) => Err(Failure::new(Code::Limit, why)),
         Some(Refusal::Settings(why)) => Err(Failure::usage(why)),
         None if report.count(0, Grade::Fail) > 0 => Ok(Code::Failed),
         None if (0..variants.len()).any(|column| report.count(column, Grade::Error) > 0) => Ok(Code::Error),
         None => Ok(Code::Done),
     }
+}
+
+fn unwritable(path: &Path) -> String {
+    format!("Could not write {}", path.display())
 }
 
 fn template(settings: &Settings, file: Option<&Path>) -> Result<Template, Failure> {
@@ -101,11 +104,11 @@ pub fn prompts(settings: &Settings) -> Result<Code, Failure> {
         let path = folder.join(name);
         if !path.exists() {
             let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, text));
-            written.map_err(|error| Failure(Code::Error, format!("Could not write {}: {error}.", path.display())))?;
+            written.wrap_err_with(|| unwritable(&path))?;
         }
-        let _ = writeln!(io::stdout(), "{}", path.display());
+        console::print(&format!("{}\n", path.display()))?;
     }
     let version = template(settings, None)?.version();
-    let _ = writeln!(io::stderr(), "These make prompt {version}. Delete one to go back to the built-in text.");
+    console::note(&format!("These make prompt {version}. Delete one to go back to the built-in text."));
     Ok(Code::Done)
 }

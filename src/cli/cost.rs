@@ -1,19 +1,14 @@
 //! `cost`: what the stored runs have spent, as a report, as JSON or CSV, or on a live screen.
 
-use std::io::{self, Write};
-
-use super::{Failure, Quit, has_screen, open, stored_runs};
+use super::{Code, Failure, Quit, app, console, has_screen, open};
 use crate::{
     config::Settings,
-    protocol::{printable, shorten},
+    protocol::shorten,
     store::{
         cost::{self, By, Export, Filter, Report, calendar, prices},
         journal,
     },
-    ui::{
-        headless::Code,
-        tui::dashboard::{self, Dashboard, Period, Snapshot, Tab, Want, printed::Printer},
-    },
+    ui::tui::dashboard::{self, Dashboard, Period, Snapshot, Tab, Want, printed::Printer},
 };
 
 #[derive(Debug, clap::Args)]
@@ -53,12 +48,11 @@ pub async fn run(settings: &Settings, args: CostArgs, quit: Quit) -> Result<Code
     if args.watch {
         return watch(settings, &args, run, quit).await;
     }
-    let (models, prices) = (models(settings, &args.others)?, &settings.model.prices);
+    let models = models(settings, &args.others)?;
+    let prices = &settings.model.prices;
     let mut snapshot = Snapshot::take(settings, &run.clone().map_or(Want::None, Want::Named));
     snapshot.warnings.extend_from_slice(&settings.warnings);
-    for warning in &snapshot.warnings {
-        let _ = writeln!(io::stderr(), "warning: {}", printable(warning));
-    }
+    snapshot.warnings.iter().for_each(console::warn);
     let exported = |export: Export, bills| match args.csv {
         true => export.csv(),
         false => export.json(bills, &snapshot.warnings).to_string() + "\n",
@@ -80,17 +74,7 @@ pub async fn run(settings: &Settings, args: CostArgs, quit: Quit) -> Result<Code
             false => Printer::for_stdout().report(&snapshot, &filter, args.by, &bills),
         }
     };
-    print(&text)
-}
-
-/// A reader that stops early, as `head` does, is no failure.
-pub(super) fn print(text: &str) -> Result<Code, Failure> {
-    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure(Code::Error, format!("Could not write the report: {error}.")))
-        }
-        _ => Ok(Code::Done),
-    }
+    console::print(&text)
 }
 
 fn models(settings: &Settings, wanted: &[String]) -> Result<Vec<String>, Failure> {
@@ -118,7 +102,7 @@ async fn watch(settings: &Settings, args: &CostArgs, run: Option<String>, quit: 
     let mut dashboard = Dashboard::alone(tab, args.since.map_or(Period::Ever, Period::Since), run);
     while let Some(run) = dashboard::watch(settings, &mut dashboard, quit.clone()).await? {
         let fork = open::show(settings, &open::OpenArgs { run, at: None }, None, quit.clone()).await?;
-        stored_runs::follow(settings, fork, Default::default(), quit.clone()).await?;
+        app::follow(settings, fork, Default::default(), quit.clone()).await?;
     }
     Ok(Code::Done)
 }

@@ -1,15 +1,13 @@
 //! `doctor`: each finding with its fix on stdout, and an exit status that says whether a task can run.
 
-use std::io::{self, IsTerminal};
-
 use color_eyre::eyre::WrapErr;
 use crossterm::style::Stylize;
 use tokio::runtime::Builder;
 
-use super::{Code, Failure, signals::Signals, write_out};
+use super::{Code, Failure, console, signals};
 use crate::{
     config::Flags,
-    doctor::{self, Finding, Health},
+    doctor::{self, Diagnosis, Health},
     ui::tui,
 };
 
@@ -19,7 +17,7 @@ const INDENT: usize = 16;
 pub fn run(flags: &Flags) -> Result<Code, Failure> {
     let runtime = Builder::new_current_thread().enable_all().build().wrap_err("Could not start")?;
     let findings = runtime.block_on(async {
-        let quit = Signals::listen().wrap_err("Could not listen for signals")?.first();
+        let quit = signals::listen()?;
         tokio::select! {
             findings = doctor::examine(flags) => Ok::<_, Failure>(Some(findings)),
             () = quit => Ok(None),
@@ -29,19 +27,18 @@ pub fn run(flags: &Flags) -> Result<Code, Failure> {
     runtime.shutdown_background();
     let Some(findings) = findings? else { return Ok(Code::Interrupted) };
 
-    let columns = io::stdout().is_terminal().then(crossterm::terminal::size).and_then(Result::ok);
-    let columns = columns.map(|(columns, _)| usize::from(columns).clamp(40, 120));
+    let columns = console::columns().map(|columns| columns.clamp(40, 120));
     let (code, verdict) = match findings.iter().map(|finding| finding.health).max() {
         Some(Health::Fail) => (Code::Failed, "Not ready: fix what is marked FAIL."),
         _ => (Code::Done, "Ready. `webagent-tui demo` opens a shop to practise on."),
     };
     let report: String = findings.iter().map(|finding| lines(finding, columns)).collect();
-    write_out(format!("{report}\n{verdict}\n").as_bytes())?;
+    console::print(&format!("{report}\n{verdict}\n"))?;
     Ok(code)
 }
 
 /// Only a terminal, which has `columns`, gets colour and wrapping.
-fn lines(finding: &Finding, columns: Option<usize>) -> String {
+fn lines(finding: &Diagnosis, columns: Option<usize>) -> String {
     let mark = match finding.health {
         Health::Ok => "ok  ".dark_green(),
         Health::Warn => "warn".dark_magenta(),

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand, builder::RangedU64ValueParser};
+use color_eyre::eyre;
 
-use super::{Code, Failure, Quit, runs::tell, write_out};
+use super::{Code, Failure, Quit, console};
 use crate::{
     config::{AgentKind, Flags, Remote, Role, Settings},
-    eval::{self, Batch, Choice, Halt, Pages, RUNS_THE_REST, Rerun, Results, Set, Shard, Task},
+    eval::{self, Batch, BatchHalt, MiniWobPages, RUNS_THE_REST, Rerun, Results, Selection, Shard, Task, TaskSet},
     protocol::{Mode, Usd, plain, printable},
 };
 
-const MOST_JOBS: u64 = 128;
+const MAX_JOBS: u64 = 128;
 const SEEDS: [u32; 5] = [1, 2, 3, 4, 5];
 
 #[derive(Debug, Args)]
@@ -19,7 +20,7 @@ const SEEDS: [u32; 5] = [1, 2, 3, 4, 5];
 #[command(after_help = "--max-run-cost is one cap over all the tasks. The other limits are for each task.")]
 pub struct EvalArgs {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    command: Option<ResultsCommand>,
 
     /// A file of tasks (JSON lines, WebVoyager's or CSV), or a built-in set: `practice` or `miniwob`
     #[arg(value_name = "TASKS", required = true, help_heading = "Arguments")]
@@ -38,11 +39,11 @@ pub struct EvalArgs {
     resubmit: bool,
 
     /// How many tasks run at once [default: one for each browser]
-    #[arg(long, short, value_name = "N", value_parser = up_to(MOST_JOBS))]
+    #[arg(long, short, value_name = "N", value_parser = up_to(MAX_JOBS))]
     jobs: Option<usize>,
 
     /// How many browsers to launch and spread the jobs over [default: 1]
-    #[arg(long, value_name = "N", value_parser = up_to(MOST_JOBS))]
+    #[arg(long, value_name = "N", value_parser = up_to(MAX_JOBS))]
     browsers: Option<usize>,
 
     /// Have a model grade the tasks that have no check [default: roles.judge, or the agent's model]
@@ -79,7 +80,7 @@ pub struct EvalArgs {
 }
 
 #[derive(Debug, Subcommand)]
-enum Verb {
+enum ResultsCommand {
     /// Join the results of shards, and write their report
     Merge {
         /// Folders of results
@@ -104,47 +105,53 @@ fn up_to(most: u64) -> RangedU64ValueParser<usize> {
 }
 
 pub async fn run(mut settings: Settings, args: EvalArgs, flags: &Flags, quit: Quit) -> Result<Code, Failure> {
-    if let Some(verb) = &args.verb {
-        return print(&on_results(verb).map_err(Failure::usage)?);
+    if let Some(command) = &args.command {
+        return print(&on_results(command).map_err(Failure::usage)?);
     }
-    args.fit(&mut settings, flags).map_err(Failure::usage)?;
+    args.adapt_settings(&mut settings, flags).map_err(Failure::usage)?;
     let mut set = tokio::select! {
         set = args.set(&settings) => set?,
         () = quit.clone() => return Ok(Code::Interrupted),
     };
-    let choice = Choice { only: args.only.clone(), sample: args.sample, seed: args.seed, shard: args.shard };
-    let chosen = choice.apply(&mut set.tasks).map_err(Failure::usage)?;
-    let (browsers, judged) = (args.browsers.unwrap_or(1), args.judge.is_some());
+    let selection = Selection { only: args.only.clone(), sample: args.sample, seed: args.seed, shard: args.shard };
+    let chosen = selection.apply(&mut set.tasks).map_err(Failure::usage)?;
+    let browsers = args.browsers.unwrap_or(1);
+    let judged = args.judge.is_some();
     let endpoints = if let Some(Remote::Endpoints(all)) = &settings.browser.cdp { all.len() } else { browsers };
     let jobs = args.jobs.unwrap_or(endpoints);
     let unused = (jobs < endpoints).then(|| format!("With --jobs {jobs}, not all {endpoints} browsers are used."));
     let warnings = [settings.for_job(0).warnings, set.warnings.clone(), cautions(&set, &settings, judged)];
-    warnings.concat().iter().chain(&unused).for_each(|warning| tell(&format!("warning: {warning}")));
+    warnings.concat().iter().chain(&unused).for_each(console::warn);
 
     let rerun = Rerun { judged, resubmit: args.resubmit };
     let Some(out) = args.out.as_deref().filter(|_| !args.dry_run) else {
         return dry_run(&set, &settings, args.out.as_deref(), rerun);
     };
-    let (results, screenshots) = (Results::open(out).map_err(Failure::usage)?, args.judge_screenshots);
+    let results = Results::open(out).map_err(Failure::usage)?;
+    let screenshots = args.judge_screenshots;
     let (summary, ended) = Batch { settings, set, chosen, results, jobs, browsers, rerun, screenshots }.run(quit).await;
     print(&summary.unwrap_or_default())?;
     match ended {
         Ok(()) => Ok(Code::Done),
-        Err(Halt::Interrupted) => {
-            tell(&format!("Stopped. {RUNS_THE_REST}"));
+        Err(BatchHalt::Interrupted) => {
+            console::note(&format!("Stopped. {RUNS_THE_REST}"));
             Ok(Code::Interrupted)
         }
-        Err(Halt::Settings(why)) => Err(Failure::usage(why)),
-        Err(Halt::Capped(why)) => Err(Failure(Code::Limit, why)),
-        Err(Halt::Failed(why)) => Err(Failure(Code::Error, why)),
+        Err(BatchHalt::Settings(why)) => Err(Failure::usage(why)),
+        Err(BatchHalt::Capped(why)) => Err(Failure::new(Code::Limit, why)),
+        Err(BatchHalt::Failed(why)) => Err(why.into()),
+        Err(BatchHalt::Aborted { cause, advice }) => {
+            Err(Failure::new(Code::Error, format!("{}\n{advice}", Failure::from(cause).message)))
+        }
     }
 }
 
 impl EvalArgs {
-    /// Makes the settings those of a batch, and refuses options that one cannot keep.
-    fn fit(&self, settings: &mut Settings, flags: &Flags) -> Result<(), &'static str> {
-        ignore_everyday_browser(settings, flags);
-        let (browser, is_miniwob) = (&settings.browser, self.is("miniwob"));
+    /// Makes the settings those of a batch, and refuses options that a batch cannot honour.
+    fn adapt_settings(&self, settings: &mut Settings, flags: &Flags) -> Result<(), &'static str> {
+        ignore_personal_browser(settings, flags);
+        let browser = &settings.browser;
+        let is_miniwob = self.is("miniwob");
         let refusals = [
             (flags.mode.is_some_and(|mode| mode != Mode::Auto), "Nobody attends an eval, so its mode is auto."),
             (!settings.breakpoints.is_empty(), "Nobody attends an eval, so it takes no --step or --break."),
@@ -160,7 +167,8 @@ impl EvalArgs {
         if let Some((_, why)) = refusals.into_iter().find(|(is_refused, _)| *is_refused) {
             return Err(why);
         }
-        (settings.mode, settings.crew.output) = (Mode::Auto, None);
+        settings.mode = Mode::Auto;
+        settings.crew.output = None;
         settings.model.roles.extend(self.judge.clone().flatten().map(|name| (Role::Judge, name)));
         Ok(())
     }
@@ -169,17 +177,17 @@ impl EvalArgs {
         self.tasks.as_ref().is_some_and(|tasks| tasks.as_os_str().eq_ignore_ascii_case(name))
     }
 
-    async fn set(&self, settings: &Settings) -> Result<Set, Failure> {
+    async fn set(&self, settings: &Settings) -> Result<TaskSet, Failure> {
         let set = if self.is("miniwob") {
             let pages = match &self.pages {
-                Some(path) => Pages::at(path).map_err(Failure::usage)?,
-                None => Pages::fetch(&settings.folders.data, tell).await.map_err(|why| Failure(Code::Error, why))?,
+                Some(path) => MiniWobPages::at(path).map_err(Failure::usage)?,
+                None => MiniWobPages::fetch(&settings.folders.data, console::note).await?,
             };
-            Set::miniwob(pages, if self.seeds.is_empty() { &SEEDS } else { &self.seeds })
+            TaskSet::miniwob(pages, if self.seeds.is_empty() { &SEEDS } else { &self.seeds })
         } else if self.is("practice") {
-            Set::practice()
+            TaskSet::practice()
         } else {
-            Set::file(&self.tasks.clone().unwrap_or_default(), settings.url.as_deref())
+            TaskSet::file(&self.tasks.clone().unwrap_or_default(), settings.url.as_deref())
         };
         set.map_err(Failure::usage)
     }
@@ -187,24 +195,25 @@ impl EvalArgs {
 
 /// Nobody watches a batch, so it gets a profile or a running browser only by a flag. A Grid's browsers start fresh,
 /// and a list of endpoints is of use to a batch alone, so those stay.
-fn ignore_everyday_browser(settings: &mut Settings, flags: &Flags) {
+fn ignore_personal_browser(settings: &mut Settings, flags: &Flags) {
     let Settings { browser, warnings, .. } = settings;
     if flags.profile.is_none() && browser.profile.take().is_some() {
         warnings.push("The profile in your settings is not used. A batch takes its logins only with --profile.".into());
     }
-    let is_everyday = |remote: &mut Remote| match remote {
+    let is_personal = |remote: &mut Remote| match remote {
         Remote::Auto => true,
         Remote::Endpoints(all) => all.len() == 1,
         Remote::Grid(_) => false,
     };
-    if flags.cdp.is_empty() && browser.cdp.take_if(is_everyday).is_some() {
+    if flags.cdp.is_empty() && browser.cdp.take_if(is_personal).is_some() {
         warnings.push("The running browser in your settings is not used. A batch attaches only with --cdp.".into());
     }
 }
 
 /// What may make the results mean less than they seem to.
-fn cautions(set: &Set, settings: &Settings, judged: bool) -> Vec<String> {
-    let (all, unchecked) = (set.tasks.len(), set.tasks.iter().filter(|task| !set.grades(task)).count());
+fn cautions(set: &TaskSet, settings: &Settings, judged: bool) -> Vec<String> {
+    let all = set.tasks.len();
+    let unchecked = set.tasks.iter().filter(|task| !set.grades(task)).count();
     let has_workers = matches!(settings.agent, AgentKind::Deep | AgentKind::Team);
     let cautions = [
         (unchecked > 0 && !judged)
@@ -217,17 +226,18 @@ fn cautions(set: &Set, settings: &Settings, judged: bool) -> Vec<String> {
     cautions.into_iter().flatten().collect()
 }
 
-fn dry_run(set: &Set, settings: &Settings, out: Option<&Path>, rerun: Rerun) -> Result<Code, Failure> {
+fn dry_run(set: &TaskSet, settings: &Settings, out: Option<&Path>, rerun: Rerun) -> Result<Code, Failure> {
     let earlier = Results::earlier(out, set, &settings.folders, rerun).map_err(Failure::usage)?;
-    earlier.held_back_warnings().for_each(|warning| tell(&warning));
+    earlier.held_back_warnings().for_each(|warning| console::note(&warning));
     let due = earlier.due;
     let line = |task: &Task| {
         let grading = if set.grades(task) { "exact" } else { ["ungraded", "judge"][usize::from(rerun.judged)] };
         let cells = [&task.id, &task.site, grading, task.url.as_deref().unwrap_or("-"), &task.text];
         cells.map(|cell| printable(&settings.browser.secrets.mask(cell)).replace('\n', " ")).join("\t") + "\n"
     };
-    write_out(due.iter().map(|(place, _)| line(&set.tasks[*place])).collect::<String>().as_bytes())?;
-    let (limits, count) = (settings.limits, due.len());
+    console::print(&due.iter().map(|(place, _)| line(&set.tasks[*place])).collect::<String>())?;
+    let limits = settings.limits;
+    let count = due.len();
     let cap = match limits.max_run_cost {
         Some(cap) => format!("{cap} for all"),
         None => {
@@ -238,7 +248,7 @@ fn dry_run(set: &Set, settings: &Settings, out: Option<&Path>, rerun: Rerun) -> 
             }
         }
     };
-    tell(&format!(
+    console::note(&format!(
         "{count} of {} tasks would run. The limit is {} for each, and {cap}.",
         set.tasks.len(),
         limits.max_cost
@@ -246,20 +256,20 @@ fn dry_run(set: &Set, settings: &Settings, out: Option<&Path>, rerun: Rerun) -> 
     Ok(Code::Done)
 }
 
-fn on_results(verb: &Verb) -> Result<String, String> {
-    match verb {
-        Verb::Merge { sources, out } => {
+fn on_results(command: &ResultsCommand) -> eyre::Result<String> {
+    match command {
+        ResultsCommand::Merge { sources, out } => {
             let results = Results::open(out)?;
             results.merge(sources)?;
             results.finish(&[])
         }
-        Verb::Compare { a, b } => {
-            let side = |path: &PathBuf| Ok::<_, String>((plain(&path.display().to_string()), Results::read(path)?));
+        ResultsCommand::Compare { a, b } => {
+            let side = |path: &PathBuf| eyre::Ok((plain(&path.display().to_string()), Results::read(path)?));
             eval::compare([side(a)?, side(b)?])
         }
     }
 }
 
 fn print(text: &str) -> Result<Code, Failure> {
-    super::cost::print(&printable(text))
+    console::print(&printable(text))
 }

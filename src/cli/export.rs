@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use color_eyre::eyre::WrapErr;
 
-use super::{Code, Failure, runs::tell, stored_runs};
+use super::{Code, Failure, console, stored_runs};
 use crate::{
     config::Settings,
     export,
@@ -18,7 +19,7 @@ pub struct ExportArgs {
 
     /// [default: what the output's name ends in, or else markdown]
     #[arg(long, short, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<ExportFormat>,
 
     /// Write to this file, which only you can read, in place of stdout
     #[arg(long, short, value_name = "FILE")]
@@ -30,7 +31,7 @@ pub struct ExportArgs {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum Format {
+enum ExportFormat {
     /// One page with screenshots
     Html,
     #[value(alias = "md")]
@@ -48,44 +49,43 @@ enum Format {
 pub fn run(settings: &Settings, args: &ExportArgs) -> Result<Code, Failure> {
     let output = args.output.as_deref().filter(|path| *path != Path::new("-"));
     let format = args.format.map_or_else(|| format_of(output), Ok)?;
-    if !args.param.is_empty() && !matches!(format, Format::Recipe | Format::Playwright) {
+    if !args.param.is_empty() && !matches!(format, ExportFormat::Recipe | ExportFormat::Playwright) {
         return Err(Failure::usage("--param is for the formats recipe and playwright."));
     }
-    let journal = stored_runs::open(settings, &args.run)?;
+    let log = stored_runs::open(settings, &args.run)?;
     let examples = |export::Examples { lines, unreadable }, none: &str| {
         if unreadable > 0 {
-            tell(&format!("warning: {unreadable} steps were left out, since their prompts or pages are missing."));
+            console::warn(format!("{unreadable} steps were left out, since their prompts or pages are missing."));
         }
         if lines.is_empty() {
-            tell(none);
+            console::note(none);
         }
         lines.iter().map(|line| format!("{line}\n")).collect()
     };
     let text: String = match format {
-        Format::Html => export::html(&journal),
-        Format::Markdown => export::markdown(&journal),
-        Format::Playwright => export::playwright(&stored_runs::recipe_of(&journal, &args.param)?, &journal.name()),
-        Format::Recipe => stored_runs::recipe_of(&journal, &args.param)?.to_toml(),
-        Format::Sft => {
-            examples(export::sft(&journal), "No step of that run is known to be right, so there are no examples.")
+        ExportFormat::Html => export::to_html(&log),
+        ExportFormat::Markdown => export::to_markdown(&log),
+        ExportFormat::Playwright => export::playwright(&stored_runs::recipe_of(&log, &args.param)?, &log.name()),
+        ExportFormat::Recipe => stored_runs::recipe_of(&log, &args.param)?.to_toml(),
+        ExportFormat::Sft => {
+            examples(export::sft_examples(&log), "No step of that run is known to be right, so there are no examples.")
         }
-        Format::Dpo => examples(export::dpo(&journal), "You edited no action in that run, so there are no pairs."),
+        ExportFormat::Dpo => {
+            examples(export::dpo_examples(&log), "You edited no action in that run, so there are no pairs.")
+        }
     };
-    match output {
-        Some(path) => save(path, &text)
-            .map_err(|error| Failure::usage(format!("Could not write {}: {error}.", path.display())))?,
-        None => super::write_out(text.as_bytes())?,
-    }
+    let Some(path) = output else { return console::print(&text) };
+    save(path, &text).wrap_err_with(|| format!("Could not write {}", path.display())).map_err(Failure::usage)?;
     Ok(Code::Done)
 }
 
-fn format_of(output: Option<&Path>) -> Result<Format, Failure> {
-    let Some(output) = output else { return Ok(Format::Markdown) };
+fn format_of(output: Option<&Path>) -> Result<ExportFormat, Failure> {
+    let Some(output) = output else { return Ok(ExportFormat::Markdown) };
     match output.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-        "html" | "htm" => Ok(Format::Html),
-        "md" | "markdown" => Ok(Format::Markdown),
-        "mjs" | "js" => Ok(Format::Playwright),
-        "toml" => Ok(Format::Recipe),
+        "html" | "htm" => Ok(ExportFormat::Html),
+        "md" | "markdown" => Ok(ExportFormat::Markdown),
+        "mjs" | "js" => Ok(ExportFormat::Playwright),
+        "toml" => Ok(ExportFormat::Recipe),
         _ => Err(Failure::usage(format!("The name {} does not tell the format. Add --format.", output.display()))),
     }
 }

@@ -1,10 +1,10 @@
-//! What the program says of itself: completions and the man page, made from the grammar, and the list of keys.
+//! `completions` and `man`, which are made from the command line's grammar, and `keys`.
 //! None of them reads the settings, so they work while those are broken.
 
 use clap::{Arg, Command, CommandFactory, ValueEnum, builder::PossibleValuesParser};
 use roff::{Inline, Roff, bold, italic, roman};
 
-use super::{Code, Failure, args::Cli, write_out};
+use super::{Code, Failure, args::Cli, console};
 use crate::{config, ui::tui::Keymap};
 
 /// Options with parsers of our own, whose words clap cannot list.
@@ -58,7 +58,8 @@ pub enum Shell {
 }
 
 pub fn completions(shell: Shell) -> Result<Code, Failure> {
-    let (whole, mut script) = (Cli::command(), Vec::new());
+    let whole = Cli::command();
+    let mut script = Vec::new();
     let with_words = |arg: &Arg| match WORDS.iter().find(|(name, _)| arg.get_long() == Some(name)) {
         Some((_, words)) => arg.clone().value_parser(PossibleValuesParser::new(*words)),
         None => arg.clone(),
@@ -76,14 +77,15 @@ pub fn completions(shell: Shell) -> Result<Code, Failure> {
     clap_complete::generate(shell, &mut grammar, whole.get_name(), &mut script);
     // clap_complete 4.6 takes the hyphen in our name for a subcommand in half of its labels, so bash matches none.
     let script = String::from_utf8_lossy(&script).replace("webagent__subcmd__tui", "webagent__tui");
-    write_out(script.as_bytes()).map(|()| Code::Done)
+    console::print(&script)
 }
 
 /// One page for every command, since they share most of their options.
 pub fn man() -> Result<Code, Failure> {
     let mut grammar = Cli::command().disable_help_subcommand(true);
     grammar.build();
-    let (name, mut page) = (grammar.get_name(), Roff::new());
+    let name = grammar.get_name();
+    let mut page = Roff::new();
     let release = format!("{name} {}", env!("CARGO_PKG_VERSION"));
     page.control("TH", [&name.to_uppercase(), "1", "\"\"", &release]).control("nh", []).control("ad", ["l"]);
     page.control("SH", ["NAME"]).text([roman(format!("{name} - {}", about(&grammar)))]);
@@ -103,7 +105,7 @@ pub fn man() -> Result<Code, Failure> {
         page.control("SH", [title]);
         entries.iter().for_each(|(term, text)| _ = page.control("TP", []).text([bold(*term)]).text([roman(*text)]));
     }
-    write_out(page.render().as_bytes()).map(|()| Code::Done)
+    console::print(&page.render())
 }
 
 pub fn keys(defaults: bool) -> Result<Code, Failure> {
@@ -111,7 +113,7 @@ pub fn keys(defaults: bool) -> Result<Code, Failure> {
         true => Keymap::default(),
         false => Keymap::read(&Keymap::file(&config::folders().map_err(Failure::usage)?)).map_err(Failure::usage)?,
     };
-    write_out(keymap.listing().as_bytes()).map(|()| Code::Done)
+    console::print(&keymap.listing())
 }
 
 fn commands(page: &mut Roff, parent: &Command, prefix: &str) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Code, Failure, Quit, has_screen, stored_runs};
+use super::{Code, Failure, Quit, app, has_screen, stored_runs};
 use crate::{
     config::{Flags, Settings},
     store::journal,
@@ -22,10 +22,10 @@ pub struct OpenArgs {
 
 pub async fn run(settings: &Settings, args: &OpenArgs, flags: &Flags, quit: Quit) -> Result<Code, Failure> {
     let fork = show(settings, args, flags.model.clone(), quit.clone()).await?;
-    stored_runs::follow(settings, fork, stored_runs::overrides(flags), quit).await
+    app::follow(settings, fork, stored_runs::overrides(flags), quit).await
 }
 
-/// `model` is the one to ask again. Returns the fork that the person asked for, if they did.
+/// `model` is the one to ask again. Returns the fork that the user asked for, if any.
 pub async fn show(
     settings: &Settings,
     args: &OpenArgs,
@@ -34,7 +34,7 @@ pub async fn show(
 ) -> Result<Option<Fork>, Failure> {
     let given = Path::new(&args.run);
     let folder = match journal::find(&settings.folders.data, &args.run) {
-        Err(_) if given.join("journal.jsonl").is_file() => given.canonicalize().unwrap_or_else(|_| given.into()),
+        Err(_) if journal::events_file(given).is_file() => given.canonicalize().unwrap_or_else(|_| given.into()),
         found => found.map_err(Failure::usage)?,
     };
     let debugger = tui::Debugger::open(&folder, &tui::Places::new(settings));

@@ -1,8 +1,9 @@
 //! `prices`: lists the rates in force, and refreshes them from LiteLLM's table.
 
-use std::io::{self, Write};
-
-use super::{Failure, cost::print};
+use super::{
+    Code, Failure, Quit,
+    console::{self, print},
+};
 use crate::{
     config::{Price, Settings},
     protocol::{Usd, printable},
@@ -10,7 +11,6 @@ use crate::{
         self, litellm,
         prices::{self, BUILT_IN, Table},
     },
-    ui::headless::Code,
 };
 
 #[derive(Debug, clap::Args)]
@@ -28,16 +28,14 @@ pub struct PricesArgs {
     from: Option<String>,
 }
 
-pub async fn run(settings: &Settings, args: PricesArgs, quit: impl Future) -> Result<Code, Failure> {
+pub async fn run(settings: &Settings, args: PricesArgs, quit: Quit) -> Result<Code, Failure> {
     if args.refresh {
         return tokio::select! {
             refreshed = refresh(settings, args.from.as_deref().unwrap_or(litellm::ADDRESS)) => refreshed,
             _ = quit => Ok(Code::Interrupted),
         };
     }
-    for warning in &settings.warnings {
-        let _ = writeln!(io::stderr(), "warning: {}", printable(warning));
-    }
+    settings.warnings.iter().for_each(console::warn);
     let own = &settings.model.prices;
     let names = match args.part.map(|part| part.trim().to_lowercase()) {
         None => cost::usual_models(own),
@@ -56,7 +54,7 @@ pub async fn run(settings: &Settings, args: PricesArgs, quit: impl Future) -> Re
         .collect();
     let Some(width) = rows.iter().map(|(name, ..)| name.len().max(5)).max() else {
         let text = format!("{} has no known price. Try --refresh, or add it to config.toml.", names.join(", "));
-        return Err(Failure(Code::Failed, text));
+        return Err(Failure::new(Code::Failed, text));
     };
     let mut text = match litellm::stored(&settings.folders) {
         Ok(Some(stored)) => format!("Dollars for a million tokens, refreshed on {}.\n\n", printable(&stored.day)),
@@ -78,7 +76,8 @@ pub async fn run(settings: &Settings, args: PricesArgs, quit: impl Future) -> Re
 async fn refresh(settings: &Settings, source: &str) -> Result<Code, Failure> {
     let mut before: Table = BUILT_IN.clone();
     before.extend(litellm::stored(&settings.folders).ok().flatten().into_iter().flat_map(|stored| stored.prices));
-    let after = litellm::refresh(&settings.folders, source).await.map_err(|problem| Failure(Code::Error, problem))?;
+    let after =
+        litellm::refresh(&settings.folders, source).await.map_err(|problem| Failure::new(Code::Error, problem))?;
     let words = |price: &Price| rates(price).map(|rate| rate.map_or("-".into(), number)).join(" / ");
     let changes = after.iter().filter_map(|(name, new)| {
         let (old, new) = (words(before.get(name)?), words(new));
@@ -91,7 +90,8 @@ async fn refresh(settings: &Settings, source: &str) -> Result<Code, Failure> {
     } else {
         "Dollars for a million tokens, as input / cached / cache write / output:\n"
     };
-    let (all, changed) = (after.len(), changes.len());
+    let all = after.len();
+    let changed = changes.len();
     print(&format!(
         "Kept {all} prices: {new} new, {changed} changed. Past bills stay as they are.\n{legend}{}",
         changes.concat()

@@ -2,48 +2,39 @@
 
 use std::{
     env, fs,
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
     path::Path,
 };
 
+use color_eyre::eyre::WrapErr;
 use image::{ImageFormat, ImageResult};
 
-use super::{Code, Failure, args::ReadArgs};
+use super::{Code, Failure, Quit, args::ReadArgs, console};
 use crate::{
     agent::{ReadError, Reader, Sites},
     config::{Graphics, Settings},
     protocol::{Jpeg, printable},
 };
 
-pub async fn run(
-    settings: &Settings,
-    sites: Sites,
-    args: &ReadArgs,
-    signal: impl Future<Output = ()>,
-) -> Result<Code, Failure> {
+pub async fn run(settings: &Settings, sites: Sites, args: &ReadArgs, quit: Quit) -> Result<Code, Failure> {
     if args.show && !io::stdout().is_terminal() {
         return Err(Failure::usage("--show draws in a terminal. To keep the picture, use --screenshot FILE."));
     }
     let mut reader = Reader::start(settings, sites);
     let fetched = tokio::select! {
         fetched = fetch(&mut reader, args) => Some(fetched),
-        () = signal => None,
+        () = quit => None,
     };
     reader.close().await;
     let Some((text, picture)) = fetched.transpose()? else { return Ok(Code::Interrupted) };
 
-    if let Err(error) = writeln!(io::stdout(), "{}", printable(text.trim_end()))
-        && error.kind() != io::ErrorKind::BrokenPipe
-    {
-        return Err(Failure(Code::Error, format!("Could not write the page: {error}.")));
-    }
+    console::print(&format!("{}\n", printable(text.trim_end())))?;
     let Some(picture) = picture else { return Ok(Code::Done) };
     if let Some(file) = &args.screenshot {
-        save(&picture, file).map_err(|error| Failure::usage(format!("Could not save {}: {error}.", file.display())))?;
+        save(&picture, file).wrap_err_with(|| format!("Could not save {}", file.display())).map_err(Failure::usage)?;
     }
     if args.show {
-        show(&picture, settings.screen.graphics)
-            .map_err(|error| Failure(Code::Error, format!("Could not draw the screenshot: {error}.")))?;
+        show(&picture, settings.screen.graphics).wrap_err("Could not draw the screenshot")?;
     }
     Ok(Code::Done)
 }
@@ -78,6 +69,6 @@ fn show(jpeg: &[u8], graphics: Graphics) -> viuer::ViuResult {
 
 impl From<ReadError> for Failure {
     fn from(error: ReadError) -> Self {
-        Self(if matches!(error, ReadError::Page(_)) { Code::Failed } else { Code::Error }, error.to_string())
+        Self::new(if matches!(error, ReadError::Page(_)) { Code::Failed } else { Code::Error }, error)
     }
 }

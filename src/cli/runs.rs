@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Write},
+    io::{BufRead, BufReader},
     path::Path,
     time::Duration,
 };
@@ -11,7 +11,7 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Code, Failure};
+use super::{Code, Failure, console};
 use crate::{
     config::Folders,
     protocol::{printable, shorten},
@@ -53,7 +53,7 @@ pub struct PruneArgs {
 
 pub fn list(folders: &Folders, args: &RunsArgs) -> Result<Code, Failure> {
     let (summaries, warnings) = cost::summaries(folders);
-    warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
+    warnings.iter().for_each(console::warn);
     let words: Vec<_> = args.words.iter().map(|word| word.to_lowercase()).collect();
     let mut found = summaries.iter().filter(|run| !run.pruned).filter_map(|run| {
         let folder = journal::runs(&folders.data).join(&run.name);
@@ -62,11 +62,11 @@ pub fn list(folders: &Folders, args: &RunsArgs) -> Result<Code, Failure> {
     });
     let shown: Vec<_> = found.by_ref().take(if args.limit == 0 { usize::MAX } else { args.limit }).collect();
     let lines: Vec<_> = if args.json { shown.iter().map(object).collect() } else { table(&shown) };
-    super::write_out(lines.iter().map(|line| format!("{line}\n")).collect::<String>().as_bytes())?;
+    console::print(&lines.iter().map(|line| format!("{line}\n")).collect::<String>())?;
     if shown.is_empty() {
-        tell(if words.is_empty() { "There are no runs yet." } else { "No run has those words." });
+        console::note(if words.is_empty() { "There are no runs yet." } else { "No run has those words." });
     } else if found.next().is_some() {
-        tell("There are more. --limit 0 lists all.");
+        console::note("There are more. --limit 0 lists all.");
     }
     Ok(if shown.is_empty() && !words.is_empty() { Code::Failed } else { Code::Done })
 }
@@ -84,7 +84,7 @@ fn status(run: &Summary, folder: &Path) -> String {
 fn mentions(run: &Summary, status: &str, folder: &Path, words: &[String]) -> bool {
     #[derive(Default, Deserialize)]
     #[serde(default)]
-    struct Said {
+    struct EventText {
         r#type: String,
         text: String,
         answer: String,
@@ -92,12 +92,12 @@ fn mentions(run: &Summary, status: &str, folder: &Path, words: &[String]) -> boo
     }
     let summary = [&run.name, &run.task(), &run.site, &run.model, status].join("\n").to_lowercase();
     let mut missing: Vec<_> = words.iter().filter(|word| !summary.contains(*word)).collect();
-    let file = (!missing.is_empty()).then(|| File::open(folder.join("journal.jsonl")).ok()).flatten();
+    let file = (!missing.is_empty()).then(|| File::open(journal::events_file(folder)).ok()).flatten();
     let mut lines = file.into_iter().flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
     while let Some(line) = lines.next().filter(|_| !missing.is_empty()) {
-        let said: Said = serde_json::from_slice(&line).unwrap_or_default();
-        if said.r#type != "notice" {
-            let text = [said.text, said.answer, said.question].join("\n").to_lowercase();
+        let event: EventText = serde_json::from_slice(&line).unwrap_or_default();
+        if event.r#type != "notice" {
+            let text = [event.text, event.answer, event.question].join("\n").to_lowercase();
             missing.retain(|word| !text.contains(*word));
         }
     }
@@ -117,13 +117,13 @@ fn object((run, status): &(&Summary, String)) -> String {
 fn table(runs: &[(&Summary, String)]) -> Vec<String> {
     let head = ["RUN", "STATUS", "STEPS", "COST", "SITE", "TASK"].map(String::from);
     let cells = runs.iter().map(|(run, status)| {
-        let (steps, cost, site) = (run.steps.to_string(), run.cost.to_string(), shorten(&run.site, 24).into_owned());
-        [run.name.clone(), status.clone(), steps, cost, site, run.task()].map(|cell| printable(&cell).into_owned())
+        let site = shorten(&run.site, 24).into_owned();
+        [run.name.clone(), status.clone(), run.steps.to_string(), run.cost.to_string(), site, run.task()]
+            .map(|cell| printable(&cell).into_owned())
     });
     let rows: Vec<_> = [head].into_iter().filter(|_| !runs.is_empty()).chain(cells).collect();
     let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
-    let columns = crossterm::terminal::size().ok().filter(|_| io::IsTerminal::is_terminal(&io::stdout()));
-    let columns = columns.map_or(usize::MAX, |(columns, _)| usize::from(columns).max(80));
+    let columns = console::columns().map_or(usize::MAX, |columns| columns.max(80));
     let line = |[run, status, steps, cost, site, task]: &[String; 6]| {
         let site = if columns < 100 { String::new() } else { format!("{site:e$}  ") };
         let line = format!("{run:a$}  {status:b$}  {steps:>c$}  {cost:>d$}  {site}{task}");
@@ -134,32 +134,37 @@ fn table(runs: &[(&Summary, String)]) -> Vec<String> {
 
 pub fn prune(folders: &Folders, args: &PruneArgs) -> Result<Code, Failure> {
     let runs = prune::stored(&folders.data);
-    let (mut count, mut freed, mut code) = (0, 0, Code::Done);
+    let mut count = 0;
+    let mut freed = 0;
+    let mut code = Code::Done;
     for run in prune::due(&runs, args.older_than, args.max_size) {
         let folder = journal::runs(&folders.data).join(&run.name);
-        match if args.dry_run {
-            Ok(true)
-        } else {
-            prune::delete(&folders.data, &folder, || cost::retire(folders, &run.name))
-        } {
+        let delete = || prune::delete(&folders.data, &folder, || cost::retire(folders, &run.name));
+        match if args.dry_run { Ok(true) } else { delete() } {
             Ok(true) => {
-                (count, freed) = (count + 1, freed + run.bytes);
-                super::write_out(format!("{}\n", printable(&run.name)).as_bytes())?;
+                count += 1;
+                freed += run.bytes;
+                console::print(&format!("{}\n", printable(&run.name)))?;
             }
             Ok(false) => {}
             Err(error) => {
-                tell(&format!("error: Could not delete {}: {error}.", run.name));
+                console::note(&format!("error: Could not delete {}: {error}.", run.name));
                 code = Code::Error;
             }
         }
     }
-    let (verb, left) =
-        (if args.dry_run { "Would delete" } else { "Deleted" }, runs.iter().map(|run| run.bytes).sum::<u64>() - freed);
+    let verb = if args.dry_run { "Would delete" } else { "Deleted" };
+    let left = runs.iter().map(|run| run.bytes).sum::<u64>() - freed;
     let running = match runs.iter().filter(|run| run.in_progress).count() {
         0 => String::new(),
         running => format!(" {running} in progress stayed."),
     };
-    tell(&format!("{verb} {count} of {} runs, {}, which leaves {}.{running}", runs.len(), bytes(freed), bytes(left)));
+    console::note(&format!(
+        "{verb} {count} of {} runs, {}, which leaves {}.{running}",
+        runs.len(),
+        bytes(freed),
+        bytes(left)
+    ));
     Ok(code)
 }
 
@@ -189,16 +194,12 @@ fn size(text: &str) -> Result<u64, &'static str> {
     amount(text, &units).map(|bytes| bytes as u64).ok_or("write a size with its unit, such as 500MB or 2GB")
 }
 
-pub fn tell(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(text));
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn ages_and_sizes_need_their_units() {
+    fn an_amount_is_read_with_its_unit() {
         assert_eq!(
             [age("30d"), age(" 1.5 Hours"), age("2W")].map(|age| age.unwrap().as_secs()),
             [2_592_000, 5400, 1_209_600]
@@ -207,6 +208,10 @@ mod tests {
             [size("500MB"), size("1.5g"), size("2 KiB")].map(Result::unwrap),
             [500_000_000, 1_500_000_000, 2048]
         );
+    }
+
+    #[test]
+    fn an_amount_with_no_clear_unit_is_refused() {
         for text in ["30", "", "d", "-1d", "3m ago", "1,5GB", "1e400d"] {
             assert!(age(text).is_err() && size(text).is_err(), "{text}");
         }

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{Code, Failure, Quit, Signals, args::Verb, has_screen, runs::tell};
+use super::{Code, Failure, Quit, app, args::CliCommand, console, has_screen};
 use crate::{
     agent::{self, Options, Origin, Overrides, Sites},
     config::{self, Flags, Settings},
-    protocol::{Changes, EventKind, Status},
+    protocol::{Changes, Status},
     replay::Recipe,
-    store::journal::{self, Journal},
-    ui::{headless, tui::Fork},
+    store::{journal, run_log::RunLog},
+    ui::headless,
 };
 
 #[derive(Debug, Args)]
@@ -67,30 +67,30 @@ pub struct ReplayArgs {
 }
 
 /// A run to start, and whether its output is JSON.
-pub struct Again {
+pub struct DerivedRun {
     origin: Origin,
     resubmit: bool,
     json: bool,
 }
 
 impl ResumeArgs {
-    pub fn read(self) -> Result<Again, Failure> {
+    pub fn read(self) -> Result<DerivedRun, Failure> {
         let origin = Origin::Resume { run: self.run, message: self.message.filter(|text| !text.trim().is_empty()) };
-        Ok(Again { origin, resubmit: false, json: self.json })
+        Ok(DerivedRun { origin, resubmit: false, json: self.json })
     }
 }
 
 impl ForkArgs {
-    pub fn read(self, settings: &Settings) -> Result<Again, Failure> {
+    pub fn read(self, settings: &Settings) -> Result<DerivedRun, Failure> {
         let instructions = self.instructions.as_deref().map(read_file).transpose()?;
         let run = journal::find(&settings.folders.data, &self.run).map_err(Failure::usage)?;
         let origin = Origin::Fork { run, step: self.step, changes: Changes { instructions, ..Changes::default() } };
-        Ok(Again { origin, resubmit: self.resubmit, json: self.json })
+        Ok(DerivedRun { origin, resubmit: self.resubmit, json: self.json })
     }
 }
 
 impl ReplayArgs {
-    pub fn read(self, settings: &Settings) -> Result<Again, Failure> {
+    pub fn read(self, settings: &Settings) -> Result<DerivedRun, Failure> {
         let path = Path::new(&self.run);
         let recipe = if self.run.contains(['.', '/']) || (path.is_file() && self.run != "last") {
             let recipe = Recipe::from_toml(&read_file(path)?);
@@ -99,27 +99,21 @@ impl ReplayArgs {
             recipe_of(&finished(settings, &self.run)?, &[])?
         };
         let recipe = Box::new(recipe.filled(&self.param).map_err(Failure::usage)?);
-        Ok(Again { origin: Origin::Replay { recipe, heal: self.heal }, resubmit: false, json: self.json })
+        Ok(DerivedRun { origin: Origin::Replay { recipe, heal: self.heal }, resubmit: false, json: self.json })
     }
 }
 
-impl Again {
-    pub async fn run(
-        self,
-        settings: &Settings,
-        sites: Sites,
-        flags: &Flags,
-        signals: Signals,
-    ) -> Result<Code, Failure> {
+impl DerivedRun {
+    pub async fn run(self, settings: &Settings, sites: Sites, flags: &Flags, quit: Quit) -> Result<Code, Failure> {
         let Self { origin, resubmit, json } = self;
         let in_app = has_screen() && !json && !matches!(origin, Origin::Replay { .. });
         origin.check(settings, !in_app).map_err(Failure::usage)?;
         let options = Options { origin, overrides: Overrides { resubmit, ..overrides(flags) }, ..Options::default() };
         if in_app {
-            return super::app(settings, sites, None, options, signals).await;
+            return app::run(settings, sites, None, options, quit).await;
         }
         let style = headless::Style::choose(json, settings.mode).map_err(Failure::usage)?;
-        Ok(headless::run(settings, sites, None, options, style, signals.first()).await)
+        Ok(headless::run(settings, sites, None, options, style, quit).await)
     }
 }
 
@@ -128,53 +122,35 @@ pub fn overrides(flags: &Flags) -> Overrides {
 }
 
 /// Gives `settings` what `resume` or `fork` inherits, and pins the run, since `last` may soon mean another.
-pub fn inherit(command: Option<&mut Verb>, flags: &Flags, settings: &mut Settings) -> Result<(), Failure> {
-    let Some(Verb::Resume(ResumeArgs { run, .. }) | Verb::Fork(ForkArgs { run, .. })) = command else { return Ok(()) };
+pub fn inherit(command: Option<&mut CliCommand>, flags: &Flags, settings: &mut Settings) -> Result<(), Failure> {
+    let Some(CliCommand::Resume(ResumeArgs { run, .. }) | CliCommand::Fork(ForkArgs { run, .. })) = command else {
+        return Ok(());
+    };
     let folder = journal::find(&settings.folders.data, run).map_err(Failure::usage)?;
     *run = folder.file_name().unwrap_or_default().to_string_lossy().into();
     agent::inherit(&folder, flags, None, settings).map_err(Failure::usage)
 }
 
-/// Opens the app on the fork that was asked for in the debugger, and then on each fork of that.
-pub async fn follow(
-    settings: &Settings,
-    mut fork: Option<Fork>,
-    mut overrides: Overrides,
-    quit: Quit,
-) -> Result<Code, Failure> {
-    while let Some(Fork { run, step, changes, model, mode, breakpoints }) = fork {
-        let mut settings = Settings { mode, breakpoints, ..settings.clone() };
-        agent::inherit(&run, &overrides.flags, model.as_deref(), &mut settings).map_err(Failure::usage)?;
-        let sites = Sites::new(&settings.sites).map_err(Failure::usage)?.resolving_as(&settings.browser.args);
-        let (origin, overrides) = (Origin::Fork { run, step, changes }, std::mem::take(&mut overrides));
-        let options = Options { origin, overrides, ..Options::default() };
-        fork = super::one_run(&settings, sites, None, options, quit.clone()).await?;
-    }
-    Ok(Code::Done)
+pub fn open(settings: &Settings, run: &str) -> Result<RunLog, Failure> {
+    RunLog::open(&journal::find(&settings.folders.data, run).map_err(Failure::usage)?).map_err(Failure::usage)
 }
 
-pub fn open(settings: &Settings, run: &str) -> Result<Journal, Failure> {
-    Journal::open(&journal::find(&settings.folders.data, run).map_err(Failure::usage)?).map_err(Failure::usage)
-}
-
-fn finished(settings: &Settings, run: &str) -> Result<Journal, Failure> {
-    let journal = open(settings, run)?;
-    let ending =
-        journal.kinds().rev().find(|kind| matches!(kind, EventKind::TaskStarted { .. } | EventKind::TaskEnded { .. }));
-    match ending {
-        None | Some(EventKind::TaskEnded { status: Status::Done, .. }) => {}
-        Some(EventKind::TaskStarted { .. }) if journal::in_progress(&journal.folder) => {
-            return Err(Failure::usage(format!("The run {} is still at its task.", journal.name())));
+fn finished(settings: &Settings, run: &str) -> Result<RunLog, Failure> {
+    let log = open(settings, run)?;
+    match log.last_task().map(|task| task.status) {
+        None | Some(Some(Status::Done)) => {}
+        Some(None) if journal::in_progress(&log.folder) => {
+            return Err(Failure::usage(format!("The run {} is still at its task.", log.name())));
         }
-        Some(_) => tell("warning: That run did not finish its task. Only the actions that worked are replayed."),
+        Some(_) => console::warn("That run did not finish its task. Only the actions that worked are replayed."),
     }
-    Ok(journal)
+    Ok(log)
 }
 
-pub fn recipe_of(journal: &Journal, named: &[(String, String)]) -> Result<Recipe, Failure> {
-    let recipe = Recipe::of(journal).map_err(Failure::usage)?;
+pub fn recipe_of(log: &RunLog, named: &[(String, String)]) -> Result<Recipe, Failure> {
+    let recipe = Recipe::record(log).map_err(Failure::usage)?;
     if recipe.steps.is_empty() {
-        return Err(Failure::usage(format!("The run {} did nothing in the browser.", journal.name())));
+        return Err(Failure::usage(format!("The run {} did nothing in the browser.", log.name())));
     }
     recipe.with_parameters(named).map_err(Failure::usage)
 }

@@ -2,14 +2,14 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use super::{Code, Failure, args::Verb, runs::tell};
+use super::{Code, Failure, args::CliCommand, console};
 use crate::{
     config::{self, DotenvTrust, Flags, Settings},
     platform,
 };
 
 /// The settings, after the question if it is due and somebody can answer it.
-pub fn load(command: Option<&Verb>, flags: &Flags) -> Result<Settings, Failure> {
+pub fn load(command: Option<&CliCommand>, flags: &Flags) -> Result<Settings, Failure> {
     let Some(mut dotenv) = config::dotenv_trust(flags).map_err(Failure::usage)? else {
         return config::load(flags).map_err(Failure::usage);
     };
@@ -20,29 +20,29 @@ pub fn load(command: Option<&Verb>, flags: &Flags) -> Result<Settings, Failure> 
     }
     let loaded = config::load(flags);
     // Other commands show the settings' warnings themselves.
-    if let Some(warning) = dotenv.warning().filter(|_| loaded.is_err() || matches!(command, Some(Verb::Mcp))) {
-        tell(&format!("warning: {warning}"));
+    if let Some(warning) = dotenv.warning().filter(|_| loaded.is_err() || matches!(command, Some(CliCommand::Mcp))) {
+        console::warn(warning);
     }
     loaded.map_err(Failure::usage)
 }
 
 /// Whether the command may call a model, and has a person rather than a program at its stdin.
-fn may_ask(command: Option<&Verb>) -> bool {
+fn may_ask(command: Option<&CliCommand>) -> bool {
     match command {
-        None | Some(Verb::Open(_) | Verb::Attach(_) | Verb::Check(_)) => true,
-        Some(Verb::Run { json, wait, .. }) => !json && !wait,
-        Some(Verb::Resume(args)) => !args.json,
-        Some(Verb::Fork(args)) => !args.json,
-        Some(Verb::Replay(args)) => args.heal && !args.json,
-        Some(Verb::Demo { serve, .. }) => !serve,
+        None | Some(CliCommand::Open(_) | CliCommand::Attach(_) | CliCommand::Check(_)) => true,
+        Some(CliCommand::Run { json, wait, .. }) => !json && !wait,
+        Some(CliCommand::Resume(args)) => !args.json,
+        Some(CliCommand::Fork(args)) => !args.json,
+        Some(CliCommand::Replay(args)) => args.heal && !args.json,
+        Some(CliCommand::Demo { serve, .. }) => !serve,
         Some(_) => false,
     }
 }
 
 /// `None` if the input ends first.
 fn ask(dotenv: &DotenvTrust) -> Option<bool> {
-    tell(&format!("{} can change where your pages and tasks go:", dotenv.file().display()));
-    dotenv.lines.iter().for_each(|line| tell(&format!("    {line}")));
+    console::note(&format!("{} can change where your pages and tasks go:", dotenv.file().display()));
+    dotenv.lines.iter().for_each(|line| console::note(&format!("    {line}")));
     platform::discard_typed();
     let _ = write!(io::stderr(), "Use it in this folder, for as long as these stay the same? [y/N] ");
     let mut answer = String::new();
@@ -52,12 +52,12 @@ fn ask(dotenv: &DotenvTrust) -> Option<bool> {
 
 pub fn run(flags: &Flags, revoke: bool) -> Result<Code, Failure> {
     let Some(dotenv) = config::dotenv_trust(flags).map_err(Failure::usage)? else {
-        tell("This folder has no .env that needs your trust.");
+        console::note("This folder has no .env that needs your trust.");
         return Ok(Code::Done);
     };
     dotenv.remember(!revoke).map_err(Failure::usage)?;
     let verdict = if revoke { "redirects nothing" } else { "is used" };
-    tell(&format!("{} {verdict} for as long as these stay the same:", dotenv.file().display()));
-    dotenv.lines.iter().for_each(|line| tell(&format!("    {line}")));
+    console::note(&format!("{} {verdict} for as long as these stay the same:", dotenv.file().display()));
+    dotenv.lines.iter().for_each(|line| console::note(&format!("    {line}")));
     Ok(Code::Done)
 }

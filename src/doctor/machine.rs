@@ -5,7 +5,7 @@ use std::{process::Stdio, time::Duration};
 use tokio::{process::Command, time::timeout};
 
 use super::{
-    Finding,
+    Diagnosis,
     Health::{self, Fail, Warn},
 };
 use crate::{
@@ -15,10 +15,10 @@ use crate::{
     ui::tui,
 };
 
-const LEAST_SIZE: (u16, u16) = (80, 24);
-const PATIENCE: Duration = Duration::from_secs(20);
+const MIN_SIZE: (u16, u16) = (80, 24);
+const OCR_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub async fn browser(settings: &BrowserSettings) -> Finding {
+pub async fn browser(settings: &BrowserSettings) -> Diagnosis {
     // A named profile may be in use, and a check must not touch its logins.
     let settings = BrowserSettings { profile: None, ..settings.clone() };
     let tried = async {
@@ -40,12 +40,13 @@ pub async fn browser(settings: &BrowserSettings) -> Finding {
     })
 }
 
-pub async fn ocr(wanted: bool) -> Finding {
+pub async fn ocr(wanted: bool) -> Diagnosis {
     if !wanted {
         return Health::Ok.of("OCR", "Turned off in the settings");
     }
     let mut command = Command::new("tesseract");
-    let listed = timeout(PATIENCE, command.arg("--list-langs").stdin(Stdio::null()).kill_on_drop(true).output()).await;
+    let listed =
+        timeout(OCR_TIMEOUT, command.arg("--list-langs").stdin(Stdio::null()).kill_on_drop(true).output()).await;
     let cause = match listed {
         Ok(Ok(output)) if String::from_utf8_lossy(&output.stdout).lines().any(|line| line.trim() == "eng") => {
             return Health::Ok.of("OCR", "tesseract reads the text in canvases and pictures");
@@ -58,7 +59,7 @@ pub async fn ocr(wanted: bool) -> Finding {
         .fix(how_to_install(Package::Tesseract))
 }
 
-pub async fn terminal(setting: Graphics) -> Finding {
+pub async fn terminal(setting: Graphics) -> Diagnosis {
     let Some(tui::Abilities { size: (columns, rows), graphics, in_tmux }) = tui::abilities(setting).await else {
         return Warn
             .of("terminal", "This is no terminal, so its size and graphics are not known. `run` needs none.")
@@ -73,8 +74,8 @@ pub async fn terminal(setting: Graphics) -> Finding {
     };
     let text = format!("{columns}x{rows}, with {pictures}");
     let fix = match (graphics, setting) {
-        _ if columns < LEAST_SIZE.0 || rows < LEAST_SIZE.1 => {
-            format!("Make it at least {}x{}, or the panes fold into tabs.", LEAST_SIZE.0, LEAST_SIZE.1)
+        _ if columns < MIN_SIZE.0 || rows < MIN_SIZE.1 => {
+            format!("Make it at least {}x{}, or the panes fold into tabs.", MIN_SIZE.0, MIN_SIZE.1)
         }
         (Graphics::Blocks, Graphics::Auto) if in_tmux => {
             "For sharp ones in tmux, turn on allow-passthrough, and set WEBAGENT_GRAPHICS to kitty, iterm2 or sixel \

@@ -22,7 +22,7 @@ pub enum Health {
     Fail,
 }
 
-pub struct Finding {
+pub struct Diagnosis {
     pub health: Health,
     pub subject: &'static str,
     pub text: String,
@@ -31,32 +31,32 @@ pub struct Finding {
 }
 
 impl Health {
-    fn of(self, subject: &'static str, text: impl ToString) -> Finding {
-        Finding { health: self, subject, text: text.to_string(), fix: String::new() }
+    fn of(self, subject: &'static str, text: impl ToString) -> Diagnosis {
+        Diagnosis { health: self, subject, text: text.to_string(), fix: String::new() }
     }
 }
 
-impl Finding {
+impl Diagnosis {
     fn fix(self, fix: impl Into<String>) -> Self {
         Self { fix: fix.into(), ..self }
     }
 }
 
 /// Runs every check. Each finding is fit for a terminal.
-pub async fn examine(flags: &Flags) -> Vec<Finding> {
+pub async fn examine(flags: &Flags) -> Vec<Diagnosis> {
     let version = format!("{} on {}", env!("CARGO_PKG_VERSION"), platform::name());
     let mut findings = vec![Health::Ok.of("version", version)];
     let loaded = config::load(flags);
     findings.extend(settings::examine(&loaded));
 
-    // What does not hang on the broken setting is still worth knowing.
+    // Checks that do not depend on a broken setting still run, on the defaults.
     let scratch = tempfile::tempdir();
-    let stand_in = || settings::stand_in(flags, scratch.as_ref().ok()?.path());
-    let is_sound = loaded.is_ok();
-    if let Some(mut settings) = loaded.ok().or_else(stand_in) {
+    let defaults = || settings::defaults(flags, scratch.as_ref().ok()?.path());
+    let is_loaded = loaded.is_ok();
+    if let Some(mut settings) = loaded.ok().or_else(defaults) {
         crate::store::cost::litellm::add_to(&mut settings);
         let models = async {
-            match is_sound {
+            match is_loaded {
                 true => models::examine(&settings).await,
                 false => vec![Health::Warn.of("model", "Models and keys are checked once the settings can be read.")],
             }

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 
 use super::{
-    Finding,
+    Diagnosis,
     Health::{self, Fail, Warn},
 };
 use crate::{
@@ -15,24 +15,24 @@ use crate::{
     platform,
 };
 
-pub async fn examine(settings: &Settings) -> Vec<Finding> {
+pub async fn examine(settings: &Settings) -> Vec<Diagnosis> {
     let models = &settings.model;
     let roles = models.roles.iter().filter(|(role, _)| **role != Role::Executor);
     let others = roles.map(|(role, name)| (role.name(), name)).chain(models.fallback.iter().map(|it| ("fallback", it)));
-    let others = others.map(|(part, name)| async move {
-        let finding = match Service::named(settings, name).filter(|_| part == Role::Classifier.name()) {
+    let others = others.map(|(role, name)| async move {
+        let finding = match Service::named(settings, name).filter(|_| role == Role::Classifier.name()) {
             Some(Ok(service)) => Health::Ok.of("model", format!("{} is set up. It was not called.", service.name())),
             Some(Err(problem)) => Fail.of("model", problem),
             None => model(settings, Some(name)).await,
         };
         // Most tasks never call these.
-        Finding { health: finding.health.min(Warn), text: format!("The {part}: {}", finding.text), ..finding }
+        Diagnosis { health: finding.health.min(Warn), text: format!("The {role}: {}", finding.text), ..finding }
     });
     let (executor, others) = tokio::join!(model(settings, models.for_role(Role::Executor)), join_all(others));
     [executor].into_iter().chain(others).chain(keys(settings)).collect()
 }
 
-async fn model(settings: &Settings, name: Option<&str>) -> Finding {
+async fn model(settings: &Settings, name: Option<&str>) -> Diagnosis {
     match probe(settings, name).await {
         Probed::Ready(text) => Health::Ok.of("model", text),
         Probed::Doubtful { text, fix } => Warn.of("model", text).fix(fix),
@@ -50,7 +50,7 @@ async fn model(settings: &Settings, name: Option<&str>) -> Finding {
 }
 
 /// Names only: not even the ends of a key are shown.
-fn keys(settings: &Settings) -> Vec<Finding> {
+fn keys(settings: &Settings) -> Vec<Diagnosis> {
     let openai = settings.model.key.iter().map(|_| OPENAI.name.to_owned());
     let others = providers(settings).chain(settings.fast.typesafe.iter().filter(|it| it.key.is_some()));
     let searches = settings.search.iter().filter(|service| service.key.is_some()).map(|service| service.kind.name());

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, env, io, path::Path};
 
 use super::{
-    Finding,
+    Diagnosis,
     Health::{self, Fail, Warn},
 };
 use crate::{
@@ -12,13 +12,13 @@ use crate::{
     ui::tui::Keymap,
 };
 
-pub fn examine(loaded: &Result<Settings, ConfigError>) -> Vec<Finding> {
+pub fn examine(loaded: &Result<Settings, ConfigError>) -> Vec<Diagnosis> {
     let folders = match config::folders() {
         Ok(folders) => folders,
         Err(error) => return vec![Fail.of("folders", error)],
     };
     let mut findings = match loaded {
-        Ok(settings) => sound(settings),
+        Ok(settings) => examine_loaded(settings),
         Err(error) => vec![Fail.of("settings", error).fix("Correct that, or remove it to use the default.")],
     };
     findings.extend(keymap(&folders));
@@ -42,7 +42,7 @@ pub fn examine(loaded: &Result<Settings, ConfigError>) -> Vec<Finding> {
 }
 
 /// The defaults, with nothing of the user's but their choice of browser.
-pub fn stand_in(flags: &Flags, scratch: &Path) -> Option<Settings> {
+pub fn defaults(flags: &Flags, scratch: &Path) -> Option<Settings> {
     let flags = Flags { browser: flags.browser.clone(), browser_arg: flags.browser_arg.clone(), ..Flags::default() };
     let kept = ["HOME", "WEBAGENT_BROWSER"].into_iter().filter_map(|name| Some((name.into(), env::var(name).ok()?)));
     let mut variables: BTreeMap<String, String> = kept.collect();
@@ -50,7 +50,7 @@ pub fn stand_in(flags: &Flags, scratch: &Path) -> Option<Settings> {
     config::load_with(&flags, Some(variables)).ok()
 }
 
-fn sound(settings: &Settings) -> Vec<Finding> {
+fn examine_loaded(settings: &Settings) -> Vec<Diagnosis> {
     let file = settings.folders.config.join("config.toml");
     let first = match Sites::new(&settings.sites) {
         Err(problem) => Fail.of("settings", problem).fix("Correct that site's pattern."),
@@ -60,7 +60,7 @@ fn sound(settings: &Settings) -> Vec<Finding> {
     [first].into_iter().chain(settings.warnings.iter().map(|warning| Warn.of("settings", warning))).collect()
 }
 
-fn keymap(folders: &Folders) -> Option<Finding> {
+fn keymap(folders: &Folders) -> Option<Diagnosis> {
     let file = Keymap::file(folders);
     file.is_file().then(|| match Keymap::read(&file) {
         Ok(keymap) => Health::Ok.of("keymap", format!("{} changed by {}", keymap.changed(), file.display())),

@@ -2,15 +2,15 @@
 
 use std::time::Instant;
 
+use color_eyre::eyre::{Report, Result, WrapErr, eyre};
 use serde_json::Value;
 
 use super::{
-    batch::{Halt, RunningBatch},
-    grade::{self, Mark},
-    miniwob::INSTRUCTION,
-    record::{Grade, MAY_HAVE_SENT, Record, VERSION},
-    set::Scene,
-    task::Task,
+    batch::RunningBatch,
+    grade::{self, Graded},
+    miniwob::{Episode, INSTRUCTION},
+    record::{Grade, MAY_HAVE_SENT, ResultRecord, VERSION},
+    tasks::{Task, TaskSite},
 };
 use crate::{
     agent::{BatchTask, Ending, Evaluated, Host},
@@ -19,30 +19,27 @@ use crate::{
 };
 
 pub struct Attempt {
-    pub record: Record,
-    /// Why no more tasks should start.
-    pub halt: Option<Halt>,
+    pub record: ResultRecord,
+    /// Which spending cap stopped it, in which case no more tasks should start.
+    pub capped: Option<String>,
     pub lost_browser: bool,
 }
 
 impl RunningBatch {
-    /// `earlier` is what was spent on this task before. The error is one that no other task would be spared.
-    pub(super) async fn attempt(
-        &self,
-        task: &Task,
-        earlier: Cost,
-        settings: &Settings,
-        host: Host,
-    ) -> Result<Attempt, String> {
-        let (batch, since) = (&self.batch, Instant::now());
-        let (scene, url) = batch.set.serve(task).map_err(|error| format!("Could not serve a task's site: {error}."))?;
-        let stop_signal = if let Scene::Episode(episode) = &scene { episode.stop_signal() } else { Default::default() };
-        let (own, models) = (Settings { url, ..settings.clone() }, self.models.clone());
-        let mut batch_task = BatchTask::begin(own, host.clone(), models, &self.budget, stop_signal, self.stop.clone())?;
+    /// `earlier` is what was spent on this task before. An error is one that every other task would meet too.
+    pub(super) async fn attempt(&self, task: &Task, earlier: Cost, settings: &Settings, host: Host) -> Result<Attempt> {
+        let batch = &self.batch;
+        let since = Instant::now();
+        let (site, url) = batch.set.serve(task).wrap_err("Could not serve a task's site")?;
+        let stop_signal = site.episode().map(Episode::stop_signal).unwrap_or_default();
+        let own = Settings { url, ..settings.clone() };
+        let mut batch_task =
+            BatchTask::begin(own, host.clone(), self.models.clone(), &self.budget, stop_signal, self.stop.clone())
+                .map_err(Report::msg)?;
         let mut record = self.blank_record(task, batch_task.run(), earlier);
         batch.results.begin(&record)?;
 
-        let ending = match instruction(task, &scene, &mut batch_task).await {
+        let ending = match instruction(task, &site, &mut batch_task).await {
             Ok(text) => {
                 record.task = text;
                 batch_task.attempt(&record.task).await
@@ -50,62 +47,67 @@ impl RunningBatch {
             Err(cause) => Ending { status: Status::Error, answer: format!("The episode did not begin: {cause}") },
         };
         record.seconds = since.elapsed().as_millis() as f64 / 1000.0;
-        let mut mark = self.mark(task, &scene, &ending, &mut batch_task).await;
+        let mut graded = self.grade(task, &site, &ending, &mut batch_task).await;
 
         // The agent is not to blame for whatever a dying browser did to it.
-        let is_in_doubt = mark.grade != Grade::Pass && (ending.status != Status::Done || task.checks.reads_the_page());
+        let is_in_doubt =
+            graded.grade != Grade::Pass && (ending.status != Status::Done || task.checks.reads_the_page());
         let lost_browser = is_in_doubt && !self.stop.is_cancelled() && !host.answers().await;
         if lost_browser {
             let place = settings.browser.cdp.as_ref().and_then(|remote| remote.endpoint());
             let place = place.map_or(String::new(), |it| format!(" at {it}"));
-            mark = Mark::unfinished(format!("The browser{place} was lost."));
-        } else if mark.grade == Grade::Fail {
+            graded = Graded::unfinished(format!("The browser{place} was lost."));
+        } else if graded.grade == Grade::Fail {
             batch_task.picture().await;
         }
         let may_have_sent = *record.may_have_sent.get_or_insert_with(|| batch_task.may_have_sent());
-        if may_have_sent && mark.grade == Grade::Unfinished {
-            mark.reason = format!("{} {MAY_HAVE_SENT}", mark.reason);
+        if may_have_sent && graded.grade == Grade::Unfinished {
+            graded.reason = format!("{} {MAY_HAVE_SENT}", graded.reason);
         }
-        let halt = batch_task.capped().map(|why| Halt::Capped(why.into()));
-        let level = if mark.grade == Grade::Fail { Level::Warning } else { Level::Info };
-        let totals = batch_task.end(level, &format!("Graded {} in the eval: {}", mark.grade, mark.reason)).await;
+        let capped = batch_task.capped().map(String::from);
+        let level = if graded.grade == Grade::Fail { Level::Warning } else { Level::Info };
+        let totals = batch_task.end(level, &format!("Graded {} in the eval: {}", graded.grade, graded.reason)).await;
 
-        record.bill(totals.cost);
-        let record = Record {
-            grade: mark.grade,
-            graded_by: mark.by,
-            reason: mark.reason,
+        record.set_cost(totals.cost);
+        let record = ResultRecord {
+            grade: graded.grade,
+            graded_by: graded.by,
+            reason: graded.reason,
             status: ending.status,
             answer: ending.answer,
-            reward: if let Scene::Episode(episode) = &scene { episode.reward().or(Some(0.0)) } else { None }
-                .filter(|_| mark.grade != Grade::Unfinished),
+            reward: site
+                .episode()
+                .map(|episode| episode.reward().unwrap_or(0.0))
+                .filter(|_| graded.grade != Grade::Unfinished),
             steps: totals.steps,
             usage: totals.usage,
             ..record
         };
         let record = self.masked(record);
+        tracing::info!(run = record.run, grade = %record.grade, lost_browser, "a task of the batch ended");
         batch.results.add(&record)?;
         if record.grade != Grade::Pass {
-            batch.results.keep_steps(&settings.folders, &record.run)?;
+            let (batch, run) = (batch.clone(), record.run.clone());
+            tokio::task::spawn_blocking(move || batch.results.keep_steps(&batch.settings.folders, &run)).await??;
         }
-        Ok(Attempt { record, halt, lost_browser })
+        Ok(Attempt { record, capped, lost_browser })
     }
 
-    async fn mark(&self, task: &Task, scene: &Scene, ending: &Ending, batch_task: &mut BatchTask) -> Mark {
+    async fn grade(&self, task: &Task, site: &TaskSite, ending: &Ending, batch_task: &mut BatchTask) -> Graded {
         let is_cut_short =
             matches!(ending.status, Status::Error | Status::Interrupted) || batch_task.capped().is_some();
-        match (scene, self.models.judge()) {
-            (Scene::Episode(episode), _) if episode.reward().is_some() => grade::by_reward(episode.reward()),
-            _ if is_cut_short => Mark::unfinished(batch_task.capped().unwrap_or(&ending.answer)),
-            (Scene::Episode(_), _) => grade::by_reward(None),
+        match (site, self.models.judge()) {
+            (TaskSite::Episode(episode), _) if episode.reward().is_some() => grade::by_reward(episode.reward()),
+            _ if is_cut_short => Graded::unfinished(batch_task.capped().unwrap_or(&ending.answer)),
+            (TaskSite::Episode(_), _) => grade::by_reward(None),
             _ if !task.checks.is_empty() => grade::by_checks(&task.checks, ending, batch_task).await,
             (_, Some(judge)) => grade::by_judge(&task.text, ending, batch_task, judge, self.batch.screenshots).await,
-            (_, None) => Mark::ungraded(None, "It has no check, and there is no --judge."),
+            (_, None) => Graded::ungraded(None, "It has no check, and there is no --judge."),
         }
     }
 
-    fn blank_record(&self, task: &Task, run: String, earlier: Cost) -> Record {
-        self.masked(Record {
+    fn blank_record(&self, task: &Task, run: String, earlier: Cost) -> ResultRecord {
+        self.masked(ResultRecord {
             version: VERSION,
             id: task.id.clone(),
             site: task.site.clone(),
@@ -135,19 +137,19 @@ impl RunningBatch {
         })
     }
 
-    /// A task, and what a check quotes of a page, have passed no recorder.
-    fn masked(&self, mut record: Record) -> Record {
+    /// A task, and what a check quotes of a page, have not passed the recorder that masks secrets.
+    fn masked(&self, mut record: ResultRecord) -> ResultRecord {
         let texts = [&mut record.task, &mut record.reason].into_iter().chain(&mut record.url);
         texts.for_each(|text| self.batch.settings.browser.secrets.mask_in_place(text));
         record
     }
 }
 
-async fn instruction(task: &Task, scene: &Scene, batch_task: &mut BatchTask) -> Result<String, String> {
-    let Scene::Episode(_) = scene else { return Ok(task.text.clone()) };
-    match batch_task.evaluate(INSTRUCTION).await? {
+async fn instruction(task: &Task, site: &TaskSite, batch_task: &mut BatchTask) -> Result<String> {
+    let TaskSite::Episode(_) = site else { return Ok(task.text.clone()) };
+    match batch_task.evaluate(INSTRUCTION).await.map_err(Report::msg)? {
         Evaluated::Value(Value::String(text)) if !text.trim().is_empty() => Ok(text),
-        Evaluated::Value(_) => Err("its page gave no instruction.".into()),
-        Evaluated::Threw(error) | Evaluated::Malformed(error) => Err(format!("its page did not load ({error}).")),
+        Evaluated::Value(_) => Err(eyre!("its page gave no instruction.")),
+        Evaluated::Threw(error) | Evaluated::Malformed(error) => Err(eyre!("its page did not load ({error}).")),
     }
 }

@@ -1,8 +1,16 @@
 //! Runs the tasks that are due, several at once. It holds nothing of a task that has ended but sums, so its memory
 //! does not grow with their number.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
+use color_eyre::eyre::{Report, Result, eyre};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::{sync::mpsc, task::JoinSet};
@@ -10,10 +18,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     attempt::Attempt,
-    progress::{self, Progress},
-    record::{Grade, Record, Setup},
-    results::{Earlier, Rerun, Results},
-    set::Set,
+    progress::{self, BatchProgress},
+    record::{Grade, ResultRecord, Setup},
+    results::{PriorResults, Rerun, Results},
+    tasks::TaskSet,
 };
 use crate::{
     agent::{BatchModels, Cap, SharedBrowser},
@@ -23,14 +31,14 @@ use crate::{
 };
 
 /// After so many errors in a row, as from a wrong key, the rest would only fail the same way.
-const MOST_ERRORS: usize = 5;
+const MAX_ERRORS: usize = 5;
 pub const RUNS_THE_REST: &str =
     "The same command runs the tasks that are left, except any that may have sent something.";
 const REDRAW: Duration = Duration::from_millis(500);
 
 pub struct Batch {
     pub settings: Settings,
-    pub set: Set,
+    pub set: TaskSet,
     /// How many tasks all the shards have.
     pub chosen: usize,
     pub results: Results,
@@ -43,12 +51,16 @@ pub struct Batch {
 }
 
 /// Why a batch ends with tasks unfinished.
-#[derive(Clone, Debug)]
-pub enum Halt {
+pub enum BatchHalt {
     Interrupted,
-    Settings(String),
+    Settings(Report),
     Capped(String),
-    Failed(String),
+    Failed(Report),
+    /// No more tasks were started after `cause`. `advice` says how to run the rest.
+    Aborted {
+        cause: Report,
+        advice: String,
+    },
 }
 
 /// What the jobs of a batch share.
@@ -62,29 +74,30 @@ pub(super) struct RunningBatch {
     due: Vec<(usize, Cost)>,
     /// No more tasks will start.
     closed: CancellationToken,
-    /// The errors in a row, and why the batch was closed early.
-    trouble: Mutex<(usize, Option<Halt>)>,
+    /// Why it was closed early.
+    halt: Mutex<Option<BatchHalt>>,
+    errors_in_a_row: AtomicUsize,
 }
 
 /// One pass over some tasks. A second takes those that were lost together with a browser.
-struct Round {
+struct Pass {
     due: Mutex<VecDeque<(usize, Cost)>>,
     /// No more of its tasks will start.
-    over: CancellationToken,
-    /// A task that was lost beside others, and so most likely through no doing of its own, gets another try.
-    forgives: bool,
+    exhausted: CancellationToken,
+    /// A task that shared its lost browser with others, and so most likely did not crash it, gets another try.
+    retries_lost: bool,
 }
 
-enum News {
-    Ended(Box<Record>),
-    /// The task at this place is for the next round.
-    Again(usize, Box<Record>),
+enum JobEvent {
+    Ended(Box<ResultRecord>),
+    /// The task at this place is for the next pass.
+    Retry(usize, Box<ResultRecord>),
     NoBrowser(String),
 }
 
-/// Where the jobs' news is shown, and kept for the next round.
+/// Shows the jobs' events, and collects the tasks for the next pass.
 struct Collector {
-    progress: Progress,
+    progress: BatchProgress,
     again: Vec<(usize, Cost)>,
     /// Why browsers were left out, each reason once.
     no_browser: Vec<String>,
@@ -92,17 +105,17 @@ struct Collector {
 }
 
 impl Collector {
-    fn hear(&mut self, news: News) {
-        match news {
-            News::Ended(record) => self.progress.ended(&record),
-            News::Again(place, record) => {
-                self.progress.say(&format!("warning: {} will run again. {}", record.id, record.reason));
+    fn handle(&mut self, event: JobEvent) {
+        match event {
+            JobEvent::Ended(record) => self.progress.ended(&record),
+            JobEvent::Retry(place, record) => {
+                self.progress.print_line(&format!("warning: {} will run again. {}", record.id, record.reason));
                 self.again.push((place, record.spent()));
             }
-            News::NoBrowser(why) if self.no_browser.contains(&why) => {}
-            News::NoBrowser(why) => {
+            JobEvent::NoBrowser(why) if self.no_browser.contains(&why) => {}
+            JobEvent::NoBrowser(why) => {
                 if self.browsers > 1 {
-                    self.progress.say(&format!("warning: One browser is left out from here on. {why}"));
+                    self.progress.print_line(&format!("warning: One browser is left out from here on. {why}"));
                 }
                 self.no_browser.push(why);
             }
@@ -113,14 +126,15 @@ impl Collector {
 impl Batch {
     /// Gives the summary, once there are results to sum up, and what kept any task from finishing. The tasks that are
     /// held back are named on stderr.
-    pub async fn run(self, signal: impl Future) -> (Option<String>, Result<(), Halt>) {
-        let (batch, mut signal) = (Arc::new(self), std::pin::pin!(signal));
-        let shift = tokio::select! {
-            shift = batch.clone().prepare() => shift,
-            _ = &mut signal => Err(Halt::Interrupted),
+    pub async fn run(self, signal: impl Future) -> (Option<String>, Result<(), BatchHalt>) {
+        let batch = Arc::new(self);
+        let mut signal = std::pin::pin!(signal);
+        let running = tokio::select! {
+            running = batch.clone().prepare() => running,
+            _ = &mut signal => Err(BatchHalt::Interrupted),
         };
-        let ended = match shift {
-            Ok(Some(shift)) => Arc::new(shift).work(signal).await,
+        let ended = match running {
+            Ok(Some(running)) => Arc::new(running).work(signal).await,
             Ok(None) => Ok(()),
             Err(halt) => return (None, Err(halt)),
         };
@@ -128,29 +142,29 @@ impl Batch {
         let finished = results.recover(&settings.folders).and_then(|()| results.finish(&set.tasks));
         let (summary, after) = match finished.and_then(|summary| Ok((summary, batch.earlier(false)?))) {
             Ok(finished) => finished,
-            Err(problem) => return (None, Err(Halt::Failed(problem))),
+            Err(problem) => return (None, Err(BatchHalt::Failed(problem))),
         };
-        after.held_back_warnings().for_each(|warning| progress::say(&warning));
+        after.held_back_warnings().for_each(|warning| progress::print_line(&warning));
         let count = after.held_back.len();
-        let held_back = Halt::Failed(format!("{count} of {} tasks are held back.", set.tasks.len()));
+        let held_back = BatchHalt::Failed(eyre!("{count} of {} tasks are held back.", set.tasks.len()));
         (Some(summary), ended.and(if count == 0 { Ok(()) } else { Err(held_back) }))
     }
 
     /// `None` if no task is due. A report can then be written again with no model.
-    async fn prepare(self: Arc<Self>) -> Result<Option<RunningBatch>, Halt> {
-        self.results.recover(&self.settings.folders).map_err(Halt::Settings)?;
-        let earlier = self.earlier(self.rerun.resubmit).map_err(Halt::Settings)?;
+    async fn prepare(self: Arc<Self>) -> Result<Option<RunningBatch>, BatchHalt> {
+        self.results.recover(&self.settings.folders).map_err(BatchHalt::Settings)?;
+        let earlier = self.earlier(self.rerun.resubmit).map_err(BatchHalt::Settings)?;
         let models = match BatchModels::open(&self.settings, self.rerun.judged).await {
             Ok(models) => Arc::new(models),
             Err(_) if earlier.due.is_empty() => return Ok(None),
-            Err(problem) => return Err(Halt::Settings(problem)),
+            Err(problem) => return Err(BatchHalt::Settings(Report::msg(problem))),
         };
-        let (setup, stop) =
-            (Setup { model: models.model().into(), agent: self.settings.agent }, CancellationToken::new());
+        let setup = Setup { model: models.model().into(), agent: self.settings.agent };
+        let stop = CancellationToken::new();
         if let Some(old) = earlier.setup.filter(|old| *old != setup) {
             let folder = self.results.folder().display();
-            let problem = format!("{folder} holds results of {old}, and this is {setup}. Use another --out.");
-            return Err(Halt::Settings(problem));
+            let problem = eyre!("{folder} holds results of {old}, and this is {setup}. Use another --out.");
+            return Err(BatchHalt::Settings(problem));
         }
         Ok((!earlier.due.is_empty()).then(|| RunningBatch {
             batch: self,
@@ -160,11 +174,12 @@ impl Batch {
             due: earlier.due,
             closed: stop.child_token(),
             stop,
-            trouble: Mutex::default(),
+            halt: Mutex::default(),
+            errors_in_a_row: AtomicUsize::new(0),
         }))
     }
 
-    fn earlier(&self, resubmit: bool) -> Result<Earlier, String> {
+    fn earlier(&self, resubmit: bool) -> Result<PriorResults> {
         Results::earlier(
             Some(self.results.folder()),
             &self.set,
@@ -185,26 +200,35 @@ impl Batch {
 }
 
 impl RunningBatch {
-    async fn work(self: &Arc<Self>, mut signal: impl Future + Unpin) -> Result<(), Halt> {
-        let (batch, due) = (&self.batch, self.due.len());
+    async fn work(self: &Arc<Self>, mut signal: impl Future + Unpin) -> Result<(), BatchHalt> {
+        let batch = &self.batch;
+        let due = self.due.len();
         let jobs = batch.jobs.min(due);
-        let progress = Progress::begin(batch.set.tasks.len(), due, &self.setup, batch.settings.limits.max_run_cost);
-        self.models.caveats(&batch.settings).iter().for_each(|caveat| progress.say(&format!("warning: {caveat}")));
-        let (browsers, mut running) = (batch.browsers(jobs), JoinSet::new());
+        let progress =
+            BatchProgress::begin(batch.set.tasks.len(), due, &self.setup, batch.settings.limits.max_run_cost);
+        self.models
+            .caveats(&batch.settings)
+            .iter()
+            .for_each(|caveat| progress.print_line(&format!("warning: {caveat}")));
+        let browsers = batch.browsers(jobs);
+        let mut running = JoinSet::new();
         let mut collector =
             Collector { progress, again: self.due.clone(), no_browser: Vec::new(), browsers: browsers.len() };
         for is_first in [true, false] {
-            let (due, over) = (Mutex::new(std::mem::take(&mut collector.again).into()), self.closed.child_token());
-            let round = Arc::new(Round { due, over, forgives: is_first && jobs > browsers.len() });
-            let (tell, news) = mpsc::unbounded_channel();
+            let pass = Arc::new(Pass {
+                due: Mutex::new(std::mem::take(&mut collector.again).into()),
+                exhausted: self.closed.child_token(),
+                retries_lost: is_first && jobs > browsers.len(),
+            });
+            let (sender, events) = mpsc::unbounded_channel();
             for (job, browser) in browsers.iter().cycle().take(jobs).enumerate() {
-                running.spawn(self.clone().job(job, browser.clone(), round.clone(), tell.clone()));
+                running.spawn(self.clone().job(job, browser.clone(), pass.clone(), sender.clone()));
             }
-            drop(tell);
-            self.follow(news, &mut collector, &mut signal).await;
-            if !round.over.is_cancelled() {
+            drop(sender);
+            self.follow(events, &mut collector, &mut signal).await;
+            if !pass.exhausted.is_cancelled() {
                 // Every job lost its browser for good.
-                collector.no_browser.pop().into_iter().for_each(|why| self.close(Halt::Failed(why)));
+                collector.no_browser.pop().into_iter().for_each(|why| self.close(BatchHalt::Failed(eyre!(why))));
             }
             if collector.again.is_empty() {
                 break;
@@ -218,29 +242,31 @@ impl RunningBatch {
         join_all(browsers.iter().map(|browser| browser.close())).await;
 
         let left = due - (score.all() - score.unfinished);
-        let again = format!("{left} of {} tasks are left. {RUNS_THE_REST}", batch.set.tasks.len());
-        match self.trouble.lock().1.take() {
-            Some(Halt::Failed(why)) => Err(Halt::Failed(format!("{why}\n{again}"))),
+        let advice = format!("{left} of {} tasks are left. {RUNS_THE_REST}", batch.set.tasks.len());
+        match self.halt.lock().take() {
+            Some(BatchHalt::Failed(cause)) => Err(BatchHalt::Aborted { cause, advice }),
             _ if left == 0 => Ok(()),
-            _ if self.stop.is_cancelled() => Err(Halt::Interrupted),
-            Some(Halt::Capped(why)) => Err(Halt::Capped(format!("{why} Raise it to go on: {left} tasks are left."))),
-            _ if has_crashed => Err(Halt::Failed(format!("A job crashed. {again}"))),
-            _ => Err(Halt::Failed(again)),
+            _ if self.stop.is_cancelled() => Err(BatchHalt::Interrupted),
+            Some(BatchHalt::Capped(why)) => {
+                Err(BatchHalt::Capped(format!("{why} Raise it to go on: {left} tasks are left.")))
+            }
+            _ if has_crashed => Err(BatchHalt::Failed(eyre!("A job crashed. {advice}"))),
+            _ => Err(BatchHalt::Failed(eyre!(advice))),
         }
     }
 
-    /// Returns once every job of a round has ended.
+    /// Returns once every job of a pass has ended.
     async fn follow(
         &self,
-        mut news: mpsc::UnboundedReceiver<News>,
+        mut events: mpsc::UnboundedReceiver<JobEvent>,
         collector: &mut Collector,
         mut signal: impl Future + Unpin,
     ) {
         let mut redraw = tokio::time::interval(REDRAW);
         loop {
             tokio::select! {
-                news = news.recv() => match news {
-                    Some(news) => collector.hear(news),
+                event = events.recv() => match event {
+                    Some(event) => collector.handle(event),
                     None => return,
                 },
                 _ = &mut signal, if !self.stop.is_cancelled() => self.stop.cancel(),
@@ -250,65 +276,66 @@ impl RunningBatch {
         }
     }
 
-    /// A task is taken only once there is a browser for it, so one that does not start costs none.
+    /// A task is taken only once there is a browser for it, so a browser that fails to start costs no task.
     async fn job(
         self: Arc<Self>,
         job: usize,
         browser: Arc<SharedBrowser>,
-        round: Arc<Round>,
-        tell: mpsc::UnboundedSender<News>,
+        pass: Arc<Pass>,
+        sender: mpsc::UnboundedSender<JobEvent>,
     ) {
         let settings = self.batch.settings.for_job(job);
-        while let Some(host) = round.over.run_until_cancelled(browser.host()).await {
+        while let Some(host) = pass.exhausted.run_until_cancelled(browser.host()).await {
             let host = match host {
                 Ok(host) => host,
-                Err(why) => return drop(tell.send(News::NoBrowser(why))),
+                Err(why) => return drop(sender.send(JobEvent::NoBrowser(why))),
             };
-            let Some((place, earlier)) = self.next(&round) else { return };
+            let Some((place, earlier)) = self.next(&pass) else { return };
             match self.attempt(&self.batch.set.tasks[place], earlier, &settings, host).await {
                 Ok(attempt) => {
-                    self.take_note(&attempt);
+                    self.close_if_stuck(&attempt);
                     let record = Box::new(attempt.record);
-                    let again = round.forgives && attempt.lost_browser && record.may_have_sent == Some(false);
-                    _ = tell.send(if again { News::Again(place, record) } else { News::Ended(record) });
+                    let again = pass.retries_lost && attempt.lost_browser && record.may_have_sent == Some(false);
+                    _ = sender.send(if again { JobEvent::Retry(place, record) } else { JobEvent::Ended(record) });
                 }
-                Err(problem) => self.close(Halt::Failed(problem)),
+                Err(problem) => self.close(BatchHalt::Failed(problem)),
             }
         }
     }
 
-    fn next(&self, round: &Round) -> Option<(usize, Cost)> {
-        let (cap, spent) = (self.batch.settings.limits.max_run_cost, self.budget.spent());
+    fn next(&self, pass: &Pass) -> Option<(usize, Cost)> {
+        let cap = self.batch.settings.limits.max_run_cost;
+        let spent = self.budget.spent();
         if let Some(refusal) = cap.filter(|_| !self.models.is_free()).and_then(|cap| Cap::Run.refusal(cap, spent)) {
-            self.close(Halt::Capped(refusal));
+            self.close(BatchHalt::Capped(refusal));
         }
-        let mut due = round.due.lock();
-        let next = due.pop_front_if(|_| !round.over.is_cancelled());
+        let mut due = pass.due.lock();
+        let next = due.pop_front_if(|_| !pass.exhausted.is_cancelled());
         if due.is_empty() {
-            round.over.cancel();
+            pass.exhausted.cancel();
         }
         next
     }
 
-    fn take_note(&self, Attempt { record, halt, lost_browser }: &Attempt) {
-        let errors = {
-            let errors = &mut self.trouble.lock().0;
-            *errors = if record.grade == Grade::Unfinished { *errors + usize::from(!lost_browser) } else { 0 };
-            *errors
-        };
-        if let Some(halt) = halt {
-            self.close(halt.clone());
-        } else if errors >= MOST_ERRORS && !self.stop.is_cancelled() {
-            self.close(Halt::Failed(format!(
-                "Stopped after {MOST_ERRORS} errors in a row. The last: {}",
+    fn close_if_stuck(&self, Attempt { record, capped, lost_browser }: &Attempt) {
+        if record.grade == Grade::Unfinished {
+            self.errors_in_a_row.fetch_add(usize::from(!lost_browser), Relaxed);
+        } else {
+            self.errors_in_a_row.store(0, Relaxed);
+        }
+        if let Some(why) = capped {
+            self.close(BatchHalt::Capped(why.clone()));
+        } else if self.errors_in_a_row.load(Relaxed) >= MAX_ERRORS && !self.stop.is_cancelled() {
+            self.close(BatchHalt::Failed(eyre!(
+                "Stopped after {MAX_ERRORS} errors in a row. The last: {}",
                 record.reason
             )));
         }
     }
 
     /// Tasks that are under way go on to their end.
-    fn close(&self, why: Halt) {
-        self.trouble.lock().1.get_or_insert(why);
+    fn close(&self, why: BatchHalt) {
+        self.halt.lock().get_or_insert(why);
         self.closed.cancel();
     }
 }

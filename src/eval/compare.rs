@@ -5,26 +5,26 @@ use std::{
     fmt::Write,
 };
 
+use color_eyre::eyre::{Result, bail};
+
 use super::{
-    record::{Grade, Record},
-    score::{Score, chance_of_split},
+    record::{Grade, ResultRecord},
+    score::{Means, Score, mcnemar_p_value},
 };
 use crate::protocol::{plain, printable, shorten};
 
 const SIGNIFICANT: f64 = 0.05;
 
 /// Each side comes with its name.
-pub fn compare(sides: [(String, Vec<Record>); 2]) -> Result<String, String> {
+pub fn compare(sides: [(String, Vec<ResultRecord>); 2]) -> Result<String> {
     let [(first_name, first), (second_name, second)] = &sides;
-    let is_graded = |record: &&Record| matches!(record.grade, Grade::Pass | Grade::Fail);
+    let is_graded = |record: &&ResultRecord| matches!(record.grade, Grade::Pass | Grade::Fail);
     let others: HashMap<_, _> = second.iter().filter(is_graded).map(|record| (&record.id, record)).collect();
-    let pair = |one| Some([one, *others.get(&(one as &Record).id)?]);
-    let (pairs, changed): (Vec<[&Record; 2]>, Vec<_>) =
+    let pair = |one| Some([one, *others.get(&(one as &ResultRecord).id)?]);
+    let (pairs, changed): (Vec<[&ResultRecord; 2]>, Vec<_>) =
         first.iter().filter(is_graded).filter_map(pair).partition(|[a, b]| a.fingerprint == b.fingerprint);
     if pairs.is_empty() {
-        return Err(format!(
-            "No task was graded in both {first_name} and {second_name}, with the same words and checks."
-        ));
+        bail!("No task was graded in both {first_name} and {second_name}, with the same words and checks.");
     }
 
     let mut text = format!("Tasks graded in both: {}\n", pairs.len());
@@ -33,7 +33,8 @@ pub fn compare(sides: [(String, Vec<Record>); 2]) -> Result<String, String> {
     }
     for (side, (letter, (name, all))) in ["A", "B"].into_iter().zip(&sides).enumerate() {
         let score = Score::of(pairs.iter().map(|pair| pair[side]));
-        let ([steps, time, cost], setup) = (score.means(), &pairs[0][side].setup);
+        let Means { steps, time, cost } = score.means();
+        let setup = &pairs[0][side].setup;
         _ = writeln!(text, "\n{letter}  {name}, {}\n   {}", plain(&setup.to_string()), score.success());
         _ = writeln!(text, "   A task took {steps} steps and {time}, and cost {cost}.");
         if all.len() > pairs.len() {
@@ -47,7 +48,7 @@ pub fn compare(sides: [(String, Vec<Record>); 2]) -> Result<String, String> {
     };
     let (only_a, only_b) = (only(0), only(1));
     let points = 100.0 * (only_b.len() as f64 - only_a.len() as f64) / pairs.len() as f64;
-    let chance = chance_of_split(only_a.len(), only_b.len());
+    let chance = mcnemar_p_value(only_a.len(), only_b.len());
     let verdict = if chance < SIGNIFICANT { "is unlikely to be chance" } else { "could be chance" };
     let chance = if chance < 0.001 { "< 0.001".into() } else { format!("= {chance:.3}") };
     _ = writeln!(text, "\nB against A: {points:+.1} points, which {verdict} (McNemar's exact test, p {chance}).");
@@ -55,14 +56,14 @@ pub fn compare(sides: [(String, Vec<Record>); 2]) -> Result<String, String> {
     text += &by_site(&pairs);
     for (letter, lost) in [("A", only_a), ("B", only_b)].into_iter().filter(|(_, lost)| !lost.is_empty()) {
         _ = writeln!(text, "\nPassed only in {letter}, with the other's run and why it failed:");
-        for Record { id, run, reason, .. } in lost {
+        for ResultRecord { id, run, reason, .. } in lost {
             _ = writeln!(text, "  {}  {run}  {}", plain(id), shorten(&plain(reason), 100));
         }
     }
     Ok(printable(&text).into())
 }
 
-fn by_site(pairs: &[[&Record; 2]]) -> String {
+fn by_site(pairs: &[[&ResultRecord; 2]]) -> String {
     let mut sites: BTreeMap<_, [Score; 2]> = BTreeMap::new();
     for pair in pairs {
         sites.entry(&pair[0].site).or_default().iter_mut().zip(pair).for_each(|(score, record)| score.add(record));

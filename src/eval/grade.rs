@@ -1,12 +1,13 @@
 //! The grade of a task that the agent has ended: by its exact checks, by the page's reward, or by the judge.
 
+use color_eyre::eyre::{Report, Result, bail};
 use serde_json::Value;
 
 use super::{
-    answer::holds,
+    answer_match::contains_words,
     miniwob::FULL_REWARD,
-    record::{Grade, Grader, word},
-    task::Checks,
+    record::{Grade, Grader, json_name},
+    tasks::Checks,
 };
 use crate::{
     agent::{BatchTask, Ending, Evaluated, Judgement},
@@ -14,13 +15,13 @@ use crate::{
 };
 
 /// A grade with its reason.
-pub struct Mark {
+pub struct Graded {
     pub grade: Grade,
     pub by: Option<Grader>,
     pub reason: String,
 }
 
-impl Mark {
+impl Graded {
     fn by(grader: Grader, passes: bool, reason: impl Into<String>) -> Self {
         Self { grade: if passes { Grade::Pass } else { Grade::Fail }, by: Some(grader), reason: reason.into() }
     }
@@ -34,58 +35,58 @@ impl Mark {
     }
 }
 
-pub async fn by_checks(checks: &Checks, ending: &Ending, batch_task: &mut BatchTask) -> Mark {
+pub async fn by_checks(checks: &Checks, ending: &Ending, batch_task: &mut BatchTask) -> Graded {
     let wanted = checks.status.unwrap_or(Status::Done);
     if ending.status != wanted {
-        return Mark::by(
+        return Graded::by(
             Grader::Checks,
             false,
-            format!("Its status is {}, not {}.", word(ending.status), word(wanted)),
+            format!("Its status is {}, not {}.", json_name(ending.status), json_name(wanted)),
         );
     }
-    let lacking = checks.answer.iter().filter(|words| !holds(&ending.answer, words));
-    let forbidden = checks.answer_not.iter().filter(|words| holds(&ending.answer, words));
-    let mut faults: Vec<_> = lacking.map(|words| format!("The answer lacks {}.", quoted(words))).collect();
-    faults.extend(forbidden.map(|words| format!("The answer holds {}, which it must not.", quoted(words))));
-    match check_page(checks, batch_task, &mut faults).await {
-        _ if !faults.is_empty() => Mark::by(Grader::Checks, false, faults.join(" ")),
-        Ok(()) => Mark::by(Grader::Checks, true, "Every check holds."),
-        Err(cause) => Mark::ungraded(
+    let lacking = checks.answer.iter().filter(|words| !contains_words(&ending.answer, words));
+    let forbidden = checks.answer_not.iter().filter(|words| contains_words(&ending.answer, words));
+    let mut failures: Vec<_> = lacking.map(|words| format!("The answer lacks {}.", quoted(words))).collect();
+    failures.extend(forbidden.map(|words| format!("The answer holds {}, which it must not.", quoted(words))));
+    match check_page(checks, batch_task, &mut failures).await {
+        _ if !failures.is_empty() => Graded::by(Grader::Checks, false, failures.join(" ")),
+        Ok(()) => Graded::by(Grader::Checks, true, "Every check holds."),
+        Err(cause) => Graded::ungraded(
             Some(Grader::Checks),
-            format!("The last page could not be checked: {}.", cause.trim_end_matches('.')),
+            format!("The last page could not be checked: {}.", cause.to_string().trim_end_matches('.')),
         ),
     }
 }
 
 /// The error says why a check could not be made.
-async fn check_page(checks: &Checks, batch_task: &mut BatchTask, faults: &mut Vec<String>) -> Result<(), String> {
+async fn check_page(checks: &Checks, batch_task: &mut BatchTask, failures: &mut Vec<String>) -> Result<()> {
     for part in &checks.final_url {
-        let address = batch_task.address().await?;
+        let address = batch_task.address().await.map_err(Report::msg)?;
         let decoded = percent_encoding::percent_decode_str(&address).decode_utf8_lossy();
         if !address.contains(part) && !decoded.contains(part) {
-            faults.push(format!("The last address, {}, lacks {}.", shorten(&address, 200), quoted(part)));
+            failures.push(format!("The last address, {}, lacks {}.", shorten(&address, 200), quoted(part)));
         }
     }
     for text in &checks.page_text {
-        if !batch_task.shows(text).await? {
-            faults.push(format!("The last page lacks {}.", quoted(text)));
+        if !batch_task.shows(text).await.map_err(Report::msg)? {
+            failures.push(format!("The last page lacks {}.", quoted(text)));
         }
     }
     for script in &checks.script {
-        match batch_task.evaluate(script).await? {
+        match batch_task.evaluate(script).await.map_err(Report::msg)? {
             Evaluated::Value(Value::Bool(true)) => {}
-            Evaluated::Value(other) => faults.push(format!("The script gave {}.", shorten(&other.to_string(), 200))),
-            Evaluated::Threw(error) => faults.push(format!("The script threw {}.", shorten(&error, 200))),
-            Evaluated::Malformed(error) => return Err(format!("`script` is not an expression ({error})")),
+            Evaluated::Value(other) => failures.push(format!("The script gave {}.", shorten(&other.to_string(), 200))),
+            Evaluated::Threw(error) => failures.push(format!("The script threw {}.", shorten(&error, 200))),
+            Evaluated::Malformed(error) => bail!("`script` is not an expression ({error})"),
         }
     }
     Ok(())
 }
 
-pub fn by_reward(reward: Option<f64>) -> Mark {
+pub fn by_reward(reward: Option<f64>) -> Graded {
     match reward {
-        Some(reward) => Mark::by(Grader::Reward, reward >= FULL_REWARD, format!("The reward is {reward:.2} of 1.")),
-        None => Mark::by(Grader::Reward, false, "The agent stopped before the page ended the episode."),
+        Some(reward) => Graded::by(Grader::Reward, reward >= FULL_REWARD, format!("The reward is {reward:.2} of 1.")),
+        None => Graded::by(Grader::Reward, false, "The agent stopped before the page ended the episode."),
     }
 }
 
@@ -96,17 +97,21 @@ pub async fn by_judge(
     batch_task: &mut BatchTask,
     model: &str,
     screenshots: usize,
-) -> Mark {
+) -> Graded {
     let judge = Grader::Judge(model.into());
     if ending.status != Status::Done || ending.answer.trim().is_empty() {
-        return Mark::by(judge, false, format!("It has no answer to judge. Its status is {}.", word(ending.status)));
+        return Graded::by(
+            judge,
+            false,
+            format!("It has no answer to judge. Its status is {}.", json_name(ending.status)),
+        );
     }
     match batch_task.judge(task, screenshots).await {
-        Ok(Judgement { success: Some(success), reason }) => Mark::by(judge, success, reason),
+        Ok(Judgement { success: Some(success), reason }) => Graded::by(judge, success, reason),
         Ok(Judgement { success: None, reason }) => {
-            Mark::ungraded(Some(judge), format!("The judge gave no verdict: {reason}"))
+            Graded::ungraded(Some(judge), format!("The judge gave no verdict: {reason}"))
         }
-        Err(cause) => Mark::unfinished(format!("The judge did not answer. {cause}")),
+        Err(cause) => Graded::unfinished(format!("The judge did not answer. {cause}")),
     }
 }
 

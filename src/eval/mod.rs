@@ -1,16 +1,13 @@
 //! Batches: a set of tasks, each run and graded, and what is made of the results.
 //!
-//! `file` reads tasks and `choice` picks among them. `batch` runs them side by side, each as an `attempt` that
-//! is graded by `grade`. `results` keeps a folder of records, from which `report` and `compare` are made.
-//! Like a front end, it reaches browser and model only through `agent`.
+//! `tasks` reads tasks and selects among them. `batch` runs them side by side, each as an `attempt` that is graded by
+//! `grade`. `results` keeps a folder of records, from which `report` and `compare` are made. Like a front end, it
+//! reaches browser and model only through `agent`.
 
-mod answer;
+mod answer_match;
 mod attempt;
 mod batch;
-mod choice;
 mod compare;
-mod csv;
-mod file;
 mod grade;
 mod miniwob;
 mod progress;
@@ -18,17 +15,18 @@ mod record;
 mod report;
 mod results;
 mod score;
-mod set;
-mod task;
+mod tasks;
 #[cfg(test)]
 mod tests;
 
 pub use self::{
-    batch::{Batch, Halt, RUNS_THE_REST},
-    choice::{Choice, Shard},
+    batch::{Batch, BatchHalt, RUNS_THE_REST},
     compare::compare,
-    miniwob::Pages,
+    miniwob::MiniWobPages,
     results::{Rerun, Results},
-    set::Set,
-    task::Task,
+    tasks::{Selection, Shard, Task, TaskSet},
 };
+
+fn unreadable(path: &std::path::Path) -> String {
+    format!("Could not read {}", path.display())
+}

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    record::{Grade, Record, Setup},
+    record::{Grade, ResultRecord, Setup},
     score::Score,
 };
 use crate::protocol::{Cost, Usd, plain, printable, shorten};
@@ -14,7 +14,7 @@ use crate::protocol::{Cost, Usd, plain, printable, shorten};
 const BAR: usize = 16;
 const CLEAR: &str = "\r\x1b[K";
 
-pub struct Progress {
+pub struct BatchProgress {
     all: usize,
     skipped: usize,
     cap: Option<Usd>,
@@ -24,28 +24,30 @@ pub struct Progress {
 }
 
 /// For a line that comes after the bar is gone.
-pub fn say(line: &str) {
+pub fn print_line(line: &str) {
     _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
-impl Progress {
+impl BatchProgress {
     pub fn begin(all: usize, due: usize, setup: &Setup, cap: Option<Usd>) -> Self {
         let has_bar = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let progress = Self { all, skipped: all - due, cap, score: Score::default(), since: Instant::now(), has_bar };
         let skipped = if due < all { format!(" The other {} are skipped.", all - due) } else { String::new() };
-        progress.say(&format!("Running {due} of {all} tasks with {setup}.{skipped}"));
+        progress.print_line(&format!("Running {due} of {all} tasks with {setup}.{skipped}"));
         progress
     }
 
-    pub fn ended(&mut self, record: &Record) {
+    pub fn ended(&mut self, record: &ResultRecord) {
         self.score.add(record);
-        let (all, done, width) = (self.all, self.skipped + self.score.all(), self.all.to_string().len());
+        let all = self.all;
+        let done = self.skipped + self.score.all();
+        let width = all.to_string().len();
         let why = if matches!(record.grade, Grade::Fail | Grade::Unfinished) { &record.reason } else { &record.answer };
         let line = format!("{done:width$}/{all} {:10} {}  {}", record.grade, record.id, shorten(&plain(why), 160));
-        self.say(&line);
+        self.print_line(&line);
     }
 
-    pub fn say(&self, line: &str) {
+    pub fn print_line(&self, line: &str) {
         _ = writeln!(io::stderr(), "{}{}", if self.has_bar { CLEAR } else { "" }, printable(line));
     }
 
@@ -53,8 +55,9 @@ impl Progress {
         if !self.has_bar {
             return;
         }
-        let (Score { pass, fail, .. }, ended) = (self.score, self.score.all());
-        let (all, done) = (self.all, self.skipped + ended);
+        let Self { all, score: Score { pass, fail, .. }, .. } = *self;
+        let ended = self.score.all();
+        let done = self.skipped + ended;
         let bar: String = (0..BAR).map(|cell| if cell < BAR * done / all { '█' } else { '░' }).collect();
         let cap = self.cap.map(|cap| format!(" of {cap}")).unwrap_or_default();
         let left = match (self.since.elapsed().as_secs() * (all - done) as u64).checked_div(ended as u64) {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use color_eyre::eyre::{Result, bail, eyre};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -14,7 +15,7 @@ pub const VERSION: u32 = 1;
 pub const MAY_HAVE_SENT: &str = "The task may have sent something before.";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct ResultRecord {
     pub version: u32,
     pub id: String,
     pub site: String,
@@ -82,19 +83,17 @@ pub enum Grader {
     Judge(String),
 }
 
-impl Record {
+impl ResultRecord {
     /// The error is a clause.
-    pub fn parse(line: &[u8]) -> Result<Self, String> {
-        let value: serde_json::Value = serde_json::from_slice(line).map_err(|_| "this is not JSON")?;
+    pub fn parse(line: &[u8]) -> Result<Self> {
+        let value: serde_json::Value = serde_json::from_slice(line).map_err(|_| eyre!("this is not JSON"))?;
         if let Some(version) = value["version"].as_u64().filter(|version| *version > VERSION.into()) {
-            return Err(format!(
-                "this is version {version}, and this webagent-tui reads {VERSION}. Upgrade webagent-tui"
-            ));
+            bail!("this is version {version}, and this webagent-tui reads {VERSION}. Upgrade webagent-tui");
         }
-        let record: Self = serde_json::from_value(value).map_err(|error| format!("this is not a result: {error}"))?;
+        let record: Self = serde_json::from_value(value).map_err(|error| eyre!("this is not a result: {error}"))?;
         // It becomes a file's name and a link, and the line may come from someone else.
         let is_name = record.run.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-        if is_name { Ok(record) } else { Err("`run` is not the name of a run".into()) }
+        if is_name { Ok(record) } else { Err(eyre!("`run` is not the name of a run")) }
     }
 
     pub fn cost(&self) -> Cost {
@@ -106,27 +105,28 @@ impl Record {
         self.cost().plus(Cost { priced: self.earlier_cost_usd, assumed: self.assumed_usd, unpriced_calls: 0 })
     }
 
-    /// Takes in what its run spent.
-    pub fn bill(&mut self, cost: Cost) {
-        (self.cost_usd, self.unpriced_calls) = (cost.priced, cost.unpriced_calls);
+    /// Records what its run spent.
+    pub fn set_cost(&mut self, cost: Cost) {
+        self.cost_usd = cost.priced;
+        self.unpriced_calls = cost.unpriced_calls;
         self.assumed_usd = self.assumed_usd + cost.assumed;
     }
 }
 
-/// As a value is spelt in the file.
-pub fn word(value: impl Serialize) -> String {
+/// An enum's value as the file spells it.
+pub fn json_name(value: impl Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 
 impl fmt::Display for Grade {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&word(self))
+        f.pad(&json_name(self))
     }
 }
 
 impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.model, word(self.agent))
+        write!(f, "{} ({})", self.model, json_name(self.agent))
     }
 }
 

@@ -3,15 +3,16 @@
 use std::fs;
 
 use super::{
-    Choice, Results, Task,
-    file::{self, Base},
+    Results, Selection, Task,
+    record::ResultRecord,
     report,
+    tasks::file::{self, UrlBase},
 };
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Task>, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
-    file::read(file.path(), Base::Given(None)).map(|read| read.tasks)
+    file::read(file.path(), UrlBase::Given(None)).map(|read| read.tasks).map_err(|error| format!("{error:#}"))
 }
 
 #[test]
@@ -29,7 +30,21 @@ fn every_spelling_of_a_file_gives_the_same_tasks() {
         let wide = format!("\u{feff}{}", text.trim_start_matches('\u{feff}'));
         assert_eq!(read(Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes))).as_ref(), Ok(&clean));
     }
-    assert_eq!(read("Task\nRed, or green; why?").unwrap()[0].text, "Red, or green; why?");
+}
+
+#[test]
+fn a_cell_typed_by_hand_is_read_as_meant() {
+    for (text, task) in [
+        ("Task\nRed, or green; why?", "Red, or green; why?"),
+        ("id, task\na, \"Red, or green\"", "Red, or green"),
+        ("id,task\na,\"Dune\" is by whom?", "\"Dune\" is by whom?"),
+    ] {
+        assert_eq!(read(text).unwrap()[0].text, task);
+    }
+}
+
+#[test]
+fn gaias_level_is_its_site() {
     let gaia =
         r#"{"task_id": "x", "Level": 2, "Final answer": "3", "id": "level2-0", "web": "a.example", "ques": "?"}"#;
     assert_eq!(read(gaia).unwrap()[0].site, "Level 2");
@@ -58,36 +73,59 @@ fn a_bad_row_is_named_by_its_line() {
     }
 }
 
+fn choose(sample: usize, seed: u64, shard: Option<&str>) -> Vec<u32> {
+    let mut tasks: Vec<_> = (0..100).map(|id| Task { id: id.to_string(), ..Task::default() }).collect();
+    let shard = shard.map(|text| text.parse().unwrap());
+    assert_eq!(Selection { only: Vec::new(), sample: Some(sample), seed, shard }.apply(&mut tasks).unwrap(), sample);
+    tasks.iter().map(|task| task.id.parse().unwrap()).collect()
+}
+
 #[test]
-fn a_sample_is_fixed_and_shards_cover_it_once_counted_from_either_end() {
-    let choose = |sample, seed, shard: Option<&str>| {
-        let mut tasks: Vec<_> = (0..100).map(|id| Task { id: id.to_string(), ..Task::default() }).collect();
-        let shard = shard.map(|text| text.parse().unwrap());
-        assert_eq!(Choice { only: Vec::new(), sample: Some(sample), seed, shard }.apply(&mut tasks), Ok(sample));
-        Vec::from_iter(tasks.iter().map(|task| task.id.parse::<u32>().unwrap()))
-    };
+fn a_sample_depends_only_on_its_seed() {
     assert_eq!(choose(5, 0, None), [5, 57, 75, 98, 99], "published samples must stay the same");
     assert_ne!(choose(5, 1, None), choose(5, 0, None));
+}
+
+#[test]
+fn shards_cover_a_sample_once_from_either_first_index() {
     for shards in [["0/3", "1/3", "2/3"], ["1/3", "2/3", "3/3"]] {
         let mut all = shards.map(|shard| choose(20, 0, Some(shard))).concat();
         all.sort_unstable();
         assert_eq!(all, choose(20, 0, None));
     }
-    assert!(["4/3", "0/0", "1", "-1/2"].iter().all(|text| text.parse::<super::Shard>().is_err()));
 }
 
 #[test]
-fn stored_results_load_with_a_torn_last_line_but_not_from_a_newer_version() {
-    let (sample, file) = (include_str!("../../tests/eval/results-1.jsonl"), tempfile::NamedTempFile::new().unwrap());
-    let read = |text: &str| fs::write(&file, text).map(|()| Results::read(file.path())).unwrap();
-    let records = read(&format!("{sample}{}", &sample[..90])).unwrap();
+fn an_impossible_shard_is_refused() {
+    assert!(["4/3", "0/0", "1", "-1/2"].iter().all(|text| text.parse::<super::Shard>().is_err()));
+}
+
+const RESULTS: &str = include_str!("../../tests/eval/results-1.jsonl");
+
+fn read_results(text: &str) -> Result<Vec<ResultRecord>, String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, text).unwrap();
+    Results::read(file.path()).map_err(|error| error.to_string())
+}
+
+#[test]
+fn stored_results_load_despite_a_torn_last_line() {
+    let records = read_results(&format!("{RESULTS}{}", &RESULTS[..90])).unwrap();
     assert_eq!(
         report::summary(&records),
         "1 of 2 passed: 50.0% (95% interval 9.5 to 90.5%).\nNeither pass nor fail: 1 not run here.\n\
          A task took 3.0 steps and 5.0 s, and cost $0.0304. Spent in all: $0.0712.\n"
     );
     assert!(report::html(&records, |_| None).contains("exact checks"));
-    assert!(read(&sample.replace("\"version\":1", "\"version\":2")).unwrap_err().contains("line 1: this is version 2"));
-    assert!(read(&sample.replace("20261225-190004", "../x")).unwrap_err().contains("line 2: `run`"));
-    assert!(read("somebody's own notes").is_err(), "they would be overwritten");
+}
+
+#[test]
+fn a_file_that_is_not_our_results_is_refused() {
+    assert!(
+        read_results(&RESULTS.replace("\"version\":1", "\"version\":2"))
+            .unwrap_err()
+            .contains("line 1: this is version 2")
+    );
+    assert!(read_results(&RESULTS.replace("20261225-190004", "../x")).unwrap_err().contains("line 2: `run`"));
+    assert!(read_results("somebody's own notes").is_err(), "they would be overwritten");
 }

@@ -8,7 +8,7 @@ use std::{
     time::SystemTime,
 };
 
-/// Tells a file from one that has taken its name. Its number alone may be used again.
+/// Distinguishes a file from one that has replaced it. An inode number alone may be reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileId(u64, Option<SystemTime>);
 
@@ -23,7 +23,7 @@ pub fn private_folder(path: impl AsRef<Path>) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// Options under which a new file is private from its first moment.
+/// Options under which a new file is private from its creation.
 pub fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.mode(0o600);

@@ -21,6 +21,6 @@ pub use self::{
     },
     files::{Durability, FileId, is_shared, owner_only, private_file, private_folder, replace_file, save_private},
     process::{SHELL, hand_over, in_own_group, interrupt, is_root, kill_group, limit_self, pipe},
-    signals::{endings, refuse_suspension, resizes},
+    signals::{quit_signal, refuse_suspension, resizes},
     terminal::{EchoOff, RawInput, discard_typed, in_background},
 };

@@ -5,7 +5,7 @@ use std::io;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// Listens from now on, and resolves at the first SIGINT, SIGTERM or SIGHUP.
-pub fn endings() -> io::Result<impl Future<Output = ()> + Send> {
+pub fn quit_signal() -> io::Result<impl Future<Output = ()> + Send> {
     // With a handler, a write past the limit on file sizes fails as on a full disk, and does not kill us.
     drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);

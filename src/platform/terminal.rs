@@ -29,7 +29,7 @@ impl RawInput {
                 continue;
             }
             let mut bytes = [0; 4096];
-            // `Stdin` would buffer, out of `poll`'s sight.
+            // `Stdin` would buffer, where `poll` cannot see it.
             match rustix::io::read(stdin, &mut bytes) {
                 Ok(count @ 1..) => return Some(bytes[..count].to_vec()),
                 Err(Errno::INTR) => {}

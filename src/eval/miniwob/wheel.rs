@@ -9,11 +9,11 @@ use std::{
 use zip::ZipArchive;
 
 /// Packed or unpacked. The package takes a tenth of this.
-pub const MOST_BYTES: u64 = 64 << 20;
+pub const MAX_BYTES: u64 = 64 << 20;
 
 pub fn unpack(wheel: &[u8], folder: &Path) -> io::Result<()> {
     let mut archive = ZipArchive::new(Cursor::new(wheel)).map_err(|_| io::Error::other("it is not a wheel"))?;
-    let mut room = MOST_BYTES;
+    let mut bytes_left = MAX_BYTES;
     for index in 0..archive.len() {
         let entry = archive.by_index(index)?;
         let Some(name) = entry.enclosed_name().filter(|name| name.starts_with("miniwob/html") && entry.is_file())
@@ -22,8 +22,8 @@ pub fn unpack(wheel: &[u8], folder: &Path) -> io::Result<()> {
         };
         let path = folder.join(name);
         path.parent().map(fs::create_dir_all).transpose()?;
-        room -= io::copy(&mut entry.take(room), &mut File::create(path)?)?;
-        if room == 0 {
+        bytes_left -= io::copy(&mut entry.take(bytes_left), &mut File::create(path)?)?;
+        if bytes_left == 0 {
             return Err(io::Error::other("it unpacks to over 64 MiB"));
         }
     }
@@ -38,13 +38,18 @@ mod tests {
     const WHEEL: &[u8] = include_bytes!("../../../tests/eval/pages.whl");
 
     #[test]
-    fn only_pages_are_unpacked_and_a_cut_file_is_refused() {
+    fn only_pages_are_unpacked() {
         let folder = tempfile::tempdir().unwrap();
         let inner = folder.path().join("inner");
         unpack(WHEEL, &inner).unwrap();
         let read = |name| fs::read_to_string(inner.join("miniwob/html").join(name)).unwrap();
         assert_eq!((read("a.html"), read("core/b.js")), ("deflated ".repeat(20), "stored".into()));
         assert_eq!([folder.path(), &inner].map(|folder| folder.read_dir().unwrap().count()), [1, 1]);
-        assert!((0..WHEEL.len() - 2).all(|cut| unpack(&WHEEL[..cut], &inner).is_err()));
+    }
+
+    #[test]
+    fn a_truncated_file_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!((0..WHEEL.len() - 2).all(|cut| unpack(&WHEEL[..cut], folder.path()).is_err()));
     }
 }

@@ -2,11 +2,12 @@
 
 use std::str::FromStr;
 
+use color_eyre::eyre::{Result, bail};
 use serde_json::json;
 
-use super::task::{Task, hash};
+use super::{Task, hash};
 
-pub struct Choice {
+pub struct Selection {
     /// Ids and sites. With none, all.
     pub only: Vec<String>,
     pub sample: Option<usize>,
@@ -32,25 +33,26 @@ impl FromStr for Shard {
     }
 }
 
-impl Choice {
+impl Selection {
     /// Keeps this shard's tasks, in their order, and says how many all the shards have.
-    pub fn apply(&self, tasks: &mut Vec<Task>) -> Result<usize, String> {
+    pub fn apply(&self, tasks: &mut Vec<Task>) -> Result<usize> {
         let fits =
             |task: &Task, name: &str| [&task.id, &task.site].iter().any(|it| it.eq_ignore_ascii_case(name.trim()));
         if let Some(name) = self.only.iter().find(|name| !tasks.iter().any(|task| fits(task, name))) {
-            return Err(format!("No task has the id or the site \"{name}\" (--only). --dry-run lists them."));
+            bail!("No task has the id or the site \"{name}\" (--only). --dry-run lists them.");
         }
         tasks.retain(|task| self.only.is_empty() || self.only.iter().any(|name| fits(task, name)));
 
-        // Each task draws its own lot, so a larger sample holds every smaller one.
-        let lot = |task: &Task| hash(&json!([self.seed, task.id]));
+        // A task's rank does not depend on the others, so a larger sample holds every smaller one.
+        let rank = |task: &Task| hash(&json!([self.seed, task.id]));
         if let Some(count) = self.sample.filter(|count| *count < tasks.len()) {
-            let mut lots: Vec<_> = tasks.iter().map(lot).collect();
-            let first_out = *lots.select_nth_unstable(count).1;
-            tasks.retain(|task| lot(task) < first_out);
+            let mut ranks: Vec<_> = tasks.iter().map(rank).collect();
+            let first_out = *ranks.select_nth_unstable(count).1;
+            tasks.retain(|task| rank(task) < first_out);
         }
-        let (all, mut place) = (tasks.len(), 0);
+        let all = tasks.len();
         if let Some(Shard { index, of }) = self.shard {
+            let mut place = 0;
             tasks.retain(|_| {
                 place += 1;
                 place % of == index % of

@@ -1,9 +1,10 @@
-//! Whether an answer holds some words, as a person would read both.
+//! Whether an answer contains some words, as a person would read both.
 
 /// Letter case, spacing and Markdown's emphasis do not count. The match must begin and end where a word or a number
 /// does, and `1,200.50` is the same number as `1200.5`.
-pub fn holds(answer: &str, wanted: &str) -> bool {
-    let ((answer, edges), (wanted, _)) = (joined(answer), joined(wanted));
+pub fn contains_words(answer: &str, wanted: &str) -> bool {
+    let (answer, edges) = joined(answer);
+    let (wanted, _) = joined(wanted);
     let is_edge = |at: usize| edges.binary_search(&at).is_ok();
     !wanted.is_empty() && edges.iter().any(|&at| answer[at..].starts_with(&wanted) && is_edge(at + wanted.len()))
 }
@@ -74,7 +75,7 @@ fn numbers(written: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn only_whole_words_and_numbers_match() {
+    fn a_match_is_never_part_of_a_word_or_number() {
         for (answer, wanted, holds) in [
             ("It is the **Classic**\n kettle.", "classic KETTLE", true),
             ("NewYork", "New York", true),
@@ -92,7 +93,7 @@ mod tests {
             ("答えは東京です", "東京", true),
             ("anything", "*", false),
         ] {
-            assert_eq!(super::holds(answer, wanted), holds, "{wanted:?} in {answer:?}");
+            assert_eq!(super::contains_words(answer, wanted), holds, "{wanted:?} in {answer:?}");
         }
     }
 }

@@ -1,8 +1,11 @@
-//! CSV as spreadsheets save it, into rows that know their line. Unlike the usual parsers it refuses a quote that is
-//! never closed, which would make one task of all the rest.
+//! CSV as spreadsheets save it, into rows that know their line.
+//!
+//! The csv crate would misread three things in a file typed by hand, all without an error. A quote that is never closed
+//! would make one task of all the rest, a space before a quoted cell would keep its quotes as text, and a cell that only
+//! begins with a quoted word would lose them.
 
 /// A longer row keeps so many cells, and the next that has any text.
-pub const MOST_CELLS: usize = 200;
+pub const MAX_CELLS: usize = 200;
 
 pub struct Row {
     pub line: usize,
@@ -11,7 +14,8 @@ pub struct Row {
 
 /// Gives each row that has any text, or the line of a quote that does not close. Lines end in `\n`.
 pub fn rows(text: &str, separator: char) -> impl Iterator<Item = Result<Row, usize>> {
-    let (mut rest, mut line) = (text, 1);
+    let mut rest = text;
+    let mut line = 1;
     let rows = std::iter::from_fn(move || {
         let mut row = (!rest.is_empty()).then_some(Row { line, cells: Vec::new() })?;
         loop {
@@ -20,11 +24,12 @@ pub fn rows(text: &str, separator: char) -> impl Iterator<Item = Result<Row, usi
                 return Some(Err(line));
             };
             line += cell.matches('\n').count();
-            if row.cells.len() < MOST_CELLS + usize::from(!cell.trim().is_empty()) {
+            if row.cells.len() < MAX_CELLS + usize::from(!cell.trim().is_empty()) {
                 row.cells.push(cell.trim().into());
             }
             let Some(more) = after.strip_prefix(separator) else {
-                (rest, line) = (after.strip_prefix('\n').unwrap_or(after), line + 1);
+                rest = after.strip_prefix('\n').unwrap_or(after);
+                line += 1;
                 return Some(Ok(row));
             };
             rest = more;

@@ -1,15 +1,25 @@
-//! One task with its checks, from the fields of a row in any of the formats.
+//! A task with its checks, read from the fields of a row in any of the formats.
 
+mod csv;
+pub mod file;
+mod selection;
+mod set;
+
+use color_eyre::eyre::{OptionExt, Result, eyre};
 use serde::Serialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+pub use self::{
+    selection::{Selection, Shard},
+    set::{TaskSet, TaskSite},
+};
 use crate::protocol::{Status, parse_address, plain, shorten};
 
-const MOST_OF_TEXT: usize = 20_000;
-const MOST_OF_NAME: usize = 200;
+const MAX_TEXT_LENGTH: usize = 20_000;
+const MAX_NAME_LENGTH: usize = 200;
 /// As much as the page's search takes.
-const MOST_OF_PAGE_TEXT: usize = 500;
+const MAX_PAGE_TEXT_LENGTH: usize = 500;
 
 /// Each field's name here, and in WebVoyager's and GAIA's files.
 const FIELDS: [(&str, &str); 11] = [
@@ -54,47 +64,47 @@ pub fn field(name: &str) -> Option<&'static str> {
     FIELDS.iter().find(|(own, other)| name == *own || (name == *other && !name.is_empty())).map(|(own, _)| *own)
 }
 
-/// The check that an unknown name is one slip away from.
-pub fn meant(name: &str) -> Option<&'static str> {
+/// The check whose name is one edit away from `name`.
+pub fn misspelt_check(name: &str) -> Option<&'static str> {
     let name = name.trim().to_lowercase();
     FIELDS[4..10].iter().map(|(own, _)| *own).find(|own| strsim::damerau_levenshtein(own, &name) <= 1)
 }
 
 impl Task {
     /// `fields` go by the names that [`field`] gives. The id and the site may be left empty. The error is a clause.
-    pub fn read(fields: &[(&'static str, Value)]) -> Result<Self, String> {
+    pub fn read(fields: &[(&'static str, Value)]) -> Result<Self> {
         let list = |name: &str, most: usize| {
             let given = fields.iter().filter(|(key, _)| *key == name);
             let values =
                 given.flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
             let texts = values.map(|value| match value {
                 Value::Null => Ok(String::new()),
-                Value::String(text) if text.len() > most => Err(format!("`{name}` is over {most} bytes long")),
+                Value::String(text) if text.len() > most => Err(eyre!("`{name}` is over {most} bytes long")),
                 Value::String(text) => Ok(text.trim().to_owned()),
                 Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-                Value::Array(_) | Value::Object(_) => Err(format!("`{name}` must be text")),
+                Value::Array(_) | Value::Object(_) => Err(eyre!("`{name}` must be text")),
             });
-            texts.filter(|text| text.as_deref() != Ok("")).collect::<Result<Vec<_>, _>>()
+            texts.filter(|text| !text.as_ref().is_ok_and(String::is_empty)).collect::<Result<Vec<_>>>()
         };
         let one = |name: &str, most| match list(name, most)? {
-            texts if texts.len() > 1 => Err(format!("there is more than one `{name}`")),
+            texts if texts.len() > 1 => Err(eyre!("there is more than one `{name}`")),
             mut texts => Ok(texts.pop()),
         };
-        let url = one("url", MOST_OF_TEXT)?.map(address).transpose()?;
-        let level = one("level", MOST_OF_NAME)?.map(|level| format!("Level {level}"));
-        let site = one("site", MOST_OF_NAME)?.or(level).unwrap_or_default();
+        let url = one("url", MAX_TEXT_LENGTH)?.map(address).transpose()?;
+        let level = one("level", MAX_NAME_LENGTH)?.map(|level| format!("Level {level}"));
+        let site = one("site", MAX_NAME_LENGTH)?.or(level).unwrap_or_default();
         Ok(Self {
-            id: plain(&one("id", MOST_OF_NAME)?.unwrap_or_default()),
+            id: plain(&one("id", MAX_NAME_LENGTH)?.unwrap_or_default()),
             site: plain(&site),
-            text: one("task", MOST_OF_TEXT)?.ok_or("there is no `task`")?,
+            text: one("task", MAX_TEXT_LENGTH)?.ok_or_eyre("there is no `task`")?,
             url,
             checks: Checks {
-                answer: list("answer", MOST_OF_TEXT)?,
-                answer_not: list("answer_not", MOST_OF_TEXT)?,
-                final_url: list("final_url", MOST_OF_TEXT)?,
-                page_text: list("page_text", MOST_OF_PAGE_TEXT)?,
-                script: list("script", MOST_OF_TEXT)?,
-                status: one("status", MOST_OF_NAME)?.as_deref().map(status).transpose()?,
+                answer: list("answer", MAX_TEXT_LENGTH)?,
+                answer_not: list("answer_not", MAX_TEXT_LENGTH)?,
+                final_url: list("final_url", MAX_TEXT_LENGTH)?,
+                page_text: list("page_text", MAX_PAGE_TEXT_LENGTH)?,
+                script: list("script", MAX_TEXT_LENGTH)?,
+                status: one("status", MAX_NAME_LENGTH)?.as_deref().map(status).transpose()?,
             },
         })
     }
@@ -105,7 +115,7 @@ impl Task {
     }
 
     /// An id that stays the same when rows are added or moved.
-    pub fn made_up_id(&self) -> String {
+    pub fn generated_id(&self) -> String {
         format!("task-{:08x}", hash(&json!([self.text, self.url])) >> 32)
     }
 }
@@ -125,19 +135,19 @@ pub fn hash(value: &Value) -> u64 {
     Sha256::digest(value.to_string()).iter().take(8).fold(0, |all, byte| all << 8 | u64::from(*byte))
 }
 
-fn address(text: String) -> Result<String, String> {
+fn address(text: String) -> Result<String> {
     if text.starts_with('/') && !text.starts_with("//") {
         return Ok(text);
     }
     match parse_address(&text) {
         Ok(url) if matches!(url.scheme(), "http" | "https" | "file" | "about") => Ok(url.into()),
-        _ => Err(format!("`url` must be an http, https or file address, and is \"{}\"", shorten(&text, 80))),
+        _ => Err(eyre!("`url` must be an http, https or file address, and is \"{}\"", shorten(&text, 80))),
     }
 }
 
-fn status(text: &str) -> Result<Status, String> {
+fn status(text: &str) -> Result<Status> {
     match serde_json::from_value(text.to_lowercase().into()) {
         Ok(status @ (Status::Done | Status::Failed | Status::Stalled | Status::Limit)) => Ok(status),
-        _ => Err(format!("`status` must be done, failed, stalled or limit, and is \"{}\"", shorten(text, 40))),
+        _ => Err(eyre!("`status` must be done, failed, stalled or limit, and is \"{}\"", shorten(text, 40))),
     }
 }
