@@ -4,8 +4,9 @@ use color_eyre::eyre::WrapErr;
 
 use super::{Code, Failure, Quit};
 use crate::{
-    agent::{self, Options, Origin, Overrides, Sites},
     config::Settings,
+    gate::Sites,
+    run::{self, Options, Origin, Overrides},
     ui::tui::{self, Fork},
 };
 
@@ -28,7 +29,7 @@ async fn one_run(
     options: Options,
     quit: Quit,
 ) -> Result<Option<Fork>, Failure> {
-    let (link, run) = agent::prepare(settings, sites, Options { app: true, ..options });
+    let (link, run) = run::prepare(settings, sites, Options { app: true, ..options });
     let run = tokio::spawn(run);
     link.quit_on(quit);
     // However the screen ends, dropping the link ends the run, and the browser closes with it.
@@ -46,7 +47,7 @@ pub async fn follow(
 ) -> Result<Code, Failure> {
     while let Some(Fork { run, step, changes, model, mode, breakpoints }) = fork {
         let mut settings = Settings { mode, breakpoints, ..settings.clone() };
-        agent::inherit(&run, &overrides.flags, model.as_deref(), &mut settings).map_err(Failure::usage)?;
+        run::inherit(&run, &overrides.flags, model.as_deref(), &mut settings).map_err(Failure::usage)?;
         let sites = sites(&settings)?;
         let origin = Origin::Fork { run, step, changes };
         let options = Options { origin, overrides: std::mem::take(&mut overrides), ..Options::default() };

@@ -10,9 +10,10 @@ use color_eyre::eyre::WrapErr;
 
 use super::{Code, Failure, Quit, console};
 use crate::{
-    agent::{Asker, PROMPT_FILES, Refusal, Template},
+    agent::prompt::{self, Template},
     config::Settings,
     debug::check::{self, Grade, Report, Variant},
+    run::{Asker, Refusal},
 };
 
 #[derive(Debug, clap::Args)]
@@ -100,7 +101,7 @@ fn template(settings: &Settings, file: Option<&Path>) -> Result<Template, Failur
 /// Copies out the built-in prompts that the user has no file for, and names the files.
 pub fn prompts(settings: &Settings) -> Result<Code, Failure> {
     let folder = settings.folders.prompts();
-    for (name, text) in PROMPT_FILES {
+    for (name, text) in prompt::FILES {
         let path = folder.join(name);
         if !path.exists() {
             let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, text));

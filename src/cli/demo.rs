@@ -3,11 +3,7 @@
 use color_eyre::eyre::WrapErr;
 
 use super::{Code, Failure, Quit, app, console};
-use crate::{
-    agent::{Options, Sites},
-    config::Settings,
-    demo,
-};
+use crate::{config::Settings, demo, gate::Sites, run::Options};
 
 pub async fn run(
     mut settings: Settings,

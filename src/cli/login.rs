@@ -1,7 +1,7 @@
 //! `login URL`: a window on a named profile, for the user alone. No model, gate or journal sees it.
 
 use super::{Code, Failure, Quit, console};
-use crate::{config::Settings, gate::browser};
+use crate::{config::Settings, gate};
 
 const USUAL_PROFILE: &str = "default";
 
@@ -14,7 +14,7 @@ pub async fn run(mut settings: Settings, address: &str, quit: Quit) -> Result<Co
     let folder = settings.browser.profile.get_or_insert_with(|| settings.folders.profile(USUAL_PROFILE));
     let name = folder.file_name().unwrap_or_default().display().to_string();
     let opened = || console::note("Log in in the window. Then quit that browser, or press Ctrl+C here.");
-    let visited = browser::visit(&settings.browser, address, opened, quit).await;
+    let visited = gate::visit(&settings.browser, address, opened, quit).await;
     visited.map_err(|error| Failure::new(Code::Error, error))?;
     console::note(&format!("Runs with --profile {name} will start with whatever you logged in to."));
     Ok(Code::Done)

@@ -5,14 +5,10 @@ use clap::{Arg, Command, CommandFactory, ValueEnum, builder::PossibleValuesParse
 use roff::{Inline, Roff, bold, italic, roman};
 
 use super::{Code, Failure, args::Cli, console};
-use crate::{config, ui::tui::Keymap};
-
-/// Options with parsers of our own, whose words clap cannot list.
-const WORDS: [(&str, &[&str]); 3] = [
-    ("mode", &["supervised", "guarded", "auto"]),
-    ("agent", &["solo", "fast", "deep", "team"]),
-    ("worker", &["solo", "fast"]),
-];
+use crate::{
+    config::{self, AgentKind},
+    ui::tui::Keymap,
+};
 
 const DESCRIPTION: &str = "You give a task in chat, a model drives a real Chromium, and every action waits for you to \
     approve, edit or reject it. With no command, the terminal app opens, and ? there lists its keys. Options go \
@@ -57,11 +53,21 @@ pub enum Shell {
     Fish,
 }
 
+/// The values of the options with parsers of our own, which clap cannot list.
+fn option_values() -> [(&'static str, Vec<&'static str>); 3] {
+    let names = |kinds: &[(&'static str, AgentKind)]| kinds.iter().map(|(name, _)| *name).collect();
+    [
+        ("mode", vec!["supervised", "guarded", "auto"]),
+        ("agent", names(AgentKind::NAMES)),
+        ("worker", names(AgentKind::WORKER_NAMES)),
+    ]
+}
+
 pub fn completions(shell: Shell) -> Result<Code, Failure> {
     let whole = Cli::command();
     let mut script = Vec::new();
-    let with_words = |arg: &Arg| match WORDS.iter().find(|(name, _)| arg.get_long() == Some(name)) {
-        Some((_, words)) => arg.clone().value_parser(PossibleValuesParser::new(*words)),
+    let with_words = |arg: &Arg| match option_values().into_iter().find(|(name, _)| arg.get_long() == Some(name)) {
+        Some((_, words)) => arg.clone().value_parser(PossibleValuesParser::new(words)),
         None => arg.clone(),
     };
     // The task is left out: nothing can complete it, and zsh would offer a command only after one.
@@ -155,7 +161,7 @@ mod tests {
 
     #[test]
     fn the_words_that_are_offered_are_all_that_each_option_takes() {
-        for (name, words) in WORDS {
+        for (name, words) in option_values() {
             let read = |word: &str| Cli::read(["webagent-tui", &format!("--{name}"), word].map(Into::into).into());
             assert!(words.iter().all(|word| read(word).is_ok()), "{name}");
             let refusal = read("other").unwrap_err().to_string();

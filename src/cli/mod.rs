@@ -34,10 +34,10 @@ use self::{
     signals::Quit,
 };
 use crate::{
-    agent::{Options, Sites},
     config::Settings,
-    gate::browser::pdf,
+    gate::{Sites, pdf},
     platform,
+    run::Options,
     ui::{
         headless::{self, Code},
         mcp, tui,

@@ -11,9 +11,10 @@ use image::{ImageFormat, ImageResult};
 
 use super::{Code, Failure, Quit, args::ReadArgs, console};
 use crate::{
-    agent::{ReadError, Reader, Sites},
     config::{Graphics, Settings},
+    gate::Sites,
     protocol::{Jpeg, printable},
+    run::{ReadError, Reader},
 };
 
 pub async fn run(settings: &Settings, sites: Sites, args: &ReadArgs, quit: Quit) -> Result<Code, Failure> {

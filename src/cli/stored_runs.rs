@@ -6,10 +6,11 @@ use clap::Args;
 
 use super::{Code, Failure, Quit, app, args::CliCommand, console, has_screen};
 use crate::{
-    agent::{self, Options, Origin, Overrides, Sites},
     config::{self, Flags, Settings},
+    gate::Sites,
     protocol::{Changes, Status},
     replay::Recipe,
+    run::{self, Options, Origin, Overrides},
     store::{journal, run_log::RunLog},
     ui::headless,
 };
@@ -128,7 +129,7 @@ pub fn inherit(command: Option<&mut CliCommand>, flags: &Flags, settings: &mut S
     };
     let folder = journal::find(&settings.folders.data, run).map_err(Failure::usage)?;
     *run = folder.file_name().unwrap_or_default().to_string_lossy().into();
-    agent::inherit(&folder, flags, None, settings).map_err(Failure::usage)
+    run::inherit(&folder, flags, None, settings).map_err(Failure::usage)
 }
 
 pub fn open(settings: &Settings, run: &str) -> Result<RunLog, Failure> {

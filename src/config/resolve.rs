@@ -25,7 +25,7 @@ pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, Con
     Ok(Settings {
         url: flags.url.clone().or(sources.get("url", values::address)?),
         mode: flags.mode.or(sources.get("mode", values::mode)?).unwrap_or_default(),
-        agent: agent.or(sources.get("agent", values::agent)?).unwrap_or_default(),
+        agent: agent.or(sources.get("agent", AgentKind::parse)?).unwrap_or_default(),
         validate: sources.is_on(flags.validate, "validate")?,
         schema: flags.schema.as_ref().map(|path| Schema::read(&environment.absolute(path))).transpose()?,
         validator: agents::validator::resolve(&sources)?,

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     config::{BrowserSettings, Graphics},
-    gate::browser::{Browser, BrowserError},
+    gate::{Browser, BrowserError},
     platform::{Package, how_to_install},
     ui::tui,
 };

@@ -7,8 +7,9 @@ use super::{
     Health::{self, Fail, Warn},
 };
 use crate::{
-    agent::{Sites, Template},
+    agent::prompt::Template,
     config::{self, ConfigError, Flags, Folders, Settings},
+    gate::Sites,
     ui::tui::Keymap,
 };
 

@@ -13,9 +13,10 @@ use super::{
     tasks::{Task, TaskSite},
 };
 use crate::{
-    agent::{BatchTask, Ending, Evaluated, Host},
     config::Settings,
+    gate::{BrowserSource, Evaluated},
     protocol::{Cost, Level, Status, Usage, Usd},
+    run::{BatchTask, Ending},
 };
 
 pub struct Attempt {
@@ -27,7 +28,13 @@ pub struct Attempt {
 
 impl RunningBatch {
     /// `earlier` is what was spent on this task before. An error is one that every other task would meet too.
-    pub(super) async fn attempt(&self, task: &Task, earlier: Cost, settings: &Settings, host: Host) -> Result<Attempt> {
+    pub(super) async fn attempt(
+        &self,
+        task: &Task,
+        earlier: Cost,
+        settings: &Settings,
+        host: BrowserSource,
+    ) -> Result<Attempt> {
         let batch = &self.batch;
         let since = Instant::now();
         let (site, url) = batch.set.serve(task).wrap_err("Could not serve a task's site")?;

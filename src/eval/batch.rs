@@ -24,9 +24,11 @@ use super::{
     tasks::TaskSet,
 };
 use crate::{
-    agent::{BatchModels, Cap, SharedBrowser},
+    agent::budget::Cap,
     config::{Remote, Settings},
+    gate::SharedBrowser,
     protocol::Cost,
+    run::BatchModels,
     store::cost::BatchBudget,
 };
 
@@ -157,7 +159,7 @@ impl Batch {
         let models = match BatchModels::open(&self.settings, self.rerun.judged).await {
             Ok(models) => Arc::new(models),
             Err(_) if earlier.due.is_empty() => return Ok(None),
-            Err(problem) => return Err(BatchHalt::Settings(Report::msg(problem))),
+            Err(problem) => return Err(BatchHalt::Settings(eyre!("{problem}"))),
         };
         let setup = Setup { model: models.model().into(), agent: self.settings.agent };
         let stop = CancellationToken::new();

@@ -10,8 +10,9 @@ use super::{
     tasks::Checks,
 };
 use crate::{
-    agent::{BatchTask, Ending, Evaluated, Judgement},
+    gate::Evaluated,
     protocol::{Status, shorten},
+    run::{BatchTask, Ending, Judgement},
 };
 
 /// A grade with its reason.

@@ -2,7 +2,7 @@
 //!
 //! `tasks` reads tasks and selects among them. `batch` runs them side by side, each as an `attempt` that is graded by
 //! `grade`. `results` keeps a folder of records, from which `report` and `compare` are made. Like a front end, it
-//! reaches browser and model only through `agent`.
+//! reaches browser and model only through `run`.
 
 mod answer_match;
 mod attempt;

@@ -96,7 +96,7 @@ const BAD_SAMPLE: &str = "tool_use_failed";
 pub enum Failure {
     #[error("could not be reached: {0}")]
     Unreachable(String),
-    #[error("haystack nothing for {} s", .0.as_secs_f64())]
+    #[error("said nothing for {} s", .0.as_secs_f64())]
     Silent(Duration),
     #[error("ended its reply before it was complete")]
     Cut,

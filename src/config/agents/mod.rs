@@ -27,3 +27,20 @@ pub enum AgentKind {
     /// A supervisor routes among the members of a team.
     Team,
 }
+
+impl AgentKind {
+    /// What `--agent`, its completions and the settings take.
+    pub(crate) const NAMES: &[(&str, Self)] =
+        &[("solo", Self::Solo), ("fast", Self::Fast), ("deep", Self::Deep), ("team", Self::Team)];
+    /// Those that a planner's workers may be.
+    pub(crate) const WORKER_NAMES: &[(&str, Self)] = &[("solo", Self::Solo), ("fast", Self::Fast)];
+    pub(super) const HELP: &str = "One model (solo, the default), a classifier (fast), a planner with workers (deep) or a team that writes (team)";
+
+    pub(super) fn parse(text: &str) -> Result<Self, InvalidValue> {
+        values::one_of(text, Self::NAMES)
+    }
+
+    pub(super) fn parse_worker(text: &str) -> Result<Self, InvalidValue> {
+        values::one_of(text, Self::WORKER_NAMES)
+    }
+}

@@ -26,13 +26,13 @@ pub struct WorkerSettings {
 pub fn resolve(flags: &Flags, sources: &Sources) -> Result<WorkerSettings, ConfigError> {
     let file = sources.path(flags.team.as_deref(), "team.file")?;
     let wants_team =
-        flags.team.is_some() || flags.agent.or(sources.get("agent", values::agent)?) == Some(AgentKind::Team);
+        flags.team.is_some() || flags.agent.or(sources.get("agent", AgentKind::parse)?) == Some(AgentKind::Team);
     // A resumed run may turn out to be a team's, but a file that has gone must not stop any other.
     let file = file.filter(|path| wants_team || path.exists());
     let team = file.map_or_else(|| Ok(Team::built_in()), |path| Team::read(&path))?;
     Ok(WorkerSettings {
         workers: flags.workers.or(sources.get("deep.workers", values::worker_count)?).unwrap_or(3),
-        worker: flags.worker.or(sources.get("deep.worker", values::worker_kind)?).unwrap_or_default(),
+        worker: flags.worker.or(sources.get("deep.worker", AgentKind::parse_worker)?).unwrap_or_default(),
         worker_steps: sources.get("deep.worker_steps", values::count)?.unwrap_or(25),
         team: Arc::new(team),
         output: flags.output.as_ref().map(|path| writable(&sources.environment.absolute(path))).transpose()?,

@@ -26,8 +26,7 @@ pub struct Flags {
     #[arg(long, global = true, value_name = "NAME", value_parser = values::line)]
     pub fallback_model: Option<String>,
 
-    /// One model (solo, the default), a classifier (fast), a planner with workers (deep) or a team that writes (team)
-    #[arg(long, global = true, help_heading = "Agents", value_parser = values::agent)]
+    #[arg(long, global = true, help_heading = "Agents", help = AgentKind::HELP, value_parser = AgentKind::parse)]
     pub agent: Option<AgentKind>,
 
     /// Have a second model check the progress and the answer
@@ -48,7 +47,7 @@ pub struct Flags {
     pub workers: Option<u32>,
 
     /// What the deep agent's workers are: solo (the default) or fast
-    #[arg(long, global = true, help_heading = "Agents", value_name = "AGENT", value_parser = values::worker_kind)]
+    #[arg(long, global = true, help_heading = "Agents", value_name = "AGENT", value_parser = AgentKind::parse_worker)]
     pub worker: Option<AgentKind>,
 
     /// Run the team that this TOML file describes

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use url::{Host, Url};
 
 use crate::{
-    config::{AgentKind, Api, Graphics},
+    config::{Api, Graphics},
     protocol::{Mode, Pattern, Usd, parse_address},
 };
 
@@ -38,15 +38,6 @@ pub fn one_of<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, InvalidVa
 
 pub fn mode(text: &str) -> Result<Mode, InvalidValue> {
     one_of(text, &[("supervised", Mode::Supervised), ("guarded", Mode::Guarded), ("auto", Mode::Auto)])
-}
-
-pub fn agent(text: &str) -> Result<AgentKind, InvalidValue> {
-    use AgentKind::*;
-    one_of(text, &[("solo", Solo), ("fast", Fast), ("deep", Deep), ("team", Team)])
-}
-
-pub fn worker_kind(text: &str) -> Result<AgentKind, InvalidValue> {
-    one_of(text, &[("solo", AgentKind::Solo), ("fast", AgentKind::Fast)])
 }
 
 pub fn worker_count(text: &str) -> Result<u32, InvalidValue> {

@@ -21,7 +21,7 @@ use color_eyre::eyre::{Result, WrapErr, eyre};
 use tempfile::TempDir;
 
 use super::{Task, unreadable};
-use crate::{agent::StopSignal, demo::LoopbackServer};
+use crate::{agent::budget::StopSignal, demo::LoopbackServer};
 
 const SCRIPT: &str = include_str!("../../../assets/eval/episode.js");
 /// The episode's instruction, once it has begun.
