@@ -2,7 +2,7 @@
 
 use color_eyre::eyre::WrapErr;
 
-use super::{Code, Failure, Quit};
+use super::{Code, CommandError, Quit};
 use crate::{
     config::Settings,
     gate::Sites,
@@ -16,7 +16,7 @@ pub async fn run(
     task: Option<String>,
     options: Options,
     quit: Quit,
-) -> Result<Code, Failure> {
+) -> Result<Code, CommandError> {
     let fork = one_run(settings, sites, task, options, quit.clone()).await?;
     follow(settings, fork, Default::default(), quit).await
 }
@@ -28,7 +28,7 @@ async fn one_run(
     task: Option<String>,
     options: Options,
     quit: Quit,
-) -> Result<Option<Fork>, Failure> {
+) -> Result<Option<Fork>, CommandError> {
     let (link, run) = run::prepare(settings, sites, Options { app: true, ..options });
     let run = tokio::spawn(run);
     link.quit_on(quit);
@@ -44,10 +44,10 @@ pub async fn follow(
     mut fork: Option<Fork>,
     mut overrides: Overrides,
     quit: Quit,
-) -> Result<Code, Failure> {
+) -> Result<Code, CommandError> {
     while let Some(Fork { run, step, changes, model, mode, breakpoints }) = fork {
         let mut settings = Settings { mode, breakpoints, ..settings.clone() };
-        run::inherit(&run, &overrides.flags, model.as_deref(), &mut settings).map_err(Failure::usage)?;
+        run::inherit(&run, &overrides.flags, model.as_deref(), &mut settings).map_err(CommandError::usage)?;
         let sites = sites(&settings)?;
         let origin = Origin::Fork { run, step, changes };
         let options = Options { origin, overrides: std::mem::take(&mut overrides), ..Options::default() };
@@ -56,6 +56,6 @@ pub async fn follow(
     Ok(Code::Done)
 }
 
-pub fn sites(settings: &Settings) -> Result<Sites, Failure> {
-    Ok(Sites::new(&settings.sites).map_err(Failure::usage)?.resolving_as(&settings.browser.args))
+pub fn sites(settings: &Settings) -> Result<Sites, CommandError> {
+    Ok(Sites::new(&settings.sites).map_err(CommandError::usage)?.resolving_as(&settings.browser.args))
 }

@@ -99,7 +99,7 @@ pub enum CliCommand {
     /// Print a script that completes commands and options in your shell
     Completions {
         /// The shell to write it for
-        shell: super::manual::Shell,
+        shell: super::manual::CompletionShell,
     },
     /// Print the man page
     Man,

@@ -2,7 +2,7 @@
 
 use color_eyre::eyre::{self, Report, bail};
 
-use super::{Code, Failure, Quit, app, console, has_screen, stored_runs};
+use super::{Code, CommandError, Quit, app, console, has_screen, stored_runs};
 use crate::{
     config::{Flags, Settings},
     protocol::shorten,
@@ -23,7 +23,7 @@ pub struct AttachArgs {
     run: Option<String>,
 }
 
-pub async fn run(settings: &Settings, args: &AttachArgs, flags: &Flags, quit: Quit) -> Result<Code, Failure> {
+pub async fn run(settings: &Settings, args: &AttachArgs, flags: &Flags, quit: Quit) -> Result<Code, CommandError> {
     let joining = async {
         let live = choose(settings, attach::live(&settings.folders.data).await, args.run.as_deref())?;
         if !has_screen() {
@@ -32,7 +32,7 @@ pub async fn run(settings: &Settings, args: &AttachArgs, flags: &Flags, quit: Qu
         live.join().await.map_err(Report::msg)
     };
     let client = tokio::select! {
-        client = joining => client.map_err(Failure::usage)?,
+        client = joining => client.map_err(CommandError::usage)?,
         () = quit.clone() => return Ok(Code::Interrupted),
     };
     let tui::Detached { run, is_gone, fork } = tui::attach(settings, client, quit.clone()).await?;
@@ -43,7 +43,7 @@ pub async fn run(settings: &Settings, args: &AttachArgs, flags: &Flags, quit: Qu
     if !run.ended {
         let name = &run.run;
         let advice = format!("The run's process died. `webagent-tui resume {name}` goes on from where it was.");
-        return Err(Failure::new(Code::Error, advice));
+        return Err(CommandError::new(Code::Error, advice));
     }
     console::note(&closing_message(&run));
     Ok(Code::Done)

@@ -8,7 +8,7 @@ use std::{
 
 use color_eyre::eyre::WrapErr;
 
-use super::{Code, Failure, Quit, console};
+use super::{Code, CommandError, Quit, console};
 use crate::{
     agent::prompt::{self, Template},
     config::Settings,
@@ -43,8 +43,8 @@ pub struct CheckArgs {
     junit: Option<PathBuf>,
 }
 
-pub async fn run(settings: &Settings, args: CheckArgs, quit: Quit) -> Result<Code, Failure> {
-    let cases = check::load(args.cases.as_ref().unwrap_or(&settings.cases)).map_err(Failure::usage)?;
+pub async fn run(settings: &Settings, args: CheckArgs, quit: Quit) -> Result<Code, CommandError> {
+    let cases = check::load(args.cases.as_ref().unwrap_or(&settings.cases)).map_err(CommandError::usage)?;
     let mut variants = vec![Variant { template: template(settings, args.prompt.as_deref())?, model: None }];
     if args.versus_prompt.is_some() || args.versus_model.is_some() {
         let file = args.versus_prompt.as_deref().or(args.prompt.as_deref());
@@ -52,14 +52,14 @@ pub async fn run(settings: &Settings, args: CheckArgs, quit: Quit) -> Result<Cod
     }
     // A bad path fails before anything is spent, and an earlier report cannot be taken for this one.
     if let Some(path) = &args.junit {
-        fs::write(path, "").wrap_err_with(|| unwritable(path)).map_err(Failure::usage)?;
+        fs::write(path, "").wrap_err_with(|| unwritable(path)).map_err(CommandError::usage)?;
     }
     settings.warnings.iter().for_each(console::warn);
 
     let asker = Asker::new(settings);
     let watched = io::stderr().is_terminal();
     let mut report = tokio::select! {
-        report = Report::begin(&asker, &cases, &variants, args.samples) => report.map_err(Failure::usage)?,
+        report = Report::begin(&asker, &cases, &variants, args.samples) => report.map_err(CommandError::usage)?,
         () = quit.clone() => return Ok(Code::Interrupted),
     };
     let show = |text: String| drop(watched.then(|| write!(io::stderr(), "\r\x1b[K{text}")));
@@ -75,8 +75,8 @@ pub async fn run(settings: &Settings, args: CheckArgs, quit: Quit) -> Result<Cod
     }
     match &report.refusal {
         _ if interrupted => Ok(Code::Interrupted),
-        Some(Refusal::Capped(why)) => Err(Failure::new(Code::Limit, why)),
-        Some(Refusal::Settings(why)) => Err(Failure::usage(why)),
+        Some(Refusal::Capped(why)) => Err(CommandError::new(Code::Limit, why)),
+        Some(Refusal::Settings(why)) => Err(CommandError::usage(why)),
         None if report.count(0, Grade::Fail) > 0 => Ok(Code::Failed),
         None if (0..variants.len()).any(|column| report.count(column, Grade::Error) > 0) => Ok(Code::Error),
         None => Ok(Code::Done),
@@ -87,7 +87,7 @@ fn unwritable(path: &Path) -> String {
     format!("Could not write {}", path.display())
 }
 
-fn template(settings: &Settings, file: Option<&Path>) -> Result<Template, Failure> {
+fn template(settings: &Settings, file: Option<&Path>) -> Result<Template, CommandError> {
     let folder = settings.folders.prompts();
     match file {
         None => Template::load(&folder),
@@ -95,11 +95,11 @@ fn template(settings: &Settings, file: Option<&Path>) -> Result<Template, Failur
         Some(name) if name.as_os_str().eq_ignore_ascii_case("built-in") => Ok(Template::built_in()),
         Some(file) => Err(format!("There is no prompt file {}.", file.display())),
     }
-    .map_err(Failure::usage)
+    .map_err(CommandError::usage)
 }
 
 /// Copies out the built-in prompts that the user has no file for, and names the files.
-pub fn prompts(settings: &Settings) -> Result<Code, Failure> {
+pub fn prompts(settings: &Settings) -> Result<Code, CommandError> {
     let folder = settings.folders.prompts();
     for (name, text) in prompt::FILES {
         let path = folder.join(name);

@@ -4,11 +4,11 @@ use std::io::{self, IsTerminal, Write};
 
 use color_eyre::eyre::WrapErr;
 
-use super::{Code, Failure};
+use super::{Code, CommandError};
 use crate::protocol::printable;
 
 /// A reader that has left, as `head` does, is no failure.
-pub fn print(text: &str) -> Result<Code, Failure> {
+pub fn print(text: &str) -> Result<Code, CommandError> {
     match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
         written => written.wrap_err("Could not write")?,

@@ -1,6 +1,6 @@
 //! `cost`: what the stored runs have spent, as a report, as JSON or CSV, or on a live screen.
 
-use super::{Code, Failure, Quit, app, console, has_screen, open};
+use super::{Code, CommandError, Quit, app, console, has_screen, open};
 use crate::{
     config::Settings,
     protocol::shorten,
@@ -42,9 +42,9 @@ pub struct CostArgs {
     watch: bool,
 }
 
-pub async fn run(settings: &Settings, args: CostArgs, quit: Quit) -> Result<Code, Failure> {
+pub async fn run(settings: &Settings, args: CostArgs, quit: Quit) -> Result<Code, CommandError> {
     let folder = args.run.as_deref().map(|name| journal::find(&settings.folders.data, name)).transpose();
-    let run = folder.map_err(Failure::usage)?.and_then(|folder| Some(folder.file_name()?.to_str()?.to_owned()));
+    let run = folder.map_err(CommandError::usage)?.and_then(|folder| Some(folder.file_name()?.to_str()?.to_owned()));
     if args.watch {
         return watch(settings, &args, run, quit).await;
     }
@@ -59,7 +59,7 @@ pub async fn run(settings: &Settings, args: CostArgs, quit: Quit) -> Result<Code
     };
     let text = if let Some(run) = run {
         let stored =
-            snapshot.stored.as_deref().ok_or_else(|| Failure::usage(format!("The run {run} cannot be read.")))?;
+            snapshot.stored.as_deref().ok_or_else(|| CommandError::usage(format!("The run {run} cannot be read.")))?;
         let bills = cost::compare(stored.meter.usages(), &models, prices);
         match args.json || args.csv {
             true => exported(Export::of_run(&run, &stored.meter, prices), &bills),
@@ -77,7 +77,7 @@ pub async fn run(settings: &Settings, args: CostArgs, quit: Quit) -> Result<Code
     console::print(&text)
 }
 
-fn models(settings: &Settings, wanted: &[String]) -> Result<Vec<String>, Failure> {
+fn models(settings: &Settings, wanted: &[String]) -> Result<Vec<String>, CommandError> {
     let mut models = Vec::new();
     for name in wanted {
         if name.eq_ignore_ascii_case("all") {
@@ -86,7 +86,7 @@ fn models(settings: &Settings, wanted: &[String]) -> Result<Vec<String>, Failure
             models.push(name.clone());
         } else {
             let name = shorten(name, 80);
-            return Err(Failure::usage(format!(
+            return Err(CommandError::usage(format!(
                 "--as {name}: it has no known price. `webagent-tui prices` lists those that do."
             )));
         }
@@ -94,9 +94,9 @@ fn models(settings: &Settings, wanted: &[String]) -> Result<Vec<String>, Failure
     Ok(models)
 }
 
-async fn watch(settings: &Settings, args: &CostArgs, run: Option<String>, quit: Quit) -> Result<Code, Failure> {
+async fn watch(settings: &Settings, args: &CostArgs, run: Option<String>, quit: Quit) -> Result<Code, CommandError> {
     if !has_screen() {
-        return Err(Failure::usage("--watch needs a terminal. Without one, leave it out for a report."));
+        return Err(CommandError::usage("--watch needs a terminal. Without one, leave it out for a report."));
     }
     let tab = if run.is_some() { Tab::Run } else { Tab::By(args.by.unwrap_or(By::Run)) };
     let mut dashboard = Dashboard::alone(tab, args.since.map_or(Period::Ever, Period::Since), run);

@@ -2,7 +2,7 @@
 
 use color_eyre::eyre::WrapErr;
 
-use super::{Code, Failure, Quit, app, console};
+use super::{Code, CommandError, Quit, app, console};
 use crate::{config::Settings, demo, gate::Sites, run::Options};
 
 pub async fn run(
@@ -11,8 +11,9 @@ pub async fn run(
     serve_only: bool,
     port: u16,
     quit: Quit,
-) -> Result<Code, Failure> {
-    let shop = demo::serve(port).wrap_err_with(|| format!("Could not serve on port {port}")).map_err(Failure::usage)?;
+) -> Result<Code, CommandError> {
+    let shop =
+        demo::serve(port).wrap_err_with(|| format!("Could not serve on port {port}")).map_err(CommandError::usage)?;
     let tasks: String = demo::TASKS.iter().map(|task| format!("\n- {task}")).collect();
     if !serve_only && console::has_screen() {
         settings.url = Some(shop.url().to_owned());

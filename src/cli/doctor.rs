@@ -4,7 +4,7 @@ use color_eyre::eyre::WrapErr;
 use crossterm::style::Stylize;
 use tokio::runtime::Builder;
 
-use super::{Code, Failure, console, signals};
+use super::{Code, CommandError, console, signals};
 use crate::{
     config::Flags,
     doctor::{self, Diagnosis, Health},
@@ -14,12 +14,12 @@ use crate::{
 /// Where a finding's text starts, after its health and its subject.
 const INDENT: usize = 16;
 
-pub fn run(flags: &Flags) -> Result<Code, Failure> {
+pub fn run(flags: &Flags) -> Result<Code, CommandError> {
     let runtime = Builder::new_current_thread().enable_all().build().wrap_err("Could not start")?;
     let findings = runtime.block_on(async {
         let quit = signals::listen()?;
         tokio::select! {
-            findings = doctor::examine(flags) => Ok::<_, Failure>(Some(findings)),
+            findings = doctor::examine(flags) => Ok::<_, CommandError>(Some(findings)),
             () = quit => Ok(None),
         }
     });

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand, builder::RangedU64ValueParser};
 use color_eyre::eyre;
 
-use super::{Code, Failure, Quit, console};
+use super::{Code, CommandError, Quit, console};
 use crate::{
     config::{AgentKind, Flags, Remote, Role, Settings},
-    eval::{self, Batch, BatchHalt, MiniWobPages, RUNS_THE_REST, Rerun, Results, Selection, Shard, Task, TaskSet},
+    eval::{self, Batch, BatchHalt, EvalTask, MiniWobPages, RUNS_THE_REST, Rerun, Results, Selection, Shard, TaskSet},
     protocol::{Mode, Usd, plain, printable},
 };
 
@@ -104,17 +104,17 @@ fn up_to(most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=most)
 }
 
-pub async fn run(mut settings: Settings, args: EvalArgs, flags: &Flags, quit: Quit) -> Result<Code, Failure> {
+pub async fn run(mut settings: Settings, args: EvalArgs, flags: &Flags, quit: Quit) -> Result<Code, CommandError> {
     if let Some(command) = &args.command {
-        return print(&on_results(command).map_err(Failure::usage)?);
+        return print(&on_results(command).map_err(CommandError::usage)?);
     }
-    args.adapt_settings(&mut settings, flags).map_err(Failure::usage)?;
+    args.adapt_settings(&mut settings, flags).map_err(CommandError::usage)?;
     let mut set = tokio::select! {
         set = args.set(&settings) => set?,
         () = quit.clone() => return Ok(Code::Interrupted),
     };
     let selection = Selection { only: args.only.clone(), sample: args.sample, seed: args.seed, shard: args.shard };
-    let chosen = selection.apply(&mut set.tasks).map_err(Failure::usage)?;
+    let chosen = selection.apply(&mut set.tasks).map_err(CommandError::usage)?;
     let browsers = args.browsers.unwrap_or(1);
     let judged = args.judge.is_some();
     let endpoints = if let Some(Remote::Endpoints(all)) = &settings.browser.cdp { all.len() } else { browsers };
@@ -127,7 +127,7 @@ pub async fn run(mut settings: Settings, args: EvalArgs, flags: &Flags, quit: Qu
     let Some(out) = args.out.as_deref().filter(|_| !args.dry_run) else {
         return dry_run(&set, &settings, args.out.as_deref(), rerun);
     };
-    let results = Results::open(out).map_err(Failure::usage)?;
+    let results = Results::open(out).map_err(CommandError::usage)?;
     let screenshots = args.judge_screenshots;
     let (summary, ended) = Batch { settings, set, chosen, results, jobs, browsers, rerun, screenshots }.run(quit).await;
     print(&summary.unwrap_or_default())?;
@@ -137,11 +137,11 @@ pub async fn run(mut settings: Settings, args: EvalArgs, flags: &Flags, quit: Qu
             console::note(&format!("Stopped. {RUNS_THE_REST}"));
             Ok(Code::Interrupted)
         }
-        Err(BatchHalt::Settings(why)) => Err(Failure::usage(why)),
-        Err(BatchHalt::Capped(why)) => Err(Failure::new(Code::Limit, why)),
+        Err(BatchHalt::Settings(why)) => Err(CommandError::usage(why)),
+        Err(BatchHalt::Capped(why)) => Err(CommandError::new(Code::Limit, why)),
         Err(BatchHalt::Failed(why)) => Err(why.into()),
         Err(BatchHalt::Aborted { cause, advice }) => {
-            Err(Failure::new(Code::Error, format!("{}\n{advice}", Failure::from(cause).message)))
+            Err(CommandError::new(Code::Error, format!("{}\n{advice}", CommandError::from(cause).message)))
         }
     }
 }
@@ -177,10 +177,10 @@ impl EvalArgs {
         self.tasks.as_ref().is_some_and(|tasks| tasks.as_os_str().eq_ignore_ascii_case(name))
     }
 
-    async fn set(&self, settings: &Settings) -> Result<TaskSet, Failure> {
+    async fn set(&self, settings: &Settings) -> Result<TaskSet, CommandError> {
         let set = if self.is("miniwob") {
             let pages = match &self.pages {
-                Some(path) => MiniWobPages::at(path).map_err(Failure::usage)?,
+                Some(path) => MiniWobPages::at(path).map_err(CommandError::usage)?,
                 None => MiniWobPages::fetch(&settings.folders.data, console::note).await?,
             };
             TaskSet::miniwob(pages, if self.seeds.is_empty() { &SEEDS } else { &self.seeds })
@@ -189,7 +189,7 @@ impl EvalArgs {
         } else {
             TaskSet::file(&self.tasks.clone().unwrap_or_default(), settings.url.as_deref())
         };
-        set.map_err(Failure::usage)
+        set.map_err(CommandError::usage)
     }
 }
 
@@ -226,11 +226,11 @@ fn cautions(set: &TaskSet, settings: &Settings, judged: bool) -> Vec<String> {
     cautions.into_iter().flatten().collect()
 }
 
-fn dry_run(set: &TaskSet, settings: &Settings, out: Option<&Path>, rerun: Rerun) -> Result<Code, Failure> {
-    let earlier = Results::earlier(out, set, &settings.folders, rerun).map_err(Failure::usage)?;
+fn dry_run(set: &TaskSet, settings: &Settings, out: Option<&Path>, rerun: Rerun) -> Result<Code, CommandError> {
+    let earlier = Results::earlier(out, set, &settings.folders, rerun).map_err(CommandError::usage)?;
     earlier.held_back_warnings().for_each(|warning| console::note(&warning));
     let due = earlier.due;
-    let line = |task: &Task| {
+    let line = |task: &EvalTask| {
         let grading = if set.grades(task) { "exact" } else { ["ungraded", "judge"][usize::from(rerun.judged)] };
         let cells = [&task.id, &task.site, grading, task.url.as_deref().unwrap_or("-"), &task.text];
         cells.map(|cell| printable(&settings.browser.secrets.mask(cell)).replace('\n', " ")).join("\t") + "\n"
@@ -270,6 +270,6 @@ fn on_results(command: &ResultsCommand) -> eyre::Result<String> {
     }
 }
 
-fn print(text: &str) -> Result<Code, Failure> {
+fn print(text: &str) -> Result<Code, CommandError> {
     console::print(&printable(text))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use color_eyre::eyre::WrapErr;
 
-use super::{Code, Failure, console, stored_runs};
+use super::{Code, CommandError, console, stored_runs};
 use crate::{
     config::Settings,
     export,
@@ -46,11 +46,11 @@ enum ExportFormat {
     Dpo,
 }
 
-pub fn run(settings: &Settings, args: &ExportArgs) -> Result<Code, Failure> {
+pub fn run(settings: &Settings, args: &ExportArgs) -> Result<Code, CommandError> {
     let output = args.output.as_deref().filter(|path| *path != Path::new("-"));
     let format = args.format.map_or_else(|| format_of(output), Ok)?;
     if !args.param.is_empty() && !matches!(format, ExportFormat::Recipe | ExportFormat::Playwright) {
-        return Err(Failure::usage("--param is for the formats recipe and playwright."));
+        return Err(CommandError::usage("--param is for the formats recipe and playwright."));
     }
     let log = stored_runs::open(settings, &args.run)?;
     let examples = |export::Examples { lines, unreadable }, none: &str| {
@@ -75,18 +75,18 @@ pub fn run(settings: &Settings, args: &ExportArgs) -> Result<Code, Failure> {
         }
     };
     let Some(path) = output else { return console::print(&text) };
-    save(path, &text).wrap_err_with(|| format!("Could not write {}", path.display())).map_err(Failure::usage)?;
+    save(path, &text).wrap_err_with(|| format!("Could not write {}", path.display())).map_err(CommandError::usage)?;
     Ok(Code::Done)
 }
 
-fn format_of(output: Option<&Path>) -> Result<ExportFormat, Failure> {
+fn format_of(output: Option<&Path>) -> Result<ExportFormat, CommandError> {
     let Some(output) = output else { return Ok(ExportFormat::Markdown) };
     match output.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "html" | "htm" => Ok(ExportFormat::Html),
         "md" | "markdown" => Ok(ExportFormat::Markdown),
         "mjs" | "js" => Ok(ExportFormat::Playwright),
         "toml" => Ok(ExportFormat::Recipe),
-        _ => Err(Failure::usage(format!("The name {} does not tell the format. Add --format.", output.display()))),
+        _ => Err(CommandError::usage(format!("The name {} does not tell the format. Add --format.", output.display()))),
     }
 }
 

@@ -4,7 +4,7 @@
 use clap::{Arg, Command, CommandFactory, ValueEnum, builder::PossibleValuesParser};
 use roff::{Inline, Roff, bold, italic, roman};
 
-use super::{Code, Failure, args::Cli, console};
+use super::{Code, CommandError, args::Cli, console};
 use crate::{
     config::{self, AgentKind},
     ui::tui::Keymap,
@@ -47,7 +47,7 @@ const APPENDICES: [(&str, &[(&str, &str)]); 3] = [
 ];
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Shell {
+pub enum CompletionShell {
     Bash,
     Zsh,
     Fish,
@@ -63,7 +63,7 @@ fn option_values() -> [(&'static str, Vec<&'static str>); 3] {
     ]
 }
 
-pub fn completions(shell: Shell) -> Result<Code, Failure> {
+pub fn completions(shell: CompletionShell) -> Result<Code, CommandError> {
     let whole = Cli::command();
     let mut script = Vec::new();
     let with_words = |arg: &Arg| match option_values().into_iter().find(|(name, _)| arg.get_long() == Some(name)) {
@@ -76,9 +76,9 @@ pub fn completions(shell: Shell) -> Result<Code, Failure> {
         .args(whole.get_arguments().filter(|arg| !arg.is_positional()).map(with_words))
         .subcommands(whole.get_subcommands().cloned());
     let shell = match shell {
-        Shell::Bash => clap_complete::Shell::Bash,
-        Shell::Zsh => clap_complete::Shell::Zsh,
-        Shell::Fish => clap_complete::Shell::Fish,
+        CompletionShell::Bash => clap_complete::Shell::Bash,
+        CompletionShell::Zsh => clap_complete::Shell::Zsh,
+        CompletionShell::Fish => clap_complete::Shell::Fish,
     };
     clap_complete::generate(shell, &mut grammar, whole.get_name(), &mut script);
     // clap_complete 4.6 takes the hyphen in our name for a subcommand in half of its labels, so bash matches none.
@@ -87,7 +87,7 @@ pub fn completions(shell: Shell) -> Result<Code, Failure> {
 }
 
 /// One page for every command, since they share most of their options.
-pub fn man() -> Result<Code, Failure> {
+pub fn man() -> Result<Code, CommandError> {
     let mut grammar = Cli::command().disable_help_subcommand(true);
     grammar.build();
     let name = grammar.get_name();
@@ -114,10 +114,11 @@ pub fn man() -> Result<Code, Failure> {
     console::print(&page.render())
 }
 
-pub fn keys(defaults: bool) -> Result<Code, Failure> {
+pub fn keys(defaults: bool) -> Result<Code, CommandError> {
     let keymap = match defaults {
         true => Keymap::default(),
-        false => Keymap::read(&Keymap::file(&config::folders().map_err(Failure::usage)?)).map_err(Failure::usage)?,
+        false => Keymap::read(&Keymap::file(&config::folders().map_err(CommandError::usage)?))
+            .map_err(CommandError::usage)?,
     };
     console::print(&keymap.listing())
 }

@@ -8,9 +8,9 @@ mod console;
 mod cost;
 mod demo;
 mod doctor;
+mod error;
 mod eval;
 mod export;
-mod failure;
 mod log;
 mod login;
 mod manual;
@@ -30,7 +30,7 @@ use tokio::runtime::Builder;
 use self::{
     args::{Cli, CliCommand},
     console::has_screen,
-    failure::Failure,
+    error::CommandError,
     signals::Quit,
 };
 use crate::{
@@ -51,14 +51,14 @@ pub fn main() -> ExitCode {
     }
     pdf::use_own_program();
     let cli = Cli::read(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
-    let code = start(cli).unwrap_or_else(|Failure { code, message }| {
+    let code = start(cli).unwrap_or_else(|CommandError { code, message }| {
         console::note(&format!("error: {message}"));
         code
     });
     ExitCode::from(code as u8)
 }
 
-fn start(mut cli: Cli) -> Result<Code, Failure> {
+fn start(mut cli: Cli) -> Result<Code, CommandError> {
     color_eyre::config::HookBuilder::blank().install()?;
     match cli.command {
         Some(CliCommand::Doctor) => return doctor::run(&cli.flags),
@@ -71,7 +71,7 @@ fn start(mut cli: Cli) -> Result<Code, Failure> {
     let mut settings = trust::load(cli.command.as_ref(), &cli.flags)?;
     stored_runs::inherit(cli.command.as_mut(), &cli.flags, &mut settings)?;
     if has_screen() {
-        tui::Keymap::read(&tui::Keymap::file(&settings.folders)).map_err(Failure::usage)?.install();
+        tui::Keymap::read(&tui::Keymap::file(&settings.folders)).map_err(CommandError::usage)?.install();
     }
     crate::store::cost::litellm::add_to(&mut settings);
     let sites = app::sites(&settings)?;
@@ -90,7 +90,7 @@ fn start(mut cli: Cli) -> Result<Code, Failure> {
     code
 }
 
-async fn dispatch(cli: Cli, mut settings: Settings, sites: Sites) -> Result<Code, Failure> {
+async fn dispatch(cli: Cli, mut settings: Settings, sites: Sites) -> Result<Code, CommandError> {
     let quit = signals::listen()?;
     if settings.browser.cdp.is_some() {
         // An attached browser holds each new tab until we answer, so Ctrl+Z would freeze the user's own tabs.
@@ -98,10 +98,12 @@ async fn dispatch(cli: Cli, mut settings: Settings, sites: Sites) -> Result<Code
     }
     match cli.command {
         None if has_screen() => app::run(&settings, sites, cli.task, Options::default(), quit).await,
-        None => Err(Failure::usage("The app needs a terminal. Without one, use `webagent-tui run TASK --mode auto`.")),
+        None => {
+            Err(CommandError::usage("The app needs a terminal. Without one, use `webagent-tui run TASK --mode auto`."))
+        }
         Some(CliCommand::Run { task, json, wait }) => {
             let style = if wait { Ok(headless::Style::Waiting) } else { headless::Style::choose(json, settings.mode) };
-            let style = style.map_err(Failure::usage)?;
+            let style = style.map_err(CommandError::usage)?;
             Ok(headless::run(&settings, sites, Some(task), Options::default(), style, quit).await)
         }
         Some(CliCommand::Attach(args)) => attach::run(&settings, &args, &cli.flags, quit).await,

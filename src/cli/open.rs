@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Code, Failure, Quit, app, has_screen, stored_runs};
+use super::{Code, CommandError, Quit, app, has_screen, stored_runs};
 use crate::{
     config::{Flags, Settings},
     store::journal,
@@ -20,7 +20,7 @@ pub struct OpenArgs {
     pub at: Option<u32>,
 }
 
-pub async fn run(settings: &Settings, args: &OpenArgs, flags: &Flags, quit: Quit) -> Result<Code, Failure> {
+pub async fn run(settings: &Settings, args: &OpenArgs, flags: &Flags, quit: Quit) -> Result<Code, CommandError> {
     let fork = show(settings, args, flags.model.clone(), quit.clone()).await?;
     app::follow(settings, fork, stored_runs::overrides(flags), quit).await
 }
@@ -31,16 +31,16 @@ pub async fn show(
     args: &OpenArgs,
     model: Option<String>,
     quit: impl Future,
-) -> Result<Option<Fork>, Failure> {
+) -> Result<Option<Fork>, CommandError> {
     let given = Path::new(&args.run);
     let folder = match journal::find(&settings.folders.data, &args.run) {
         Err(_) if journal::events_file(given).is_file() => given.canonicalize().unwrap_or_else(|_| given.into()),
-        found => found.map_err(Failure::usage)?,
+        found => found.map_err(CommandError::usage)?,
     };
     let debugger = tui::Debugger::open(&folder, &tui::Places::new(settings));
-    let debugger = debugger.and_then(|debugger| debugger.alone(args.at, model)).map_err(Failure::usage)?;
+    let debugger = debugger.and_then(|debugger| debugger.alone(args.at, model)).map_err(CommandError::usage)?;
     if !has_screen() {
-        return Err(Failure::usage("The debugger needs a terminal. Without one, use `webagent-tui export`."));
+        return Err(CommandError::usage("The debugger needs a terminal. Without one, use `webagent-tui export`."));
     }
     Ok(tui::browse(settings, debugger, quit).await?)
 }

@@ -1,7 +1,7 @@
 //! `prices`: lists the rates in force, and refreshes them from LiteLLM's table.
 
 use super::{
-    Code, Failure, Quit,
+    Code, CommandError, Quit,
     console::{self, print},
 };
 use crate::{
@@ -28,7 +28,7 @@ pub struct PricesArgs {
     from: Option<String>,
 }
 
-pub async fn run(settings: &Settings, args: PricesArgs, quit: Quit) -> Result<Code, Failure> {
+pub async fn run(settings: &Settings, args: PricesArgs, quit: Quit) -> Result<Code, CommandError> {
     if args.refresh {
         return tokio::select! {
             refreshed = refresh(settings, args.from.as_deref().unwrap_or(litellm::ADDRESS)) => refreshed,
@@ -54,7 +54,7 @@ pub async fn run(settings: &Settings, args: PricesArgs, quit: Quit) -> Result<Co
         .collect();
     let Some(width) = rows.iter().map(|(name, ..)| name.len().max(5)).max() else {
         let text = format!("{} has no known price. Try --refresh, or add it to config.toml.", names.join(", "));
-        return Err(Failure::new(Code::Failed, text));
+        return Err(CommandError::new(Code::Failed, text));
     };
     let mut text = match litellm::stored(&settings.folders) {
         Ok(Some(stored)) => format!("Dollars for a million tokens, refreshed on {}.\n\n", printable(&stored.day)),
@@ -73,11 +73,11 @@ pub async fn run(settings: &Settings, args: PricesArgs, quit: Quit) -> Result<Co
     print(&text)
 }
 
-async fn refresh(settings: &Settings, source: &str) -> Result<Code, Failure> {
+async fn refresh(settings: &Settings, source: &str) -> Result<Code, CommandError> {
     let mut before: Table = BUILT_IN.clone();
     before.extend(litellm::stored(&settings.folders).ok().flatten().into_iter().flat_map(|stored| stored.prices));
     let after =
-        litellm::refresh(&settings.folders, source).await.map_err(|problem| Failure::new(Code::Error, problem))?;
+        litellm::refresh(&settings.folders, source).await.map_err(|problem| CommandError::new(Code::Error, problem))?;
     let words = |price: &Price| rates(price).map(|rate| rate.map_or("-".into(), number)).join(" / ");
     let changes = after.iter().filter_map(|(name, new)| {
         let (old, new) = (words(before.get(name)?), words(new));

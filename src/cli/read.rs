@@ -9,7 +9,7 @@ use std::{
 use color_eyre::eyre::WrapErr;
 use image::{ImageFormat, ImageResult};
 
-use super::{Code, Failure, Quit, args::ReadArgs, console};
+use super::{Code, CommandError, Quit, args::ReadArgs, console};
 use crate::{
     config::{Graphics, Settings},
     gate::Sites,
@@ -17,9 +17,9 @@ use crate::{
     run::{ReadError, Reader},
 };
 
-pub async fn run(settings: &Settings, sites: Sites, args: &ReadArgs, quit: Quit) -> Result<Code, Failure> {
+pub async fn run(settings: &Settings, sites: Sites, args: &ReadArgs, quit: Quit) -> Result<Code, CommandError> {
     if args.show && !io::stdout().is_terminal() {
-        return Err(Failure::usage("--show draws in a terminal. To keep the picture, use --screenshot FILE."));
+        return Err(CommandError::usage("--show draws in a terminal. To keep the picture, use --screenshot FILE."));
     }
     let mut reader = Reader::start(settings, sites);
     let fetched = tokio::select! {
@@ -32,7 +32,9 @@ pub async fn run(settings: &Settings, sites: Sites, args: &ReadArgs, quit: Quit)
     console::print(&format!("{}\n", printable(text.trim_end())))?;
     let Some(picture) = picture else { return Ok(Code::Done) };
     if let Some(file) = &args.screenshot {
-        save(&picture, file).wrap_err_with(|| format!("Could not save {}", file.display())).map_err(Failure::usage)?;
+        save(&picture, file)
+            .wrap_err_with(|| format!("Could not save {}", file.display()))
+            .map_err(CommandError::usage)?;
     }
     if args.show {
         show(&picture, settings.screen.graphics).wrap_err("Could not draw the screenshot")?;
@@ -68,7 +70,7 @@ fn show(jpeg: &[u8], graphics: Graphics) -> viuer::ViuResult {
     viuer::print(&image::load_from_memory(jpeg)?, &config).map(drop)
 }
 
-impl From<ReadError> for Failure {
+impl From<ReadError> for CommandError {
     fn from(error: ReadError) -> Self {
         Self::new(if matches!(error, ReadError::Page(_)) { Code::Failed } else { Code::Error }, error)
     }

@@ -11,7 +11,7 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Code, Failure, console};
+use super::{Code, CommandError, console};
 use crate::{
     config::Folders,
     protocol::{printable, shorten},
@@ -51,7 +51,7 @@ pub struct PruneArgs {
     dry_run: bool,
 }
 
-pub fn list(folders: &Folders, args: &RunsArgs) -> Result<Code, Failure> {
+pub fn list(folders: &Folders, args: &RunsArgs) -> Result<Code, CommandError> {
     let (summaries, warnings) = cost::summaries(folders);
     warnings.iter().for_each(console::warn);
     let words: Vec<_> = args.words.iter().map(|word| word.to_lowercase()).collect();
@@ -132,7 +132,7 @@ fn table(runs: &[(&Summary, String)]) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
-pub fn prune(folders: &Folders, args: &PruneArgs) -> Result<Code, Failure> {
+pub fn prune(folders: &Folders, args: &PruneArgs) -> Result<Code, CommandError> {
     let runs = prune::stored(&folders.data);
     let mut count = 0;
     let mut freed = 0;

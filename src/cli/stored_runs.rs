@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{Code, Failure, Quit, app, args::CliCommand, console, has_screen};
+use super::{Code, CommandError, Quit, app, args::CliCommand, console, has_screen};
 use crate::{
     config::{self, Flags, Settings},
     gate::Sites,
@@ -75,45 +75,45 @@ pub struct DerivedRun {
 }
 
 impl ResumeArgs {
-    pub fn read(self) -> Result<DerivedRun, Failure> {
+    pub fn read(self) -> Result<DerivedRun, CommandError> {
         let origin = Origin::Resume { run: self.run, message: self.message.filter(|text| !text.trim().is_empty()) };
         Ok(DerivedRun { origin, resubmit: false, json: self.json })
     }
 }
 
 impl ForkArgs {
-    pub fn read(self, settings: &Settings) -> Result<DerivedRun, Failure> {
+    pub fn read(self, settings: &Settings) -> Result<DerivedRun, CommandError> {
         let instructions = self.instructions.as_deref().map(read_file).transpose()?;
-        let run = journal::find(&settings.folders.data, &self.run).map_err(Failure::usage)?;
+        let run = journal::find(&settings.folders.data, &self.run).map_err(CommandError::usage)?;
         let origin = Origin::Fork { run, step: self.step, changes: Changes { instructions, ..Changes::default() } };
         Ok(DerivedRun { origin, resubmit: self.resubmit, json: self.json })
     }
 }
 
 impl ReplayArgs {
-    pub fn read(self, settings: &Settings) -> Result<DerivedRun, Failure> {
+    pub fn read(self, settings: &Settings) -> Result<DerivedRun, CommandError> {
         let path = Path::new(&self.run);
         let recipe = if self.run.contains(['.', '/']) || (path.is_file() && self.run != "last") {
             let recipe = Recipe::from_toml(&read_file(path)?);
-            recipe.map_err(|problem| Failure::usage(format!("{}: {problem}", path.display())))?
+            recipe.map_err(|problem| CommandError::usage(format!("{}: {problem}", path.display())))?
         } else {
             recipe_of(&finished(settings, &self.run)?, &[])?
         };
-        let recipe = Box::new(recipe.filled(&self.param).map_err(Failure::usage)?);
+        let recipe = Box::new(recipe.filled(&self.param).map_err(CommandError::usage)?);
         Ok(DerivedRun { origin: Origin::Replay { recipe, heal: self.heal }, resubmit: false, json: self.json })
     }
 }
 
 impl DerivedRun {
-    pub async fn run(self, settings: &Settings, sites: Sites, flags: &Flags, quit: Quit) -> Result<Code, Failure> {
+    pub async fn run(self, settings: &Settings, sites: Sites, flags: &Flags, quit: Quit) -> Result<Code, CommandError> {
         let Self { origin, resubmit, json } = self;
         let in_app = has_screen() && !json && !matches!(origin, Origin::Replay { .. });
-        origin.check(settings, !in_app).map_err(Failure::usage)?;
+        origin.check(settings, !in_app).map_err(CommandError::usage)?;
         let options = Options { origin, overrides: Overrides { resubmit, ..overrides(flags) }, ..Options::default() };
         if in_app {
             return app::run(settings, sites, None, options, quit).await;
         }
-        let style = headless::Style::choose(json, settings.mode).map_err(Failure::usage)?;
+        let style = headless::Style::choose(json, settings.mode).map_err(CommandError::usage)?;
         Ok(headless::run(settings, sites, None, options, style, quit).await)
     }
 }
@@ -123,45 +123,45 @@ pub fn overrides(flags: &Flags) -> Overrides {
 }
 
 /// Gives `settings` what `resume` or `fork` inherits, and pins the run, since `last` may soon mean another.
-pub fn inherit(command: Option<&mut CliCommand>, flags: &Flags, settings: &mut Settings) -> Result<(), Failure> {
+pub fn inherit(command: Option<&mut CliCommand>, flags: &Flags, settings: &mut Settings) -> Result<(), CommandError> {
     let Some(CliCommand::Resume(ResumeArgs { run, .. }) | CliCommand::Fork(ForkArgs { run, .. })) = command else {
         return Ok(());
     };
-    let folder = journal::find(&settings.folders.data, run).map_err(Failure::usage)?;
+    let folder = journal::find(&settings.folders.data, run).map_err(CommandError::usage)?;
     *run = folder.file_name().unwrap_or_default().to_string_lossy().into();
-    run::inherit(&folder, flags, None, settings).map_err(Failure::usage)
+    run::inherit(&folder, flags, None, settings).map_err(CommandError::usage)
 }
 
-pub fn open(settings: &Settings, run: &str) -> Result<RunLog, Failure> {
-    RunLog::open(&journal::find(&settings.folders.data, run).map_err(Failure::usage)?).map_err(Failure::usage)
+pub fn open(settings: &Settings, run: &str) -> Result<RunLog, CommandError> {
+    RunLog::open(&journal::find(&settings.folders.data, run).map_err(CommandError::usage)?).map_err(CommandError::usage)
 }
 
-fn finished(settings: &Settings, run: &str) -> Result<RunLog, Failure> {
+fn finished(settings: &Settings, run: &str) -> Result<RunLog, CommandError> {
     let log = open(settings, run)?;
     match log.last_task().map(|task| task.status) {
         None | Some(Some(Status::Done)) => {}
         Some(None) if journal::in_progress(&log.folder) => {
-            return Err(Failure::usage(format!("The run {} is still at its task.", log.name())));
+            return Err(CommandError::usage(format!("The run {} is still at its task.", log.name())));
         }
         Some(_) => console::warn("That run did not finish its task. Only the actions that worked are replayed."),
     }
     Ok(log)
 }
 
-pub fn recipe_of(log: &RunLog, named: &[(String, String)]) -> Result<Recipe, Failure> {
-    let recipe = Recipe::record(log).map_err(Failure::usage)?;
+pub fn recipe_of(log: &RunLog, named: &[(String, String)]) -> Result<Recipe, CommandError> {
+    let recipe = Recipe::record(log).map_err(CommandError::usage)?;
     if recipe.steps.is_empty() {
-        return Err(Failure::usage(format!("The run {} did nothing in the browser.", log.name())));
+        return Err(CommandError::usage(format!("The run {} did nothing in the browser.", log.name())));
     }
-    recipe.with_parameters(named).map_err(Failure::usage)
+    recipe.with_parameters(named).map_err(CommandError::usage)
 }
 
-fn read_file(path: &Path) -> Result<String, Failure> {
-    match config::read_text(path).map_err(Failure::usage)? {
-        _ if !path.is_file() => Err(Failure::usage(format!("There is no file {}.", path.display()))),
-        text if text.trim().is_empty() => Err(Failure::usage(format!("{} is empty.", path.display()))),
+fn read_file(path: &Path) -> Result<String, CommandError> {
+    match config::read_text(path).map_err(CommandError::usage)? {
+        _ if !path.is_file() => Err(CommandError::usage(format!("There is no file {}.", path.display()))),
+        text if text.trim().is_empty() => Err(CommandError::usage(format!("{} is empty.", path.display()))),
         text if text.contains(char::REPLACEMENT_CHARACTER) => {
-            Err(Failure::usage(format!("Some of {} cannot be read. Save it as UTF-8.", path.display())))
+            Err(CommandError::usage(format!("Some of {} cannot be read. Save it as UTF-8.", path.display())))
         }
         text => Ok(text.trim_end().into()),
     }

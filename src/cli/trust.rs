@@ -2,28 +2,28 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use super::{Code, Failure, args::CliCommand, console};
+use super::{Code, CommandError, args::CliCommand, console};
 use crate::{
     config::{self, DotenvTrust, Flags, Settings},
     platform,
 };
 
 /// The settings, after the question if it is due and somebody can answer it.
-pub fn load(command: Option<&CliCommand>, flags: &Flags) -> Result<Settings, Failure> {
-    let Some(mut dotenv) = config::dotenv_trust(flags).map_err(Failure::usage)? else {
-        return config::load(flags).map_err(Failure::usage);
+pub fn load(command: Option<&CliCommand>, flags: &Flags) -> Result<Settings, CommandError> {
+    let Some(mut dotenv) = config::dotenv_trust(flags).map_err(CommandError::usage)? else {
+        return config::load(flags).map_err(CommandError::usage);
     };
     let on_terminal = io::stdin().is_terminal() && io::stderr().is_terminal() && !platform::in_background();
     if dotenv.trusted.is_none() && on_terminal && may_ask(command) {
         dotenv.trusted = ask(&dotenv);
-        dotenv.trusted.map(|trusted| dotenv.remember(trusted)).transpose().map_err(Failure::usage)?;
+        dotenv.trusted.map(|trusted| dotenv.remember(trusted)).transpose().map_err(CommandError::usage)?;
     }
     let loaded = config::load(flags);
     // Other commands show the settings' warnings themselves.
     if let Some(warning) = dotenv.warning().filter(|_| loaded.is_err() || matches!(command, Some(CliCommand::Mcp))) {
         console::warn(warning);
     }
-    loaded.map_err(Failure::usage)
+    loaded.map_err(CommandError::usage)
 }
 
 /// Whether the command may call a model, and has a person rather than a program at its stdin.
@@ -50,12 +50,12 @@ fn ask(dotenv: &DotenvTrust) -> Option<bool> {
     Some(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
-pub fn run(flags: &Flags, revoke: bool) -> Result<Code, Failure> {
-    let Some(dotenv) = config::dotenv_trust(flags).map_err(Failure::usage)? else {
+pub fn run(flags: &Flags, revoke: bool) -> Result<Code, CommandError> {
+    let Some(dotenv) = config::dotenv_trust(flags).map_err(CommandError::usage)? else {
         console::note("This folder has no .env that needs your trust.");
         return Ok(Code::Done);
     };
-    dotenv.remember(!revoke).map_err(Failure::usage)?;
+    dotenv.remember(!revoke).map_err(CommandError::usage)?;
     let verdict = if revoke { "redirects nothing" } else { "is used" };
     console::note(&format!("{} {verdict} for as long as these stay the same:", dotenv.file().display()));
     dotenv.lines.iter().for_each(|line| console::note(&format!("    {line}")));

@@ -17,7 +17,7 @@ mod tests;
 
 use std::{collections::BTreeMap, fmt::Display, path::Path};
 
-use self::sources::{Environment, Sources};
+use self::sources::{Environment, SettingSources};
 pub use self::{
     agents::{AgentKind, FastSettings, Unsure, ValidatorSettings, WorkerSettings},
     browsing::{BrowserSettings, Endpoint, PAPER_FIELDS, Remote, SecretSources, SiteReader},
@@ -60,7 +60,7 @@ pub fn dotenv_trust(flags: &Flags) -> Result<Option<DotenvTrust>, ConfigError> {
 
 fn dotenv_trust_in(flags: &Flags, environment: &Environment) -> Result<Option<DotenvTrust>, ConfigError> {
     let folders = resolve::folders(environment)?;
-    DotenvTrust::find(flags, &Sources::read(environment, &folders, &mut Vec::new())?, &folders)
+    DotenvTrust::find(flags, &SettingSources::read(environment, &folders, &mut Vec::new())?, &folders)
 }
 
 /// `given` variables take the place of the process's own and of a `.env`.

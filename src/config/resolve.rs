@@ -7,14 +7,14 @@ use directories::ProjectDirs;
 use super::{
     AgentKind, ConfigError, DotenvTrust, Extensions, Flags, Folders, Schema, ScreenSettings, SecretSources, Settings,
     SiteSettings, agents, browsing, models, search,
-    sources::{Environment, Sources, values},
+    sources::{Environment, SettingSources, values},
 };
 use crate::protocol::{Breakpoint, Limits};
 
 pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, ConfigError> {
     let folders = folders(environment)?;
     let mut warnings = Vec::new();
-    let mut sources = Sources::read(environment, &folders, &mut warnings)?;
+    let mut sources = SettingSources::read(environment, &folders, &mut warnings)?;
     if let Some(warning) = DotenvTrust::find(flags, &sources, &folders)?.as_ref().and_then(DotenvTrust::warning) {
         // All of it, or a key that is meant for its address would go to another.
         sources.dotenv.0.clear();
@@ -52,7 +52,7 @@ pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, Con
     })
 }
 
-fn limits(flags: &Flags, sources: &Sources) -> Result<Limits, ConfigError> {
+fn limits(flags: &Flags, sources: &SettingSources) -> Result<Limits, ConfigError> {
     let usual = Limits::default();
     Ok(Limits {
         max_steps: flags.max_steps.or(sources.get("limits.max_steps", values::count)?).unwrap_or(usual.max_steps),
@@ -67,7 +67,7 @@ fn limits(flags: &Flags, sources: &Sources) -> Result<Limits, ConfigError> {
 }
 
 /// `--allow-site` replaces the file's list and `--block-site` adds to it, so neither is less strict than it looks.
-fn sites(flags: &Flags, sources: &Sources) -> Result<SiteSettings, ConfigError> {
+fn sites(flags: &Flags, sources: &SettingSources) -> Result<SiteSettings, ConfigError> {
     let allowed = sources.file.settings.list("sites.allow", values::line)?;
     Ok(SiteSettings {
         allow_private: sources.is_on(flags.allow_private, "sites.allow_private")?,

@@ -7,7 +7,7 @@ use url::Url;
 use super::{
     ApiKey, ConfigError,
     sources::{
-        Sources,
+        SettingSources,
         values::{self, InvalidValue},
     },
 };
@@ -59,7 +59,7 @@ impl SearchKind {
     }
 }
 
-pub fn resolve(sources: &Sources) -> Result<Vec<SearchService>, ConfigError> {
+pub fn resolve(sources: &SettingSources) -> Result<Vec<SearchService>, ConfigError> {
     let mut services = Vec::new();
     let chosen = sources.many("search.services", order)?.map(|lists| lists.concat());
     for &kind in chosen.as_deref().unwrap_or(&SearchKind::ALL) {
@@ -83,7 +83,7 @@ fn order(text: &str) -> Result<Vec<SearchKind>, InvalidValue> {
 }
 
 /// The inner error names what the service lacks.
-fn service(kind: SearchKind, sources: &Sources) -> Result<Result<SearchService, &'static str>, ConfigError> {
+fn service(kind: SearchKind, sources: &SettingSources) -> Result<Result<SearchService, &'static str>, ConfigError> {
     let setting = |part: &str| format!("search.{}_{part}", kind.name());
     let key = sources.get(&setting("key"), ApiKey::parse)?;
     let engine = sources.get(&setting("cx"), values::line)?;

@@ -18,7 +18,7 @@ use crate::protocol::{Mode, Usd};
 const EXAMPLE: &str = include_str!("../../config.toml.example");
 
 #[derive(Parser)]
-struct Line {
+struct CommandLine {
     #[command(flatten)]
     flags: Flags,
 }
@@ -47,7 +47,7 @@ impl Home {
     }
 
     fn load(&self, line: &str, variables: &[(&str, &str)]) -> Result<Settings, String> {
-        let line = Line::try_parse_from(format!("app {line}").split_whitespace()).map_err(|e| e.to_string())?;
+        let line = CommandLine::try_parse_from(format!("app {line}").split_whitespace()).map_err(|e| e.to_string())?;
         resolve::resolve(&line.flags, &self.environment(variables))
             .map_err(|error| error.0.replace(&format!("{}/", self.0.path().display()), ""))
     }
@@ -116,7 +116,7 @@ fn the_example_shows_every_key() {
 #[test]
 fn every_flag_has_a_key_or_is_named_in_the_example() {
     let words: Vec<_> = EXAMPLE.split([' ', ',', '.', ':', '\n']).collect();
-    for flag in Line::command().get_arguments().filter_map(|flag| flag.get_long()) {
+    for flag in CommandLine::command().get_arguments().filter_map(|flag| flag.get_long()) {
         let name = flag.trim_end_matches("-model").replace('-', "_");
         let has_key = KEYS.iter().any(|(key, _)| key.split('.').any(|part| part == name));
         assert!(has_key || words.contains(&format!("--{flag}").as_str()), "config.toml.example lacks --{flag}");

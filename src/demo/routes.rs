@@ -20,11 +20,11 @@ use super::{
 };
 
 pub type ShopState = State<Arc<Mutex<Shop>>>;
-pub type Router = axum::Router<Arc<Mutex<Shop>>>;
+pub type ShopRouter = axum::Router<Arc<Mutex<Shop>>>;
 
 pub fn router() -> axum::Router {
     let file = |kind, content| get(move || async move { ([(CONTENT_TYPE, kind)], content) });
-    Router::new()
+    ShopRouter::new()
         .route("/", get(home))
         .route("/shop.css", file("text/css", include_str!("../../assets/demo/shop.css")))
         .route("/search", get(search))

@@ -18,7 +18,7 @@ use super::{
     catalogue::{self, Product},
     forms::{self, FormValues, StepResult},
     pages::ShopPage,
-    routes::{Router, ShopState, not_found, redirect, refuse, show},
+    routes::{ShopRouter, ShopState, not_found, redirect, refuse, show},
     service_data::{self, SERVICE_DATA},
     template::{join, template},
 };
@@ -27,14 +27,14 @@ const REVIEWS_PER_PAGE: usize = 7;
 /// Long enough that the page is seen before its answer has come.
 const WAREHOUSE_TIME: Duration = Duration::from_millis(2500);
 
-pub fn router() -> Router {
+pub fn router() -> ShopRouter {
     let fixed = |title: &'static str, content: fn() -> Markup| {
         get(async move |shop: ShopState| show(&*shop.lock().await, framed(title, content())))
     };
     let bare = |title: &'static str, content: fn() -> Markup| {
         get(async move || response::Html(String::from(template!("services/bare", title = title, content = content()))))
     };
-    Router::new()
+    ShopRouter::new()
         .route("/help", fixed("Help", || template!("services/help")))
         .route("/help/delivery", fixed("Delivery times", || template!("services/delivery")))
         .route("/help/returns", fixed("Returns", || template!("services/returns")))

@@ -9,8 +9,8 @@ use super::{
     batch::RunningBatch,
     grade::{self, Graded},
     miniwob::{Episode, INSTRUCTION},
-    record::{Grade, MAY_HAVE_SENT, ResultRecord, VERSION},
-    tasks::{Task, TaskSite},
+    record::{MAY_HAVE_SENT, ResultRecord, TaskGrade, VERSION},
+    tasks::{EvalTask, TaskSite},
 };
 use crate::{
     config::Settings,
@@ -19,7 +19,7 @@ use crate::{
     run::{BatchTask, Ending},
 };
 
-pub struct Attempt {
+pub struct AttemptOutcome {
     pub record: ResultRecord,
     /// Which spending cap stopped it, in which case no more tasks should start.
     pub capped: Option<String>,
@@ -30,11 +30,11 @@ impl RunningBatch {
     /// `earlier` is what was spent on this task before. An error is one that every other task would meet too.
     pub(super) async fn attempt(
         &self,
-        task: &Task,
+        task: &EvalTask,
         earlier: Cost,
         settings: &Settings,
         host: BrowserSource,
-    ) -> Result<Attempt> {
+    ) -> Result<AttemptOutcome> {
         let batch = &self.batch;
         let since = Instant::now();
         let (site, url) = batch.set.serve(task).wrap_err("Could not serve a task's site")?;
@@ -58,21 +58,21 @@ impl RunningBatch {
 
         // The agent is not to blame for whatever a dying browser did to it.
         let is_in_doubt =
-            graded.grade != Grade::Pass && (ending.status != Status::Done || task.checks.reads_the_page());
+            graded.grade != TaskGrade::Pass && (ending.status != Status::Done || task.checks.reads_the_page());
         let lost_browser = is_in_doubt && !self.stop.is_cancelled() && !host.answers().await;
         if lost_browser {
             let place = settings.browser.cdp.as_ref().and_then(|remote| remote.endpoint());
             let place = place.map_or(String::new(), |it| format!(" at {it}"));
             graded = Graded::unfinished(format!("The browser{place} was lost."));
-        } else if graded.grade == Grade::Fail {
+        } else if graded.grade == TaskGrade::Fail {
             batch_task.picture().await;
         }
         let may_have_sent = *record.may_have_sent.get_or_insert_with(|| batch_task.may_have_sent());
-        if may_have_sent && graded.grade == Grade::Unfinished {
+        if may_have_sent && graded.grade == TaskGrade::Unfinished {
             graded.reason = format!("{} {MAY_HAVE_SENT}", graded.reason);
         }
         let capped = batch_task.capped().map(String::from);
-        let level = if graded.grade == Grade::Fail { Level::Warning } else { Level::Info };
+        let level = if graded.grade == TaskGrade::Fail { Level::Warning } else { Level::Info };
         let totals = batch_task.end(level, &format!("Graded {} in the eval: {}", graded.grade, graded.reason)).await;
 
         record.set_cost(totals.cost);
@@ -85,7 +85,7 @@ impl RunningBatch {
             reward: site
                 .episode()
                 .map(|episode| episode.reward().unwrap_or(0.0))
-                .filter(|_| graded.grade != Grade::Unfinished),
+                .filter(|_| graded.grade != TaskGrade::Unfinished),
             steps: totals.steps,
             usage: totals.usage,
             ..record
@@ -93,14 +93,14 @@ impl RunningBatch {
         let record = self.masked(record);
         tracing::info!(run = record.run, grade = %record.grade, lost_browser, "a task of the batch ended");
         batch.results.add(&record)?;
-        if record.grade != Grade::Pass {
+        if record.grade != TaskGrade::Pass {
             let (batch, run) = (batch.clone(), record.run.clone());
             tokio::task::spawn_blocking(move || batch.results.keep_steps(&batch.settings.folders, &run)).await??;
         }
-        Ok(Attempt { record, capped, lost_browser })
+        Ok(AttemptOutcome { record, capped, lost_browser })
     }
 
-    async fn grade(&self, task: &Task, site: &TaskSite, ending: &Ending, batch_task: &mut BatchTask) -> Graded {
+    async fn grade(&self, task: &EvalTask, site: &TaskSite, ending: &Ending, batch_task: &mut BatchTask) -> Graded {
         let is_cut_short =
             matches!(ending.status, Status::Error | Status::Interrupted) || batch_task.capped().is_some();
         match (site, self.models.judge()) {
@@ -113,14 +113,14 @@ impl RunningBatch {
         }
     }
 
-    fn blank_record(&self, task: &Task, run: String, earlier: Cost) -> ResultRecord {
+    fn blank_record(&self, task: &EvalTask, run: String, earlier: Cost) -> ResultRecord {
         self.masked(ResultRecord {
             version: VERSION,
             id: task.id.clone(),
             site: task.site.clone(),
             task: task.text.clone(),
             url: task.url.clone(),
-            grade: Grade::Unfinished,
+            grade: TaskGrade::Unfinished,
             graded_by: None,
             reason: "The program ended while this task was running.".into(),
             status: Status::Interrupted,
@@ -152,7 +152,7 @@ impl RunningBatch {
     }
 }
 
-async fn instruction(task: &Task, site: &TaskSite, batch_task: &mut BatchTask) -> Result<String> {
+async fn instruction(task: &EvalTask, site: &TaskSite, batch_task: &mut BatchTask) -> Result<String> {
     let TaskSite::Episode(_) = site else { return Ok(task.text.clone()) };
     match batch_task.evaluate(INSTRUCTION).await.map_err(Report::msg)? {
         Evaluated::Value(Value::String(text)) if !text.trim().is_empty() => Ok(text),

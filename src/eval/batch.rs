@@ -17,9 +17,9 @@ use tokio::{sync::mpsc, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    attempt::Attempt,
+    attempt::AttemptOutcome,
     progress::{self, BatchProgress},
-    record::{Grade, ResultRecord, Setup},
+    record::{ResultRecord, Setup, TaskGrade},
     results::{PriorResults, Rerun, Results},
     tasks::TaskSet,
 };
@@ -319,8 +319,8 @@ impl RunningBatch {
         next
     }
 
-    fn close_if_stuck(&self, Attempt { record, capped, lost_browser }: &Attempt) {
-        if record.grade == Grade::Unfinished {
+    fn close_if_stuck(&self, AttemptOutcome { record, capped, lost_browser }: &AttemptOutcome) {
+        if record.grade == TaskGrade::Unfinished {
             self.errors_in_a_row.fetch_add(usize::from(!lost_browser), Relaxed);
         } else {
             self.errors_in_a_row.store(0, Relaxed);

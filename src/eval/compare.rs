@@ -8,7 +8,7 @@ use std::{
 use color_eyre::eyre::{Result, bail};
 
 use super::{
-    record::{Grade, ResultRecord},
+    record::{ResultRecord, TaskGrade},
     score::{Means, Score, mcnemar_p_value},
 };
 use crate::protocol::{plain, printable, shorten};
@@ -18,7 +18,7 @@ const SIGNIFICANT: f64 = 0.05;
 /// Each side comes with its name.
 pub fn compare(sides: [(String, Vec<ResultRecord>); 2]) -> Result<String> {
     let [(first_name, first), (second_name, second)] = &sides;
-    let is_graded = |record: &&ResultRecord| matches!(record.grade, Grade::Pass | Grade::Fail);
+    let is_graded = |record: &&ResultRecord| matches!(record.grade, TaskGrade::Pass | TaskGrade::Fail);
     let others: HashMap<_, _> = second.iter().filter(is_graded).map(|record| (&record.id, record)).collect();
     let pair = |one| Some([one, *others.get(&(one as &ResultRecord).id)?]);
     let (pairs, changed): (Vec<[&ResultRecord; 2]>, Vec<_>) =
@@ -43,7 +43,8 @@ pub fn compare(sides: [(String, Vec<ResultRecord>); 2]) -> Result<String> {
     }
 
     let only = |side: usize| {
-        let won = pairs.iter().filter(|pair| pair[side].grade == Grade::Pass && pair[1 - side].grade == Grade::Fail);
+        let won =
+            pairs.iter().filter(|pair| pair[side].grade == TaskGrade::Pass && pair[1 - side].grade == TaskGrade::Fail);
         won.map(|pair| pair[1 - side]).collect::<Vec<_>>()
     };
     let (only_a, only_b) = (only(0), only(1));

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     answer_match::contains_words,
     miniwob::FULL_REWARD,
-    record::{Grade, Grader, json_name},
+    record::{Grader, TaskGrade, json_name},
     tasks::Checks,
 };
 use crate::{
@@ -17,22 +17,22 @@ use crate::{
 
 /// A grade with its reason.
 pub struct Graded {
-    pub grade: Grade,
+    pub grade: TaskGrade,
     pub by: Option<Grader>,
     pub reason: String,
 }
 
 impl Graded {
     fn by(grader: Grader, passes: bool, reason: impl Into<String>) -> Self {
-        Self { grade: if passes { Grade::Pass } else { Grade::Fail }, by: Some(grader), reason: reason.into() }
+        Self { grade: if passes { TaskGrade::Pass } else { TaskGrade::Fail }, by: Some(grader), reason: reason.into() }
     }
 
     pub fn ungraded(by: Option<Grader>, reason: impl Into<String>) -> Self {
-        Self { grade: Grade::Ungraded, by, reason: reason.into() }
+        Self { grade: TaskGrade::Ungraded, by, reason: reason.into() }
     }
 
     pub fn unfinished(reason: impl Into<String>) -> Self {
-        Self { grade: Grade::Unfinished, by: None, reason: reason.into() }
+        Self { grade: TaskGrade::Unfinished, by: None, reason: reason.into() }
     }
 }
 

@@ -24,7 +24,7 @@ pub use self::{
     compare::compare,
     miniwob::MiniWobPages,
     results::{Rerun, Results},
-    tasks::{Selection, Shard, Task, TaskSet},
+    tasks::{EvalTask, Selection, Shard, TaskSet},
 };
 
 fn unreadable(path: &std::path::Path) -> String {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    record::{Grade, ResultRecord, Setup},
+    record::{ResultRecord, Setup, TaskGrade},
     score::Score,
 };
 use crate::protocol::{Cost, Usd, plain, printable, shorten};
@@ -42,7 +42,11 @@ impl BatchProgress {
         let all = self.all;
         let done = self.skipped + self.score.all();
         let width = all.to_string().len();
-        let why = if matches!(record.grade, Grade::Fail | Grade::Unfinished) { &record.reason } else { &record.answer };
+        let why = if matches!(record.grade, TaskGrade::Fail | TaskGrade::Unfinished) {
+            &record.reason
+        } else {
+            &record.answer
+        };
         let line = format!("{done:width$}/{all} {:10} {}  {}", record.grade, record.id, shorten(&plain(why), 160));
         self.print_line(&line);
     }

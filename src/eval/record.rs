@@ -21,7 +21,7 @@ pub struct ResultRecord {
     pub site: String,
     pub task: String,
     pub url: Option<String>,
-    pub grade: Grade,
+    pub grade: TaskGrade,
     /// Absent where nothing tried to grade it.
     pub graded_by: Option<Grader>,
     pub reason: String,
@@ -65,7 +65,7 @@ pub struct Setup {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Grade {
+pub enum TaskGrade {
     Fail,
     /// Something other than the agent cut it short, and it runs again unless it may have sent something.
     Unfinished,
@@ -118,7 +118,7 @@ pub fn json_name(value: impl Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 
-impl fmt::Display for Grade {
+impl fmt::Display for TaskGrade {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&json_name(self))
     }

@@ -8,7 +8,7 @@ use std::{
 use maud::{Markup, html};
 
 use super::{
-    record::{Grade, ResultRecord},
+    record::{ResultRecord, TaskGrade},
     score::{Means, Rate, Score},
 };
 use crate::{
@@ -50,10 +50,10 @@ pub fn html(records: &[ResultRecord], link: impl Fn(&ResultRecord) -> Option<Str
     facts.retain(|(_, value)| !value.is_empty());
 
     let sections = [
-        (Grade::Fail, "Failed"),
-        (Grade::Unfinished, "Unfinished"),
-        (Grade::Ungraded, "Ungraded"),
-        (Grade::Pass, "Passed"),
+        (TaskGrade::Fail, "Failed"),
+        (TaskGrade::Unfinished, "Unfinished"),
+        (TaskGrade::Ungraded, "Ungraded"),
+        (TaskGrade::Pass, "Passed"),
     ];
     let main = html! {
         section {
@@ -65,7 +65,7 @@ pub fn html(records: &[ResultRecord], link: impl Fn(&ResultRecord) -> Option<Str
             @let records = Vec::from_iter(records.iter().filter(|record| record.grade == grade));
             @if !records.is_empty() {
                 section {
-                    details open[grade != Grade::Pass] {
+                    details open[grade != TaskGrade::Pass] {
                         summary { h2 { (heading) ": " (records.len()) } }
                         table.tasks {
                             tr { @for name in ["Task", "Answer and grade", "Steps", "Time", "Cost"] { th { (name) } } }
@@ -136,7 +136,7 @@ fn task_row(record: &ResultRecord, link: Option<String>) -> Markup {
     let ResultRecord { id, site, task, answer, reason, run, steps, seconds, grade, .. } = record;
     let brief = |text: &str| printable(&shorten(text, MAX_TEXT_LENGTH)).into_owned();
     // The reason for an unfinished task already quotes its answer.
-    let answer = if reason.contains(answer.as_str()) && *grade == Grade::Unfinished { "" } else { answer };
+    let answer = if reason.contains(answer.as_str()) && *grade == TaskGrade::Unfinished { "" } else { answer };
     html! {
         tr {
             td {

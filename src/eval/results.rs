@@ -11,10 +11,10 @@ use std::{
 use color_eyre::eyre::{Result, WrapErr, bail};
 
 use super::{
-    record::{Grade, MAY_HAVE_SENT, ResultRecord, Setup},
+    record::{MAY_HAVE_SENT, ResultRecord, Setup, TaskGrade},
     report,
     score::Score,
-    tasks::{Task, TaskSet},
+    tasks::{EvalTask, TaskSet},
     unreadable,
 };
 use crate::{
@@ -126,9 +126,9 @@ impl Results {
     pub fn earlier(folder: Option<&Path>, set: &TaskSet, folders: &Folders, rerun: Rerun) -> Result<PriorResults> {
         let records = folder.map(|folder| recovered(folder, folders)).transpose()?.unwrap_or_default();
         let by_id: HashMap<_, _> = records.iter().map(|record| (&record.id, record)).collect();
-        let is_current = |record: &ResultRecord, task: &Task| match record.grade {
-            Grade::Unfinished => false,
-            Grade::Ungraded if rerun.judged && record.graded_by.is_none() => false,
+        let is_current = |record: &ResultRecord, task: &EvalTask| match record.grade {
+            TaskGrade::Unfinished => false,
+            TaskGrade::Ungraded if rerun.judged && record.graded_by.is_none() => false,
             _ => record.fingerprint == task.fingerprint(),
         };
         let setup = records.first().map(|record| record.setup.clone());
@@ -190,7 +190,7 @@ impl Results {
             bail!("Results of {one} and of {other} do not merge. `eval compare` sets them side by side.");
         }
         let mut seen = HashSet::new();
-        all.sort_by_key(|(record, _)| std::cmp::Reverse((record.grade != Grade::Unfinished, record.started_at)));
+        all.sort_by_key(|(record, _)| std::cmp::Reverse((record.grade != TaskGrade::Unfinished, record.started_at)));
         all.retain(|(record, _)| seen.insert(record.id.clone()));
         all.sort_by_key(|(record, _)| record.started_at);
         for (record, folder) in &all {
@@ -202,7 +202,7 @@ impl Results {
     }
 
     /// Puts the lines in the order of `tasks`, writes the report, and gives a summary.
-    pub fn finish(&self, tasks: &[Task]) -> Result<String> {
+    pub fn finish(&self, tasks: &[EvalTask]) -> Result<String> {
         let mut records = stored(&self.folder)?;
         let places: HashMap<_, _> = tasks.iter().map(|task| &task.id).zip(0..).collect();
         records.sort_by_cached_key(|record| places.get(&record.id).copied().unwrap_or(usize::MAX));

@@ -1,6 +1,6 @@
 //! Records added up, with how far the rate of success can be trusted.
 
-use super::record::{Grade, ResultRecord};
+use super::record::{ResultRecord, TaskGrade};
 use crate::protocol::Cost;
 
 /// Of the normal distribution, for 95%.
@@ -43,13 +43,13 @@ impl Score {
 
     pub fn add(&mut self, record: &ResultRecord) {
         *match record.grade {
-            Grade::Pass => &mut self.pass,
-            Grade::Fail => &mut self.fail,
-            Grade::Ungraded => &mut self.ungraded,
-            Grade::Unfinished => &mut self.unfinished,
+            TaskGrade::Pass => &mut self.pass,
+            TaskGrade::Fail => &mut self.fail,
+            TaskGrade::Ungraded => &mut self.ungraded,
+            TaskGrade::Unfinished => &mut self.unfinished,
         } += 1;
         self.spent = self.spent.plus(record.spent());
-        if record.grade != Grade::Unfinished {
+        if record.grade != TaskGrade::Unfinished {
             self.cost = self.cost.plus(record.cost());
             self.steps += f64::from(record.steps);
             self.seconds += record.seconds;

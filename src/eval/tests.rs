@@ -3,13 +3,13 @@
 use std::fs;
 
 use super::{
-    Results, Selection, Task,
+    EvalTask, Results, Selection,
     record::ResultRecord,
     report,
     tasks::file::{self, UrlBase},
 };
 
-fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Task>, String> {
+fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<EvalTask>, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
     file::read(file.path(), UrlBase::Given(None)).map(|read| read.tasks).map_err(|error| format!("{error:#}"))
@@ -74,7 +74,7 @@ fn a_bad_row_is_named_by_its_line() {
 }
 
 fn choose(sample: usize, seed: u64, shard: Option<&str>) -> Vec<u32> {
-    let mut tasks: Vec<_> = (0..100).map(|id| Task { id: id.to_string(), ..Task::default() }).collect();
+    let mut tasks: Vec<_> = (0..100).map(|id| EvalTask { id: id.to_string(), ..EvalTask::default() }).collect();
     let shard = shard.map(|text| text.parse().unwrap());
     assert_eq!(Selection { only: Vec::new(), sample: Some(sample), seed, shard }.apply(&mut tasks).unwrap(), sample);
     tasks.iter().map(|task| task.id.parse().unwrap()).collect()

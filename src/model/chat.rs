@@ -7,7 +7,7 @@ use super::{
     list, marked_places, replayable, stream::DONE, text,
 };
 use crate::{
-    config::dialects::{Dialect, Effort, TOOLS_NEED_NO_EFFORT},
+    config::dialects::{Dialect, EffortField, TOOLS_NEED_NO_EFFORT},
     protocol::{Call, Message},
 };
 
@@ -27,9 +27,9 @@ pub fn request(options: &Options, origin: &str, prompt: &Prompt) -> Request {
     }
     match (effort, options.dialect.effort) {
         (None, _) => {}
-        (Some("none"), Effort::Switched) => head["thinking"] = json!({"type": "disabled"}),
-        (Some(effort), Effort::Nested) => head["reasoning"] = json!({"effort": effort}),
-        (Some(effort), Effort::Plain | Effort::Switched) => head["reasoning_effort"] = effort.into(),
+        (Some("none"), EffortField::Switched) => head["thinking"] = json!({"type": "disabled"}),
+        (Some(effort), EffortField::Nested) => head["reasoning"] = json!({"effort": effort}),
+        (Some(effort), EffortField::Plain | EffortField::Switched) => head["reasoning_effort"] = effort.into(),
     }
     if let Some(most) = options.max_tokens {
         head["max_tokens"] = most.into();

@@ -9,7 +9,7 @@ use super::{Failure, Model, Prompt, Request, chat, list, messages, responses};
 use crate::{
     config::{
         Api,
-        dialects::{Effort, OLLAMA, REASONING_MODELS, TOOLS_NEED_NO_EFFORT},
+        dialects::{EffortField, OLLAMA, REASONING_MODELS, TOOLS_NEED_NO_EFFORT},
     },
     protocol::Message,
 };
@@ -53,7 +53,7 @@ impl Model {
         let mut options = self.options.clone();
         let is_of = |families: &[&str]| families.iter().any(|family| self.options.model.starts_with(family));
         let can_skip_thought = is_of(TOOLS_NEED_NO_EFFORT)
-            || options.dialect.effort == Effort::Switched
+            || options.dialect.effort == EffortField::Switched
             || options.dialect.name == OLLAMA.name;
         if form.manner != Manner::Considered && can_skip_thought {
             options.effort = Some("none".into());

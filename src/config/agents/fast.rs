@@ -7,7 +7,7 @@ use crate::config::{
     dialects::COMPATIBLE,
     models::usual_timeout,
     sources::{
-        EVERY_LAYER, Layer, Sources,
+        EVERY_LAYER, Layer, SettingSources,
         values::{self, InvalidValue},
     },
 };
@@ -33,7 +33,7 @@ pub enum Unsure {
     Person,
 }
 
-pub fn resolve(sources: &Sources) -> Result<FastSettings, ConfigError> {
+pub fn resolve(sources: &SettingSources) -> Result<FastSettings, ConfigError> {
     let unsure = |text: &str| values::one_of(text, &[("model", Unsure::Model), ("person", Unsure::Person)]);
     Ok(FastSettings {
         threshold: sources.get("fast.threshold", share)?.unwrap_or(0.3),
@@ -43,7 +43,7 @@ pub fn resolve(sources: &Sources) -> Result<FastSettings, ConfigError> {
     })
 }
 
-fn typesafe(sources: &Sources) -> Result<Option<Provider>, ConfigError> {
+fn typesafe(sources: &SettingSources) -> Result<Option<Provider>, ConfigError> {
     let address = sources.get("typesafe.base_url", address)?.filter(|address| address != TYPESAFE_URL);
     let from_dotenv = address.as_ref().filter(|_| sources.layer("typesafe.base_url") == Some(Layer::Dotenv));
     let caveat = from_dotenv

@@ -12,6 +12,8 @@ pub use self::{
     workers::WorkerSettings,
 };
 
+use super::sources::values::{self, InvalidValue};
+
 /// A way to run a task.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

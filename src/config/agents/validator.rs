@@ -3,7 +3,7 @@
 use crate::config::{
     ConfigError,
     sources::{
-        Sources,
+        SettingSources,
         values::{self, InvalidValue},
     },
 };
@@ -22,7 +22,7 @@ pub struct ValidatorSettings {
     pub screenshot: bool,
 }
 
-pub fn resolve(sources: &Sources) -> Result<ValidatorSettings, ConfigError> {
+pub fn resolve(sources: &SettingSources) -> Result<ValidatorSettings, ConfigError> {
     Ok(ValidatorSettings {
         every: sources.get("validator.every", values::count)?.unwrap_or(5),
         finish_score: sources.get("validator.finish_score", score)?.unwrap_or(8),

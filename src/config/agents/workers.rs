@@ -7,7 +7,7 @@ use std::{
 
 use crate::config::{
     AgentKind, ConfigError, Flags, Team,
-    sources::{Sources, values},
+    sources::{SettingSources, values},
 };
 
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ pub struct WorkerSettings {
     pub output: Option<PathBuf>,
 }
 
-pub fn resolve(flags: &Flags, sources: &Sources) -> Result<WorkerSettings, ConfigError> {
+pub fn resolve(flags: &Flags, sources: &SettingSources) -> Result<WorkerSettings, ConfigError> {
     let file = sources.path(flags.team.as_deref(), "team.file")?;
     let wants_team =
         flags.team.is_some() || flags.agent.or(sources.get("agent", AgentKind::parse)?) == Some(AgentKind::Team);

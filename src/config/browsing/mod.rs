@@ -15,7 +15,7 @@ pub use self::{
 };
 use super::{
     ConfigError, Filters, Flags, Folders,
-    sources::{Environment, Sources, values},
+    sources::{Environment, SettingSources, values},
 };
 use crate::secrets::Secrets;
 
@@ -51,7 +51,7 @@ impl BrowserSettings {
 
 pub fn resolve(
     flags: &Flags,
-    sources: &Sources,
+    sources: &SettingSources,
     secrets: &SecretSources,
     folders: &Folders,
     warnings: &mut Vec<String>,

@@ -4,7 +4,7 @@ use crate::{
     config::{
         ConfigError,
         sources::{
-            Sources, Table,
+            SettingSources, SettingTable,
             values::{self, InvalidValue},
         },
     },
@@ -36,11 +36,11 @@ pub struct SiteReader {
     pub fields: Vec<(String, String)>,
 }
 
-pub fn resolve(sources: &Sources) -> Result<Vec<SiteReader>, ConfigError> {
+pub fn resolve(sources: &SettingSources) -> Result<Vec<SiteReader>, ConfigError> {
     sources.file.readers.iter().map(|(name, table)| reader(name, table)).collect()
 }
 
-fn reader(name: &str, table: &Table) -> Result<SiteReader, ConfigError> {
+fn reader(name: &str, table: &SettingTable) -> Result<SiteReader, ConfigError> {
     let invalid = |problem: &str| table.error(format!("is in a reader that {problem}"));
     let selector = |key| table.list(key, values::line).map(|parts| (!parts.is_empty()).then(|| parts.join(", ")));
     let sites = table.list("site", values::site)?;

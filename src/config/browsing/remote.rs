@@ -11,7 +11,7 @@ use crate::{
     config::{
         ConfigError, Flags, Settings,
         sources::{
-            Sources,
+            SettingSources,
             values::{self, InvalidValue},
         },
     },
@@ -130,7 +130,7 @@ fn decoded(text: &str) -> String {
 
 /// The name of a profile, or a browser that is not ours, or neither. A flag for any of them sets aside
 /// the settings for all.
-pub fn resolve(flags: &Flags, sources: &Sources) -> Result<(Option<String>, Option<Remote>), ConfigError> {
+pub fn resolve(flags: &Flags, sources: &SettingSources) -> Result<(Option<String>, Option<Remote>), ConfigError> {
     let set = (
         sources.get("browser.profile", values::profile)?,
         sources.many("browser.cdp", debuggers)?.unwrap_or_default(),

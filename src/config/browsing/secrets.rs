@@ -11,7 +11,7 @@ use crate::{
     config::{
         ConfigError, Flags,
         sources::{
-            Entry, Environment, Sources, Table,
+            Environment, RawSetting, SettingSources, SettingTable,
             values::{self, InvalidValue},
         },
     },
@@ -36,12 +36,12 @@ fn flag(text: &str) -> Result<(&str, Pattern), ConfigError> {
 #[derive(Clone)]
 pub struct SecretSources {
     environment: Arc<Environment>,
-    tables: BTreeMap<String, Table>,
+    tables: BTreeMap<String, SettingTable>,
     flagged: BTreeMap<String, Vec<Pattern>>,
 }
 
 impl SecretSources {
-    pub(in crate::config) fn new(flags: &Flags, sources: &Sources) -> Result<Self, ConfigError> {
+    pub(in crate::config) fn new(flags: &Flags, sources: &SettingSources) -> Result<Self, ConfigError> {
         let mut flagged = BTreeMap::<_, Vec<_>>::new();
         for text in &flags.secret {
             let (name, site) = flag(text)?;
@@ -126,7 +126,7 @@ fn unset_variable(definition: &Definition) -> Option<&str> {
 /// `flagged` sites replace the table's own.
 fn from_table(
     name: &str,
-    table: &Table,
+    table: &SettingTable,
     flagged: Option<Vec<Pattern>>,
     environment: &Environment,
 ) -> Result<Definition, ConfigError> {
@@ -151,7 +151,7 @@ fn from_table(
     Ok(Definition { name: name.into(), sites, source, totp: table.get("totp", values::switch)?.unwrap_or(false) })
 }
 
-fn command(entry: &Entry, table: &Table, environment: &Environment) -> Result<Source, ConfigError> {
+fn command(entry: &RawSetting, table: &SettingTable, environment: &Environment) -> Result<Source, ConfigError> {
     let in_shell = table.get("shell", values::switch)?.unwrap_or(false);
     let mut words = match entry.all(values::text)?.as_slice() {
         [line] if in_shell => vec![platform::SHELL.into(), "-c".into(), line.clone()],

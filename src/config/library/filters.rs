@@ -6,13 +6,13 @@ use url::Url;
 
 use crate::protocol::{Element, ElementKind, Observation, Span, Tag};
 
-type Filter = Arc<dyn Fn(Observation) -> Observation + Send + Sync>;
+type PageFilter = Arc<dyn Fn(Observation) -> Observation + Send + Sync>;
 
 #[derive(Clone, Default)]
-pub struct Filters(Vec<Filter>);
+pub struct Filters(Vec<PageFilter>);
 
 impl Filters {
-    pub fn push(&mut self, filter: Filter) {
+    pub fn push(&mut self, filter: PageFilter) {
         self.0.push(filter);
     }
 

@@ -26,7 +26,7 @@ pub struct Dialect {
     pub lists_context: Option<&'static str>,
     /// The `max_tokens` to send.
     pub output_cap: Option<u32>,
-    pub effort: Effort,
+    pub effort: EffortField,
     /// A field that every earlier reply must have, even another model's.
     pub requires_field: Option<&'static str>,
     /// Fields that it writes or others do, and that it refuses to be sent.
@@ -50,7 +50,7 @@ pub enum Address {
 
 /// How Chat Completions is told how hard to reason.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effort {
+pub enum EffortField {
     /// `reasoning_effort`.
     Plain,
     /// `reasoning.effort`.
@@ -74,7 +74,7 @@ pub const COMPATIBLE: Dialect = Dialect {
     reports_cost: false,
     lists_context: None,
     output_cap: None,
-    effort: Effort::Plain,
+    effort: EffortField::Plain,
     requires_field: None,
     refuses_fields: &[],
     stand_in_signature: None,
@@ -135,7 +135,7 @@ pub const DIALECTS: &[Dialect] = &[
         reports_cost: true,
         // It refuses a call if the credit would not cover the longest reply that is allowed.
         output_cap: Some(8192),
-        effort: Effort::Nested,
+        effort: EffortField::Nested,
         marks_cache: Some("anthropic/"),
         ..COMPATIBLE
     },
@@ -156,7 +156,7 @@ pub const DIALECTS: &[Dialect] = &[
         address_variables: &["DEEPSEEK_BASE_URL"],
         path: "/v1",
         key_variables: &["DEEPSEEK_API_KEY"],
-        effort: Effort::Switched,
+        effort: EffortField::Switched,
         requires_field: Some("reasoning_content"),
         ..COMPATIBLE
     },

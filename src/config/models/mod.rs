@@ -16,7 +16,7 @@ pub use self::{prices::Price, providers::Provider, roles::Role};
 use super::{
     ConfigError, Flags, Folders, read_text,
     sources::{
-        EVERY_LAYER, Layer, Sources,
+        EVERY_LAYER, Layer, SettingSources,
         values::{self, InvalidValue},
     },
 };
@@ -102,7 +102,7 @@ pub enum Api {
 
 pub fn resolve(
     flags: &Flags,
-    sources: &Sources,
+    sources: &SettingSources,
     folders: &Folders,
     warnings: &mut Vec<String>,
 ) -> Result<ModelSettings, ConfigError> {
@@ -151,7 +151,7 @@ fn stored_key(path: &Path) -> Result<Option<ApiKey>, ConfigError> {
     key.map_err(|problem| ConfigError(format!("The key in {} {problem}.", path.display())))
 }
 
-fn local(sources: &Sources, timeout: Duration) -> Result<LocalSettings, ConfigError> {
+fn local(sources: &SettingSources, timeout: Duration) -> Result<LocalSettings, ConfigError> {
     let environment = sources.environment;
     Ok(LocalSettings {
         ollama: server::<11434>(sources, "local.ollama")?,
@@ -165,6 +165,6 @@ fn local(sources: &Sources, timeout: Duration) -> Result<LocalSettings, ConfigEr
     })
 }
 
-fn server<const USUAL_PORT: u16>(sources: &Sources, key: &str) -> Result<String, ConfigError> {
+fn server<const USUAL_PORT: u16>(sources: &SettingSources, key: &str) -> Result<String, ConfigError> {
     Ok(sources.get(key, values::server::<USUAL_PORT>)?.unwrap_or_else(|| format!("http://127.0.0.1:{USUAL_PORT}")))
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config::{
         ConfigError,
-        sources::{Table, values},
+        sources::{SettingTable, values},
     },
     protocol::Usd,
 };
@@ -28,7 +28,7 @@ pub struct Price {
 }
 
 impl Price {
-    pub(super) fn read(table: &Table) -> Result<Self, ConfigError> {
+    pub(super) fn read(table: &SettingTable) -> Result<Self, ConfigError> {
         let rate = |key| table.get(key, values::dollars);
         let tokens = |key| table.get(key, values::count).map(|count| count.map(u64::from));
         let needs = |keys| table.error(format!("is in a price that needs {keys}"));

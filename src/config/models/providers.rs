@@ -12,7 +12,7 @@ use super::{
 use crate::config::{
     ConfigError,
     sources::{
-        EVERY_LAYER, Layer, Sources, Table,
+        EVERY_LAYER, Layer, SettingSources, SettingTable,
         values::{self, InvalidValue},
     },
 };
@@ -91,11 +91,15 @@ impl Provider {
 }
 
 /// Every provider but OpenAI. A mistake in `config.toml` is an error at once.
-pub fn resolve(sources: &Sources, local: &LocalSettings, timeout: Option<Duration>) -> Result<Providers, ConfigError> {
+pub fn resolve(
+    sources: &SettingSources,
+    local: &LocalSettings,
+    timeout: Option<Duration>,
+) -> Result<Providers, ConfigError> {
     let built_in = DIALECTS.iter().map(|dialect| dialect.name).filter(|&name| name != OPENAI.name);
     let names = built_in.chain(sources.file.providers.keys().map(String::as_str));
     let resolve_one = |name: &str| {
-        let table = ProviderTable::read(name, sources.file.providers.get(name).unwrap_or(&Table::default()))?;
+        let table = ProviderTable::read(name, sources.file.providers.get(name).unwrap_or(&SettingTable::default()))?;
         Ok((name.into(), provider(name, table, sources, local, timeout)))
     };
     names.map(resolve_one).collect()
@@ -112,7 +116,7 @@ struct ProviderTable {
 }
 
 impl ProviderTable {
-    fn read(name: &str, entries: &Table) -> Result<Self, ConfigError> {
+    fn read(name: &str, entries: &SettingTable) -> Result<Self, ConfigError> {
         let table = Self {
             base_url: entries.get("base_url", values::base_url)?,
             key: entries.get("key", ApiKey::parse)?,
@@ -137,7 +141,7 @@ impl ProviderTable {
 fn provider(
     name: &str,
     table: ProviderTable,
-    sources: &Sources,
+    sources: &SettingSources,
     local: &LocalSettings,
     timeout: Option<Duration>,
 ) -> Result<Provider, ConfigError> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::ModelSettings;
 use crate::config::{
     ConfigError, Flags,
-    sources::{Sources, values},
+    sources::{SettingSources, values},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +45,7 @@ impl ModelSettings {
     }
 }
 
-pub fn resolve(flags: &Flags, sources: &Sources) -> Result<BTreeMap<Role, String>, ConfigError> {
+pub fn resolve(flags: &Flags, sources: &SettingSources) -> Result<BTreeMap<Role, String>, ConfigError> {
     let mut roles = BTreeMap::new();
     for (role, key) in KEYS {
         // A model that a stronger source names drives the browser, whatever a weaker one sets as the executor.

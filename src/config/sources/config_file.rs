@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use toml::de::{DeTable, DeValue};
 
 use super::{
-    Entry, Table,
+    RawSetting, SettingTable,
     keys::{KEYS, PRICE_KEYS, PROVIDER_KEYS, READER_KEYS, RETIRED_KEYS, SECRET_KEYS},
 };
 use crate::{
@@ -18,14 +18,14 @@ const VERSION: u32 = 1;
 #[derive(Default)]
 pub struct ConfigFile {
     /// By their dotted keys.
-    pub settings: Table,
+    pub settings: SettingTable,
     /// By the model's name, in lower case.
-    pub prices: BTreeMap<String, Table>,
+    pub prices: BTreeMap<String, SettingTable>,
     /// By the provider's name, in lower case.
-    pub providers: BTreeMap<String, Table>,
-    pub readers: BTreeMap<String, Table>,
+    pub providers: BTreeMap<String, SettingTable>,
+    pub readers: BTreeMap<String, SettingTable>,
     /// By the secret's name, as it was written.
-    pub secrets: BTreeMap<String, Table>,
+    pub secrets: BTreeMap<String, SettingTable>,
 }
 
 impl ConfigFile {
@@ -63,7 +63,7 @@ impl ConfigFile {
             one => scalar(one).map(|value| vec![value]),
         };
         let place = format!("{line}: {}", shorten(&printable(&dotted), 80));
-        let entry = Entry { place, values: values.ok_or("must be text, a number, true or false") };
+        let entry = RawSetting { place, values: values.ok_or("must be text, a number, true or false") };
         let (table, key, known) = match *path {
             ["prices", _, _] if value.is_table() => {
                 return Err(entry.error("needs quotes around the model's name, as in [prices.\"gpt-5.5\"]"));

@@ -2,26 +2,26 @@
 
 use std::path::Path;
 
-use super::{ConfigFile, Entry, Table, keys};
+use super::{ConfigFile, RawSetting, SettingTable, keys};
 use crate::{
     config::{dialects::DIALECTS, read_text},
     protocol::{printable, shorten},
 };
 
 /// The variables of a `.env` that it may set. Lines meant for other programs are never parsed.
-pub fn read(path: &Path, file: &ConfigFile, warnings: &mut Vec<String>) -> Table {
+pub fn read(path: &Path, file: &ConfigFile, warnings: &mut Vec<String>) -> SettingTable {
     let text = read_text(path).unwrap_or_else(|error| {
         warnings.push(error.0);
         String::new()
     });
-    let mut entries = Table::default();
+    let mut entries = SettingTable::default();
     for (line, number) in text.lines().zip(1..) {
         let line = line.trim();
         let Some((name, value)) = line.strip_prefix("export ").unwrap_or(line).split_once('=') else { continue };
         let name = name.trim().to_uppercase();
         let place = format!("{}, line {number}: {}", path.display(), shorten(&printable(&name), 60));
         if may_set(&name, file) {
-            entries.0.insert(name, Entry { place, values: parse_value(value.trim()).map(|value| vec![value]) });
+            entries.0.insert(name, RawSetting { place, values: parse_value(value.trim()).map(|value| vec![value]) });
         } else if (name.starts_with("WEBAGENT_") || name == "OLLAMA_HOST" || name == "SEARXNG_URL")
             && warnings.len() < 10
         {
@@ -49,7 +49,7 @@ fn may_set(variable: &str, file: &ConfigFile) -> bool {
         let is_search_key = key.starts_with("search.") && (key.ends_with("_key") || key.ends_with("_cx"));
         is_search_key || ["model.", "roles.", "typesafe."].iter().any(|table| key.starts_with(table))
     };
-    let names_it = |entry: &Entry| entry.values.iter().flatten().any(|name| name.trim() == variable);
+    let names_it = |entry: &RawSetting| entry.values.iter().flatten().any(|name| name.trim() == variable);
     keys::set_by(variable).is_some_and(is_allowed)
         || DIALECTS
             .iter()

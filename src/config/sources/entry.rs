@@ -9,14 +9,14 @@ use crate::config::ConfigError;
 pub type Parser<T> = fn(&str) -> Result<T, InvalidValue>;
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct RawSetting {
     /// Such as `config.toml, line 3: limits.max_steps`.
     pub place: String,
     /// One for a plain value. An error matters only if the setting is used.
     pub values: Result<Vec<String>, &'static str>,
 }
 
-impl Entry {
+impl RawSetting {
     pub fn one<T>(&self, parse: Parser<T>) -> Result<T, ConfigError> {
         let one = <[T; 1]>::try_from(self.all(parse)?);
         one.map(|[value]| value).map_err(|_| self.error("takes one value, not a list"))
@@ -41,10 +41,10 @@ impl Entry {
 
 /// Entries by their key.
 #[derive(Clone, Default)]
-pub struct Table(pub BTreeMap<String, Entry>);
+pub struct SettingTable(pub BTreeMap<String, RawSetting>);
 
-impl Table {
-    pub fn entry(&self, key: &str) -> Option<&Entry> {
+impl SettingTable {
+    pub fn entry(&self, key: &str) -> Option<&RawSetting> {
         self.0.get(key)
     }
 

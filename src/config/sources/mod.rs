@@ -17,7 +17,7 @@ use std::{
 use self::entry::Parser;
 pub use self::{
     config_file::ConfigFile,
-    entry::{Entry, Table},
+    entry::{RawSetting, SettingTable},
     flags::Flags,
     trust::DotenvTrust,
 };
@@ -72,14 +72,14 @@ pub enum Layer {
 
 pub const EVERY_LAYER: &[Layer] = &[Layer::Environment, Layer::File, Layer::Dotenv];
 
-pub struct Sources<'a> {
+pub struct SettingSources<'a> {
     pub environment: &'a Environment,
-    pub dotenv: Table,
+    pub dotenv: SettingTable,
     pub file: ConfigFile,
     config_folder: PathBuf,
 }
 
-impl<'a> Sources<'a> {
+impl<'a> SettingSources<'a> {
     pub fn read(
         environment: &'a Environment,
         folders: &Folders,
@@ -134,7 +134,7 @@ impl<'a> Sources<'a> {
         self.layer(key).is_some_and(|layer| layer != Layer::Dotenv)
     }
 
-    fn entry(&self, layer: Layer, key: &str) -> Option<Entry> {
+    fn entry(&self, layer: Layer, key: &str) -> Option<RawSetting> {
         match layer {
             Layer::File => self.file.settings.entry(key).filter(|entry| !entry.is_blank()).cloned(),
             _ => self.variable(layer, keys::variables(key)),
@@ -142,11 +142,12 @@ impl<'a> Sources<'a> {
     }
 
     /// The first of these variables that `layer` sets.
-    pub fn variable(&self, layer: Layer, names: &[&str]) -> Option<Entry> {
+    pub fn variable(&self, layer: Layer, names: &[&str]) -> Option<RawSetting> {
         names.iter().find_map(|&name| match layer {
-            Layer::Environment => {
-                self.environment.get(name).map(|value| Entry { place: name.into(), values: Ok(vec![value.into()]) })
-            }
+            Layer::Environment => self
+                .environment
+                .get(name)
+                .map(|value| RawSetting { place: name.into(), values: Ok(vec![value.into()]) }),
             Layer::Dotenv => self.dotenv.entry(name).filter(|entry| !entry.is_blank()).cloned(),
             Layer::File => None,
         })

@@ -11,7 +11,7 @@ use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Flags, Layer, Sources, keys, values};
+use super::{Flags, Layer, SettingSources, keys, values};
 use crate::{
     config::{
         ConfigError, Folders,
@@ -55,7 +55,7 @@ impl DotenvTrust {
     /// `None` if the `.env` has no such variable.
     pub(in crate::config) fn find(
         flags: &Flags,
-        sources: &Sources,
+        sources: &SettingSources,
         folders: &Folders,
     ) -> Result<Option<Self>, ConfigError> {
         let mut lines = Vec::new();
@@ -126,7 +126,7 @@ fn read(path: &Path) -> Result<TrustFile, ConfigError> {
 }
 
 /// `None` for a variable that can redirect nothing. Otherwise, whether the user's own settings let it.
-fn redirects(name: &str, value: &str, flags: &Flags, sources: &Sources, folders: &Folders) -> Option<bool> {
+fn redirects(name: &str, value: &str, flags: &Flags, sources: &SettingSources, folders: &Folders) -> Option<bool> {
     let dialect = DIALECTS.iter().find(|dialect| dialect.address_variables.contains(&name));
     if dialect.is_some_and(|it| matches!(it.address, Address::Usual(usual) if usual == value.trim_end_matches('/'))) {
         return None;
@@ -155,7 +155,7 @@ fn redirects(name: &str, value: &str, flags: &Flags, sources: &Sources, folders:
 }
 
 /// With a key, OpenAI takes the place of a remembered local model, and gets any name that has no provider.
-fn key_selects_openai(flags: &Flags, sources: &Sources, folders: &Folders) -> bool {
+fn key_selects_openai(flags: &Flags, sources: &SettingSources, folders: &Folders) -> bool {
     let own = |key| sources.get_from(&[Layer::Environment, Layer::File], key, values::line).ok().flatten();
     match flags.model.clone().or_else(|| own("roles.executor")).or_else(|| own("model.name")) {
         None => folders.choice_file().is_file(),

@@ -20,7 +20,7 @@ use axum::{
 use color_eyre::eyre::{Result, WrapErr, eyre};
 use tempfile::TempDir;
 
-use super::{Task, unreadable};
+use super::{EvalTask, unreadable};
 use crate::{agent::budget::StopSignal, demo::LoopbackServer};
 
 const SCRIPT: &str = include_str!("../../../assets/eval/episode.js");
@@ -50,24 +50,24 @@ struct EpisodeState {
 }
 
 impl MiniWobPages {
-    pub(super) fn tasks(&self, seeds: &[u32]) -> Result<Vec<Task>> {
+    pub(super) fn tasks(&self, seeds: &[u32]) -> Result<Vec<EvalTask>> {
         let folder = self.root.join("miniwob");
         let files = fs::read_dir(&folder).wrap_err(unreadable(&folder))?;
         let name = |file: fs::DirEntry| Some(file.file_name().to_str()?.strip_suffix(".html")?.to_owned());
         let names: BTreeSet<_> = files.flatten().filter_map(name).collect();
         let seeds = BTreeSet::from_iter(seeds);
-        let task = |name: &String, seed| Task {
+        let task = |name: &String, seed| EvalTask {
             id: format!("{name}--{seed}"),
             site: name.clone(),
             text: "(the page's instruction)".into(),
             url: Some(format!("/miniwob/{name}.html")),
-            ..Task::default()
+            ..EvalTask::default()
         };
         let tasks: Vec<_> = names.iter().flat_map(|name| seeds.iter().map(move |seed| task(name, seed))).collect();
         if tasks.is_empty() { Err(eyre!("{} has no pages.", folder.display())) } else { Ok(tasks) }
     }
 
-    pub(super) fn serve(&self, task: &Task) -> io::Result<Episode> {
+    pub(super) fn serve(&self, task: &EvalTask) -> io::Result<Episode> {
         let seed = task.id.rsplit("--").next().and_then(|seed| seed.parse().ok()).ok_or(io::ErrorKind::InvalidInput)?;
         let state = Arc::new(EpisodeState {
             root: self.root.clone(),

@@ -7,17 +7,17 @@
 /// A longer row keeps so many cells, and the next that has any text.
 pub const MAX_CELLS: usize = 200;
 
-pub struct Row {
+pub struct CsvRow {
     pub line: usize,
     pub cells: Vec<String>,
 }
 
 /// Gives each row that has any text, or the line of a quote that does not close. Lines end in `\n`.
-pub fn rows(text: &str, separator: char) -> impl Iterator<Item = Result<Row, usize>> {
+pub fn rows(text: &str, separator: char) -> impl Iterator<Item = Result<CsvRow, usize>> {
     let mut rest = text;
     let mut line = 1;
     let rows = std::iter::from_fn(move || {
-        let mut row = (!rest.is_empty()).then_some(Row { line, cells: Vec::new() })?;
+        let mut row = (!rest.is_empty()).then_some(CsvRow { line, cells: Vec::new() })?;
         loop {
             let Some((cell, after)) = cell(rest, separator) else {
                 rest = "";

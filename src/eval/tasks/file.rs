@@ -11,7 +11,7 @@ use color_eyre::eyre::{OptionExt, Result, WrapErr, bail, ensure, eyre};
 use serde_json::Value;
 use url::Url;
 
-use super::{Task, csv, field, misspelt_check};
+use super::{EvalTask, csv, field, misspelt_check};
 use crate::{
     eval::unreadable,
     protocol::{plain, shorten},
@@ -37,7 +37,7 @@ pub enum UrlBase<'a> {
 
 #[derive(Debug, Default)]
 pub struct TaskFile {
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<EvalTask>,
     /// The names of fields that mean nothing here.
     pub ignored: BTreeSet<String>,
 }
@@ -107,7 +107,7 @@ fn header_at(text: &str, separator: char) -> Option<usize> {
     headers.min_by_key(|(_, row)| std::cmp::Reverse(fields_in(row))).map(|(at, _)| at)
 }
 
-fn fields_in(row: &csv::Row) -> usize {
+fn fields_in(row: &csv::CsvRow) -> usize {
     row.cells.iter().filter_map(|cell| field(cell)).count()
 }
 
@@ -153,7 +153,7 @@ impl TaskReader<'_> {
                     let advice = format!("Put quotes around a cell that holds {separator:?}");
                     self.problems.push((row.line, format!("there are more cells than the header has. {advice}")));
                 }
-                Ok(csv::Row { line, cells }) => {
+                Ok(csv::CsvRow { line, cells }) => {
                     let fields = columns.iter().zip(cells).filter_map(|(name, cell)| Some(((*name)?, cell.into())));
                     self.add(line, Ok(fields.collect()));
                 }
@@ -177,13 +177,13 @@ impl TaskReader<'_> {
     }
 
     fn add(&mut self, line: usize, fields: Result<Vec<(&'static str, Value)>>) {
-        match fields.and_then(|fields| self.complete(line, Task::read(&fields)?)) {
+        match fields.and_then(|fields| self.complete(line, EvalTask::read(&fields)?)) {
             Ok(task) => self.read.tasks.push(task),
             Err(problem) => self.problems.push((line, problem.to_string())),
         }
     }
 
-    fn complete(&mut self, line: usize, mut task: Task) -> Result<Task> {
+    fn complete(&mut self, line: usize, mut task: EvalTask) -> Result<EvalTask> {
         if self.read.tasks.len() >= MAX_TASKS {
             bail!("there are over {MAX_TASKS} tasks. Split the file");
         }

@@ -37,7 +37,7 @@ const FIELDS: [(&str, &str); 11] = [
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Task {
+pub struct EvalTask {
     pub id: String,
     /// What the report groups it under.
     pub site: String,
@@ -70,7 +70,7 @@ pub fn misspelt_check(name: &str) -> Option<&'static str> {
     FIELDS[4..10].iter().map(|(own, _)| *own).find(|own| strsim::damerau_levenshtein(own, &name) <= 1)
 }
 
-impl Task {
+impl EvalTask {
     /// `fields` go by the names that [`field`] gives. The id and the site may be left empty. The error is a clause.
     pub fn read(fields: &[(&'static str, Value)]) -> Result<Self> {
         let list = |name: &str, most: usize| {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use color_eyre::eyre::{Result, bail};
 use serde_json::json;
 
-use super::{Task, hash};
+use super::{EvalTask, hash};
 
 pub struct Selection {
     /// Ids and sites. With none, all.
@@ -35,16 +35,16 @@ impl FromStr for Shard {
 
 impl Selection {
     /// Keeps this shard's tasks, in their order, and says how many all the shards have.
-    pub fn apply(&self, tasks: &mut Vec<Task>) -> Result<usize> {
+    pub fn apply(&self, tasks: &mut Vec<EvalTask>) -> Result<usize> {
         let fits =
-            |task: &Task, name: &str| [&task.id, &task.site].iter().any(|it| it.eq_ignore_ascii_case(name.trim()));
+            |task: &EvalTask, name: &str| [&task.id, &task.site].iter().any(|it| it.eq_ignore_ascii_case(name.trim()));
         if let Some(name) = self.only.iter().find(|name| !tasks.iter().any(|task| fits(task, name))) {
             bail!("No task has the id or the site \"{name}\" (--only). --dry-run lists them.");
         }
         tasks.retain(|task| self.only.is_empty() || self.only.iter().any(|name| fits(task, name)));
 
         // A task's rank does not depend on the others, so a larger sample holds every smaller one.
-        let rank = |task: &Task| hash(&json!([self.seed, task.id]));
+        let rank = |task: &EvalTask| hash(&json!([self.seed, task.id]));
         if let Some(count) = self.sample.filter(|count| *count < tasks.len()) {
             let mut ranks: Vec<_> = tasks.iter().map(rank).collect();
             let first_out = *ranks.select_nth_unstable(count).1;

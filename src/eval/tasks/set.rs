@@ -5,7 +5,7 @@ use std::{io, path::Path};
 use color_eyre::eyre::Result;
 
 use super::{
-    Task,
+    EvalTask,
     file::{self, TaskFile, UrlBase},
 };
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
 pub struct TaskSet {
     /// A file's name, or that of a built-in set.
     pub name: String,
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<EvalTask>,
     pub warnings: Vec<String>,
     source: SetSource,
 }
@@ -68,12 +68,12 @@ impl TaskSet {
     }
 
     /// Whether `task` can be graded with no judge.
-    pub fn grades(&self, task: &Task) -> bool {
+    pub fn grades(&self, task: &EvalTask) -> bool {
         matches!(self.source, SetSource::MiniWob(_)) || !task.checks.is_empty()
     }
 
     /// Every task gets a site of its own, so that none sees what another did. Also gives its start page.
-    pub fn serve(&self, task: &Task) -> io::Result<(TaskSite, Option<String>)> {
+    pub fn serve(&self, task: &EvalTask) -> io::Result<(TaskSite, Option<String>)> {
         let path = task.url.as_deref().unwrap_or_default().trim_start_matches('/');
         let site = match &self.source {
             SetSource::File => TaskSite::Web,

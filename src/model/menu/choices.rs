@@ -9,7 +9,7 @@ use crate::protocol::{Call, Tool, ToolName};
 
 const MAX_REASON: usize = 160;
 
-pub struct Situation<'a> {
+pub struct MenuContext<'a> {
     pub page: &'a MenuPage,
     pub task: &'a str,
     pub has_acted: bool,
@@ -31,11 +31,11 @@ impl MenuChoice {
     }
 }
 
-pub fn offer(tools: &[&Tool], situation: &Situation) -> Vec<MenuChoice> {
+pub fn offer(tools: &[&Tool], situation: &MenuContext) -> Vec<MenuChoice> {
     tools.iter().flat_map(|tool| choices(tool, situation)).collect()
 }
 
-fn choices(tool: &Tool, &Situation { page, task, has_acted }: &Situation) -> Vec<MenuChoice> {
+fn choices(tool: &Tool, &MenuContext { page, task, has_acted }: &MenuContext) -> Vec<MenuChoice> {
     let text = json!({"type": "string"});
     let one = |example: &str, fields: Value| vec![MenuChoice { example: example.into(), fields }];
     let targets = |kind| page.targets.iter().filter(move |target| target.kind == kind);

@@ -10,7 +10,7 @@ mod tests;
 
 use serde_json::{Value, json};
 
-use self::choices::Situation;
+use self::choices::MenuContext;
 pub use self::choices::call;
 pub use self::page::untagged;
 use super::{Options, Prompt, Request, chat};
@@ -52,7 +52,7 @@ pub fn request(options: &Options, prompt: &Prompt) -> Request {
     let task = task(earlier);
     let is_new = task.is_some() && earlier.last().map(text_of) == task;
     let history = history(&earlier[..earlier.len() - usize::from(is_new)]);
-    let situation = Situation { page: &page, task: task.unwrap_or_default(), has_acted: !history.is_empty() };
+    let situation = MenuContext { page: &page, task: task.unwrap_or_default(), has_acted: !history.is_empty() };
     let choices = choices::offer(prompt.tools, &situation);
 
     let mut examples: Vec<_> = choices.iter().map(|choice| choice.example.as_str()).collect();

@@ -59,7 +59,7 @@ fn the_top_of_a_page_cannot_be_scrolled_up() {
     for (screen, expected) in [(1, json!(["down"])), (2, json!(["down", "up"]))] {
         let page = page::read(&format!("Kettles\nhttps://shop.example/ (screen {screen} of 3)"), None);
         let offered =
-            choices::offer(&[tool("scroll").unwrap()], &Situation { page: &page, task: "", has_acted: false });
+            choices::offer(&[tool("scroll").unwrap()], &MenuContext { page: &page, task: "", has_acted: false });
         assert_eq!(offered[0].schema()["properties"]["scroll"]["enum"], expected);
     }
 }

@@ -6,12 +6,12 @@ use color_eyre::Report;
 
 use super::Code;
 
-pub struct Failure {
+pub struct CommandError {
     pub code: Code,
     pub message: String,
 }
 
-impl Failure {
+impl CommandError {
     /// A [`Report`] is written with its causes, as one sentence.
     pub fn new(code: Code, error: impl Display) -> Self {
         let mut message = format!("{error:#}");
@@ -28,7 +28,7 @@ impl Failure {
     }
 }
 
-impl From<Report> for Failure {
+impl From<Report> for CommandError {
     fn from(report: Report) -> Self {
         Self::new(Code::Error, report)
     }
@@ -41,6 +41,6 @@ mod tests {
     #[test]
     fn a_report_is_one_sentence_with_its_causes() {
         let report = Report::msg("the disk is full").wrap_err("Could not write");
-        assert_eq!(Failure::from(report).message, "Could not write: the disk is full.");
+        assert_eq!(CommandError::from(report).message, "Could not write: the disk is full.");
     }
 }
