@@ -37,7 +37,7 @@ pub enum Style {
     Json,
     /// Questions and decisions are asked in plain lines.
     Terminal,
-    /// They wait for somebody to attach.
+    /// Questions and decisions wait for a client to attach.
     Waiting,
     Unattended,
 }
@@ -164,7 +164,7 @@ impl Headless {
             EventKind::SetupChanged { state: SetupState::Choosing { found, problem } } => {
                 self.give_up(describe::no_model_advice(found, problem.as_deref()));
             }
-            // A second task could start before `Quit` is heard. The first is the one that was asked for.
+            // A second task could start before `Quit` is handled. The first is the one that was asked for.
             EventKind::TaskEnded { status, answer } if self.result.is_none() => {
                 let sources = self.state.evidence.behind(*status, answer);
                 self.result = Some(TaskResult { status: *status, answer: answer.clone(), sources });
@@ -231,7 +231,7 @@ impl Headless {
         }
     }
 
-    /// A mode that asks was chosen by somebody who means to answer, so they are waited for too.
+    /// A client that switched to a mode that asks means to answer, so it is waited for after it detaches.
     fn update_presence(&mut self) {
         let unfinished = self.state.waits_for_user() || self.state.mode != Mode::Auto;
         if let Some(command) = self.presence.update(self.attended, unfinished) {
@@ -286,7 +286,7 @@ impl Headless {
 
     fn write_event(&self, event: &Event) {
         if report::write_line(&report::event_line(event)).is_err() {
-            // Nobody can see what the agent does any more.
+            // The reader has gone, so the agent would go on unwatched.
             self.send(Command::Quit);
         }
     }

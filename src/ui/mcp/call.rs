@@ -1,5 +1,5 @@
-//! One call, from its turn to its result. Meanwhile it reports progress, and asks the client's user
-//! what nobody who is attached can be asked.
+//! One call, from its turn to its result. Meanwhile it reports progress, and while no terminal is
+//! attached it puts proposals to the client's user.
 
 use std::{pin::pin, sync::Arc, time::Duration};
 

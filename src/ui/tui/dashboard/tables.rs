@@ -148,7 +148,8 @@ fn group_line(report: &Report, Group { key, sum, .. }: &Group) -> TableRow {
 }
 
 fn run_line(Group { sum, run, .. }: &Group, snapshot: &Snapshot) -> TableRow {
-    let (run, task) = (&run.summary, run.summary.task());
+    let run = &run.summary;
+    let task = run.task();
     let (word, style) = match run.status {
         _ if snapshot.live.contains(&run.name) => ("● live", ACCENT.bold()),
         None if run.steps == 0 && (task.is_empty() || run.ended) => ("no task", DIM),

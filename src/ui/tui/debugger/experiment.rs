@@ -115,7 +115,8 @@ impl Experiment {
 
     /// Says whether it took changes away, rather than brought them back.
     pub fn undo(&mut self) -> bool {
-        let (was_changed, now) = (self.is_changed(), (std::mem::take(&mut self.edits), self.model.take()));
+        let was_changed = self.is_changed();
+        let now = (std::mem::take(&mut self.edits), self.model.take());
         if was_changed {
             self.undone = now;
         } else {

@@ -108,7 +108,8 @@ impl Debugger {
         }
         let mut cost = Vec::new();
         if let Some((reply, millis)) = self.timeline.reply(self.at) {
-            let (usage, bill) = (reply.usage, reply.cost_usd.map_or("$unknown".into(), |cost| cost.to_string()));
+            let usage = reply.usage;
+            let bill = reply.cost_usd.map_or("$unknown".into(), |cost| cost.to_string());
             cost.push(match moment.adopted_from {
                 Some(from) => format!("none: you adopted another answer to step {from}"),
                 None => format!(

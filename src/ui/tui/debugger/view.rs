@@ -77,7 +77,8 @@ impl Debugger {
         for (index, (tab, name)) in DebuggerTab::ALL.into_iter().zip(DebuggerTab::NAMES).enumerate() {
             let chosen = tab == self.tab && !self.modal.is_editor();
             let name = if area.width >= 70 || chosen { format!(" {name}") } else { String::new() };
-            let (x, style) = (area.x + row.width() as u16, if chosen { ACCENT.bold().reversed() } else { PLAIN });
+            let x = area.x + row.width() as u16;
+            let style = if chosen { ACCENT.bold().reversed() } else { PLAIN };
             self.click_targets.push((Rect { x, width: name.len() as u16 + 1, ..area }, ClickTarget::Tab(tab)));
             row.extend([
                 span((index + 1).to_string(), if chosen { style } else { ACCENT }),
@@ -153,54 +154,43 @@ impl Debugger {
     }
 
     fn hints(&self, cx: &Context) -> Vec<Span<'static>> {
-        let live = self.is_live(cx);
-        let waits = live && self.at == self.last() && (cx.run.stopped.is_some() || cx.run.due().is_some());
-        let hint = |intent: DebuggerIntent, word| (key_label([intent.key()]), word);
+        use DebuggerIntent as I;
+        if self.ignore_input_until.is_some_and(|until| cx.now < until) {
+            return vec![span("one moment…", DIM)];
+        }
+        if self.modal.is_editor() {
+            return key_hints(&[("Esc", "keep"), ("Ctrl+C", "discard"), ("Ctrl+G", "$EDITOR"), ("Ctrl+Z", "undo")]);
+        }
+        let is_stopped = self.is_live(cx) && cx.run.stopped.is_some();
+        let can_adopt = self.at == self.last() && (is_stopped || (self.is_live(cx) && cx.run.due().is_some()));
+        let hint = |intent: I, word| (key_label([intent.key()]), word);
+        let parts = [PromptPart::Instructions, PromptPart::Task, PromptPart::Page];
+        let edit = (key_label(parts.map(|part| I::Edit(part).key())), "edit");
+        let steps = (key_label([-1, 1].map(|by| I::Step(by).key())), "steps");
+        let choose = (keys::up_down(), "choose");
         let close = ("Esc".into(), if cx.connection == Connection::NoRun { "quit" } else { "back" });
-        let (steps, choose) =
-            ((key_label([-1, 1].map(|by| DebuggerIntent::Step(by).key())), "steps"), (keys::up_down(), "choose"));
-        let edit = (
-            key_label(
-                [PromptPart::Instructions, PromptPart::Task, PromptPart::Page]
-                    .map(|part| DebuggerIntent::Edit(part).key()),
-            ),
-            "edit",
-        );
-        let (ask, again) = (hint(DebuggerIntent::Ask, "ask"), hint(DebuggerIntent::Ask, "ask again"));
-        let (sample, fork) = (hint(DebuggerIntent::Sample, "sample"), hint(DebuggerIntent::Fork, "fork"));
-        let (save, help) = (hint(DebuggerIntent::Save, "save case"), hint(DebuggerIntent::Help, "help"));
-        let continue_hint = |once, word| hint(DebuggerIntent::Continue { once }, word);
+        let ask = hint(I::Ask, "ask");
+        let again = hint(I::Ask, "ask again");
+        let sample = hint(I::Sample, "sample");
+        let fork = hint(I::Fork, "fork");
+        let save = hint(I::Save, "save case");
+        let help = hint(I::Help, "help");
         key_hints(&match self.tab {
-            _ if self.ignore_input_until.is_some_and(|until| cx.now < until) => return vec![span("one moment…", DIM)],
-            _ if self.modal.is_editor() => {
-                return key_hints(&[("Esc", "keep"), ("Ctrl+C", "discard"), ("Ctrl+G", "$EDITOR"), ("Ctrl+Z", "undo")]);
-            }
             _ if self.experiment.running.is_some() => vec![("Esc".into(), "stop asking"), help],
-            DebuggerTab::Answers if waits => {
-                vec![choose, hint(DebuggerIntent::Adopt, "adopt"), again, sample, save, help]
-            }
+            DebuggerTab::Answers if can_adopt => vec![choose, hint(I::Adopt, "adopt"), again, sample, save, help],
             DebuggerTab::Answers => {
-                vec![
-                    choose,
-                    ask,
-                    sample,
-                    fork,
-                    hint(DebuggerIntent::Save, "save"),
-                    hint(DebuggerIntent::WritePrompt, "write prompt"),
-                    help,
-                    close,
-                ]
+                let write = hint(I::WritePrompt, "write prompt");
+                vec![choose, ask, sample, fork, hint(I::Save, "save"), write, help, close]
             }
-            _ if live && cx.run.stopped.is_some() => {
-                vec![continue_hint(false, "continue"), continue_hint(true, "step"), edit, ask, steps, help, close]
+            _ if is_stopped => {
+                let resume = |once, word| hint(I::Continue { once }, word);
+                vec![resume(false, "continue"), resume(true, "step"), edit, ask, steps, help, close]
             }
-            _ if self.experiment.is_changed() => {
-                vec![again, sample, fork, hint(DebuggerIntent::Undo, "undo"), steps, help, close]
-            }
+            _ if self.experiment.is_changed() => vec![again, sample, fork, hint(I::Undo, "undo"), steps, help, close],
             DebuggerTab::Step | DebuggerTab::Picture => vec![steps, edit, again, fork, save, help, close],
             _ => {
-                let (copy, curl) = (hint(DebuggerIntent::Copy, "copy"), hint(DebuggerIntent::Curl, "curl"));
-                vec![steps, hint(DebuggerIntent::Search, "search"), copy, curl, edit, ask, help, close]
+                let search = hint(I::Search, "search");
+                vec![steps, search, hint(I::Copy, "copy"), hint(I::Curl, "curl"), edit, ask, help, close]
             }
         })
     }

@@ -58,11 +58,13 @@ impl Key {
     /// Reads `y`, `Ctrl+T`, `alt-left` and the like. The error completes a sentence that names the text.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         let is = |names: &[&str], word: &str| names.iter().any(|name| name.eq_ignore_ascii_case(word.trim()));
-        let (mut rest, mut held) = (if text == " " { text } else { text.trim() }, KeyModifiers::NONE);
+        let mut rest = if text == " " { text } else { text.trim() };
+        let mut held = KeyModifiers::NONE;
         while let Some((word, after)) = rest.split_once(['+', '-'])
             && let Some((modifier, _)) = MODIFIERS.iter().find(|(_, names)| is(names, word))
         {
-            (rest, held) = (after.trim(), held | *modifier);
+            rest = after.trim();
+            held = held | *modifier;
         }
         let word = rest.replace([' ', '_', '-'], "");
         let number = word.strip_prefix(['f', 'F']).and_then(|number| number.parse().ok());

@@ -132,7 +132,8 @@ fn name(run: &RunState, agent: u32) -> &str {
 }
 
 fn row(run: &RunState, agent: u32, is_last: bool, width: usize) -> Row {
-    let (worker, is_shown) = (run.crew.worker(agent), agent == run.crew.shown);
+    let worker = run.crew.worker(agent);
+    let is_shown = agent == run.crew.shown;
     let (sign, state) = match (worker, run.phase_of(agent)) {
         (Some(worker), _) if let Some(ending) = chat::worker_ending(worker) => ending,
         (Some(worker), _) if !worker.started => (span("·", DIM), "queued"),

@@ -11,7 +11,7 @@ use crate::{
     ui::tui::{env_variable, preview::GraphicsSupport},
 };
 
-/// A terminal with no graphics says nothing that tells us so. This allows for one across an ocean.
+/// A terminal with no graphics does not answer at all, so this must be long enough for a slow SSH link.
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(700);
 
 pub struct Abilities {

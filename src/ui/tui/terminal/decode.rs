@@ -77,7 +77,8 @@ impl Decoder {
             }
             self.pending.push(byte);
             if self.pending == PASTE_START {
-                (self.pending, self.paste) = (Vec::new(), Some(Vec::new()));
+                self.pending = Vec::new();
+                self.paste = Some(Vec::new());
             }
             while let Some((used, input)) = first(&self.pending) {
                 self.pending.drain(..used);

@@ -169,7 +169,8 @@ fn restore() {
 fn restore_on_panic() {
     static HOOKED: Once = Once::new();
     HOOKED.call_once(|| {
-        let (report, drawing) = (std::panic::take_hook(), std::thread::current().id());
+        let report = std::panic::take_hook();
+        let drawing = std::thread::current().id();
         std::panic::set_hook(Box::new(move |panic| {
             // Another thread's panic may be caught, as a PDF parser's is, and then the app goes on.
             if std::thread::current().id() != drawing && IS_RAW.load(Ordering::SeqCst) {

@@ -1,4 +1,4 @@
-//! The message box, commands, panes and the offer of a model.
+//! The message box, commands, panes and the model setup.
 
 use super::*;
 use crate::protocol::{FoundModel, Mode, ModelChoice};

@@ -72,7 +72,8 @@ pub fn page_location(page: &Observation) -> Span<'static> {
 
 fn rows(line: &str, marked: Option<&Element>, width: usize) -> Vec<Row> {
     let text = if line.starts_with('#') && line.trim_start_matches('#').starts_with(' ') { BOLD } else { PLAIN };
-    let (mut spans, mut rest): (Vec<Span>, _) = (Vec::new(), line);
+    let mut spans = Vec::new();
+    let mut rest = line;
     while let Some((before, tag, style)) = first_tag(rest) {
         spans.push(span(before, text));
         rest = &rest[before.len() + tag.len()..];

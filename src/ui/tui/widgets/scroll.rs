@@ -139,7 +139,8 @@ impl Scroll {
         } else if by > 0 {
             self.top = None;
         }
-        (self.more_above, self.more_below) = (top > (0, 0), top < last_top);
+        self.more_above = top > (0, 0);
+        self.more_below = top < last_top;
         items.rows_from(top).take(height).map(|(_, row)| row).collect()
     }
 }

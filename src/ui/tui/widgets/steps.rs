@@ -91,7 +91,8 @@ fn rows(run: &RunState, step: &Step, current: bool, width: usize) -> Vec<Row> {
 }
 
 fn entry<'a>(record: &'a ActionRecord, step: &Step, waiting: bool, current: bool) -> LogEntry<'a> {
-    let (outcome, subject) = (record.outcome.as_ref(), &record.proposal.subject);
+    let outcome = record.outcome.as_ref();
+    let subject = &record.proposal.subject;
     let mut entry = LogEntry {
         sign: match (outcome, &record.decision) {
             (Some(outcome), _) if outcome.ok => span("✓", GOOD),
@@ -124,7 +125,8 @@ fn entry<'a>(record: &'a ActionRecord, step: &Step, waiting: bool, current: bool
     match (decision, by) {
         (_, Decider::Rule(rule)) => entry.rule = Some(rule),
         (Decision::Reject { reason }, _) => {
-            (entry.detail, entry.failed) = (reason.as_deref().unwrap_or_default(), false)
+            entry.detail = reason.as_deref().unwrap_or_default();
+            entry.failed = false;
         }
         _ => {}
     }

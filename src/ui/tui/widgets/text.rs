@@ -69,7 +69,11 @@ pub fn hang(lead: Span<'static>, mut rows: Vec<Row>) -> Vec<Row> {
 /// space at a break stays at the end of its row, where it may overhang by one cell.
 pub fn wrap(spans: &[Span], width: usize) -> Vec<Row> {
     let cells = graphemes(spans);
-    let (mut rows, mut start, mut used, mut gap) = (Vec::new(), 0, 0, 0);
+    let mut rows = Vec::new();
+    let mut start = 0;
+    let mut used = 0;
+    // Where the row may break: just after its last space.
+    let mut gap = 0;
     for (index, (symbol, _)) in cells.iter().enumerate() {
         let overhang = usize::from(*symbol == " ");
         while used + symbol.width() > width.max(1) + overhang && index > start {

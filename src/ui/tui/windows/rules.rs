@@ -42,7 +42,8 @@ impl Screen for RuleList {
         let rules = &cx.run.rules;
         let window = Window::new(area, 76);
         let selected = self.selected.min(rules.len().saturating_sub(1));
-        let (mut rows, mut end) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut end = 0;
         for (index, rule) in rules.iter().enumerate() {
             rows.extend(self.rows(rule, index == selected, window.inner_width()));
             if index == selected {

@@ -105,6 +105,7 @@ impl Approval {
         let choice = match verdict {
             KeyVerdict::Decide(pressed_for, choice) if pressed_for == proposal => choice,
             KeyVerdict::Ignored => {
+                tracing::debug!(%proposal, "a decision key came too soon or repeated");
                 cx.notify(Level::Warning, "That key came too soon or repeated, so it decided nothing. Tap it once.");
                 return None;
             }
