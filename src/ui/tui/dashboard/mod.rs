@@ -23,6 +23,7 @@ use ratatui::{
 
 pub use self::feed::{Feed, Snapshot, Want};
 use self::keys::DashboardIntent;
+// OLD: use tui::watch
 pub use super::watch;
 use super::{
     context::{Connection, Context, Exit},

@@ -211,9 +211,9 @@ impl Debugger {
             }
             (None, None) => Verdict::AsDecided,
         };
-        let case = Case::of(&self.timeline, self.at, prompt, verdict).map_err(Report::msg)?;
+        let case = Case::of(&self.timeline, self.at, prompt, verdict)?;
         let name = format!("{}-step-{}", self.name(), self.step().unwrap_or_default());
-        let path = case.save(&self.places.cases, &name).map_err(Report::msg)?;
+        let path = case.save(&self.places.cases, &name)?;
         self.inform(format!("Saved a case that {}: {}", case.summary(), path.display()));
         Ok(())
     }
