@@ -1,24 +1,24 @@
-// Finds a point at which real input reaches an element, or says what is in the way.
+// Finds a point at which real input reaches an element, or reports what is in the way.
 
 /** @typedef {{problem: string}} Problem A reason, worded to follow "Could not click X: ". */
-/** @typedef {{number: number, revision: number}} Wanted */
+/** @typedef {{number: number, revision: number}} ElementRef */
 
 /**
  * Whether a press on `hit` counts as a press on `element`.
  * @type {(element: Element, hit: Element | null) => boolean}
  */
-function accepts(element, hit) {
+function acceptsHit(element, hit) {
   if (!hit) return false;
-  if (holds(faceOf(element) ?? element, hit)) return true;
+  if (containsDrawn(standInOf(element) ?? element, hit)) return true;
   const other = nearest(hit, each => each.matches(CONTROL_SELECTOR));
-  if (labelsOf(element).some(label => holds(label, hit) && !(other && holds(label, other)))) return true;
-  if (other && !holds(other, element)) return false;
+  if (labelsOf(element).some(label => containsDrawn(label, hit) && !(other && containsDrawn(label, other)))) return true;
+  if (other && !containsDrawn(other, element)) return false;
   // Widgets lay a placeholder or a picture over their input, or let presses fall through to its wrapper.
   if (!element.matches('input,select,textarea') && getComputedStyle(element).pointerEvents !== 'none') return false;
   const tallest = element.getBoundingClientRect().height + 40;
   for (let wrapper = parentOf(element), up = 0; wrapper && up < 3; wrapper = parentOf(wrapper), up++) {
     if (scrollsThePage(wrapper) || wrapper.getBoundingClientRect().height > tallest) break;
-    if (holds(wrapper, hit)) return true;
+    if (containsDrawn(wrapper, hit)) return true;
   }
   return false;
 }
@@ -28,8 +28,8 @@ function accepts(element, hit) {
  * @param {Element} element
  */
 function surfacesOf(element) {
-  const face = faceOf(element);
-  if (face) return [face];
+  const standIn = standInOf(element);
+  if (standIn) return [standIn];
   const own = element.matches('input') && !isDrawn(element) ? [] : [element];
   return [...own, ...labelsOf(element), ...[...element.children].slice(0, 3)];
 }
@@ -38,7 +38,7 @@ function surfacesOf(element) {
 function* pointsOn(element) {
   for (const surface of surfacesOf(element)) {
     for (const rect of [...surface.getClientRects()].slice(0, 8)) {
-      const box = overlap(rect, viewport()), width = box.right - box.left, height = box.bottom - box.top;
+      const box = intersect(rect, viewport()), width = box.right - box.left, height = box.bottom - box.top;
       if (width < 0 || height < 0) continue;
       const x = Math.min(6, width / 4), y = Math.min(6, height / 4), middle = middleOf(box);
       yield middle;
@@ -53,13 +53,13 @@ function* pointsOn(element) {
  * A point that reaches `element`, and if possible no other control inside it.
  * @param {Element} element
  */
-function freePoint(element) {
+function uncoveredPoint(element) {
   let fallback = null;
   for (const point of pointsOn(element)) {
     const hit = elementAt(point);
-    if (!accepts(element, hit)) continue;
-    const inner = nearest(hit, each => each === element || each.matches(CONTROL_SELECTOR) || meanings.has(each));
-    if (!inner || inner === element || !holds(element, inner)) return point;
+    if (!acceptsHit(element, hit)) continue;
+    const inner = nearest(hit, each => each === element || each.matches(CONTROL_SELECTOR) || identities.has(each));
+    if (!inner || inner === element || !containsDrawn(element, inner)) return point;
     fallback ??= point;
   }
   return fallback;
@@ -78,17 +78,17 @@ function coverName(hit) {
     const node = /** @type {Text} */ (walker.currentNode);
     if (node.data.trim() && isReadable(node)) words += ' ' + node.substringData(0, 200);
   }
-  return `it is covered by ${words ? `"${tidy(words, 80)}"` : `a layer with no text ${markupHint(layer)}`}`;
+  return `it is covered by ${words ? `"${oneLine(words, 80)}"` : `a layer with no text ${markupHint(layer)}`}`;
 }
 
 /**
- * The element, if it still is what it was and can take input.
- * @param {Wanted} wanted
+ * The element, if it is unchanged and can take input.
+ * @param {ElementRef} target
  * @returns {Element | Problem}
  */
-function confirmed({ number, revision }) {
+function confirmElement({ number, revision }) {
   const element = elementOf(number);
-  if (!element) return { problem: 'it is no longer on the page' };
+  if (!element) return REMOVED;
   const change = changeSince(element, revision);
   if (change) return { problem: `${change} since the page was seen` };
   if (isDisabled(element)) return { problem: 'it is disabled' };
@@ -97,29 +97,29 @@ function confirmed({ number, revision }) {
 }
 
 /**
- * Scrolls an element clear if need be, and gives the point to press.
- * @param {Wanted & {guarded: boolean}} wanted `guarded` if a press follows that must reach it.
+ * Returns the point to press, after scrolling the element into the clear if necessary.
+ * @param {ElementRef & {guarded: boolean}} target `guarded` if a press follows that must reach it.
  * @returns {Promise<Problem | Point>}
  */
-async function aim(wanted) {
+async function aim(target) {
   for (const height of [null, 0.5, 0.8, 0.2]) {
-    const element = confirmed(wanted);
+    const element = confirmElement(target);
     if (!(element instanceof Element)) return element;
     const surface = surfacesOf(element).find(each => each.checkVisibility({ visibilityProperty: true }) && each.getClientRects().length);
     if (!surface) return { problem: 'it is hidden now' };
     if (height !== null) {
-      bringTo(parentOf(surface) ?? surface, () => middleOf(surface.getClientRects()[0]), height);
-      // A virtual list redraws on the next frame, and may give the element another meaning.
+      scrollPointTo(parentOf(surface) ?? surface, () => middleOf(surface.getClientRects()[0]), height);
+      // A virtual list redraws on the next frame, and may give the element another identity.
       await nextFrame();
-      if (confirmed(wanted) !== element) continue;
+      if (confirmElement(target) !== element) continue;
     }
-    const point = freePoint(element);
+    const point = uncoveredPoint(element);
     if (!point) continue;
-    guard(wanted.guarded ? element : null);
-    ask(performance, 'begin');
+    guard(target.guarded ? element : null);
+    begin();
     return point;
   }
-  const element = confirmed(wanted);
+  const element = confirmElement(target);
   if (!(element instanceof Element)) return element;
   const [point] = pointsOn(element);
   return { problem: point ? coverName(elementAt(point)) : 'it cannot be scrolled into view' };
@@ -127,14 +127,14 @@ async function aim(wanted) {
 
 /**
  * Where to drop onto an element. What is being dragged may lie over it, so nothing is hit-tested.
- * @param {{number: number}} wanted
+ * @param {{number: number}} target
  * @returns {Problem | Point}
  */
 function dropPoint({ number }) {
   const element = elementOf(number);
   if (!element) return { problem: 'the place to drop it is no longer on the page' };
-  if (!hasRoom(overlap(boxOf(element), viewport()))) bringTo(parentOf(element) ?? element, () => middleOf(boxOf(element)), 0.5);
-  return middleOf(overlap(boxOf(element), viewport()));
+  if (!hasVisibleSize(intersect(boxOf(element), viewport()))) scrollPointTo(parentOf(element) ?? element, () => middleOf(boxOf(element)), 0.5);
+  return middleOf(intersect(boxOf(element), viewport()));
 }
 
 /**
@@ -150,7 +150,7 @@ async function throughFrame({ number, x, y }) {
     return { x: origin.x + x * origin.scale, y: origin.y + y * origin.scale };
   };
   if (elementAt(measure()) !== frame) {
-    bringTo(frame, measure, 0.5);
+    scrollPointTo(frame, measure, 0.5);
     // Input is routed to a frame in another process by what was last drawn.
     await nextFrame();
     await nextFrame();
@@ -182,7 +182,7 @@ function checkPress(event) {
   if (!guarded || !event.isTrusted || !(event instanceof MouseEvent) || performance.now() > guarded.until) return;
   if (event.type === 'pointerdown' && !intercepted) {
     const hit = elementAt(event);
-    if (accepts(guarded.element, hit)) return void (guarded = null);
+    if (acceptsHit(guarded.element, hit)) return void (guarded = null);
     intercepted = guarded.element.isConnected ? coverName(hit) : 'it was replaced as the pointer reached it';
   }
   if (!intercepted) return;
@@ -190,7 +190,7 @@ function checkPress(event) {
   event.stopImmediatePropagation();
 }
 
-/** Ends the guard, and says what took the press if the element did not. */
+/** Ends the guard, and returns what took the press if the element did not. */
 function releaseGuard() {
   const problem = intercepted;
   guarded = intercepted = null;

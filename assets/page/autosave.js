@@ -1,4 +1,4 @@
-// Follows the timers and requests that an edit set off, so that a run does not end before an
+// Follows the timers and requests that an edit started, so that a run does not end before an
 // autosave has been sent. `hooks.js` calls it, in the page's own world.
 
 /**
@@ -6,13 +6,13 @@
  */
 function trackAutosave(now) {
   /** A timer that is due later than this after the last edit is not waited for. */
-  const LONGEST_DELAY = 10_000;
+  const MAX_DELAY = 10_000;
   /** A page that saves at intervals up to this is given one more tick after an edit. */
-  const LONGEST_INTERVAL = 5000;
+  const MAX_INTERVAL = 5000;
   /** Frameworks start their timers and requests a moment after the event or timer that causes them. */
   const LAG = 100;
   /** A debounce restarts its timer once or twice. A longer chain is polling. */
-  const LONGEST_CHAIN = 3;
+  const MAX_CHAIN = 3;
 
   /** Timer ids and requests, each with its place in its chain. @type {Map<unknown, number>} */
   const pending = new Map();
@@ -27,13 +27,13 @@ function trackAutosave(now) {
       intervals.forEach(id => pending.set(id, 0));
     }, true);
   }
-  const follows = () => now() - caused < LAG && depth <= LONGEST_CHAIN;
+  const follows = () => now() - caused < LAG && depth <= MAX_CHAIN;
 
   return {
     /** @type {(id: number, delay: number, repeats: boolean) => void} */
     timerSet(id, delay, repeats) {
-      if (repeats && delay <= LONGEST_INTERVAL) intervals.add(id);
-      if (follows() && depth < LONGEST_CHAIN && now() + delay - edited <= LONGEST_DELAY + LAG) pending.set(id, depth);
+      if (repeats && delay <= MAX_INTERVAL) intervals.add(id);
+      if (follows() && depth < MAX_CHAIN && now() + delay - edited <= MAX_DELAY + LAG) pending.set(id, depth);
     },
     /** @param {number} id */
     timerFired(id) {

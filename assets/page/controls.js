@@ -6,24 +6,24 @@
  */
 const SCRIPTED = 1, STYLED = 2, DECLARED = 3, NATIVE = 4;
 
-/** @typedef {{kind: 'field' | 'link' | 'control', role: string, strength: number}} Nature */
+/** @typedef {{kind: 'field' | 'link' | 'control', role: string, confidence: number}} ControlType */
 
 const WIDGET_ROLES = new Set(['button', 'checkbox', 'combobox', 'link', 'menuitem', 'menuitemcheckbox', 'menuitemradio',
   'option', 'radio', 'searchbox', 'slider', 'spinbutton', 'switch', 'tab', 'textbox', 'treeitem']);
 const PRESSED_INPUTS = new Set(['button', 'checkbox', 'file', 'image', 'radio', 'reset', 'submit']);
-const INVITING_CURSOR = /^(pointer|grab|grabbing|move|all-scroll|zoom-in|zoom-out|cell|crosshair)$|-resize$/;
+const INTERACTIVE_CURSOR = /^(pointer|grab|grabbing|move|all-scroll|zoom-in|zoom-out|cell|crosshair)$|-resize$/;
 const HANDLERS = ['onclick', 'ondblclick', 'onmousedown', 'onmouseup', 'onpointerdown', 'oncontextmenu', 'onmouseover', 'ondrop'];
 const CONTROL_SELECTOR = 'a[href],button,input,select,textarea,summary,[role=button],[role=link]';
 
 /**
- * What an element says of itself through its name, attributes and role.
+ * The control type that an element's name, attributes or role declare.
  * @param {Element} element
  * @param {string} name Its local name.
- * @returns {Nature | null}
+ * @returns {ControlType | null}
  */
-function declaredNature(element, name) {
-  /** @type {(kind: Nature['kind'], role: string) => Nature} */
-  const native = (kind, role) => ({ kind, role, strength: NATIVE });
+function declaredControlType(element, name) {
+  /** @type {(kind: ControlType['kind'], role: string) => ControlType} */
+  const native = (kind, role) => ({ kind, role, confidence: NATIVE });
   switch (name) {
     case 'a':
       if (element.hasAttribute('href') || element.hasAttribute('xlink:href')) return native('link', 'link');
@@ -43,7 +43,7 @@ function declaredNature(element, name) {
   const role = element.getAttribute('role');
   if (!role || !WIDGET_ROLES.has(role)) return null;
   const kind = role === 'link' ? 'link' : /^(textbox|searchbox|slider|spinbutton)$/.test(role) ? 'field' : 'control';
-  return { kind, role, strength: DECLARED };
+  return { kind, role, confidence: DECLARED };
 }
 
 /** @param {Element} element */
@@ -55,24 +55,24 @@ function isEditor(element) {
 const isLongEditor = element => isEditor(element) && (element.textContent ?? '').length > MAX_VALUE;
 
 /**
- * What a script or a style has made of an element.
+ * The control type that a listener, a cursor or an attribute implies.
  * @param {Element} element
  * @param {string | null} cursor Its cursor, where that differs from its parent's.
  * @param {boolean} listens Whether `hooks.js` has anything on it.
- * @returns {Nature | null}
+ * @returns {ControlType | null}
  */
-function madeNature(element, cursor, listens) {
-  /** @type {(role: string, strength: number) => Nature} */
-  const made = (role, strength) => ({ kind: 'control', role, strength });
+function inferredControlType(element, cursor, listens) {
+  /** @type {(role: string, confidence: number) => ControlType} */
+  const inferred = (role, confidence) => ({ kind: 'control', role, confidence });
   const attributes = element.getAttributeNames();
-  if (attributes.includes('draggable') && element.getAttribute('draggable') === 'true') return made('draggable', STYLED);
-  if (listens && ask(element, 'drop') && !ask(element, 'click')) return made('dropzone', STYLED);
-  if (cursor && INVITING_CURSOR.test(cursor)) return made(/grab|move/.test(cursor) ? 'draggable' : 'clickable', STYLED);
-  if (listens && (ask(element, 'click') || ask(element, 'hover'))) return made('clickable', SCRIPTED);
+  if (attributes.includes('draggable') && element.getAttribute('draggable') === 'true') return inferred('draggable', STYLED);
+  if (listens && askHooks(element, 'drop') && !askHooks(element, 'click')) return inferred('dropzone', STYLED);
+  if (cursor && INTERACTIVE_CURSOR.test(cursor)) return inferred(/grab|move/.test(cursor) ? 'draggable' : 'clickable', STYLED);
+  if (listens && (askHooks(element, 'click') || askHooks(element, 'hover'))) return inferred('clickable', SCRIPTED);
   for (const name of attributes) {
-    if (name.startsWith('on') && HANDLERS.includes(name)) return made('clickable', SCRIPTED);
+    if (name.startsWith('on') && HANDLERS.includes(name)) return inferred('clickable', SCRIPTED);
     if (name === 'role' && /^(gridcell|columnheader)$/.test(element.getAttribute(name) ?? '') && attributes.includes('tabindex')) {
-      return made('cell', SCRIPTED);
+      return inferred('cell', SCRIPTED);
     }
   }
   return null;
@@ -100,6 +100,12 @@ const areAlike = (a, b) => !!b && a.localName === b.localName && firstClass(a) =
 function isDisabled(element) {
   return element.matches(':disabled,[aria-disabled=true]');
 }
+
+/** @type {(element: Element | null) => element is HTMLInputElement | HTMLTextAreaElement} */
+const hasValue = element => element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
+
+/** @param {Element | null} element */
+const formOf = element => (element && 'form' in element && element.form instanceof HTMLFormElement ? element.form : null);
 
 /**
  * @param {Element} element
@@ -135,8 +141,8 @@ function fieldBeside(label) {
  * @param {Element} element
  */
 function formAddress(element) {
-  const form = 'form' in element ? element.form : null;
-  if (!(form instanceof HTMLFormElement)) return undefined;
+  const form = formOf(element);
+  if (!form) return undefined;
   return URL.parse(element.getAttribute('formaction') ?? form.getAttribute('action') ?? '', document.baseURI)?.href.slice(0, 500);
 }
 
@@ -145,8 +151,8 @@ function formAddress(element) {
  * @param {Element} element
  */
 function formKind(element) {
-  const form = 'form' in element ? element.form : null;
-  if (!(form instanceof HTMLFormElement)) return undefined;
+  const form = formOf(element);
+  if (!form) return undefined;
   if (/^post$/i.test(element.getAttribute('formmethod') ?? form.getAttribute('method') ?? '')) return 'post';
   const address = element.getAttribute('formaction') ?? form.getAttribute('action');
   const searches = /\bsearch\b/i.test(address ?? '') || form.matches('search *,[role=search],[role=search] *,:has([type=search],[name=q])');

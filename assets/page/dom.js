@@ -7,6 +7,10 @@
 /** The prefix of the events that `hooks.js` answers. */
 let channel = '';
 
+/** @type {Problem} */
+const REMOVED = { problem: 'it is no longer on the page' };
+const DIALOG_SELECTOR = 'dialog,[role=dialog],[aria-modal=true]';
+
 /** @type {Box} */
 const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
 
@@ -17,7 +21,7 @@ const numbers = new WeakMap();
 /** @type {Map<number, WeakRef<Element>>} */
 const numbered = new Map();
 /** @type {Map<string, Event>} */
-const unanswered = new Map();
+const reusableEvents = new Map();
 const scratchRange = document.createRange();
 
 /** @param {Element} element */
@@ -37,16 +41,16 @@ function elementOf(number) {
 }
 
 /**
- * Asks `hooks.js` a question or gives it an order.
+ * Sends `hooks.js` a query or a command. It answers yes by cancelling the event.
  * @param {EventTarget} target
  * @param {string} name
  */
-function ask(target, name) {
+function askHooks(target, name) {
   // Every element in view is asked, and an event that was not cancelled can be sent again.
-  const event = unanswered.get(name) ?? new Event(channel + name, { cancelable: true });
+  const event = reusableEvents.get(name) ?? new Event(channel + name, { cancelable: true });
   const answered = !target.dispatchEvent(event);
-  if (answered) unanswered.delete(name);
-  else unanswered.set(name, event);
+  if (answered) reusableEvents.delete(name);
+  else reusableEvents.set(name, event);
   return answered;
 }
 
@@ -89,7 +93,7 @@ function nearest(node, test) {
 }
 
 /** @type {(outer: Element, inner: Element | null) => boolean} */
-const holds = (outer, inner) => outer.contains(inner) || !!nearest(inner, each => each === outer);
+const containsDrawn = (outer, inner) => outer.contains(inner) || !!nearest(inner, each => each === outer);
 
 /**
  * The innermost element at a point.
@@ -112,12 +116,12 @@ function focusedElement() {
 }
 
 /** @type {(a: Box, b: Box) => Box} */
-const overlap = (a, b) => ({
+const intersect = (a, b) => ({
   left: Math.max(a.left, b.left), top: Math.max(a.top, b.top),
   right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom),
 });
 /** A sliver of a pixel is how pages hide text from all but screen readers. @param {Box} box */
-const hasRoom = box => box.right - box.left > 1.5 && box.bottom - box.top > 1.5;
+const hasVisibleSize = box => box.right - box.left > 1.5 && box.bottom - box.top > 1.5;
 /** @param {Box} box */
 const areaOf = box => Math.max(0, box.right - box.left) * Math.max(0, box.bottom - box.top);
 /** @type {(box: Box) => Point} */
@@ -144,17 +148,17 @@ function textBox(node, from, to) {
   return boxOf(scratchRange);
 }
 
-/** @type {(text: string | null | undefined, most?: number) => string} */
-function tidy(text, most = 100) {
-  const line = (text ?? '').slice(0, most * 20).replace(/\s+/g, ' ').trim();
-  return line.length > most ? line.slice(0, most - 1) + '…' : line;
+/** @type {(text: string | null | undefined, max?: number) => string} */
+function oneLine(text, max = 100) {
+  const line = (text ?? '').slice(0, max * 20).replace(/\s+/g, ' ').trim();
+  return line.length > max ? line.slice(0, max - 1) + '…' : line;
 }
 
 /**
  * The first index in `from..to` at which `test` holds, given that it then holds for the rest.
  * @type {(from: number, to: number, test: (index: number) => boolean) => number}
  */
-function firstWhere(from, to, test) {
+function binarySearch(from, to, test) {
   while (from < to) {
     const middle = (from + to) >>> 1;
     if (test(middle)) to = middle;
@@ -168,7 +172,7 @@ function firstWhere(from, to, test) {
  * @param {(element: Element) => T} compute
  * @returns {(element: Element) => T}
  */
-function remembered(compute) {
+function memoize(compute) {
   const known = new Map();
   return element => {
     if (!known.has(element)) known.set(element, compute(element));

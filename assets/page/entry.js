@@ -7,13 +7,13 @@ function entry(prefix) {
   channel = prefix;
   /** @type {Record<string, (argument: any) => unknown>} */
   const functions = {
-    observe, takeHosts, adoptRoot, elementOf, aim, dropPoint, throughFrame, releaseGuard, wayToType, focusField, focusedLength,
-    shownInstead, setValue, sliderValue, chooseOption, isOpenList, searchableRevision, findOption, isFileInput, scrollOnce, search, showMatch,
-    findTwins, showTwin,
-    tookPlainly, paste, readMarkdown, pdfBlob, begin, settle, linger, end, nextFrame, ownOrigin, typeSecret, watchTyping,
-    formRequest, isSaving,
+    observe, takeHosts, adoptRoot, elementOf, ownOrigin, findTwins, showTwin,
+    aim, dropPoint, throughFrame, releaseGuard, scrollOnce, search, showMatch, readMarkdown, pdfBlob,
+    typingMethod, focusField, focusedLength, tookTextUnchanged, valueIfDifferent, paste, setValue, sliderValue, typeSecret, watchTyping,
+    chooseOption, isOpenList, searchableRevision, findOption, isFileInput, formRequest,
+    begin, settle, settleDuringDrag, end, nextFrame, isSaving,
   };
-  // One JSON string crosses much faster than a tree of values. Half a surrogate pair, which
+  // One JSON string is transferred much faster than a tree of values. Half a surrogate pair, which
   // `stringify` writes as an escape, would make the reply unreadable.
   /** @param {unknown} value */
   const encode = value => JSON.stringify(value ?? null).replace(/\\(?:\\|ud[89a-f]..)/g, escape => (escape.length > 2 ? '\ufffd' : escape));

@@ -6,52 +6,52 @@ let focusBefore = null;
 /** @param {Element | null} element */
 function takesKeys(element) {
   if (element instanceof HTMLInputElement) return !PRESSED_INPUTS.has(element.type);
-  return element instanceof HTMLTextAreaElement || (element instanceof HTMLElement && (element.isContentEditable || element.matches(KEY_SINK)));
+  return element instanceof HTMLTextAreaElement || (element instanceof HTMLElement && (element.isContentEditable || element.matches(EDITOR_INPUT)));
 }
 
 /**
  * How text gets into an element: by `keys`, by keys once its `cell` is opened, as a whole `value`, or by moving a `slider`.
- * @param {Wanted} wanted
- * @returns {Problem | {way: string}}
+ * @param {ElementRef} target
+ * @returns {Problem | {method: string}}
  */
-function wayToType(wanted) {
-  const element = confirmed(wanted);
+function typingMethod(target) {
+  const element = confirmElement(target);
   if (!(element instanceof Element)) return element;
   focusBefore = focusedElement();
   if (element instanceof HTMLSelectElement) return { problem: 'it is a list; use select' };
   if (element.matches('[readonly]')) return { problem: 'it is read-only; a click may open a picker' };
-  if (element instanceof HTMLInputElement && VALUE_FORMS[element.type]) return { way: 'value' };
-  if (takesKeys(element)) return { way: 'keys' };
-  if (element.role === 'slider') return { way: 'slider' };
-  if (element.role === 'gridcell' && !element.querySelector(CONTROL_SELECTOR + ',[contenteditable]')) return { way: 'cell' };
+  if (element instanceof HTMLInputElement && VALUE_FORMS[element.type]) return { method: 'value' };
+  if (takesKeys(element)) return { method: 'keys' };
+  if (element.role === 'slider') return { method: 'slider' };
+  if (element.role === 'gridcell' && !element.querySelector(CONTROL_SELECTOR + ',[contenteditable]')) return { method: 'cell' };
   // Typing starts with a click, which must not press a button or follow a link.
   const mayOpenField = element.matches('[role=combobox],[role=textbox],[role=searchbox],[role=spinbutton],[role=gridcell]')
-    || (!declaredNature(element, element.localName) && element.querySelector('input,textarea,[contenteditable]'));
-  return mayOpenField ? { way: 'keys' } : { problem: 'it is not a field' };
+    || (!declaredControlType(element, element.localName) && element.querySelector('input,textarea,[contenteditable]'));
+  return mayOpenField ? { method: 'keys' } : { problem: 'it is not a field' };
 }
 
 /**
  * Makes sure that keys will reach the element that was just clicked, or the field that it opened.
- * @param {{number: number}} wanted
+ * @param {{number: number}} target
  * @returns {Problem | {filled: boolean, multiline: boolean, boxed: boolean, editor: boolean}}
  */
 function focusField({ number }) {
   const element = elementOf(number), problem = releaseGuard();
   if (problem) return { problem };
   // Keys must never go to the field that had the focus before, unless the click was on that.
-  const moved = focusedElement() !== focusBefore || (!!element && holds(element, focusedElement()));
+  const moved = focusedElement() !== focusBefore || (!!element && containsDrawn(element, focusedElement()));
   if (element instanceof HTMLElement && !(moved && takesKeys(focusedElement()))) {
     element.focus({ preventScroll: true });
-    if (!holds(element, focusedElement())) return { problem: 'it does not take the focus' };
+    if (!containsDrawn(element, focusedElement())) return { problem: 'it does not take the focus' };
   }
   const focus = focusedElement();
   if (!focus || !(takesKeys(focus) || focus.matches('[role=spinbutton],[role=textbox],[role=combobox]'))) return { problem: 'it does not take the focus' };
-  const sink = focus.matches(KEY_SINK) && !!faceOf(focus);
+  const editorInput = focus.matches(EDITOR_INPUT) && !!standInOf(focus);
   // One part of a date is typed over. Selecting all would take the other parts too.
   const segment = focus.role === 'spinbutton' && !(focus instanceof HTMLInputElement);
   return {
-    filled: sink || (!segment && focusedLength() > 0),
-    editor: sink || (!segment && isEditor(focus)),
+    filled: editorInput || (!segment && focusedLength() > 0),
+    editor: editorInput || (!segment && isEditor(focus)),
     multiline: !(focus instanceof HTMLInputElement),
     // A row of one-character boxes moves the focus after each key.
     boxed: focus instanceof HTMLInputElement && focus.maxLength > 0 && focus.maxLength <= 4,
@@ -60,7 +60,7 @@ function focusField({ number }) {
 
 /**
  * Offers text to the focused editor as a paste, and says whether it took it. The clipboard is left alone.
- * @param {{text: string}} order
+ * @param {{text: string}} args
  */
 function paste({ text }) {
   const clipboardData = new DataTransfer();
@@ -71,27 +71,27 @@ function paste({ text }) {
 /** How much the focused field holds, not counting a mask's blanks. */
 function focusedLength() {
   const focus = focusedElement();
-  const field = focus instanceof HTMLInputElement || focus instanceof HTMLTextAreaElement;
+  const field = hasValue(focus);
   if (field && focus.validity.badInput) return 1;
   return (field ? focus.value : focus?.textContent ?? '').replaceAll('_', '').length;
 }
 
 /**
- * Whether the focused field holds just what was typed, and the page has set nothing going that the next key should wait for.
+ * Whether the focused field holds just what was typed, and the page has started no work that the next key should wait for.
  * @param {{text: string}} typed
  */
-function tookPlainly({ text }) {
+function tookTextUnchanged({ text }) {
   const focus = focusedElement();
-  return (focus instanceof HTMLInputElement || focus instanceof HTMLTextAreaElement) && focus.value === text && !ask(performance, 'busy');
+  return hasValue(focus) && focus.value === text && !askHooks(performance, 'busy');
 }
 
 /**
  * What a field shows, where that is not what was typed. Null for a password.
  * @param {{number: number, text: string}} typed
  */
-function shownInstead({ number, text }) {
+function valueIfDifferent({ number, text }) {
   const element = elementOf(number), value = element && ((element.role === 'slider' ? element.ariaValueNow : null) ?? valueOf(element));
-  return value === null || tidy(value, 1e5) === tidy(text, 1e5) ? null : quote(value);
+  return value === null || oneLine(value, 1e5) === oneLine(text, 1e5) ? null : quote(value);
 }
 
 /** @param {Element} element */
@@ -102,12 +102,12 @@ function announceChange(element) {
 
 /**
  * Sets a date, time, colour or range. Keystrokes would depend on the browser's language.
- * @param {{number: number, text: string}} order
+ * @param {{number: number, text: string}} args
  * @returns {Problem | {}}
  */
 function setValue({ number, text }) {
   const input = elementOf(number);
-  if (!(input instanceof HTMLInputElement)) return { problem: 'it is no longer on the page' };
+  if (!(input instanceof HTMLInputElement)) return REMOVED;
   const trial = Object.assign(document.createElement('input'), { type: input.type, value: text = text.trim() });
   const fits = input.type === 'range' ? text && isFinite(+text) : input.type === 'color' ? /^#[\da-f]{6}$/i.test(text) : trial.value || !text;
   if (!fits) return { problem: `it takes ${VALUE_FORMS[input.type]}` };
@@ -119,7 +119,7 @@ function setValue({ number, text }) {
 
 /**
  * Focuses an ARIA slider and gives its value.
- * @param {{number: number}} wanted
+ * @param {{number: number}} target
  */
 async function sliderValue({ number }) {
   const slider = elementOf(number);
@@ -137,7 +137,7 @@ async function sliderValue({ number }) {
  */
 function bestMatch(candidates, wanted, names) {
   /** @param {string} text */
-  const loose = text => tidy(text, 1000).toLowerCase();
+  const loose = text => oneLine(text, 1000).toLowerCase();
   for (const form of [(/** @type {string} */ text) => text, loose]) {
     for (const name of names) {
       const match = candidates.find(each => form(name(each)) === form(wanted));
@@ -151,28 +151,28 @@ function bestMatch(candidates, wanted, names) {
 /**
  * Chooses in a `<select>`, whose popup is the browser's own and takes no page input. In a list
  * that allows several, this adds the option or removes it again.
- * @param {{number: number, option: string}} order
+ * @param {{number: number, option: string}} args
  * @returns {Problem | {chosen: string}}
  */
 function chooseOption({ number, option }) {
   const list = elementOf(number);
-  if (!(list instanceof HTMLSelectElement)) return { problem: 'it is no longer on the page' };
+  if (!(list instanceof HTMLSelectElement)) return REMOVED;
   const match = bestMatch([...list.options].filter(each => !each.hidden), option, [each => each.label, each => each.value]);
   if (!match) return { problem: `no one option is called that. It has: ${optionsOf(list, 100)}` };
   if (match.matches(':disabled')) return { problem: 'that option is disabled' };
   list.focus({ preventScroll: true });
   match.selected = !(list.multiple && match.selected);
   announceChange(list);
-  return { chosen: tidy(match.label) };
+  return { chosen: oneLine(match.label) };
 }
 
 /**
  * Whether a scripted dropdown already shows its options.
- * @param {Wanted} wanted
+ * @param {ElementRef} target
  * @returns {Problem | boolean}
  */
-function isOpenList(wanted) {
-  const element = confirmed(wanted);
+function isOpenList(target) {
+  const element = confirmElement(target);
   if (!(element instanceof Element)) return element;
   // Opening it takes a click, which must not press a button or follow a link.
   const list = element.matches('[role=combobox],[role=listbox],[aria-haspopup],[aria-expanded],[aria-autocomplete]');
@@ -181,7 +181,7 @@ function isOpenList(wanted) {
 
 /**
  * The revision of a dropdown that can be typed into, now that its open list is part of its row.
- * @param {{number: number}} wanted
+ * @param {{number: number}} target
  */
 function searchableRevision({ number }) {
   const element = elementOf(number);
@@ -190,8 +190,8 @@ function searchableRevision({ number }) {
 
 /**
  * Finds an option in the list that a scripted dropdown has opened.
- * @param {{number: number, option: string}} order
- * @returns {Problem | (Wanted & {chosen: string})}
+ * @param {{number: number, option: string}} args
+ * @returns {Problem | (ElementRef & {chosen: string})}
  */
 function findOption({ number, option }) {
   const roots = new Set([document, elementOf(number)?.getRootNode() ?? document]);
@@ -203,7 +203,7 @@ function findOption({ number, option }) {
   const popups = list?.ariaExpanded !== 'true' ? [] : list.ariaControlsElements?.length ? list.ariaControlsElements : [list.nextElementSibling];
   if (!popups.some(popup => options.some(each => popup?.contains(each)))) options.push(...shown(popups, 'a,button,[role=button]'));
   /** @param {Element} each */
-  const label = each => tidy(each instanceof HTMLElement ? each.innerText : each.textContent) || nameOf(each);
+  const label = each => oneLine(each instanceof HTMLElement ? each.innerText : each.textContent) || nameOf(each);
   const match = bestMatch(options, option, [label]);
   if (match) return { number: numberOf(match), revision: revisionOf(match, rowOf(match)), chosen: label(match) };
   return { problem: options.length ? 'no one option in its open list is called that' : 'a click on it showed no list of options' };
@@ -211,11 +211,11 @@ function findOption({ number, option }) {
 
 /**
  * Whether the element is a file input, which is given its file directly.
- * @param {Wanted} wanted
+ * @param {ElementRef} target
  */
-function isFileInput(wanted) {
-  const element = confirmed(wanted);
+function isFileInput(target) {
+  const element = confirmElement(target);
   if (!(element instanceof Element)) return element;
-  ask(performance, 'begin');
+  begin();
   return element.matches('input[type=file]');
 }

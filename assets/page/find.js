@@ -45,7 +45,7 @@ function search({ text, margin }) {
   const around = [];
   for (const match of whole.matchAll(new RegExp(words.join('\\s*'), 'gi'))) {
     if (matches.length === MAX_MATCHES || ++tried > MAX_MATCHES * 10) break;
-    const index = firstWhere(0, nodes.length, at => starts[at] > match.index) - 1, node = nodes[index];
+    const index = binarySearch(0, nodes.length, at => starts[at] > match.index) - 1, node = nodes[index];
     const from = match.index - starts[index];
     if (!isReadable(node) && !closedDetails(node)?.checkVisibility()) continue;
     matches.push({ node, from, to: Math.min(node.length, from + match[0].length) });
@@ -55,7 +55,7 @@ function search({ text, margin }) {
   return {
     count: matches.length, capped: matches.length === MAX_MATCHES,
     samples: matches.slice(0, 8).map(sampleOf), around,
-    frames: frames.filter(frame => hasRoom(boxOf(frame)) && !nearest(frame, each => isConcealed(each, getComputedStyle(each)))).map(numberOf),
+    frames: frames.filter(frame => hasVisibleSize(boxOf(frame)) && !isInHidden(frame)).map(numberOf),
   };
 }
 
@@ -79,19 +79,19 @@ function sampleOf({ node, from, to }) {
     return (step === 'nextNode' ? parts : parts.reverse()).join('');
   };
   const before = (beyond('previousNode') + node.substringData(0, from)).slice(-40).replace(/^\S{0,15}\s(?=.{20})/s, '');
-  return tidy(before + node.substringData(from, to - from + 120) + beyond('nextNode').slice(0, 120), 150);
+  return oneLine(before + node.substringData(from, to - from + 120) + beyond('nextNode').slice(0, 120), 150);
 }
 
 /**
  * Scrolls a match near the top, since what follows it is usually what is wanted.
- * @param {{index: number}} order
+ * @param {{index: number}} args
  * @returns {Point}
  */
 function showMatch({ index }) {
   const { node, from, to } = matches[index];
-  ask(performance, 'begin');
+  begin();
   for (let details; (details = closedDetails(node));) details.toggleAttribute('open', true);
   const measure = () => middleOf(textBox(node, from, to));
-  bringTo(parentOf(node) ?? document.documentElement, measure, 0.25);
+  scrollPointTo(parentOf(node) ?? document.documentElement, measure, 0.25);
   return measure();
 }

@@ -1,13 +1,13 @@
-// What a form would send, so that the person sees its fields with the action that submits it.
+// What a form would send, so that the user sees its fields with the action that submits it.
 
 /**
- * @param {{number: number, entries: {number: number, text: string}[]}} order `number` is the button
+ * @param {{number: number, entries: {number: number, text: string}[]}} args `number` is the button
  *   that submits the form, or the field in which Enter is pressed. `entries` are yet to be typed or chosen.
  * @returns {{method: string, url: string, fields: string[][], secret: string[]} | null}
  */
 function formRequest({ number, entries }) {
-  const element = elementOf(number), form = element && 'form' in element ? element.form : null;
-  if (!element || !(form instanceof HTMLFormElement)) return null;
+  const element = elementOf(number), form = formOf(element);
+  if (!element || !form) return null;
   // A field named "elements" hides the property.
   const controls = [.../** @type {HTMLFormControlsCollection} */ (Reflect.get(HTMLFormElement.prototype, 'elements', form))];
   /** @type {(each: Element) => each is HTMLElement} */

@@ -1,4 +1,4 @@
-// The one script that runs in the page's own world, before the page's scripts. It notes what the
+// Runs in the page's own world, before the page's scripts. It records what the
 // isolated world cannot see: listeners, closed shadow roots, and the timers and requests that an
 // action started. It answers only yes or no, through events, so a page that tampers with it can
 // cost us a tag or a wait but cannot put words in the page text.
@@ -17,9 +17,9 @@ function installHooks(channel) {
   const now = performance.now.bind(performance);
 
   /** A timer longer than this is not part of an action's effect. */
-  const LONGEST_TIMER = 500;
+  const MAX_TIMER_DELAY = 500;
   /** Chains of timers are followed this long after the input or the last response. */
-  const HORIZON = 1000;
+  const FOLLOW_TIME = 1000;
   /** A chain that has run this often without changing the page is polling. */
   const IDLE_ROUNDS = 3;
   /** A smooth scroll that has not moved after this many frames has nowhere to go. */
@@ -42,7 +42,7 @@ function installHooks(channel) {
   /** @type {(target: EventTarget, name: string, listener: (event: Event) => void) => void} */
   const on = (target, name, listener) => apply(addEventListener, target, [channel + name, listener]);
   /** @param {Event} event */
-  const yes = event => apply(preventDefault, event, []);
+  const answerYes = event => apply(preventDefault, event, []);
 
   // Elements with listeners answer the isolated world's probes.
 
@@ -63,11 +63,11 @@ function installHooks(channel) {
     const props = key && target[key], trait = event.type.slice(channel.length);
     if (!props) return;
     const pressed = props.onMouseDown || props.onPointerDown || props.onDoubleClick || props.onContextMenu;
-    if ((trait !== 'drop' && pressed) || (trait !== 'click' && props.onDrop)) yes(event);
+    if ((trait !== 'drop' && pressed) || (trait !== 'click' && props.onDrop)) answerYes(event);
   }
 
   /** @type {(target: unknown, type: string, listener: unknown, present: boolean) => void} */
-  function note(target, type, listener, present) {
+  function recordListener(target, type, listener, present) {
     const trait = type === channel ? 'shadow' : TRAITS[type];
     if (type === 'dblclick' && target instanceof Node && keysOf(target).some(key => key.startsWith('_reactListening'))) {
       for (const name of ['', 'click', 'drop']) apply(addEventListener, target, [channel + name, answerForReact, true]);
@@ -78,17 +78,17 @@ function installHooks(channel) {
     listeners.set(target, byType.set(type, set));
     if (present) {
       set.add(listener);
-      on(target, '', yes);
-      on(target, trait, yes);
+      on(target, '', answerYes);
+      on(target, trait, answerYes);
     } else if (set.delete(listener)) {
       for (const [other, rest] of byType) if (TRAITS[other] === trait && rest.size) return;
-      apply(removeEventListener, target, [channel + trait, yes]);
+      apply(removeEventListener, target, [channel + trait, answerYes]);
     }
   }
 
   for (const name of ['addEventListener', 'removeEventListener']) {
     wrap(EventTarget.prototype, name, (original, self, args) => {
-      if (typeof args[0] === 'string') note(self, args[0], args[1], name === 'addEventListener');
+      if (typeof args[0] === 'string') recordListener(self, args[0], args[1], name === 'addEventListener');
       return apply(original, self, args);
     });
   }
@@ -97,15 +97,15 @@ function installHooks(channel) {
       const property = getOwnPropertyDescriptor(prototype, 'on' + type);
       if (!property?.set) continue;
       wrap(property, 'set', (original, self, args) => {
-        note(self, type, property, typeof args[0] === 'function');
+        recordListener(self, type, property, typeof args[0] === 'function');
         return apply(original, self, args);
       });
       defineProperty(prototype, 'on' + type, property);
     }
   }
   wrap(Element.prototype, 'attachShadow', (original, self, args) => {
-    on(performance, 'rooted', yes);
-    if (args[0]?.mode === 'closed') note(self, channel, yes, true);
+    on(performance, 'rooted', answerYes);
+    if (args[0]?.mode === 'closed') recordListener(self, channel, answerYes, true);
     return apply(original, self, args);
   });
 
@@ -119,7 +119,7 @@ function installHooks(channel) {
   /** The callback that is running, if it is a timer's. @type {{ours: boolean, idle: number, changes: number, since: number, timers: number[]} | null} */
   let running = null;
   const autosave = trackAutosave(now);
-  on(performance, 'saving', event => autosave.isPending() && yes(event));
+  on(performance, 'saving', event => autosave.isPending() && answerYes(event));
   const observer = new MutationObserver(() => changes++);
   const changeCount = () => (changes += observer.takeRecords().length);
   const observe = () => observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
@@ -137,11 +137,11 @@ function installHooks(channel) {
     observe();
   });
   on(performance, 'extend', () => { cause = now(); });
-  // Typing can outlast the horizon, which therefore counts from the last input and not the first.
+  // Typing can outlast `FOLLOW_TIME`, which therefore counts from the last input and not the first.
   for (const type of ['keydown', 'beforeinput', 'pointerup']) {
     apply(addEventListener, window, [type, (/** @type {Event} */ event) => { if (event.isTrusted) cause = now(); }, true]);
   }
-  on(performance, 'busy', event => pending.size && yes(event));
+  on(performance, 'busy', event => pending.size && answerYes(event));
   on(performance, 'end', () => {
     watching = false;
     pending.clear();
@@ -166,8 +166,8 @@ function installHooks(channel) {
       const callback = args[0], delay = +args[1] || 0, began = action;
       if (typeof callback !== 'function') return apply(original, self, args);
       let idle = running && running.changes === changeCount() ? running.idle + 1 : 0;
-      const counts = () => watching && began === action && idle < IDLE_ROUNDS && now() + delay - cause < HORIZON;
-      const ours = (running?.ours ?? true) && delay <= LONGEST_TIMER && counts();
+      const counts = () => watching && began === action && idle < IDLE_ROUNDS && now() + delay - cause < FOLLOW_TIME;
+      const ours = (running?.ours ?? true) && delay <= MAX_TIMER_DELAY && counts();
       args[0] = /** @this {unknown} @param {unknown[]} values */ function (...values) {
         // Only a callback that was stopped for running endlessly leaves `running` set. It must not start again.
         const stopped = running?.timers ?? [];
@@ -202,8 +202,8 @@ function installHooks(channel) {
    */
   function expectScroll(scroller, behavior) {
     /** @param {unknown} each */
-    const glides = each => each instanceof Element && apply(getComputedStyle, window, [each]).scrollBehavior === 'smooth';
-    if (!watching || behavior === 'instant' || !(behavior === 'smooth' || glides(scroller) || glides(document.documentElement))) return;
+    const isSmooth = each => each instanceof Element && apply(getComputedStyle, window, [each]).scrollBehavior === 'smooth';
+    if (!watching || behavior === 'instant' || !(behavior === 'smooth' || isSmooth(scroller) || isSmooth(document.documentElement))) return;
     const work = {}, done = () => finish(work);
     /** @type {(frames: number) => unknown} */
     const count = frames => (frames ? apply(requestAnimationFrame, window, [() => count(frames - 1)]) : done());
@@ -211,7 +211,7 @@ function installHooks(channel) {
     apply(addEventListener, window, ['scroll', done, { capture: true, once: true }]);
     count(SCROLL_START);
     // A frame out of view draws none.
-    apply(setTimeout, window, [done, HORIZON]);
+    apply(setTimeout, window, [done, FOLLOW_TIME]);
   }
 
   for (const name of ['scroll', 'scrollTo', 'scrollBy', 'scrollIntoView']) {

@@ -1,16 +1,16 @@
-// What an element means: its label, its target and its row. Lists reuse their elements, so the
+// An element's identity: its label, its target and its row. Lists reuse their elements, so the
 // same node can be "Delete Ana" when it is seen and "Delete Ben" when it is clicked.
 
 /** A taller container is a section of the page, whose other content says little about a control. */
-const TALLEST_ROW = 400;
+const MAX_ROW_HEIGHT = 400;
 /** Text that changes by itself and means the same: "5 minutes ago", a countdown, a clock's seconds. */
 const TICKING = /\d+\s?[a-z]+ ago|\d+\s?(?:s|secs?|seconds?)\b|\d+:\d\d:\d\d/gi;
 
 /** @type {WeakMap<Element, {own: string, row: string, form: string, revision: number}>} */
-const meanings = new WeakMap();
+const identities = new WeakMap();
 
 /** @param {string | null} text */
-const steady = text => (text ?? '').slice(0, 4000).replace(TICKING, '');
+const withoutTickingText = text => (text ?? '').slice(0, 4000).replace(TICKING, '');
 
 /**
  * A row's text with its cells kept apart, so that a number in one does not join the next.
@@ -37,8 +37,8 @@ function repeats(element) {
 function rowReader() {
   return {
     /** The length of an element's text if it could be a row, 0 if not, and null if it ends the search. */
-    size: remembered(row => (!repeats(row) ? 0 : row.clientHeight > TALLEST_ROW ? null : (row.textContent ?? '').trim().length)),
-    words: remembered(row => steady(wordsOf(row))),
+    size: memoize(row => (!repeats(row) ? 0 : row.clientHeight > MAX_ROW_HEIGHT ? null : (row.textContent ?? '').trim().length)),
+    words: memoize(row => withoutTickingText(wordsOf(row))),
   };
 }
 
@@ -64,28 +64,28 @@ function rowOf(element, rows = rowReader()) {
  * @param {Element | null} row
  * @param {RowReader} rows
  */
-function meaningOf(element, row = rowOf(element), rows = rowReader()) {
+function identityOf(element, row = rowOf(element), rows = rowReader()) {
   const takesInput = element.matches('input,select,textarea,[contenteditable],[role=combobox],[role=slider],[role=spinbutton]');
   const words = takesInput ? labelsOf(element).map(label => label.firstChild?.textContent).join() : element.textContent;
   const value = element.matches('button,[type=submit],[type=button],[type=radio]') ? element.getAttribute('value') : '';
-  const own = [steady(words), value, ...['aria-label', 'href', 'formaction', 'name'].map(name => element.getAttribute(name))];
+  const own = [withoutTickingText(words), value, ...['aria-label', 'href', 'formaction', 'name'].map(name => element.getAttribute(name))];
   // What is typed into an editor is part of its row's text.
   const around = row && !element.hasAttribute('contenteditable') ? rows.words(row) : '';
-  const form = 'form' in element && element.form instanceof HTMLFormElement ? element.form : null;
+  const form = formOf(element);
   return { own: own.join('\n'), row: around, form: form ? `${form.getAttribute('method')} ${form.getAttribute('action')}` : '' };
 }
 
 /**
- * A number that goes up whenever the element is seen with another meaning.
+ * A number that goes up whenever the element is seen with another identity.
  * @param {Element} element
  * @param {Element | null} row
  * @param {RowReader} rows
  */
 function revisionOf(element, row, rows = rowReader()) {
-  const known = meanings.get(element), meaning = meaningOf(element, row, rows);
-  if (known?.own === meaning.own && known.row === meaning.row && known.form === meaning.form) return known.revision;
+  const known = identities.get(element), identity = identityOf(element, row, rows);
+  if (known?.own === identity.own && known.row === identity.row && known.form === identity.form) return known.revision;
   const revision = known ? known.revision + 1 : 0;
-  meanings.set(element, { ...meaning, revision });
+  identities.set(element, { ...identity, revision });
   return revision;
 }
 
@@ -95,9 +95,9 @@ function revisionOf(element, row, rows = rowReader()) {
  * @param {number} revision
  */
 function changeSince(element, revision) {
-  const known = meanings.get(element), meaning = meaningOf(element);
-  if (known?.own !== meaning.own) return 'its label or target has changed';
-  if (known.row !== meaning.row) return 'the text of its row has changed';
-  if (known.form !== meaning.form) return 'its form now goes somewhere else';
+  const known = identities.get(element), identity = identityOf(element);
+  if (known?.own !== identity.own) return 'its label or target has changed';
+  if (known.row !== identity.row) return 'the text of its row has changed';
+  if (known.form !== identity.form) return 'its form now goes somewhere else';
   return known.revision === revision ? null : 'its label or row has changed';
 }

@@ -1,5 +1,5 @@
-// What an element's name and attributes settle before any style is read. Each call into the DOM
-// costs, and most elements are plain wrappers of which there is little to ask.
+// Classifies elements by name and attributes before any style is read. DOM calls are expensive, and
+// most elements are plain wrappers that need few of them.
 
 const UNDRAWN = new Set(['script', 'style', 'head', 'template', 'noscript', 'option', 'datalist', 'defs', 'title', 'desc']);
 const NATIVE_NAMES = new Set(['button', 'input', 'select', 'textarea', 'summary']);
@@ -10,7 +10,7 @@ const MARKS = new Set(['role', 'inert', 'contenteditable', 'draggable', ...HANDL
  * @property {string} name
  * @property {boolean} undrawn
  * @property {boolean} native Whether it is always a control.
- * @property {boolean} declares Whether it may be a control without a mark: see `declaredNature`.
+ * @property {boolean} declares Whether it may be a control without a mark: see `declaredControlType`.
  * @property {boolean} custom
  * @property {boolean} mayHaveRoot
  * @property {boolean} container Whether it is odd for it to have a size and no content.

@@ -1,4 +1,4 @@
-// Sets pieces into lines as they stand on the page, and keeps the lines that the budget allows.
+// Arranges pieces into lines as they stand on the page, and keeps the lines that the budget allows.
 
 const COLUMN_JUMP = 100;
 
@@ -18,12 +18,12 @@ function standSideBySide(a, b) {
 
 /**
  * Pieces as one line of text. Those that touch are parts of one word.
- * @type {(pieces: Piece[], most?: number) => string}
+ * @type {(pieces: Piece[], max?: number) => string}
  */
-const wording = (pieces, most) => tidy(pieces.map(({ text, box }, index) =>
-  (index && Math.abs(box.left - pieces[index - 1].box.right) < 1 ? text : ' ' + text)).join(''), most);
+const joinPieces = (pieces, max) => oneLine(pieces.map(({ text, box }, index) =>
+  (index && Math.abs(box.left - pieces[index - 1].box.right) < 1 ? text : ' ' + text)).join(''), max);
 
-class Typesetter {
+class LineBuilder {
   constructor() {
     /** @type {Line[]} */
     this.lines = [];
@@ -60,7 +60,7 @@ class Typesetter {
     // Inline neighbours with no white space between them may still be held apart by margins.
     if (!gap && (box.left - this.last.right > 3 || this.tags.length)) gap = /[([“"]$/.test(String(this.line?.spans.at(-1))) ? '' : ' ';
     if (!this.line) {
-      // A blank line parts one column from the next, which starts higher up.
+      // A blank line separates one column from the next, which starts higher up.
       if (box.bottom < this.last.top - COLUMN_JUMP && this.lines.length) this.lines.push({ spans: [], top: box.top, tokens: 0 });
       this.lines.push(this.line = { spans: [], top: box.top, tokens: 1 });
       gap = scope.heading && !this.rows ? '#'.repeat(scope.heading) + ' ' : '';
@@ -84,12 +84,12 @@ class Typesetter {
       const shown = control.texts.map(each => each.text).join('').trim();
       // A lone sign such as "×" says less than the name that the page gave it.
       const named = shown && !/[\p{L}\p{N}]/u.test(shown) && accessibleName(control.element);
-      const field = control.nature.kind === 'field', dropdown = !field && control.element.role === 'combobox';
+      const field = control.controlType.kind === 'field', dropdown = !field && control.element.role === 'combobox';
       const name = control.label ?? (!shown || isEditor(control.element) ? nameOf(control.element) : named || ((field || dropdown) && accessibleName(control.element)));
-      const joint = !shown ? '' : dropdown && !named ? ' = ' : ' ';
-      if (name && name !== shown) this.write((control.label = name) + joint, { ...piece, box: control.texts[0]?.box ?? piece.box });
+      const separator = !shown ? '' : dropdown && !named ? ' = ' : ' ';
+      if (name && name !== shown) this.write((control.label = name) + separator, { ...piece, box: control.texts[0]?.box ?? piece.box });
       else if (control.children.some(child => !child.dropped) && control.texts[0].box.top >= control.children[0].box.top - 4
-        && control.texts[0].box.left > control.children[0].box.left) this.write(`(${control.nature.role})`, piece);
+        && control.texts[0].box.left > control.children[0].box.left) this.write(`(${control.controlType.role})`, piece);
     } else if (after) {
       this.finish(after);
     } else if (piece.frame || piece.picture) {
@@ -114,7 +114,7 @@ class Typesetter {
   finish(control) {
     if (control.dropped || control.finished) return;
     control.finished = true;
-    const state = (control.choice ? ` = ${control.choice}` : '') + stateOf(control.element, control.nature);
+    const state = (control.choice ? ` = ${control.choice}` : '') + stateOf(control.element, control.controlType);
     if (state && this.line) {
       this.line.spans.push(state);
       this.line.tokens += tokensIn(state);
@@ -124,13 +124,13 @@ class Typesetter {
 }
 
 /** @param {(Piece | number)[]} items */
-function typeset(items) {
-  const setter = new Typesetter();
+function buildLines(items) {
+  const builder = new LineBuilder();
   for (const item of items) {
-    if (typeof item === 'number') setter.mark(item);
-    else setter.set(item);
+    if (typeof item === 'number') builder.mark(item);
+    else builder.set(item);
   }
-  return setter.lines;
+  return builder.lines;
 }
 
 /**
@@ -139,22 +139,22 @@ function typeset(items) {
  * @param {number} fold
  * @param {number} budget
  * @param {number} ceiling What even the lines above the fold may not exceed.
- * @returns {{kept: Line[], tokens: number, crowded: boolean}} `crowded` if the viewport itself was cut.
+ * @returns {{kept: Line[], tokens: number, truncated: boolean}} `truncated` if lines in the viewport were cut.
  */
 function withinBudget(lines, fold, budget, ceiling) {
   const kept = new Set();
-  let tokens = 0, crowded = false;
+  let tokens = 0, truncated = false;
   for (const line of lines.toSorted((a, b) => a.top - b.top)) {
-    const most = line.top < fold ? ceiling : budget;
-    if (tokens + line.tokens > most) {
-      crowded = line.top < fold;
-      if (crowded) kept.add(shortened(line, most - tokens));
+    const max = line.top < fold ? ceiling : budget;
+    if (tokens + line.tokens > max) {
+      truncated = line.top < fold;
+      if (truncated) kept.add(shortened(line, max - tokens));
       break;
     }
     tokens += line.tokens;
     kept.add(line);
   }
-  return { kept: lines.filter(line => kept.has(line)), tokens, crowded };
+  return { kept: lines.filter(line => kept.has(line)), tokens, truncated };
 }
 
 /** @type {(line: Line, tokens: number) => Line} */

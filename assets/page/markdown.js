@@ -2,20 +2,20 @@
 // that hidden text stays out and shadow roots stay in.
 
 const MAX_MARKDOWN = 1e6, MAX_READ_NODES = 300000;
-const BESIDE_THE_POINT = 'nav,[role=navigation],[role=banner],[role=contentinfo],[role=search],body>header,body>footer';
+const BOILERPLATE = 'nav,[role=navigation],[role=banner],[role=contentinfo],[role=search],body>header,body>footer';
 
 /** The element that holds the main content, or the body where none is marked. */
 function mainContent() {
   const modal = [...document.querySelectorAll('dialog:modal,[aria-modal=true]')].find(each => each.checkVisibility());
   if (modal && (modal.textContent ?? '').length > 1000) return modal;
   for (const selector of ['main,[role=main]', 'article']) {
-    const found = [...document.querySelectorAll(selector)].filter(each => !isInConcealed(each));
+    const found = [...document.querySelectorAll(selector)].filter(each => !isInHidden(each));
     if (found.length === 1 && found[0].clientHeight * 3 > document.body.scrollHeight - innerHeight) return found[0];
   }
   return document.body ?? document.documentElement;
 }
 
-class Reader {
+class MarkdownReader {
   /** @param {boolean} absolute Whether links within the site keep their origin. */
   constructor(absolute) {
     this.absolute = absolute;
@@ -54,22 +54,22 @@ class Reader {
   /** @type {(element: Element, outer: Layer | null, depth: number) => string} */
   element(element, outer, depth) {
     const name = element.localName;
-    if (UNDRAWN.has(name) || this.dropped.has(element) || depth > MAX_DEPTH || (depth && element.matches(BESIDE_THE_POINT))) return '';
+    if (UNDRAWN.has(name) || this.dropped.has(element) || depth > MAX_DEPTH || (depth && element.matches(BOILERPLATE))) return '';
     if (name === 'br') return '\n';
     const style = getComputedStyle(element);
-    if (isConcealed(element, style)) return '';
+    if (isHidden(element, style)) return '';
     if (name === 'iframe' || name === 'frame') return this.frames.push(numberOf(element)), '';
-    if (name === 'img') return tidy(element.getAttribute('alt')).replace(/.+/, '(image: $&)');
+    if (name === 'img') return oneLine(element.getAttribute('alt')).replace(/.+/, '(image: $&)');
     if (name === 'input' || name === 'select' || name === 'textarea') {
-      const nature = declaredNature(element, name);
-      return isToggle(element) ? (element.checked ? '[x] ' : '[ ] ') : nature ? stateOf(element, nature) + ' ' : '';
+      const controlType = declaredControlType(element, name);
+      return isToggle(element) ? (element.checked ? '[x] ' : '[ ] ') : controlType ? stateOf(element, controlType) + ' ' : '';
     }
     if (element instanceof HTMLTableElement && !element.querySelector('table,h1,h2,ul')) return this.table(element, depth);
     const inner = this.content({ element, style, outer }, depth), words = inner.trim();
     if (!words) return inner && ' ';
     /** @type {(before: string, after: string) => string} */
     const around = (before, after) => inner.replace(words, () => before + words + after);
-    if (/^h[1-6]$/.test(name)) return `\n\n${'#'.repeat(+name[1])} ${tidy(words, 500)}\n\n`;
+    if (/^h[1-6]$/.test(name)) return `\n\n${'#'.repeat(+name[1])} ${oneLine(words, 500)}\n\n`;
     switch (name) {
       case 'a': return this.link(element, inner);
       // Indentation is kept as no-break spaces until the end, so that tidying leaves it alone.
@@ -77,10 +77,10 @@ class Reader {
       case 'code': return element.closest('pre') ? inner : around('`', '`');
       case 'strong': case 'b': return around('**', '**');
       case 'del': case 's': return around('~~', '~~');
-      case 'blockquote': return `\n\n${squeeze(words).replace(/^/gm, '> ')}\n\n`;
+      case 'blockquote': return `\n\n${collapseSpace(words).replace(/^/gm, '> ')}\n\n`;
       case 'li': {
         const bullet = ordinalOf(element, style) || '- ';
-        return `\n${bullet}${squeeze(words).replace(/\n+/g, '\n' + '\u00a0'.repeat(bullet.length))}`;
+        return `\n${bullet}${collapseSpace(words).replace(/\n+/g, '\n' + '\u00a0'.repeat(bullet.length))}`;
       }
       case 'p': case 'ul': case 'ol': case 'dl': return `\n\n${words}\n\n`;
     }
@@ -94,7 +94,7 @@ class Reader {
     if (element.href.split('#')[0] === location.href.split('#')[0]) return inner;
     const address = this.absolute || element.origin !== origin ? element.href : element.href.slice(origin.length);
     this.length += address.length;
-    return inner.replace(inner.trim(), words => `[${tidy(words, 300)}](${tidy(address, 500).replaceAll(')', '%29')})`);
+    return inner.replace(inner.trim(), words => `[${oneLine(words, 300)}](${oneLine(address, 500).replaceAll(')', '%29')})`);
   }
 
   /** @type {(table: HTMLTableElement, depth: number) => string} */
@@ -102,10 +102,10 @@ class Reader {
     const rows = [];
     for (const row of table.rows) {
       if (this.full) break;
-      if (this.dropped.has(row) || isConcealed(row, getComputedStyle(row))) continue;
+      if (this.dropped.has(row) || isHidden(row, getComputedStyle(row))) continue;
       const layer = layerOf(row);
       const cells = [...row.cells].filter(cell => cell.checkVisibility()).flatMap(cell =>
-        [tidy(this.element(cell, layer, depth + 2), 2000).replaceAll('|', '\\|'), ...Array(Math.min(cell.colSpan, 50) - 1).fill('')]);
+        [oneLine(this.element(cell, layer, depth + 2), 2000).replaceAll('|', '\\|'), ...Array(Math.min(cell.colSpan, 50) - 1).fill('')]);
       rows.push(`| ${cells.join(' | ')} |`);
       if (rows.length === 1) rows.push('|' + ' --- |'.repeat(cells.length));
     }
@@ -114,18 +114,18 @@ class Reader {
 }
 
 /** @param {string} text */
-const squeeze = text => text.replace(/ {2,}/g, ' ').replace(/ ?\n ?/g, '\n').replace(/\n{3,}/g, '\n\n').trim();
+const collapseSpace = text => text.replace(/ {2,}/g, ' ').replace(/ ?\n ?/g, '\n').replace(/\n{3,}/g, '\n\n').trim();
 
 /** @param {{absolute: boolean, selectors?: Selectors}} options Only the main frame has a site's reader. */
 function readMarkdown({ absolute, selectors }) {
   if (document.contentType === 'application/pdf') return { pdf: true };
-  const reader = new Reader(absolute), facts = selectors && new Facts(selectors);
-  reader.dropped = new Set(facts?.matching(selectors?.drop ?? null));
-  const chosen = facts?.matching(selectors?.content ?? null) ?? [];
-  if (facts) facts.missed = Boolean(selectors?.content) && !chosen.length;
+  const reader = new MarkdownReader(absolute), metadata = selectors && new Metadata(selectors);
+  reader.dropped = new Set(metadata?.matching(selectors?.drop ?? null));
+  const chosen = metadata?.matching(selectors?.content ?? null) ?? [];
+  if (metadata) metadata.missed = Boolean(selectors?.content) && !chosen.length;
   const parts = (chosen.length ? chosen : [mainContent()]).map(part => reader.element(part, layerOf(part).outer, 0));
-  const text = squeeze(parts.join('\n\n')).replaceAll('\u00a0', ' ');
-  return { text: text.slice(0, MAX_MARKDOWN), cut: reader.full, frames: reader.frames, facts };
+  const text = collapseSpace(parts.join('\n\n')).replaceAll('\u00a0', ' ');
+  return { text: text.slice(0, MAX_MARKDOWN), cut: reader.full, frames: reader.frames, metadata };
 }
 
 /** The bytes of the PDF that this frame shows, from the cache where they still are. */

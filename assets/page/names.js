@@ -1,4 +1,4 @@
-// Words for a control: its name where it shows no text, and its value and state.
+// Describes a control: its name where it shows no text, and its value and state.
 
 const MAX_VALUE = 300, MAX_OPTIONS = 12;
 /** Inputs that take a whole value and not keystrokes, with the form of that value. @type {Record<string, string | undefined>} */
@@ -16,11 +16,11 @@ function accessibleName(element) {
   const referred = element.getAttribute('aria-labelledby')?.split(/\s+/).map(id => root.getElementById(id))
     .filter(other => other !== element).map(other => other?.textContent ?? '').join(' ');
   if (element instanceof HTMLInputElement && /^(submit|reset|button)$/.test(element.type)) {
-    return tidy(element.value || element.ariaLabel || element.type);
+    return oneLine(element.value || element.ariaLabel || element.type);
   }
-  return tidy(referred) || tidy(element.getAttribute('aria-label'))
-    || tidy(labelsOf(element).flatMap(label => [...label.childNodes]).map(part => (part.contains(element) ? '' : part.textContent)).join(' '))
-    || ['placeholder', 'aria-placeholder', 'data-placeholder', 'alt', 'title'].map(name => tidy(element.getAttribute(name))).find(Boolean) || '';
+  return oneLine(referred) || oneLine(element.getAttribute('aria-label'))
+    || oneLine(labelsOf(element).flatMap(label => [...label.childNodes]).map(part => (part.contains(element) ? '' : part.textContent)).join(' '))
+    || ['placeholder', 'aria-placeholder', 'data-placeholder', 'alt', 'title'].map(name => oneLine(element.getAttribute(name))).find(Boolean) || '';
 }
 
 /**
@@ -30,8 +30,8 @@ function accessibleName(element) {
 function nameOf(element) {
   const name = accessibleName(element);
   if (name) return name;
-  if (isEditor(element) || faceOf(element) && element.matches(KEY_SINK)) return 'editor';
-  if (element.matches('input,select,textarea')) return tidy(element.getAttribute('name') || element.id, 30) || markupHint(element);
+  if (isEditor(element) || standInOf(element) && element.matches(EDITOR_INPUT)) return 'editor';
+  if (element.matches('input,select,textarea')) return oneLine(element.getAttribute('name') || element.id, 30) || markupHint(element);
   if (element.localName === 'canvas') return '(canvas)';
   if (areaOf(boxOf(element)) >= areaOf(viewport()) && getComputedStyle(element).position !== 'static') return '(backdrop)';
   // A bar that holds a button is not called what the button is.
@@ -41,9 +41,9 @@ function nameOf(element) {
     .find(each => each.localName === 'title' || each.checkVisibility());
   const drawn = ['::before', '::after'].map(pseudo => /^"(.*[\p{L}\p{N}\p{S}].*)"$/u.exec(getComputedStyle(element, pseudo).content)?.[1]);
   // Text for screen readers is the name of an icon.
-  return (inner && (inner.localName === 'title' ? tidy(inner.textContent) : accessibleName(inner)))
-    || (element instanceof HTMLElement && tidy(element.innerText, 40))
-    || tidy(drawn.find(Boolean), 40) || markupHint(element);
+  return (inner && (inner.localName === 'title' ? oneLine(inner.textContent) : accessibleName(inner)))
+    || (element instanceof HTMLElement && oneLine(element.innerText, 40))
+    || oneLine(drawn.find(Boolean), 40) || markupHint(element);
 }
 
 /**
@@ -61,7 +61,7 @@ function markupHint(element, icon = element.querySelector('img,use,i,svg,[class*
       ?? (file && file.input?.startsWith('data:') === false ? file[1] : `${each?.getAttribute('class') ?? ''} ${each?.getAttribute('id') ?? ''}`);
     // A letter that ends a name is often all that tells two icons apart: "caret-n" and "caret-s".
     const words = [...new Set(source.replace(/\b(css|sc|jsx)-\w+/g, '').split(/(?!-[nsewxo](?: |$))[^a-z0-9]/i).filter(word => word && !noise.test(word)))];
-    if (words.length) return `(${tidy(words.slice(-3).join(' '), 30)})`;
+    if (words.length) return `(${oneLine(words.slice(-3).join(' '), 30)})`;
   }
   return `(${element instanceof HTMLInputElement ? element.type : element.localName})`;
 }
@@ -73,16 +73,16 @@ function markupHint(element, icon = element.querySelector('img,use,i,svg,[class*
  */
 function valueOf(element) {
   // It holds only the few words around the caret.
-  if (element.matches(KEY_SINK) && faceOf(element)) return null;
-  if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) {
+  if (element.matches(EDITOR_INPUT) && standInOf(element)) return null;
+  if (hasValue(element)) {
     return isSecret(element) ? null : element.value;
   }
   return element instanceof HTMLElement && element.isContentEditable ? element.innerText.replace(/\n$/, '') : null;
 }
 
 /** @param {string} value */
-function quote(value, most = MAX_VALUE) {
-  return JSON.stringify(value.slice(0, most)) + (value.length > most ? ` (+${value.length - most} characters)` : '');
+function quote(value, max = MAX_VALUE) {
+  return JSON.stringify(value.slice(0, max)) + (value.length > max ? ` (+${value.length - max} characters)` : '');
 }
 
 /**
@@ -90,22 +90,22 @@ function quote(value, most = MAX_VALUE) {
  * @type {(value: string, box: Element, more: Direction[]) => string}
  */
 function quoteWindow(value, { scrollTop, scrollHeight, clientHeight }, more) {
-  const most = Math.min(Math.max(MAX_VALUE, Math.ceil(value.length * clientHeight / scrollHeight)), 5 * MAX_VALUE);
-  const last = Math.max(0, value.length - most), reached = Math.floor(value.length * scrollTop / scrollHeight);
+  const max = Math.min(Math.max(MAX_VALUE, Math.ceil(value.length * clientHeight / scrollHeight)), 5 * MAX_VALUE);
+  const last = Math.max(0, value.length - max), reached = Math.floor(value.length * scrollTop / scrollHeight);
   const from = more.includes('up') && !more.includes('down') ? last : Math.min(reached, last);
-  return quote((from ? '…' : '') + value.slice(from), most + Math.sign(from));
+  return quote((from ? '…' : '') + value.slice(from), max + Math.sign(from));
 }
 
 /**
  * @param {HTMLSelectElement} list
- * @param {number} most
+ * @param {number} max
  */
-function optionsOf(list, most) {
+function optionsOf(list, max) {
   const labels = [];
   let index = 0;
-  for (; index < list.options.length && labels.length < most; index++) {
+  for (; index < list.options.length && labels.length < max; index++) {
     const option = list.options[index];
-    if (!option.disabled && !option.hidden && option.label) labels.push(tidy(option.label, 40));
+    if (!option.disabled && !option.hidden && option.label) labels.push(oneLine(option.label, 40));
   }
   return labels.join(', ') + (index < list.options.length ? `, +${list.options.length - index} more` : '');
 }
@@ -113,18 +113,18 @@ function optionsOf(list, most) {
 /**
  * What follows a control's label: ` = "steel"`, ` (disabled)`.
  * @param {Element} element
- * @param {Nature} nature
+ * @param {ControlType} controlType
  */
 function stateOf(element, { kind, role }) {
   let text = '';
   const notes = [];
   if (element instanceof HTMLSelectElement) {
-    const chosen = [...element.selectedOptions].slice(0, MAX_OPTIONS).map(option => tidy(option.label, 60)).join(', ');
+    const chosen = [...element.selectedOptions].slice(0, MAX_OPTIONS).map(option => oneLine(option.label, 60)).join(', ');
     text = `${chosen && ' = ' + chosen} (${element.multiple ? 'any of: ' : ''}${optionsOf(element, MAX_OPTIONS)})`;
   } else if (element instanceof HTMLInputElement && role === 'file') {
-    notes.push(['file', ...[...element.files ?? []].map(file => tidy(file.name, 40))].join(': '));
-  } else if (sealed.has(element)) {
-    text = sealedState(element);
+    notes.push(['file', ...[...element.files ?? []].map(file => oneLine(file.name, 40))].join(': '));
+  } else if (maskedFields.has(element)) {
+    text = maskedState(element);
   } else if (element instanceof HTMLInputElement && kind === 'field' && isSecret(element)) {
     notes.push(element.value ? 'password, filled' : 'password');
   } else if (isLongEditor(element)) {
@@ -150,7 +150,7 @@ function stateOf(element, { kind, role }) {
   // The order is the column's, and the control is usually a button inside its header.
   const order = element.closest('[aria-sort=ascending],[aria-sort=descending]')?.ariaSort;
   if (order && element.textContent?.trim()) notes.push(order);
-  if (kind === 'control') notes.push(...paintOf(element));
+  if (kind === 'control') notes.push(...colourNotes(element));
   if (role === 'radio') notes.push('radio');
   if (kind !== 'field' && isSelected(element)) notes.push('selected');
   if (role === 'dropzone') notes.push('drop target');

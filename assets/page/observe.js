@@ -5,7 +5,7 @@ let suspectedHosts = [];
 
 /** How many labels of lists' options one observation holds, and how many of those are left. */
 const MAX_LISTED = 2000;
-let listable = MAX_LISTED;
+let optionLabelsLeft = MAX_LISTED;
 
 /**
  * Where a frame's own viewport lies in ours, and its scale.
@@ -21,7 +21,7 @@ function frameOrigin(frame) {
   };
 }
 
-/** A `Rect`'s fields in their order, since a shorter report crosses sooner. @param {Box} box */
+/** A `Rect`'s fields in their order, since a shorter report is transferred faster. @param {Box} box */
 const rectOf = ({ left, top, right, bottom }) => [Math.round(left), Math.round(top), Math.round(right - left), Math.round(bottom - top)];
 
 /**
@@ -29,8 +29,8 @@ const rectOf = ({ left, top, right, bottom }) => [Math.round(left), Math.round(t
  * @param {number} limit How far down the page text goes.
  */
 function describeEmbed({ frame, picture, box, scope }, limit) {
-  const shown = overlap(overlap(box, scope.clip), { ...EVERYWHERE, bottom: Math.max(limit, box.top + 300) });
-  if (picture) return { picture: numberOf(picture), key: pixelKey(picture), rect: rectOf(overlap(shown, viewport())) };
+  const shown = intersect(intersect(box, scope.clip), { ...EVERYWHERE, bottom: Math.max(limit, box.top + 300) });
+  if (picture) return { picture: numberOf(picture), key: pixelKey(picture), rect: rectOf(intersect(shown, viewport())) };
   const element = /** @type {Element} */ (frame), { x, y, scale } = frameOrigin(element);
   const view = { left: (shown.left - x) / scale, top: (shown.top - y) / scale, right: (shown.right - x) / scale, bottom: (shown.bottom - y) / scale };
   return { frame: numberOf(element), x, y, scale, view };
@@ -43,9 +43,9 @@ function describeEmbed({ frame, picture, box, scope }, limit) {
 function optionLabels(list) {
   const labels = [];
   for (const option of list.options) {
-    if (!listable) return [...labels, '…'];
-    listable--;
-    if (!option.hidden && option.label.trim() && !option.matches(':disabled')) labels.push(tidy(option.label, 100));
+    if (!optionLabelsLeft) return [...labels, '…'];
+    optionLabelsLeft--;
+    if (!option.hidden && option.label.trim() && !option.matches(':disabled')) labels.push(oneLine(option.label, 100));
   }
   return labels;
 }
@@ -55,18 +55,18 @@ function optionLabels(list) {
  * @param {(row: Element) => string} textOfRow
  * @param {RowReader} rows
  */
-function describeControl({ element, nature, box, label, texts }, textOfRow, rows) {
-  const row = nature.role === 'panel' ? null : rowOf(element, rows);
+function describeControl({ element, controlType, box, label, texts }, textOfRow, rows) {
+  const row = controlType.role === 'panel' ? null : rowOf(element, rows);
   return {
-    tag: numberOf(element), kind: nature.kind, role: nature.role,
-    label: label ?? wording(texts),
+    tag: numberOf(element), kind: controlType.kind, role: controlType.role,
+    label: label ?? joinPieces(texts),
     checked: checkedOf(element),
-    href: element instanceof HTMLAnchorElement ? tidy(element.href, 500) : undefined,
+    href: element instanceof HTMLAnchorElement ? oneLine(element.href, 500) : undefined,
     form: formAddress(element),
     form_kind: formKind(element),
     submits: submits(element) || undefined,
     download: (element.localName === 'a' && element.hasAttribute('download')) || undefined,
-    secret: (element instanceof HTMLInputElement && nature.kind === 'field' && takesSecret(element)) || undefined,
+    secret: (element instanceof HTMLInputElement && controlType.kind === 'field' && takesSecret(element)) || undefined,
     options: element instanceof HTMLSelectElement ? optionLabels(element) : undefined,
     context: row ? textOfRow(row) : undefined,
     revision: revisionOf(element, row, rows) || undefined, rect: rectOf(box),
@@ -93,7 +93,7 @@ function rowTexts(pieces) {
       while (from > 0 && inRow(texts[from - 1])) from--;
       let to = start = from;
       while (to < texts.length && inRow(texts[to])) to++;
-      known.set(row, wording(texts.slice(from, to), 160));
+      known.set(row, joinPieces(texts.slice(from, to), 160));
     }
     return known.get(row) ?? '';
   };
@@ -104,25 +104,25 @@ function rowTexts(pieces) {
  */
 function observe({ view, budget, ceiling, pictures }) {
   const page = document.scrollingElement ?? document.documentElement;
-  const facts = { url: tidy(location.href, 4000), title: tidy(document.title, 300), origin, pdf: document.contentType === 'application/pdf' };
-  if (!page || facts.pdf) return facts;
-  const walk = new Walk(overlap(view ?? EVERYWHERE, viewport()));
+  const basics = { url: oneLine(location.href, 4000), title: oneLine(document.title, 300), origin, pdf: document.contentType === 'application/pdf' };
+  if (!page || basics.pdf) return basics;
+  const walk = new Walk(intersect(view ?? EVERYWHERE, viewport()));
   walk.start();
-  const walled = wasWalled = removeCovered(walk);
-  if (!walled) walk.extend(budget);
+  const behindModal = wasBehindModal = removeCovered(walk);
+  if (!behindModal) walk.extend(budget);
   suspectedHosts = walk.hosts.slice(0, 200);
   const rootScope = walk.scopes.get(document.documentElement);
   if (view && rootScope && canScrollPage()) walk.panel(page, walk.view, rootScope, walk.items);
 
   const items = flatten(walk.items), pieces = items.filter(item => typeof item === 'object');
   resolveControls(walk, pieces);
-  const all = typeset(items).filter(line => pictures || !line.embed?.picture);
-  const { kept, tokens, crowded } = withinBudget(all, walk.view.bottom, budget, ceiling);
+  const all = buildLines(items).filter(line => pictures || !line.embed?.picture);
+  const { kept, tokens, truncated } = withinBudget(all, walk.view.bottom, budget, ceiling);
 
   /** @type {ReturnType<typeof describeControl>[]} */
   const elements = [];
   const textOfRow = rowTexts(pieces), rows = rowReader();
-  listable = MAX_LISTED;
+  optionLabelsLeft = MAX_LISTED;
   const lines = kept.map(line => {
     if (line.embed) return describeEmbed(line.embed, walk.limit);
     /** @type {(string | number)[]} */
@@ -138,14 +138,14 @@ function observe({ view, budget, ceiling, pictures }) {
   const more = canScrollPage() ? moreToScroll(page) : [];
   const screens = more.includes('up') || more.includes('down') ? Math.ceil((page.scrollHeight - 2) / innerHeight) : 1;
   const screen = more.includes('down') ? Math.min(Math.ceil(page.scrollTop / innerHeight) + 1, Math.max(1, screens - 1)) : screens;
-  if ((crowded && kept.length) || walk.visits >= MAX_VISITS) lines.push(['(The screen holds more than can be shown. Use read or find.)']);
+  if ((truncated && kept.length) || walk.visits >= MAX_VISITS) lines.push(['(The screen holds more than can be shown. Use read or find.)']);
   if (!view && more.includes('down')) {
-    const unseen = walled || walk.later.length || kept.length < all.length || pieces.some(piece => (piece.frame || piece.picture) && piece.box.bottom > innerHeight);
+    const unseen = behindModal || walk.deferred.length || kept.length < all.length || pieces.some(piece => (piece.frame || piece.picture) && piece.box.bottom > innerHeight);
     lines.push([unseen ? '(More below.)' : '(End of what has loaded.)']);
   }
   if (!view && more.includes('right')) lines.push(['(More to the right.)']);
   const focused = document.hasFocus() ? focusedElement() : null, focus = (focused && numbers.get(focused)) ?? undefined;
-  return { ...facts, focus, lines, elements, tokens: Math.round(tokens), screen: [screen, screens], hosts: suspectedHosts.length };
+  return { ...basics, focus, lines, elements, tokens: Math.round(tokens), screen: [screen, screens], hosts: suspectedHosts.length };
 }
 
 /** The hosts to check. Each counts as having no closed root until `adoptRoot` brings one. */

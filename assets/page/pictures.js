@@ -5,7 +5,7 @@ const isWorthReading = (name, width, height) =>
   name === 'canvas' ? width >= 60 && height >= 20 : width >= 250 && height >= 60 && width * height >= 30000;
 
 /** @type {OffscreenCanvasRenderingContext2D | null} */
-let easel = null;
+let scratchCanvas = null;
 
 /**
  * Null where the pixels cannot be read here, and only a screenshot can tell.
@@ -18,18 +18,18 @@ function pixelKey(picture) {
   const { width, height } = picture;
   try {
     // The page's canvas is copied, because asking for its context would fix its kind.
-    easel ??= new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true });
-    if (!easel) return null;
-    if (easel.canvas.width < width) easel.canvas.width = width;
-    if (easel.canvas.height < height) easel.canvas.height = height;
-    easel.globalCompositeOperation = 'copy';
-    easel.drawImage(picture, 0, 0);
-    const hash = hashOf(new Int32Array(easel.getImageData(0, 0, width, height).data.buffer));
+    scratchCanvas ??= new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true });
+    if (!scratchCanvas) return null;
+    if (scratchCanvas.canvas.width < width) scratchCanvas.canvas.width = width;
+    if (scratchCanvas.canvas.height < height) scratchCanvas.canvas.height = height;
+    scratchCanvas.globalCompositeOperation = 'copy';
+    scratchCanvas.drawImage(picture, 0, 0);
+    const hash = hashOf(new Int32Array(scratchCanvas.getImageData(0, 0, width, height).data.buffer));
     // WebGL canvases read as blank.
     return hash ? String(hash) : null;
   } catch {
     // A picture from another origin has tainted the copy.
-    return easel = null;
+    return scratchCanvas = null;
   }
 }
 

@@ -50,7 +50,7 @@ const panelOf = (element, direction) => nearest(element, each => !scrollsThePage
 function mainScroller(direction) {
   const page = document.scrollingElement, pageScrolls = !!page && scrollsAlong(page, direction);
   const central = panelOf(elementAt(middleOf(viewport())), direction);
-  if (central && nearest(central, each => each.matches('dialog,[role=dialog],[aria-modal=true]'))) return central;
+  if (central && nearest(central, each => each.matches(DIALOG_SELECTOR))) return central;
   if (pageScrolls && canScrollPage()) return page;
   const panels = [0.1, 0.3, 0.5, 0.7, 0.9].flatMap(x => [0.1, 0.3, 0.5, 0.8].map(y => panelOf(elementAt({ x: innerWidth * x, y: innerHeight * y }), direction)));
   return panels.filter(panel => !!panel).sort((a, b) => areaOf(boxOf(b)) - areaOf(boxOf(a)))[0] ?? (pageScrolls ? page : null);
@@ -66,17 +66,17 @@ function barHeight() {
 
 /**
  * Scrolls by most of a window.
- * @param {{direction: Direction, number: number | null}} order
+ * @param {{direction: Direction, number: number | null}} args
  * @returns {{problem: string} | {moved: boolean, panel: boolean} | {stuck: true, at: Point}} `stuck` if nothing here scrolls that way.
  */
 function scrollOnce({ direction, number }) {
   const element = number === null ? null : elementOf(number), page = document.scrollingElement;
-  if (number !== null && !element) return { problem: 'it is no longer on the page' };
+  if (number !== null && !element) return REMOVED;
   const scroller = element ? panelOf(element, direction) ?? (page && scrollsAlong(page, direction) ? page : null) : mainScroller(direction);
-  ask(performance, 'begin');
+  begin();
   if (!scroller) {
-    const box = overlap(element ? boxOf(element) : EVERYWHERE, viewport());
-    return { stuck: true, at: middleOf(hasRoom(box) ? box : viewport()) };
+    const box = intersect(element ? boxOf(element) : EVERYWHERE, viewport());
+    return { stuck: true, at: middleOf(hasVisibleSize(box) ? box : viewport()) };
   }
   const { scrollTop, scrollLeft } = scroller, sign = direction === 'up' || direction === 'left' ? -1 : 1;
   const height = scroller === page ? innerHeight - barHeight() : Math.min(scroller.clientHeight, innerHeight);
@@ -90,7 +90,7 @@ function scrollOnce({ direction, number }) {
  * `height`, a share of each one's window.
  * @type {(element: Element, measure: () => Point, height: number) => void}
  */
-function bringTo(element, measure, height) {
+function scrollPointTo(element, measure, height) {
   for (let each = /** @type {Element | null} */ (element); each; each = parentOf(each)) {
     const page = each === document.documentElement;
     if (!page && (scrollsThePage(each) || !moreToScroll(each).length)) continue;

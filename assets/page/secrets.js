@@ -1,9 +1,9 @@
 // Types a secret, and keeps the field that holds it from showing it.
 
 /** Fields that were given a secret, with the placeholder that stands for their value. @type {WeakMap<Element, string>} */
-const sealed = new WeakMap();
+const maskedFields = new WeakMap();
 /** Those of them that are ordinary fields, though they now draw dots. @type {WeakSet<Element>} */
-const ordinary = new WeakSet();
+const maskedByUs = new WeakSet();
 const TEXT_SECURITY = '-webkit-text-security';
 
 const ownOrigin = () => origin;
@@ -16,7 +16,7 @@ const SECRET_LABEL = /\b(card (number|no)|cv[cv]2?|otp|passcode|(one.time|verifi
  * @param {HTMLInputElement} field
  */
 function takesSecret(field) {
-  if ((isSecret(field) && !ordinary.has(field)) || asksForCode(field) || /cc-number/.test(field.autocomplete)) return true;
+  if ((isSecret(field) && !maskedByUs.has(field)) || asksForCode(field) || /cc-number/.test(field.autocomplete)) return true;
   const labels = [field.ariaLabel, field.placeholder, ...[...field.labels ?? []].map(label => label.textContent)];
   return /^(text|tel|number)$/.test(field.type)
     && ([field.name, field.id].some(name => CARD_NAME.test(name)) || labels.some(label => SECRET_LABEL.test(label ?? '')));
@@ -27,36 +27,36 @@ function takesSecret(field) {
  * @param {HTMLElement} field
  * @param {string} placeholder
  */
-function seal(field, placeholder) {
-  const known = sealed.has(field);
-  sealed.set(field, placeholder);
+function maskField(field, placeholder) {
+  const known = maskedFields.has(field);
+  maskedFields.set(field, placeholder);
   if (known) return;
-  const wasSecret = (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) && isSecret(field);
-  if (!wasSecret) ordinary.add(field);
+  const wasSecret = hasValue(field) && isSecret(field);
+  if (!wasSecret) maskedByUs.add(field);
   const before = field.style.getPropertyValue(TEXT_SECURITY);
   field.style.setProperty(TEXT_SECURITY, 'disc', 'important');
-  field.addEventListener('input', function unseal() {
+  field.addEventListener('input', function unmask() {
     if (contentOf(field).trim()) return;
-    field.removeEventListener('input', unseal);
+    field.removeEventListener('input', unmask);
     field.style.setProperty(TEXT_SECURITY, before);
-    sealed.delete(field);
-    if (ordinary.delete(field)) passwords.delete(field);
+    maskedFields.delete(field);
+    if (maskedByUs.delete(field)) passwords.delete(field);
   });
 }
 
 /** @param {Element} field */
-const contentOf = field => (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement ? field.value : field.textContent ?? '');
+const contentOf = field => (hasValue(field) ? field.value : field.textContent ?? '');
 
 /**
- * What the page text says of a sealed field's value.
+ * What the page text says of a masked field's value.
  * @param {Element} field
  */
-const sealedState = field => (contentOf(field) ? ` = ${quote(sealed.get(field) ?? '')}` : '');
+const maskedState = field => (contentOf(field) ? ` = ${quote(maskedFields.get(field) ?? '')}` : '');
 
 /**
  * Types from inside this document. A real key goes to whichever frame has the focus when it lands,
  * and a frame of another site can take the focus at any moment.
- * @param {{text: string, placeholder: string, boxed: boolean}} order
+ * @param {{text: string, placeholder: string, boxed: boolean}} args
  * @returns {Promise<Problem | {}>}
  */
 async function typeSecret({ text, placeholder, boxed }) {
@@ -66,14 +66,14 @@ async function typeSecret({ text, placeholder, boxed }) {
     if (!(field instanceof HTMLElement && takesKeys(field))) return lost;
     const common = { bubbles: true, cancelable: true, composed: true };
     const keyCode = /^[a-z\d ]$/i.test(key) ? key.toUpperCase().charCodeAt(0) : 0, charCode = key.codePointAt(0);
-    seal(field, placeholder);
+    maskField(field, placeholder);
     const wanted = field.dispatchEvent(new KeyboardEvent('keydown', { ...common, key, keyCode }))
       && field.dispatchEvent(new KeyboardEvent('keypress', { ...common, key, keyCode: charCode, charCode }))
       && field.dispatchEvent(new InputEvent('beforeinput', { ...common, inputType: 'insertText', data: key }));
     if (wanted) {
-      const taker = focusedElement();
-      if (!(taker instanceof HTMLElement && takesKeys(taker))) return lost;
-      seal(taker, placeholder);
+      const receiver = focusedElement();
+      if (!(receiver instanceof HTMLElement && takesKeys(receiver))) return lost;
+      maskField(receiver, placeholder);
       document.execCommand('insertText', false, key);
     }
     (focusedElement() ?? field).dispatchEvent(new KeyboardEvent('keyup', { ...common, key, keyCode }));

@@ -33,45 +33,45 @@ function endingAnimations() {
 
 /** Starts counting the page's timers and requests, for an action that does not aim at an element. */
 function begin() {
-  ask(performance, 'begin');
+  askHooks(performance, 'begin');
 }
 
 /**
- * @param {{most: number}} limit In milliseconds.
+ * @param {{max: number}} limit In milliseconds.
  * @returns {Promise<{intercepted: string | null, waiting: boolean}>}
  */
-async function settle({ most }) {
+async function settle({ max }) {
   const problem = releaseGuard(), stop = new AbortController(), { signal } = stop;
   let late = false, scrolled = false, wake = () => {};
-  const deadline = pause(most).then(() => { late = true; });
+  const deadline = pause(max).then(() => { late = true; });
   performance.addEventListener(channel + 'idle', () => wake(), { signal });
   addEventListener('scroll', () => { scrolled = true; }, { capture: true, signal });
-  ask(performance, 'extend');
+  askHooks(performance, 'extend');
   while (!late) {
     scrolled = false;
     await nextFrame();
     const animations = endingAnimations();
-    if (ask(performance, 'busy')) await Promise.race([new Promise(resolve => { wake = () => resolve(null); }), deadline]);
+    if (askHooks(performance, 'busy')) await Promise.race([new Promise(resolve => { wake = () => resolve(null); }), deadline]);
     else if (animations.length) await Promise.race([Promise.allSettled(animations.map(each => each.finished)), deadline]);
     else if (!scrolled && performance.now() - scrollMoved > SCROLL_SILENCE) break;
   }
   stop.abort();
-  return { intercepted: problem, waiting: late && ask(performance, 'busy') };
+  return { intercepted: problem, waiting: late && askHooks(performance, 'busy') };
 }
 
 /** Lets the page catch up in the middle of a drag. */
-async function linger() {
+async function settleDuringDrag() {
   const problem = intercepted;
-  await settle({ most: 500 });
+  await settle({ max: 500 });
   intercepted = problem;
 }
 
 /** Stops counting, so that the page's own work from now on is known as its own. */
 function end() {
-  ask(performance, 'end');
+  askHooks(performance, 'end');
 }
 
-/** Whether a timer or a request that an edit set off has yet to end. */
+/** Whether a timer or a request that an edit started has yet to end. */
 function isSaving() {
-  return ask(performance, 'saving');
+  return askHooks(performance, 'saving');
 }

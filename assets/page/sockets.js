@@ -12,7 +12,7 @@ function installSocketHooks(binding, control) {
   const { stringify } = JSON;
 
   /** A longer message is reported in part. */
-  const LONGEST = 100_000;
+  const MAX_MESSAGE = 100_000;
   /** These keep the connection open, so they cannot wait. The last two forms are Phoenix's and SignalR's. */
   const HEARTBEAT = new RegExp([
     /^"?(ping|pong|heartbeat|keep-?alive)?"?$/,
@@ -32,10 +32,10 @@ function installSocketHooks(binding, control) {
   let holding = true, count = 0;
 
   /** @type {(socket: WebSocket, report: object) => void} */
-  function tell(socket, report) {
+  function sendReport(socket, report) {
     const call = Reflect.get(globalThis, binding);
     if (call) call(stringify({ url: socket.url, ...report }));
-    else if (socket.readyState !== CLOSED) setTimeout(tell, 10, socket, report);
+    else if (socket.readyState !== CLOSED) setTimeout(sendReport, 10, socket, report);
   }
 
   /** Calls run in the page's order, whatever the order of the answers. @param {WebSocket} socket */
@@ -54,7 +54,7 @@ function installSocketHooks(binding, control) {
       answered(allowed);
       flush(socket);
     });
-    tell(socket, { ...report, id });
+    sendReport(socket, { ...report, id });
   }
 
   /** @type {(socket: WebSocket, call: Call) => void} */
@@ -85,13 +85,13 @@ function installSocketHooks(binding, control) {
       /** @type {Call} */
       const call = { run: () => apply(original, socket, [data]) };
       if (text !== null && isHeartbeat(socket, text)) return call.run();
-      const message = { text: (text ?? '').slice(0, LONGEST).toWellFormed(), whole: text !== null && text.length <= LONGEST };
+      const message = { text: (text ?? '').slice(0, MAX_MESSAGE).toWellFormed(), whole: text !== null && text.length <= MAX_MESSAGE };
       if (holding) {
         askAbout(socket, { message }, allowed => { call.allowed = allowed; });
       } else {
         // At once, since a page may leave right after it has sent.
         call.allowed = true;
-        tell(socket, { message });
+        sendReport(socket, { message });
       }
       enqueue(socket, call);
     },

@@ -1,11 +1,11 @@
 // Finds every control of one role and label in a frame, in view or not. Unlike the walk for the page
 // text it visits each element, so it asks as little of them as it can.
 
-/** Whether a dialog stood before the page when it was last observed. */
-let wasWalled = false;
+/** Whether a modal blocked the page when it was last observed. */
+let wasBehindModal = false;
 
 /** @param {string | null | undefined} text */
-const squeezed = text => (text ?? '').slice(0, 2000).replace(/\s+/g, '').toLowerCase();
+const withoutSpace = text => (text ?? '').slice(0, 2000).replace(/\s+/g, '').toLowerCase();
 
 /** Matches a label in any letter case and spacing, and fails early on other text. @param {string} label */
 function labelPattern(label) {
@@ -19,7 +19,7 @@ function labelPattern(label) {
  * @returns {(element: Element) => boolean}
  */
 function labelTest(label) {
-  const wanted = squeezed(label).replace(/…$/, ''), pattern = labelPattern(label);
+  const wanted = withoutSpace(label).replace(/…$/, ''), pattern = labelPattern(label);
   const is = (/** @type {string | null | undefined} */ name) => pattern.test(name ?? '');
   /** @type {(element: Element, own?: Element) => string} */
   const readable = (element, own) => {
@@ -31,7 +31,7 @@ function labelTest(label) {
   };
   /** @type {(element: Element, own?: Element) => boolean} */
   const reads = (element, own) => is(element.textContent)
-    || (!!element.firstElementChild && squeezed(element.textContent).includes(wanted.slice(0, own ? 4 : Infinity)) && is(readable(element, own)));
+    || (!!element.firstElementChild && withoutSpace(element.textContent).includes(wanted.slice(0, own ? 4 : Infinity)) && is(readable(element, own)));
   return element => {
     if (/^(input|select|textarea)$/.test(element.localName)) {
       const beside = element.parentElement?.querySelector('label');
@@ -41,22 +41,22 @@ function labelTest(label) {
     const slots = !element.firstElementChild || element.getRootNode() === document ? [] : [...element.querySelectorAll('slot')];
     if (slots.length) return is(slots.flatMap(slot => slot.assignedNodes({ flatten: true })).map(node => node.textContent).join(''));
     if (/[\p{L}\p{N}]/u.test(element.textContent ?? '') && !element.role && !element.hasAttribute('contenteditable')) return false;
-    // The name of an icon is dear to work out, and must stand in its markup unless it is drawn or referred to.
-    return is(accessibleName(element)) || ((label.startsWith('(') || label.length < 3 || squeezed(element.innerHTML).includes(wanted)) && is(nameOf(element)));
+    // The name of an icon is expensive to compute, and must stand in its markup unless it is drawn or referred to.
+    return is(accessibleName(element)) || ((label.startsWith('(') || label.length < 3 || withoutSpace(element.innerHTML).includes(wanted)) && is(nameOf(element)));
   };
 }
 
-/** Tests whether scrolling could bring an element before a person. */
+/** Tests whether scrolling could bring an element into view. */
 function reachTest() {
   /** @type {(element: Element) => boolean} */
-  const isGone = remembered(element => {
+  const isGone = memoize(element => {
     const style = getComputedStyle(element), parent = parentOf(element);
     // Many pages fade their content in as it is scrolled to.
-    const mayFadeIn = +style.opacity < FAINTEST && element.checkVisibility() && !hasRoom(overlap(boxOf(element), viewport()));
-    return element.hasAttribute('inert') || (!mayFadeIn && isConcealed(element, style)) || (!!parent && isGone(parent));
+    const mayFadeIn = +style.opacity < MIN_OPACITY && element.checkVisibility() && !hasVisibleSize(intersect(boxOf(element), viewport()));
+    return element.hasAttribute('inert') || (!mayFadeIn && isHidden(element, style)) || (!!parent && isGone(parent));
   });
-  const isInFront = (/** @type {Element} */ element) => !wasWalled
-    || !!nearest(element, each => each.matches('dialog,[role=dialog],[aria-modal=true]') || getComputedStyle(each).position === 'fixed');
+  const isInFront = (/** @type {Element} */ element) => !wasBehindModal
+    || !!nearest(element, each => each.matches(DIALOG_SELECTOR) || getComputedStyle(each).position === 'fixed');
   // A styled box is often a transparent input, or a hidden one with a label.
   return (/** @type {Element} */ element) => (element.matches('[type=checkbox],[type=radio],[type=file],select') ? [parentOf(element) ?? element] : [element])
     .some(each => !isGone(each) && getComputedStyle(each).visibility === 'visible' && isInFront(each))
@@ -64,13 +64,13 @@ function reachTest() {
 }
 
 /**
- * @param {{label: string, roles: string[], seen: number[], most: number, foreign: boolean}} query `seen` are the twins that the page
- * text has, and `most` bounds how many around them are described. With `foreign`, frames of other sites are listed too.
+ * @param {{label: string, roles: string[], seen: number[], max: number, foreign: boolean}} query `seen` are the twins that the page
+ * text has, and `max` bounds how many around them are described. With `foreign`, frames of other sites are listed too.
  */
-function findTwins({ label, roles, seen, most, foreign }) {
+function findTwins({ label, roles, seen, max, foreign }) {
   const known = new Set(seen.map(elementOf).filter(element => !!element)), kinds = new Set([...known].map(element => element.localName));
   const hasLabel = labelTest(label), isReachable = reachTest(), pattern = labelPattern(label);
-  const hasRole = (/** @type {Nature | null} */ nature) => !!nature && (!roles.length || roles.includes(nature.role));
+  const hasRole = (/** @type {ControlType | null} */ controlType) => !!controlType && (!roles.length || roles.includes(controlType.role));
   const mayBeScripted = !roles.length || roles.some(role => /^(clickable|draggable|dropzone|cell)$/.test(role));
   /** @type {Element[]} */
   const named = [];
@@ -78,11 +78,11 @@ function findTwins({ label, roles, seen, most, foreign }) {
   const frames = [];
   /** @type {Element[]} */
   const hosts = [];
-  const hasRoots = ask(performance, 'rooted');
+  const hasRoots = askHooks(performance, 'rooted');
   /** @param {Element} element */
   const isScripted = element => {
     const parent = parentOf(element), { cursor } = getComputedStyle(element);
-    if (hasRole(madeNature(element, parent && getComputedStyle(parent).cursor === cursor ? null : cursor, ask(element, '')))) return true;
+    if (hasRole(inferredControlType(element, parent && getComputedStyle(parent).cursor === cursor ? null : cursor, askHooks(element, '')))) return true;
     // A list may listen for its items.
     return [...known].some(each => areAlike(each, element) && !!parent && areAlike(parent, parentOf(each)));
   };
@@ -91,20 +91,20 @@ function findTwins({ label, roles, seen, most, foreign }) {
     const declared = new Set(root.querySelectorAll('a,button,input,select,textarea,summary,video,audio,[role],[contenteditable]'));
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
     for (let element; (element = /** @type {Element | null} */ (walker.nextNode()));) {
-      const kind = kindOf(element), nature = declared.has(element) ? declaredNature(element, kind.name) : null;
+      const kind = kindOf(element), controlType = declared.has(element) ? declaredControlType(element, kind.name) : null;
       const mayBe = () => kinds.has(kind.name) || (element.childElementCount < 2 && !element.firstElementChild?.firstElementChild && !kind.undrawn && pattern.test(element.textContent ?? ''));
-      if (known.has(element) || (nature ? hasRole(nature) && hasLabel(element) : mayBeScripted && mayBe() && element.childElementCount < 20 && hasLabel(element) && isScripted(element))) named.push(element);
+      if (known.has(element) || (controlType ? hasRole(controlType) && hasLabel(element) : mayBeScripted && mayBe() && element.childElementCount < 20 && hasLabel(element) && isScripted(element))) named.push(element);
       if (kind.name === 'iframe' || kind.name === 'frame') frames.push(/** @type {HTMLIFrameElement} */ (element));
       const shadow = kind.mayHaveRoot ? shadowOf(element) : null;
       if (shadow) visit(shadow);
-      else if (kind.mayHaveRoot && mayHideRoot(element, hasRoots, kind.custom && !element.firstChild && hosts.length < 200)) hosts.push(element);
+      else if (kind.mayHaveRoot && mayHaveClosedRoot(element, hasRoots, kind.custom && !element.firstChild && hosts.length < 200)) hosts.push(element);
     }
   };
   visit(document);
   suspectedHosts = hosts;
 
-  const from = Math.max(0, named.findIndex(element => known.has(element)) - most / 2);
-  const shown = new Set(named.slice(from, from + most).filter(element => known.has(element) || isReachable(element)));
+  const from = Math.max(0, named.findIndex(element => known.has(element)) - max / 2);
+  const shown = new Set(named.slice(from, from + max).filter(element => known.has(element) || isReachable(element)));
   // A control and a wrapper with the same label are one.
   for (const element of shown) {
     const outer = nearest(parentOf(element), each => shown.has(each));
@@ -112,9 +112,9 @@ function findTwins({ label, roles, seen, most, foreign }) {
   }
   const contextOf = contextReader(shadowOf);
   return {
-    origin, hosts: hosts.length, partial: named.length > most,
+    origin, hosts: hosts.length, partial: named.length > max,
     twins: [...shown].map(element => ({ number: numberOf(element), ...contextOf(element) })),
-    frames: frames.filter(frame => (foreign || frame.contentDocument) && hasRoom(boxOf(frame)) && isReachable(frame)).map(numberOf),
+    frames: frames.filter(frame => (foreign || frame.contentDocument) && hasVisibleSize(boxOf(frame)) && isReachable(frame)).map(numberOf),
   };
 }
 
@@ -124,8 +124,8 @@ function findTwins({ label, roles, seen, most, foreign }) {
  */
 function showTwin({ number }) {
   const element = elementOf(number);
-  if (!element) return { problem: 'it is no longer on the page' };
+  if (!element) return REMOVED;
   const surface = surfacesOf(element)[0] ?? element, measure = () => middleOf(boxOf(surface));
-  bringTo(parentOf(surface) ?? surface, measure, 0.5);
+  scrollPointTo(parentOf(surface) ?? surface, measure, 0.5);
   return measure();
 }

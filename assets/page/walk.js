@@ -2,24 +2,23 @@
 // window are never entered, so the time follows what is shown and not the page's length.
 
 const MAX_DEPTH = 600, MAX_VISITS = 30000;
-/** After this many children in a row outside the window, the rest are searched or put off. */
+/** After this many children in a row outside the window, the rest are searched or deferred. */
 const LONG_RUN = 12;
 /** Text longer than this is cut to its visible lines. */
 const LONG_TEXT = 400;
 /** A line that runs this many pixels out of its box is cut sideways too. */
-const FAR = 2000;
+const FAR_OVERFLOW = 2000;
 /** How many pixels further the walk goes each time that it is extended. */
 const BAND = 50;
 
-/** Marks between pieces. What a `SOFT` edge parts shares a line if it stands side by side. */
+/** Marks between pieces. Pieces separated by a `SOFT` edge share a line if they are side by side. */
 const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
 
 /**
  * @typedef {object} Control
  * @property {Element} element
- * @property {Nature} nature
+ * @property {ControlType} controlType
  * @property {Box} box
- * @property {Control | null} parent
  * @property {Control[]} children
  * @property {Piece[]} texts The pieces of text that are its own and no inner control's.
  * @property {string} [label] Set where the label is not its text.
@@ -38,7 +37,7 @@ const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
  * @property {Element} [picture]
  * @property {boolean} [verbatim]
  */
-/** @typedef {Piece | number | unknown[]} Item A nested list of items is the place of something put off. */
+/** @typedef {Piece | number | unknown[]} Item A nested list of items is the place of something deferred. */
 /**
  * What an element's content inherits.
  * @typedef {object} Scope
@@ -50,17 +49,17 @@ const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
  * @property {Box | null} textBox The element's box, if that is also the box of its only text.
  * @property {Box} clip
  * @property {Box} absoluteClip The clip for absolutely placed content, which escapes unplaced panels.
- * @property {number} lineEnd The bottom of the row or one-line block that this is in, which is never put off in part.
+ * @property {number} lineEnd The bottom of the row or one-line block that this is in, which is never deferred in part.
  * @property {string} cursor
  * @property {number} opacity
  * @property {number} depth
  * @property {number} heading
  * @property {Control | null} owner
  * @property {Element | null} labelled The control whose `<label>` this is inside.
- * @property {Nature | null} delegated What a list's listener or cursor makes of each of its items.
+ * @property {ControlType | null} delegated What a list's listener or cursor makes of each of its items.
  * @property {boolean} pinned Whether it stays in place when the page scrolls.
  * @property {boolean} inert
- * @property {boolean} mayVeil Whether its children may have boxes and still not be drawn.
+ * @property {boolean} mayHideChildren Whether its children may have boxes and still not be drawn.
  * @property {boolean | undefined} verbatim
  * @property {boolean | undefined} legible
  * @property {number[] | null | undefined} backdrop
@@ -80,7 +79,7 @@ class Walk {
     /** @type {Item[]} */
     this.items = [];
     /** @type {{top: number, resume: () => void}[]} */
-    this.later = [];
+    this.deferred = [];
     /** @type {Map<Element, Scope>} */
     this.scopes = new Map();
     /** @type {Map<Element, Control>} */
@@ -97,9 +96,9 @@ class Walk {
     this.element(root, {
       element: root, kind: kindOf(root), marked: false, style: getComputedStyle(root), outer: null, textBox: null,
       verbatim: undefined, legible: undefined, backdrop: undefined, clip, absoluteClip: clip, lineEnd: -Infinity, cursor: 'auto', opacity: 1, depth: 0,
-      heading: 0, owner: null, labelled: null, delegated: null, pinned: false, inert: false, mayVeil: true,
+      heading: 0, owner: null, labelled: null, delegated: null, pinned: false, inert: false, mayHideChildren: true,
     }, this.items);
-    if (this.skipped) rescueStrays(this);
+    if (this.skipped) walkMissedElements(this);
   }
 
   /**
@@ -107,21 +106,21 @@ class Walk {
    * @param {number} budget
    */
   extend(budget) {
-    while (this.later.length && this.tokens < budget && this.visits < MAX_VISITS) {
-      const waiting = this.later;
+    while (this.deferred.length && this.tokens < budget && this.visits < MAX_VISITS) {
+      const waiting = this.deferred;
       this.limit = Math.max(this.limit, waiting.reduce((top, each) => Math.min(top, each.top), Infinity)) + BAND;
-      this.later = waiting.filter(each => each.top >= this.limit);
+      this.deferred = waiting.filter(each => each.top >= this.limit);
       for (const each of waiting) if (each.top < this.limit) each.resume();
     }
   }
 
   /** @type {(top: number, out: Item[], resume: (out: Item[]) => void) => void} */
-  putOff(top, out, resume) {
+  defer(top, out, resume) {
     /** @type {Item[]} */
     const place = [];
     out.push(place);
     this.skipped = true;
-    this.later.push({ top, resume: () => resume(place) });
+    this.deferred.push({ top, resume: () => resume(place) });
   }
 
   /**
@@ -139,13 +138,13 @@ class Walk {
       below = side > 0 ? below + 1 : 0;
       if (above === LONG_RUN || below === LONG_RUN) this.widest = Math.max(this.widest, nodes.length);
       if (above === LONG_RUN) {
-        const reached = firstWhere(index, nodes.length, at => (boxNear(nodes, at)?.bottom ?? Infinity) > scope.clip.top);
+        const reached = binarySearch(index, nodes.length, at => (boxNear(nodes, at)?.bottom ?? Infinity) > scope.clip.top);
         index = Math.max(index, reached - LONG_RUN);
       } else if (below === LONG_RUN && nodes[index + LONG_RUN]) {
         // Dialogs and banners are usually appended, so the last few are still looked at.
         const rest = index + 1, end = scope.depth > 3 ? Infinity : Math.max(rest, nodes.length - LONG_RUN);
         const top = boxNear(nodes, index)?.top ?? this.limit;
-        if (top < scope.clip.bottom) this.putOff(top, out, place => this.children(nodes, rest, scope, place));
+        if (top < scope.clip.bottom) this.defer(top, out, place => this.children(nodes, rest, scope, place));
         for (let last = end; (node = nodes[last]); last++) {
           if (node instanceof Element && boxOf(node).top < this.view.bottom) this.element(node, scope, out);
         }
@@ -167,10 +166,10 @@ class Walk {
     if (name === 'br') return out.push(HARD), null;
     this.visits++;
     const first = element.firstChild, box = measured ?? boxOf(element), sized = box.bottom > box.top && box.right > box.left;
-    const face = name === 'input' || name === 'textarea' || (!first && element.role === 'textbox') ? faceOf(element) : null;
-    if (face) return this.unseenField(element, face, outer, out), null;
+    const standIn = name === 'input' || name === 'textarea' || (!first && element.role === 'textbox') ? standInOf(element) : null;
+    if (standIn) return this.fieldWithStandIn(element, standIn, outer, out), null;
     if (box.top >= this.limit && box.top >= outer.lineEnd && outer.depth > 1) {
-      if (box.top < outer.clip.bottom) this.putOff(box.top, out, place => this.element(element, outer, place, box));
+      if (box.top < outer.clip.bottom) this.defer(box.top, out, place => this.element(element, outer, place, box));
       this.skipped = true;
       return 1;
     }
@@ -181,9 +180,9 @@ class Walk {
     }
 
     const style = getComputedStyle(element), { display, position } = style;
-    if (display === 'none' || (display !== 'contents' && (!sized || outer.mayVeil) && !element.checkVisibility())) return null;
+    if (display === 'none' || (display !== 'contents' && (!sized || outer.mayHideChildren) && !element.checkVisibility())) return null;
     const clip = position === 'fixed' ? this.view : position === 'absolute' ? outer.absoluteClip : outer.clip;
-    const inView = hasRoom(overlap(box, clip));
+    const inView = hasVisibleSize(intersect(box, clip));
     if (sized && !inView && outer.depth > 1) {
       const side = box.top >= clip.bottom ? 1 : box.top + Math.max(element.scrollHeight, box.bottom - box.top) <= clip.top ? -1 : 0;
       const beside = box.left >= clip.right || box.left + Math.max(element.scrollWidth, box.right - box.left) <= clip.left;
@@ -191,7 +190,7 @@ class Walk {
     }
     // A styled checkbox or file button is often a transparent input laid over its picture.
     const opacity = name === 'input' || name === 'select' ? outer.opacity : outer.opacity * +style.opacity;
-    if (opacity < FAINTEST || isErased(style, position) || isGutter(element, box)) return null;
+    if (opacity < MIN_OPACITY || isClippedAway(style, position) || isGutter(element, box)) return null;
     if (outer.depth >= MAX_DEPTH) return this.skipped = true, null;
 
     const marked = isMarked(element), root = kind.mayHaveRoot ? shadowOf(element) : null;
@@ -204,7 +203,7 @@ class Walk {
       cursor: style.cursor, opacity, depth: outer.depth + 1,
       heading: kind.heading || outer.heading, owner: outer.owner, labelled: outer.labelled, delegated: null,
       pinned: outer.pinned || position === 'fixed' || position === 'sticky', inert: outer.inert || (marked && element.hasAttribute('inert')),
-      mayVeil: display === 'contents' || name === 'details' || kind.custom || !!root || element instanceof SVGElement
+      mayHideChildren: display === 'contents' || name === 'details' || kind.custom || !!root || element instanceof SVGElement
         || (display !== 'inline' && style.contentVisibility !== 'visible'),
     };
     this.scopes.set(element, scope);
@@ -217,17 +216,17 @@ class Walk {
     if (open) out.push(open);
     const ordinal = name === 'li' && !outer.owner && box.top >= clip.top ? ordinalOf(element, style) : '';
     if (ordinal) this.add({ text: ordinal, box: { ...box, right: box.left, bottom: Math.min(box.bottom, box.top + 20) }, scope }, out);
-    // Asking is dear. In a native control, all that matters is whether an element has a root.
-    const native = outer.owner?.nature.strength === NATIVE || kind.native || (name === 'a' && element.hasAttribute('href'));
-    const listens = (!native || kind.mayHaveRoot) && ask(element, '');
-    if (mayHideRoot(element, listens, !root && (kind.custom || (kind.container && sized && !first)))) this.hosts.push(element);
+    // The query is expensive. In a native control, all that matters is whether an element has a root.
+    const native = outer.owner?.controlType.confidence === NATIVE || kind.native || (name === 'a' && element.hasAttribute('href'));
+    const listens = (!native || kind.mayHaveRoot) && askHooks(element, '');
+    if (mayHaveClosedRoot(element, listens, !root && (kind.custom || (kind.container && sized && !first)))) this.hosts.push(element);
     const control = (inView || !sized) && !scope.inert ? this.control(box, listens, outer, scope) : null;
     if (control) out.push({ control, box, scope });
     const before = this.tokens;
     if (!this.replaced(element, name, inView ? box : null, scope, out)) {
       this.children(inReadingOrder(element, name, root || name === 'slot' ? drawnChildren(element) : childrenFrom(first, element)), 0, scope, out);
     }
-    if (control && this.tokens === before) this.tokens += tokensForSilent(element);
+    if (control && this.tokens === before) this.tokens += tokensForUnlabelled(element);
     const sign = !first && !scope.owner && (name === 'td' || outer.kind.name === 'td') && isInside(clip, middleOf(box)) ? cellSign(element) : '';
     if (sign) this.add({ text: sign, box, scope }, out);
     if (control) out.push({ after: control, box, scope });
@@ -242,27 +241,27 @@ class Walk {
    */
   control(box, listens, outer, scope) {
     const { element, kind: { name, declares }, marked } = scope;
-    let nature = declares || marked ? declaredNature(element, name) : null, target = element;
+    let controlType = declares || marked ? declaredControlType(element, name) : null, target = element;
     const labelled = name === 'label' && element instanceof HTMLLabelElement ? element.control : null;
     if (name === 'label' && !labelled) scope.labelled = fieldBeside(element);
     if (labelled) {
       scope.labelled = labelled;
       // A label stands in for an input that is not drawn.
       if (!labelled.matches('[type=checkbox],[type=radio],[type=file]') || isDrawn(labelled)) return null;
-      nature = declaredNature(target = labelled, 'input');
+      controlType = declaredControlType(target = labelled, 'input');
     } else if (name === 'input' && !isDrawn(element)) {
       return null;
-    } else if (!nature && outer.owner?.nature.strength !== NATIVE && name !== 'html' && name !== 'body') {
+    } else if (!controlType && outer.owner?.controlType.confidence !== NATIVE && name !== 'html' && name !== 'body') {
       const cursor = scope.cursor === outer.cursor || outer.labelled ? null : scope.cursor;
-      nature = (cursor || listens || marked ? madeNature(element, cursor, listens) : null) ?? outer.delegated;
-      if (!nature) return null;
-      const large = areaOf(overlap(box, this.view)) > areaOf(this.view) / 3 && window === top;
-      if (nature.role === 'clickable' && isCollection(element, name, large)) return scope.delegated = nature, null;
-      if (large && nature.strength === SCRIPTED && element.firstElementChild) return null;
+      controlType = (cursor || listens || marked ? inferredControlType(element, cursor, listens) : null) ?? outer.delegated;
+      if (!controlType) return null;
+      const large = areaOf(intersect(box, this.view)) > areaOf(this.view) / 3 && window === top;
+      if (controlType.role === 'clickable' && isCollection(element, name, large)) return scope.delegated = controlType, null;
+      if (large && controlType.confidence === SCRIPTED && element.firstElementChild) return null;
     }
-    if (!nature || this.controls.has(target) || scope.style.visibility !== 'visible') return null;
+    if (!controlType || this.controls.has(target) || scope.style.visibility !== 'visible') return null;
     /** @type {Control} */
-    const control = { element: target, nature, box, parent: outer.owner, children: [], texts: [] };
+    const control = { element: target, controlType, box, children: [], texts: [] };
     outer.owner?.children.push(control);
     this.controls.set(target, scope.owner = control);
     this.tokens += 4;
@@ -271,13 +270,13 @@ class Walk {
 
   /**
    * Tags a field in the place of what is drawn for it.
-   * @type {(field: Element, face: Element, outer: Scope, out: Item[]) => void}
+   * @type {(field: Element, standIn: Element, outer: Scope, out: Item[]) => void}
    */
-  unseenField(field, face, outer, out) {
-    const box = boxOf(face), scope = this.scopes.get(face) ?? outer, nature = declaredNature(field, field.localName);
-    if (!nature || scope.inert || !hasRoom(overlap(box, scope.clip))) return;
+  fieldWithStandIn(field, standIn, outer, out) {
+    const box = boxOf(standIn), scope = this.scopes.get(standIn) ?? outer, controlType = declaredControlType(field, field.localName);
+    if (!controlType || scope.inert || !hasVisibleSize(intersect(box, scope.clip))) return;
     /** @type {Control} */
-    const control = { element: field, nature, box, parent: outer.owner, children: [], texts: [] };
+    const control = { element: field, controlType, box, children: [], texts: [] };
     outer.owner?.children.push(control);
     this.controls.set(field, control);
     const edge = field.localName === 'input' ? SOFT : HARD;
@@ -290,7 +289,7 @@ class Walk {
    */
   replaced(element, name, box, scope, out) {
     if (name === 'select' || name === 'textarea' || name === 'input' || name === 'video' || name === 'audio') return true;
-    if (name === 'svg' && scope.owner?.nature.strength === NATIVE) return !element.querySelector('text,foreignObject,a,[role]');
+    if (name === 'svg' && scope.owner?.controlType.confidence === NATIVE) return !element.querySelector('text,foreignObject,a,[role]');
     if (scope.owner?.element === element && (scope.marked || name === 'body') && isEditor(element)) {
       // A long text is shown as far as it is in view, like any other.
       if (!isLongEditor(element)) return true;
@@ -304,7 +303,7 @@ class Walk {
       if (width > 8 && height > 8) out.push(HARD, { frame: element, box, scope }, HARD);
       return true;
     }
-    const alt = scope.owner || width < 12 ? '' : tidy(element.getAttribute('alt') ?? element.ariaLabel, 80);
+    const alt = scope.owner || width < 12 ? '' : oneLine(element.getAttribute('alt') ?? element.ariaLabel, 80);
     if (/[\p{L}\p{N}]/u.test(alt)) this.add({ text: ` (image: ${alt}) `, box, scope }, out);
     if (isWorthReading(name, width, height) && box.top < this.view.bottom) out.push({ picture: element, box, scope });
     return true;
@@ -319,11 +318,11 @@ class Walk {
     if (!more.length) return;
     /** @type {Control} */
     const control = {
-      element, nature: { kind: 'control', role: 'panel', strength: NATIVE }, box, parent: null, children: [], texts: [],
+      element, controlType: { kind: 'control', role: 'panel', confidence: NATIVE }, box, children: [], texts: [],
       label: `(panel, scrolls ${more.join(' and ')})`,
     };
     this.controls.set(element, control);
-    out.push(HARD, { control, box: overlap(box, scope.clip), scope }, HARD);
+    out.push(HARD, { control, box: intersect(box, scope.clip), scope }, HARD);
   }
 
   /**
@@ -340,10 +339,10 @@ class Walk {
     const { clip } = scope, limit = Math.max(this.limit, scope.lineEnd);
     let box = (length < LONG_TEXT && scope.textBox) || textBox(node, from, length), to = length;
     if (box.top >= limit) {
-      if (box.top < clip.bottom) this.putOff(box.top, out, place => this.text(node, from, scope, place));
+      if (box.top < clip.bottom) this.defer(box.top, out, place => this.text(node, from, scope, place));
       return 1;
     }
-    if (!hasRoom(overlap(box, clip))) return !areaOf(box) ? null : box.bottom <= clip.top ? -1 : box.top >= clip.bottom ? 1 : 0;
+    if (!hasVisibleSize(intersect(box, clip))) return !areaOf(box) ? null : box.bottom <= clip.top ? -1 : box.top >= clip.bottom ? 1 : 0;
     if (!(scope.legible ??= isLegible(scope))) return 0;
 
     const bottom = Math.min(clip.bottom, limit), verbatim = /^\s|\s$|\n| {2}/.test(data.slice(from, from + LONG_TEXT)) && keepsBreaks(scope);
@@ -351,17 +350,17 @@ class Walk {
       // Several characters are measured at once, since white space may have no box.
       /** @param {number} at */
       const near = at => textBox(node, at, Math.min(at + 1 + data.slice(at, at + 200).search(/\S|$/), length));
-      if (box.top < clip.top) from = firstWhere(from, to, at => near(at).bottom > clip.top);
-      if (box.left < clip.left - FAR) from = firstWhere(from, to, at => near(at).right > clip.left);
-      if (box.bottom > bottom) to = firstWhere(from, Math.min(to, from + 20000), at => near(at).top >= bottom);
+      if (box.top < clip.top) from = binarySearch(from, to, at => near(at).bottom > clip.top);
+      if (box.left < clip.left - FAR_OVERFLOW) from = binarySearch(from, to, at => near(at).right > clip.left);
+      if (box.bottom > bottom) to = binarySearch(from, Math.min(to, from + 20000), at => near(at).top >= bottom);
       box = { ...box, top: Math.max(box.top, clip.top), bottom: Math.min(box.bottom, bottom) };
     }
     let text = data.slice(from, Math.min(to, from + 20000));
     if (!verbatim) text = text.replace(/\s+/g, ' ');
-    if (box.right - clip.right > FAR) text = text.replace(/(.{300}).+/g, '$1…');
+    if (box.right - clip.right > FAR_OVERFLOW) text = text.replace(/(.{300}).+/g, '$1…');
     if (text.length < 40 && /\d/.test(text) && scope.style.textDecorationLine === 'line-through') text = ` ~~${text.trim()}~~ `;
     this.add({ text, verbatim, box, scope }, out);
-    if (to < length && to > from && bottom < clip.bottom) this.putOff(bottom, out, place => this.text(node, to, scope, place));
+    if (to < length && to > from && bottom < clip.bottom) this.defer(bottom, out, place => this.text(node, to, scope, place));
     return 0;
   }
 

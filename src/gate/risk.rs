@@ -1,4 +1,4 @@
-//! What an action would do, as far as the page tells beforehand. Requests tell the rest.
+//! Predicts an action's risks from the page, before it runs. Its requests are judged separately, as they are made.
 
 use url::Url;
 
@@ -15,16 +15,16 @@ use crate::{
     },
 };
 
-/// Keys that only move about.
-const MOVING_KEYS: &[&str] =
+/// Keys that only move the focus, the caret or the view.
+const NAVIGATION_KEYS: &[&str] =
     &["Tab", "Escape", "ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "PageUp", "PageDown", "Home", "End"];
 
 #[derive(Default)]
 pub struct Assessment {
     pub concerns: Vec<Concern>,
-    /// It does its work by a request, which can be shown in its place.
+    /// Its effect is a request, so the user can be asked about that request instead.
     pub defers: bool,
-    /// The label of the button that it presses says so.
+    /// It presses a button that is labelled as a login.
     pub logs_in: bool,
 }
 
@@ -36,7 +36,7 @@ struct Assessor<'a> {
     /// Where the action happens.
     url: Url,
     /// Whether the action's line names the element that it acts on.
-    named: bool,
+    names_element: bool,
     found: Assessment,
 }
 
@@ -80,7 +80,7 @@ pub fn looks_like(risk: Risk) -> String {
     format!("looks like {doing}")
 }
 
-/// `secrets` are the names of those that it would spend.
+/// `secrets` are the names of the secrets that it would type.
 pub fn assess(
     action: &Action,
     secrets: &[String],
@@ -103,7 +103,7 @@ pub fn assess(
     let found = Assessment::default();
     let Some(url) = url else { return found };
     let mut assessor =
-        Assessor { secrets, page, visited_sites, is_known, url, named: action.target().is_some(), found };
+        Assessor { secrets, page, visited_sites, is_known, url, names_element: action.target().is_some(), found };
     assessor.action(action, element);
     assessor.found
 }
@@ -120,7 +120,7 @@ impl Assessor<'_> {
         match kind {
             ActionKind::Navigate { .. } => {
                 if !self.visited_sites.is_given(&url, self.page) && url.has_host() {
-                    self.carry("an address that the model wrote");
+                    self.check_carry("an address that the model wrote");
                 }
                 self.address(&url, true);
             }
@@ -128,7 +128,7 @@ impl Assessor<'_> {
                 if let Some(dialog) = self.page.dialog.as_ref().filter(|dialog| dialog.kind != "alert") {
                     let reason = format!("says yes to \"{}\"", plain(&shorten(&dialog.message, 200)));
                     self.add(Risk::Confirm, reason, false);
-                    self.meaning(labels::of_text(&dialog.message), false);
+                    self.add_guessed(labels::of_text(&dialog.message), false);
                 }
                 self.text(text.unwrap_or_default(), None);
             }
@@ -154,12 +154,12 @@ impl Assessor<'_> {
             ActionKind::Type { text, submit, .. } => {
                 self.text(text, Some(element));
                 if submit == Some(true) {
-                    self.enter(element);
+                    self.press_enter(element);
                 }
             }
-            ActionKind::Select { option, .. } => self.meaning(labels::of_text(option), true),
+            ActionKind::Select { option, .. } => self.add_guessed(labels::of_text(option), true),
             ActionKind::Drag { to_id: Some(tag), .. } if let Some(onto) = self.page.element(tag) => {
-                self.meaning(labels::of_element(onto), true);
+                self.add_guessed(labels::of_element(onto), true);
                 // What is dropped into another site's frame is read by that site.
                 if onto.frame != element.frame {
                     self.add(Risk::Carry, "drags from one site's frame into another's".into(), false);
@@ -171,10 +171,10 @@ impl Assessor<'_> {
     }
 
     fn click(&mut self, element: &Element) {
-        let meaning = labels::of_element(element);
-        self.meaning(meaning, self.named);
+        let guessed = labels::of_element(element);
+        self.add_guessed(guessed, self.names_element);
         // Such a button is as likely to open a form or close a dialog as to change anything.
-        self.found.defers |= meaning == Some(Risk::Change) && element.kind == ElementKind::Control;
+        self.found.defers |= guessed == Some(Risk::Change) && element.kind == ElementKind::Control;
         self.found.logs_in |= element.kind != ElementKind::Field && labels::is_login(&element.label);
         if let Some(href) = element.href.as_deref().and_then(place) {
             self.visit(&href, false);
@@ -194,29 +194,29 @@ impl Assessor<'_> {
         let Some(key) = Key::parse(chord) else { return };
         let in_field = focus.is_some_and(|element| element.kind == ElementKind::Field);
         match (key.name(), focus) {
-            (name, _) if MOVING_KEYS.contains(&name) && (in_field || !key.is_shortcut()) => {}
+            (name, _) if NAVIGATION_KEYS.contains(&name) && (in_field || !key.is_shortcut()) => {}
             ("Enter", Some(element)) => {
                 self.click(element);
-                self.enter(element);
+                self.press_enter(element);
                 if key.is_shortcut() {
-                    self.meaning(Some(Risk::Send), true);
+                    self.add_guessed(Some(Risk::Send), true);
                 }
             }
             (" ", Some(element)) if !in_field => self.click(element),
             ("Backspace" | "Delete", _) if in_field => {}
-            ("Backspace" | "Delete", _) => self.meaning(Some(Risk::Delete), true),
+            ("Backspace" | "Delete", _) => self.add_guessed(Some(Risk::Delete), true),
             ("a", _) if in_field && key.is_shortcut() => {}
             (name, _) if in_field && !key.is_shortcut() && name.chars().count() == 1 => {
-                self.carry("a key that the model chose")
+                self.check_carry("a key that the model chose")
             }
             _ => {
                 self.add(Risk::Blind, "presses a key that may be a shortcut for anything".into(), focus.is_some());
-                self.carry("a key that the model chose");
+                self.check_carry("a key that the model chose");
             }
         }
     }
 
-    fn enter(&mut self, element: &Element) {
+    fn press_enter(&mut self, element: &Element) {
         let searches = matches!(element.role.as_str(), "search" | "searchbox")
             || element.label.to_lowercase().starts_with("search");
         if element.form.is_some() && (element.kind == ElementKind::Field || element.checked.is_some()) {
@@ -225,7 +225,7 @@ impl Assessor<'_> {
             let mut buttons =
                 self.page.elements.iter().filter(|other| other.submits && other.kind != ElementKind::Field);
             let button = buttons.find(|button| button.form == element.form);
-            self.meaning(button.and_then(labels::of_element), false);
+            self.add_guessed(button.and_then(labels::of_element), false);
             self.found.logs_in |= button.is_some_and(|button| labels::is_login(&button.label));
         } else if element.kind == ElementKind::Field && !searches {
             self.add(Risk::Submit, "presses Enter in a field, which may send it".into(), true);
@@ -265,11 +265,11 @@ impl Assessor<'_> {
         }
         let rest = self.secrets.iter().fold(text.to_owned(), |rest, name| rest.replace(&format!("{{{{{name}}}}}"), ""));
         if !self.visited_sites.is_known_text(&rest, &self.url) {
-            self.carry("text that you did not write");
+            self.check_carry("text that you did not write");
         }
     }
 
-    fn carry(&mut self, what: &str) {
+    fn check_carry(&mut self, what: &str) {
         if let Some(other) = self.visited_sites.other_than(&self.url) {
             self.add(Risk::Carry, format!("{what} could carry data from {other} to {}", site(&self.url)), true);
         }
@@ -288,7 +288,7 @@ impl Assessor<'_> {
         }
     }
 
-    fn meaning(&mut self, risk: Option<Risk>, evident: bool) {
+    fn add_guessed(&mut self, risk: Option<Risk>, evident: bool) {
         if let Some(risk) = risk {
             self.add(risk, looks_like(risk), evident);
         }
@@ -394,6 +394,13 @@ mod tests {
                 (0, "navigate other.example/4111", "visit carry"),
             ],
         );
+    }
+
+    #[test]
+    fn an_unknown_tool_is_risky() {
+        let action = Action::from(ActionKind::Other { name: "teleport", args: &serde_json::Map::new() });
+        let found = assess(&action, &[], &Observation::default(), &Visited::default(), &|_| true);
+        assert!(found.concerns.iter().any(|concern| concern.is(Risk::Blind)));
     }
 
     #[test]

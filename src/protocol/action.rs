@@ -1,4 +1,4 @@
-//! A checked call of a tool, and its forms: JSON from a model, one line from a person.
+//! A checked call of a tool, and its forms: JSON from a model, one line from the user.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -61,7 +61,7 @@ impl Action {
         name: &str,
         arguments: &Value,
     ) -> Result<Self, String> {
-        let tool = known(tools, name)?;
+        let tool = find_tool(tools, name)?;
         if !arguments.is_object() && !arguments.is_null() {
             return Err(format!("The arguments of `{name}` must be a JSON object."));
         }
@@ -88,7 +88,7 @@ impl Action {
     /// the rest of the line; as a JSON string it can hold anything, or nothing.
     pub fn parse(line: &str) -> Result<Self, String> {
         let (name, mut rest) = first_word(line);
-        let tool = known(TOOLS.iter(), &name.to_lowercase())?;
+        let tool = find_tool(TOOLS.iter(), &name.to_lowercase())?;
         let mut given = Map::new();
         while let Some((before, param, value)) = last_named(tool, rest) {
             given.insert(param.name.into(), value);
@@ -121,7 +121,7 @@ impl Action {
             let named = !param.required && param.kind != ParamKind::Text;
             line += &if named { format!(" {}={word}", param.name) } else { format!(" {word}") };
         }
-        line + &self.foreign_values()
+        line + &self.unknown_tool_arguments()
     }
 
     /// The one-line form without what is typed, for an action whose field may be a password's.
@@ -132,7 +132,7 @@ impl Action {
         }
     }
 
-    /// The action with its elements named, for a person: `type [#3] "Search" "steel"`.
+    /// The action with its elements named, for the user: `type [#3] "Search" "steel"`.
     /// Nothing is cut from the arguments, and what cannot be printed is escaped.
     pub fn describe(&self, page: Option<&Observation>) -> String {
         let words = self.values().map(|(param, value)| match param.kind {
@@ -146,7 +146,7 @@ impl Action {
             ParamKind::Count | ParamKind::Number if param.required => value.to_string(),
             _ => format!("{}={value}", param.name),
         });
-        [self.tool.to_string()].into_iter().chain(words).collect::<Vec<_>>().join(" ") + &self.foreign_values()
+        [self.tool.to_string()].into_iter().chain(words).collect::<Vec<_>>().join(" ") + &self.unknown_tool_arguments()
     }
 
     /// The element that it acts on.
@@ -188,13 +188,13 @@ impl Action {
     }
 
     /// The arguments of a tool that is not built in, each after its name.
-    fn foreign_values(&self) -> String {
+    fn unknown_tool_arguments(&self) -> String {
         let args = self.args.iter().filter(|_| tool(self.tool.as_str()).is_none());
         args.map(|(name, value)| format!(" {}={}", printable(name), printable_json(value))).collect()
     }
 }
 
-fn known<'a>(tools: impl Iterator<Item = &'a Tool> + Clone, name: &str) -> Result<&'a Tool, String> {
+fn find_tool<'a>(tools: impl Iterator<Item = &'a Tool> + Clone, name: &str) -> Result<&'a Tool, String> {
     tools.clone().find(|tool| tool.name == name).ok_or_else(|| {
         let names: Vec<_> = tools.map(|tool| tool.name).collect();
         format!("There is no tool `{}`. The tools are: {}.", shorten(name, 40), names.join(", "))

@@ -62,10 +62,10 @@ pub enum Command {
     SetModel {
         model: String,
     },
-    /// Nobody will answer from now on. The model is told so if it asks, and a proposal that
+    /// No user is attending from now on. The model is told so if it asks, and a proposal that
     /// needs a decision ends its task.
     Leave,
-    /// Somebody is there again. Only the front end that started the run can know.
+    /// A user is attending again. Only the front end that started the run can know.
     #[serde(skip)]
     Join,
     /// Hands the browser to the user, who acts with `Act` or in its window. Waiting proposals are

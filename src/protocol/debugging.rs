@@ -1,10 +1,10 @@
-//! The words of the debugger: where a run stops, what a person changed, and which prompt a step used.
+//! The debugger's types: breakpoints, the user's changes to a prompt, and which prompt a step used.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{PromptParts, RequestRecord, Usd, WORKER_TOOLS, shorten, tool};
+use super::{PromptParts, RequestRecord, TOOLS, Usd, WORKER_TOOLS, shorten};
 
 const FORMS: &str = "step, step:N, tool:NAME, url:PATTERN, text:WORDS, failure or cost:USD";
 
@@ -44,12 +44,12 @@ impl Breakpoint {
             (number, "") if number.starts_with(|c: char| c.is_ascii_digit()) => step(number),
             ("tool" | "url" | "text" | "cost", "") => Err(format!("`{kind}` needs a value, as in {FORMS}.")),
             ("step", number) => step(number),
-            ("tool", name) => match tool(&name.to_lowercase())
-                .or_else(|| WORKER_TOOLS.iter().find(|tool| tool.name.eq_ignore_ascii_case(name)))
-            {
-                Some(tool) => Ok(Self::Tool(tool.name.into())),
-                None => Err(format!("There is no tool `{}`.", shorten(name, 40))),
-            },
+            ("tool", name) => {
+                match TOOLS.iter().chain(WORKER_TOOLS).find(|tool| tool.name.eq_ignore_ascii_case(name)) {
+                    Some(tool) => Ok(Self::Tool(tool.name.into())),
+                    None => Err(format!("There is no tool `{}`.", shorten(name, 40))),
+                }
+            }
             ("url", pattern) => Ok(Self::Url(pattern.into())),
             ("text", words) => Ok(Self::Text(words.into())),
             ("cost", amount) => {
@@ -158,6 +158,10 @@ mod tests {
             let read = Breakpoint::parse(typed).unwrap();
             assert_eq!((read.to_string().as_str(), Breakpoint::parse(meant)), (meant, Ok(read)));
         }
+    }
+
+    #[test]
+    fn a_bad_breakpoint_is_explained() {
         for (typed, cause) in [
             ("step:0", "count from 1"),
             ("tool:clik", "no tool `clik`"),

@@ -73,7 +73,7 @@ pub enum EventKind {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         models: Option<Box<Models>>,
     },
-    /// So many of the next events are the past of a resumed or forked run, which only a front end is told again.
+    /// The next `events` events are the history of a resumed or forked run. They go only to front ends.
     Retelling {
         events: usize,
     },
@@ -197,7 +197,7 @@ pub enum EventKind {
         call: String,
         reason: String,
     },
-    /// `waiting` says whether the user must decide. `step` is absent for a person's own action.
+    /// `waiting` says whether the user must decide. `step` is absent for the user's own action.
     Proposed {
         step: Option<u32>,
         proposal: Proposal,
@@ -215,7 +215,8 @@ pub enum EventKind {
         outcome: Outcome,
         millis: u64,
     },
-    /// A request that may change something is about to leave, in any mode. Like ones after it go untold until the next action.
+    /// A request that may change something is about to leave, in any mode. Similar requests are not reported again
+    /// until the next action.
     RequestSent {
         method: String,
         url: String,
@@ -244,7 +245,7 @@ pub enum EventKind {
         answer: String,
         pages: Vec<String>,
     },
-    /// What a planner or a supervisor is told of its next open call.
+    /// The result of a planner's or a supervisor's next unanswered call.
     CallAnswered {
         text: String,
     },
@@ -290,7 +291,7 @@ impl EventKind {
         }
     }
 
-    /// Whether it only keeps a live screen lively, and so stays out of the journal.
+    /// Whether it is only for live views, and so stays out of the journal.
     pub fn is_transient(&self) -> bool {
         matches!(
             self,
@@ -340,7 +341,8 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let (max_cost, max_day_cost) = (Usd { nanos: 1_000_000_000 }, Some(Usd { nanos: 20_000_000_000 }));
+        let max_cost = Usd { nanos: 1_000_000_000 };
+        let max_day_cost = Some(Usd { nanos: 20_000_000_000 });
         Self { max_steps: 100, max_cost, max_seconds: None, max_run_cost: None, max_day_cost }
     }
 }
@@ -367,7 +369,7 @@ pub enum Status {
     Done,
     /// The agent says that it could not, or its answer was refused.
     Failed,
-    /// It made no progress, or needed a decision from somebody who was not there.
+    /// It made no progress, or needed a decision while no user was attending.
     Stalled,
     /// It reached a limit on steps, cost or time.
     Limit,

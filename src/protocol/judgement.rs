@@ -11,7 +11,7 @@ use super::Action;
 #[non_exhaustive]
 pub struct Validation {
     pub occasion: Occasion,
-    /// What is done, once the thresholds and bounds have had their say.
+    /// What is done, after the thresholds and limits were applied.
     pub verdict: Verdict,
     /// What the model chose, where that was overruled.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -157,7 +157,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_untyped_remark_is_the_programs_and_a_task_in_brackets_is_not() {
+    fn an_untyped_messages_author_is_inferred_from_its_start() {
         let author = |text| {
             if let Message::User { author, .. } = Message::user(text, None).upgraded() { Some(author) } else { None }
         };

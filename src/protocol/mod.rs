@@ -1,4 +1,4 @@
-//! The words that every part shares: commands in, events out, and what they carry.
+//! The types that every part shares: commands in, events out, and what they carry.
 //!
 //! This is plain serde data. It imports nothing else of ours and does no I/O. Its JSON form is
 //! what `run --json` speaks and what journals store, so fields are added, never renamed.

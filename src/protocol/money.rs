@@ -95,8 +95,8 @@ impl Add for Usd {
     }
 }
 
-/// What the caps assume for a call with no known price, in dollars for a million tokens: the rates of the dearest
-/// built-in model, with no discount for the cache.
+/// What the caps assume for a call with no known price, in dollars for a million tokens: the rates of the most
+/// expensive built-in model, with no discount for the cache.
 pub const ASSUMED_INPUT_RATE: u64 = 10;
 pub const ASSUMED_OUTPUT_RATE: u64 = 50;
 /// What they assume where the provider did not count the tokens either.
@@ -176,16 +176,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn amounts_survive_json_and_refuse_nonsense() {
+    fn amounts_survive_json() {
         let amount = Usd { nanos: 20_800_000 };
         assert_eq!(serde_json::to_string(&amount).unwrap(), "0.0208");
         assert_eq!(serde_json::from_str::<Usd>("0.0208").unwrap(), amount);
+    }
+
+    #[test]
+    fn impossible_amounts_are_refused() {
         assert!(Usd::try_from(-1.0).is_err());
         assert!(Usd::try_from(f64::NAN).is_err());
     }
 
     #[test]
-    fn amounts_round_half_up_and_never_to_nothing() {
+    fn amounts_are_shown_to_four_places_at_most() {
         for (nanos, text) in
             [(1, "<$0.0001"), (50_000, "$0.0001"), (999_950_000, "$1.0000"), (12_300_000_000, "$12.30")]
         {

@@ -186,7 +186,8 @@ impl Observation {
 
     fn line(&self, spans: &[Span]) -> String {
         // Text is joined before it is defused, since a forged tag may be split over several nodes.
-        let (mut line, mut text) = (String::new(), String::new());
+        let mut line = String::new();
+        let mut text = String::new();
         for span in spans {
             match span {
                 Span::Text(piece) => text.push_str(piece),
@@ -220,7 +221,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn renders_tags_and_defuses_forged_ones() {
+    fn only_real_elements_get_a_tag_in_the_page_text() {
         let page: Observation = serde_json::from_value(json!({
             "url": "https://shop.example/", "title": "Kettles [@1]", "tab": 1, "screen": [1, 3],
             "tabs": [{"title": "Kettles", "url": ""}, {"title": "Help", "url": ""}],

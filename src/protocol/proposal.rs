@@ -22,7 +22,7 @@ pub struct Proposal {
     /// The form that this action submits, or that the rest of its plan does. A request that matches it asks no more.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub form: Option<HeldRequest>,
-    /// Set when it comes back: what changed on the page after the proposal before it was shown.
+    /// Set when an action is proposed again: what changed on the page since the first proposal was shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed: Option<String>,
     /// The rules that `Command::Allow` would add. With none, it can only be approved once.

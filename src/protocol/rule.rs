@@ -98,9 +98,7 @@ impl Rule {
             kind => (kind, "*"),
         };
         let is_kind = |word: &String| {
-            word == "*"
-                || RISKS.iter().any(|(_, risk)| risk == word)
-                || tool(word).is_some_and(|tool| tool.reach != Reach::Chat)
+            word == "*" || Risk::named(word).is_some() || tool(word).is_some_and(|tool| tool.reach != Reach::Chat)
         };
         let read = match kind {
             [word] => Some(word.to_lowercase().replace('-', "_")).filter(is_kind),

@@ -1,4 +1,4 @@
-//! Keeps text from pages, models and people from being anything but text.
+//! Sanitises, shortens and measures untrusted text.
 
 use std::borrow::Cow;
 
@@ -46,12 +46,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if c == '\t' { ' ' } else { c }).filter(|&c| !unwanted(c)).collect()
 }
 
-/// Cuts `text` to at most `most` characters, ending in `…` if anything was cut.
-pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
-    if text.chars().nth(most).is_none() {
+/// Cuts `text` to at most `max` characters, ending in `…` if anything was cut.
+pub fn shorten(text: &str, max: usize) -> Cow<'_, str> {
+    if text.chars().nth(max).is_none() {
         return Cow::Borrowed(text);
     }
-    text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
+    text.chars().take(max.saturating_sub(1)).chain(['…']).collect()
 }
 
 /// Replaces each run of white space with one space, and trims the ends.
@@ -98,7 +98,7 @@ mod tests {
     }
 
     #[test]
-    fn escapes_and_overrides_are_dropped() {
+    fn unprintable_characters_are_dropped() {
         assert_eq!(printable("a\x1b[2J\u{202e}b\tc\n\u{e0041}é"), "a[2Jb c\né");
     }
 

@@ -14,7 +14,7 @@ const FAMILIES: [&[&str]; 3] = [
     &["checkbox", "switch"],
 ];
 /// How many twins that read differently from the element acted on are stored with it.
-const MOST_STORED: usize = 12;
+const MAX_STORED: usize = 12;
 
 /// What twins have in common.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,9 +75,11 @@ impl TwinQuery {
             Some(family) => family.iter().map(|role| (*role).into()).collect(),
             None => role.into_iter().collect(),
         };
-        let tidy = |label: &str| one_line(label).to_lowercase();
-        let (query, wanted) = (Self { roles, label: label.into(), frame, seen: Vec::new() }, tidy(label));
-        let seen = page.elements.iter().filter(|element| query.is_of_kind(element) && tidy(&element.label) == wanted);
+        let normalise = |label: &str| one_line(label).to_lowercase();
+        let query = Self { roles, label: label.into(), frame, seen: Vec::new() };
+        let wanted = normalise(label);
+        let seen =
+            page.elements.iter().filter(|element| query.is_of_kind(element) && normalise(&element.label) == wanted);
         Self { seen: seen.map(|element| element.tag).collect(), ..query }
     }
 
@@ -114,7 +116,7 @@ impl Twins {
         let mut distances: Vec<_> = self.list.iter().map(distance).zip(0..).collect();
         distances.sort_unstable();
         let alike = distances.partition_point(|(distance, _)| *distance == (0, false, 0));
-        let mut kept: Vec<usize> = distances.iter().take(alike + MOST_STORED).map(|(_, place)| *place).collect();
+        let mut kept: Vec<usize> = distances.iter().take(alike + MAX_STORED).map(|(_, place)| *place).collect();
         // One under another heading shows that the headings matter. Each card may have one of its own.
         let outer = |twin: &Twin| twin.headings.split_last().map(|(_, outer)| outer.to_vec());
         kept.extend(self.list.iter().position(|twin| outer(twin) != outer(&own)));

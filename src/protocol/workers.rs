@@ -26,13 +26,13 @@ pub enum TodoState {
 }
 
 impl Todo {
-    const MOST: usize = 50;
+    const MAX_ITEMS: usize = 50;
 
     /// Reads a checklist, with or without bullets, numbers and boxes. The error is fit to show a model.
     pub fn list(text: &str) -> Result<Vec<Self>, String> {
-        let items: Vec<_> = text.lines().filter_map(Self::of_line).take(Self::MOST + 1).collect();
-        if items.len() > Self::MOST {
-            return Err(format!("The to-do list can hold {} items.", Self::MOST));
+        let items: Vec<_> = text.lines().filter_map(Self::of_line).take(Self::MAX_ITEMS + 1).collect();
+        if items.len() > Self::MAX_ITEMS {
+            return Err(format!("The to-do list can hold {} items.", Self::MAX_ITEMS));
         }
         Ok(items)
     }
@@ -63,6 +63,10 @@ mod tests {
         let found: Vec<_> = list.iter().map(|item| (item.state, item.text.as_str())).collect();
         let expected = [(Done, "Prices"), (Doing, "Sizes"), (Open, "Stock"), (Open, "1.7 litres [x]"), (Open, "[a] b")];
         assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn a_long_checklist_is_refused() {
         assert!(Todo::list(&"a\n".repeat(51)).unwrap_err().contains("50 items"));
     }
 }

@@ -9,9 +9,9 @@ use super::Secrets;
 use crate::protocol::{Observation, Span};
 
 /// Fields that hold our own names and hashes, in which a short secret could occur by chance.
-const OUR_OWN: [&str; 5] = ["tool", "run", "head", "added", "image"];
-/// The same where they hold one word, in our data or in a provider's.
-const NAMES: [&str; 13] = [
+const STRUCTURAL_FIELDS: [&str; 5] = ["tool", "run", "head", "added", "image"];
+/// Fields that are left alone if they hold one word, in our data or in a provider's.
+const IDENTIFIER_FIELDS: [&str; 13] = [
     "author",
     "result",
     "type",
@@ -44,12 +44,12 @@ impl Secrets {
         }
     }
 
-    /// How far from a place in a text a secret that covers it can reach: none if there are no secrets.
-    pub fn reach(&self) -> usize {
+    /// How much text around a match is needed to tell whether a secret covers it. Zero if there are no secrets.
+    pub fn search_margin(&self) -> usize {
         self.0.index.read().longest().map_or(0, |longest| 300 + longest * 3)
     }
 
-    /// Much faster than `places`, for sifting stored text. It misses a value that is cut short.
+    /// Much faster than `places`, for filtering stored text. It misses a value that is cut short.
     pub fn may_be_in(&self, text: &str) -> bool {
         self.0.index.read().may_be_in(text)
     }
@@ -59,7 +59,7 @@ impl Secrets {
         self.0.index.read().find(text).into_iter().map(|(place, _)| place).collect()
     }
 
-    /// Masks pieces that are read one after another, so that a secret may run over several. Says
+    /// Masks pieces that are read one after another, so that a secret may run over several. Returns
     /// which of them changed.
     pub fn mask_pieces(&self, pieces: &mut [&mut String]) -> Vec<bool> {
         let whole: String = pieces.iter().map(|piece| piece.as_str()).collect();
@@ -112,7 +112,7 @@ impl Secrets {
         changed.then(|| T::deserialize(&tree).ok()).flatten().unwrap_or(data)
     }
 
-    /// Masks the texts of `tree` so that it still `fits`, if it did. Says whether any changed.
+    /// Masks the texts of `tree` so that it still `fits`, if it did. Returns whether any changed.
     pub fn mask_json(&self, tree: &mut Value, fits: impl Fn(&Value) -> bool) -> bool {
         let mut changes = Vec::new();
         self.changes(tree, &mut String::new(), &mut changes);
@@ -143,18 +143,18 @@ impl Secrets {
         };
         match value {
             Value::Array(items) => {
-                // A provider refuses signed reasoning that was changed, and does without what is left out.
-                let is_spoilt =
+                // A provider rejects signed reasoning that was changed, so such an item is dropped whole.
+                let holds_secret =
                     |item: &&Value| item.get("signature").is_some() && self.mask_json(&mut (*item).clone(), |_| true);
-                if items.iter().any(|item| is_spoilt(&item)) {
-                    let mut rest = items.iter().filter(|item| !is_spoilt(item)).cloned().collect();
+                if items.iter().any(|item| holds_secret(&item)) {
+                    let mut rest = items.iter().filter(|item| !holds_secret(item)).cloned().collect();
                     self.mask_json(&mut rest, |_| true);
                     return found.push((pointer.clone(), rest));
                 }
                 items.iter().enumerate().for_each(|(index, item)| descend(&index.to_string(), item, found));
             }
             Value::Object(fields) => {
-                let theirs = fields.iter().filter(|(key, inner)| !is_ours(key, inner));
+                let theirs = fields.iter().filter(|(key, inner)| !is_structural(key, inner));
                 theirs.for_each(|(key, inner)| descend(key, inner, found));
             }
             // A call's arguments are JSON in a text, and must stay so.
@@ -179,7 +179,7 @@ impl Secrets {
     }
 }
 
-fn is_ours(key: &str, value: &Value) -> bool {
+fn is_structural(key: &str, value: &Value) -> bool {
     let is_word = value.as_str().is_some_and(|text| !text.contains(' '));
-    OUR_OWN.contains(&key) || (is_word && NAMES.contains(&key))
+    STRUCTURAL_FIELDS.contains(&key) || (is_word && IDENTIFIER_FIELDS.contains(&key))
 }

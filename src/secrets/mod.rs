@@ -1,13 +1,14 @@
 //! The user's secrets: where each may be typed, its value once that is needed, and masking.
 //! Models and events know a secret only by its placeholder, `{{NAME}}`.
 
+mod index;
+mod learned;
 mod mask;
-mod search;
 mod source;
 #[cfg(test)]
 mod tests;
 mod totp;
-mod typed;
+mod unescape;
 
 use std::{
     fmt,
@@ -23,8 +24,8 @@ use tokio::sync::OnceCell;
 use url::{Host, Url};
 
 pub use self::source::Source;
-use self::{search::Index, totp::Totp, typed::Typed};
-use crate::protocol::{Action, Observation, Pattern, ToolName, is_web, printable};
+use self::{index::Index, learned::LearnedSecrets, totp::Totp};
+use crate::protocol::{Action, ActionKind, Observation, Pattern, is_web, printable};
 
 /// A shorter value cannot be told from ordinary text, and a longer one is no password or key.
 const LENGTHS: std::ops::RangeInclusive<usize> = 3..=8192;
@@ -40,32 +41,32 @@ pub struct Definition {
 
 /// A handle on a process's secrets. Its clones share them.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<Inner>);
+pub struct Secrets(Arc<SecretStore>);
 
 #[derive(Default)]
-struct Inner {
-    given: Arc<[(Definition, OnceCell<Content>)]>,
-    typed: RwLock<Typed>,
-    /// Those of the batch that this run is a task of, which mask its results.
+struct SecretStore {
+    given: Arc<[(Definition, OnceCell<SecretValue>)]>,
+    typed: RwLock<LearnedSecrets>,
+    /// The secrets of the batch that this run belongs to. They learn each value too, to mask the batch's results.
     batch: Option<Secrets>,
     index: RwLock<Index>,
-    spent: AtomicBool,
+    any_typed: AtomicBool,
 }
 
-enum Content {
+enum SecretValue {
     Text(String),
     Codes(Totp),
 }
 
 impl Secrets {
-    /// Variables are read at once, so that they are masked from the start. Commands wait.
+    /// Variables are read at once, so that they are masked from the start. Commands run on first use.
     pub fn new(definitions: Vec<Definition>) -> Result<Self, String> {
         let given = definitions.into_iter().map(|definition| (definition, OnceCell::new())).collect();
-        let secrets = Self(Arc::new(Inner { given, ..Inner::default() }));
+        let secrets = Self(Arc::new(SecretStore { given, ..SecretStore::default() }));
         for (definition, content) in secrets.0.given.iter() {
             let mut index = secrets.0.index.write();
-            index.spare(placeholder(&definition.name));
-            definition.sites.iter().for_each(|site| index.spare(site.host.clone()));
+            index.exempt(placeholder(&definition.name));
+            definition.sites.iter().for_each(|site| index.exempt(site.host.clone()));
             drop(index);
             secrets.reserve_names(&placeholder(&definition.name.replace('_', "-")));
             if let Source::Variable { value: Some(value), .. } = &definition.source {
@@ -77,14 +78,14 @@ impl Secrets {
 
     /// For one task of a batch: the same configured secrets, and none that another task has typed.
     pub fn for_task(&self) -> Self {
-        let index = RwLock::new(self.0.index.read().without(typed::PREFIX));
+        let index = RwLock::new(self.0.index.read().without(learned::PREFIX));
         let typed = RwLock::new(self.0.typed.read().clone());
-        Self(Arc::new(Inner {
+        Self(Arc::new(SecretStore {
             given: self.0.given.clone(),
             typed,
             index,
             batch: Some(self.clone()),
-            ..Inner::default()
+            ..SecretStore::default()
         }))
     }
 
@@ -111,18 +112,22 @@ impl Secrets {
         self.definitions().flat_map(|it| it.sites.iter().map(|site| format!("{}@{site}", it.name))).collect()
     }
 
-    /// What a model needs to know, on lines of their own. It is empty if there are no secrets.
+    /// The lines of the prompt that name the secrets. It is empty if there are no secrets.
     pub fn briefing(&self) -> String {
-        let line = |(definition, content): &(Definition, OnceCell<Content>)| {
-            let codes = definition.totp || matches!(content.get(), Some(Content::Codes(_)));
+        let line = |(definition, content): &(Definition, OnceCell<SecretValue>)| {
+            let codes = definition.totp || matches!(content.get(), Some(SecretValue::Codes(_)));
             let kind = if codes { "one-time code" } else { "secret" };
-            format!("\nType {} to enter the user's {kind} on {}.", placeholder(&definition.name), definition.places())
+            format!(
+                "\nType {} to enter the user's {kind} on {}.",
+                placeholder(&definition.name),
+                definition.site_list()
+            )
         };
         let lines: String = self.0.given.iter().map(line).collect();
         if lines.is_empty() { lines } else { lines + "\nPages show that placeholder wherever the value is." }
     }
 
-    /// The names of the secrets that the user gave for a site, and that an action would spend.
+    /// The names of the secrets that the user gave for a site, and that an action would type.
     pub fn used_by(&self, action: &Action) -> Vec<String> {
         self.names(true).filter(|name| mentions(action, name)).collect()
     }
@@ -130,26 +135,26 @@ impl Secrets {
     /// Whether `text` holds the value of a secret that the user gave for the site of `url`.
     pub fn is_given_for(&self, text: &str, url: &Url) -> bool {
         let found = self.0.index.read().find(text);
-        let configured = self.definitions().filter(|it| it.admit(url.as_str()).is_ok()).map(|it| it.name.clone());
+        let configured = self.definitions().filter(|it| it.check_site(url.as_str()).is_ok()).map(|it| it.name.clone());
         let mut names = configured.chain(self.asked_for(url));
         names.any(|name| found.iter().any(|(_, found)| **found == placeholder(&name)))
     }
 
     /// Refuses an action that would put a secret where it may not go, before anyone is asked about
-    /// it. `own` says that the action is the user's.
-    pub fn check(&self, action: &Action, page: &Observation, own: bool) -> Result<(), String> {
+    /// it.
+    pub fn check(&self, action: &Action, page: &Observation, by_user: bool) -> Result<(), String> {
         let address = action.target().and_then(|tag| page.element(tag)?.frame.as_deref()).unwrap_or(&page.url);
-        if !own {
+        if !by_user {
             self.check_typed(action, address)?;
         }
-        if !own && is_paste(action) && self.0.spent.load(Ordering::Relaxed) {
+        if !by_user && is_paste(action) && self.0.any_typed.load(Ordering::Relaxed) {
             return Err("Pasting is refused once a secret has been typed, since it could carry it elsewhere.".into());
         }
         for definition in self.definitions().filter(|definition| mentions(action, &definition.name)) {
-            if action.tool != ToolName::Type {
+            if !matches!(action.kind(), ActionKind::Type { .. }) {
                 return Err(format!("{} is a secret, which only `type` can enter.", placeholder(&definition.name)));
             }
-            definition.admit(address)?;
+            definition.check_site(address)?;
         }
         Ok(())
     }
@@ -173,7 +178,7 @@ impl Secrets {
             filled.extend([&rest[..kept], &value]);
             rest = &rest[skipped..];
         }
-        self.0.spent.store(true, Ordering::Relaxed);
+        self.0.any_typed.store(true, Ordering::Relaxed);
         Ok(filled + rest)
     }
 
@@ -181,14 +186,14 @@ impl Secrets {
         let Some((definition, content)) = self.0.given.iter().find(|(definition, _)| definition.name == name) else {
             return self.typed_value(name, origin);
         };
-        definition.admit(origin)?;
+        definition.check_site(origin)?;
         let load = || async {
             let value = definition.source.read().await;
             self.learn(definition, &value.map_err(|cause| format!("{} has no value: {cause}.", placeholder(name)))?)
         };
         let value = match content.get_or_try_init(load).await? {
-            Content::Text(text) => text.clone(),
-            Content::Codes(totp) => totp.code(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()),
+            SecretValue::Text(text) => text.clone(),
+            SecretValue::Codes(totp) => totp.code(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()),
         };
         // A code is new, and another task of the batch may be the one that ran the command.
         self.mask_from_now(name, &value);
@@ -196,15 +201,15 @@ impl Secrets {
     }
 
     /// Checks a value, and masks it from now on. An error never repeats it.
-    fn learn(&self, definition: &Definition, value: &str) -> Result<Content, String> {
-        let unfit = |problem: &str| format!("The secret {} {problem}.", definition.name);
+    fn learn(&self, definition: &Definition, value: &str) -> Result<SecretValue, String> {
+        let invalid = |problem: &str| format!("The secret {} {problem}.", definition.name);
         if !LENGTHS.contains(&value.trim().chars().count()) {
-            return Err(unfit(&format!("must have {} to {} characters", LENGTHS.start(), LENGTHS.end())));
+            return Err(invalid(&format!("must have {} to {} characters", LENGTHS.start(), LENGTHS.end())));
         }
         let totp = (definition.totp || Totp::is_address(value)).then(|| Totp::parse(value)).transpose();
-        let totp = totp.map_err(|problem| unfit(&format!("cannot make one-time codes: {problem}")))?;
+        let totp = totp.map_err(|problem| invalid(&format!("cannot make one-time codes: {problem}")))?;
         self.mask_from_now(&definition.name, totp.as_ref().map_or(value, |totp| &totp.seed));
-        Ok(totp.map_or_else(|| Content::Text(value.to_owned()), Content::Codes))
+        Ok(totp.map_or_else(|| SecretValue::Text(value.to_owned()), SecretValue::Codes))
     }
 
     fn mask_from_now(&self, name: &str, value: &str) {
@@ -222,24 +227,24 @@ impl Secrets {
 }
 
 impl Definition {
-    fn places(&self) -> String {
+    fn site_list(&self) -> String {
         self.sites.iter().map(Pattern::to_string).collect::<Vec<_>>().join(" or ")
     }
 
-    fn admit(&self, address: &str) -> Result<(), String> {
+    fn check_site(&self, address: &str) -> Result<(), String> {
         let secret = placeholder(&self.name);
         let url = Url::parse(address).ok().filter(is_web);
         match url {
             Some(url) if !self.sites.iter().any(|site| site.covers(&url)) => Err(format!(
                 "{secret} is for {} only, and this field is on {}.",
-                self.places(),
+                self.site_list(),
                 printable(&url[url::Position::BeforeHost..url::Position::AfterPort])
             )),
-            Some(url) if url.scheme() == "http" && !is_nearby(&url) => {
+            Some(url) if url.scheme() == "http" && !is_local_network(&url) => {
                 Err(format!("{secret} is not typed into a page that came over plain http. Use https."))
             }
             Some(_) => Ok(()),
-            None => Err(format!("{secret} is for {} only, and this field is on no site.", self.places())),
+            None => Err(format!("{secret} is for {} only, and this field is on no site.", self.site_list())),
         }
     }
 }
@@ -252,7 +257,7 @@ impl fmt::Debug for Secrets {
 }
 
 /// Whether a host is on this machine or its own network, where certificates are rare.
-fn is_nearby(url: &Url) -> bool {
+fn is_local_network(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => {
             let name = name.trim_end_matches('.');
@@ -266,10 +271,11 @@ fn is_nearby(url: &Url) -> bool {
 }
 
 fn is_paste(action: &Action) -> bool {
-    let chord = action.text("key").unwrap_or_default().to_lowercase();
+    let ActionKind::Press { key } = action.kind() else { return false };
+    let chord = key.to_lowercase();
     let (modifiers, key) = chord.rsplit_once('+').unwrap_or_default();
     let by_letter = matches!(key.trim(), "v" | "keyv") && modifiers.trim() != "shift";
-    action.tool == ToolName::Press && (by_letter || key.trim().starts_with("ins"))
+    by_letter || key.trim().starts_with("ins")
 }
 
 fn mentions(action: &Action, name: &str) -> bool {

@@ -14,9 +14,9 @@ pub enum Source {
 }
 
 /// Ends a command's process group unless the command ended by itself.
-struct Group(Option<u32>);
+struct KillOnDrop(Option<u32>);
 
-impl Drop for Group {
+impl Drop for KillOnDrop {
     fn drop(&mut self) {
         if let Some(group) = self.0 {
             crate::platform::kill_group(group);
@@ -46,7 +46,7 @@ async fn run(words: &[String]) -> Result<String, String> {
     let mut child = command.spawn().map_err(failed)?;
     let mut output = Vec::new();
     let stdout = child.stdout.take();
-    let mut group = Group(child.id());
+    let mut group = KillOnDrop(child.id());
     if let Some(stdout) = stdout {
         stdout.take(MAX_OUTPUT).read_to_end(&mut output).await.map_err(failed)?;
     }

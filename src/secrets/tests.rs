@@ -38,7 +38,7 @@ fn act(line: &str) -> Action {
 }
 
 #[test]
-fn a_secret_is_masked_in_every_form() {
+fn a_secret_is_masked_however_it_is_escaped() {
     let secrets = secrets(&[("PW", "<Tr0ub4dor & \"Größe\"!")]);
     for form in [
         "<Tr0ub4dor & \"Größe\"!",
@@ -53,6 +53,11 @@ fn a_secret_is_masked_in_every_form() {
     ] {
         assert_eq!(secrets.mask(&format!("a={form}&b")), "a={{PW}}&b", "{form}");
     }
+}
+
+#[test]
+fn a_secret_is_masked_inside_base64() {
+    let secrets = secrets(&[("PW", "<Tr0ub4dor & \"Größe\"!")]);
     for before in ["", "a:", "me:", "user:"] {
         for engine in [BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD] {
             let masked = secrets.mask(&engine.encode(format!("{before}<Tr0ub4dor & \"Größe\"!"))).into_owned();
@@ -62,7 +67,7 @@ fn a_secret_is_masked_in_every_form() {
 }
 
 #[test]
-fn what_is_left_of_a_cut_secret_is_masked_and_other_text_is_not() {
+fn a_fragment_is_masked_only_where_a_secret_was_cut() {
     let secrets =
         secrets(&[("PW", "Password-of-mine-77"), ("PIN", "4711"), ("USER", "me@shop.example"), ("N", "1111")]);
     for (text, masked) in [
@@ -95,7 +100,7 @@ fn a_secret_that_is_a_word_of_ours_breaks_nothing() {
 }
 
 #[test]
-fn a_page_is_masked_across_its_spans_and_lines() {
+fn a_page_is_masked_across_its_pieces() {
     let page = serde_json::from_value(json!({
         "url": "https://shop.example/?p=hunter%32", "title": "HUNTER2", "tab": 1,
         "tabs": [{"title": "hunter2", "url": ""}],
@@ -109,10 +114,15 @@ fn a_page_is_masked_across_its_spans_and_lines() {
 }
 
 #[test]
-fn only_type_spends_a_secret_and_only_on_its_site() {
+fn an_action_uses_the_secrets_that_it_names() {
     let secrets = secrets(&[("PW", "hunter2")]);
     assert_eq!(secrets.used_by(&act("type 1 a{{PW}}")), ["PW"]);
     assert!(secrets.used_by(&act("type 1 {{OTHER}}")).is_empty());
+}
+
+#[test]
+fn a_secret_can_only_be_typed_on_its_site() {
+    let secrets = secrets(&[("PW", "hunter2")]);
     assert_eq!(secrets.check(&act("type 1 {{PW}}"), &page("https://id.shop.example/"), false), Ok(()));
     for (line, url, cause) in [
         ("type 1 {{PW}}", "https://myshop.example/", "is on myshop.example"),
@@ -126,15 +136,28 @@ fn only_type_spends_a_secret_and_only_on_its_site() {
     ] {
         assert!(secrets.check(&act(line), &page(url), true).is_err_and(|why| why.contains(cause)), "{line} {url}");
     }
-    let fill = |origin| secrets.fill("{{{PW}}} {{x}} {{", origin).now_or_never().unwrap();
-    assert!(fill("null").is_err());
-    assert_eq!(secrets.check(&act("press Control+v"), &page(""), false), Ok(()));
-    assert_eq!(fill("https://shop.example").unwrap(), "{hunter2} {{x}} {{");
-    assert!(secrets.check(&act("press Control+v"), &page(""), false).is_err());
 }
 
 #[test]
-fn what_the_person_types_into_a_secret_field_is_theirs_alone() {
+fn filling_replaces_only_known_placeholders() {
+    let secrets = secrets(&[("PW", "hunter2")]);
+    let filled = secrets.fill("{{{PW}}} {{x}} {{", "https://shop.example").now_or_never().unwrap();
+    assert_eq!(filled.unwrap(), "{hunter2} {{x}} {{");
+}
+
+#[test]
+fn pasting_is_refused_once_a_secret_was_typed() {
+    let secrets = secrets(&[("PW", "hunter2")]);
+    let fill = |origin| secrets.fill("{{PW}}", origin).now_or_never().unwrap();
+    let paste = || secrets.check(&act("press Control+v"), &page(""), false);
+    assert!(fill("null").is_err());
+    assert_eq!(paste(), Ok(()));
+    fill("https://shop.example").unwrap();
+    assert!(paste().is_err());
+}
+
+#[test]
+fn what_the_user_types_into_a_secret_field_is_theirs_alone() {
     let (secrets, page) = (Secrets::default(), page("http://shop.example/"));
     let (mut name, mut password) = (act("type 1 Grace"), act("type 3 hunter2"));
     secrets.capture(&mut name, &page, true);
@@ -148,23 +171,29 @@ fn what_the_person_types_into_a_secret_field_is_theirs_alone() {
     );
 }
 
+/// The script gets `file` as `$0`.
+fn from_script(script: &str, file: &str, seconds: f64) -> Secrets {
+    let words = ["sh", "-c", script, file].map(Into::into).into();
+    let source = Source::Command { words, limit: Duration::from_secs_f64(seconds) };
+    Secrets::new(vec![defined("PW", "localhost", source)]).unwrap()
+}
+
 #[tokio::test]
-async fn a_command_runs_once_when_needed_and_its_failures_show_no_output() {
+async fn a_command_runs_once_on_first_use() {
     let folder = tempfile::tempdir().unwrap();
     let runs = folder.path().join("runs");
-    let with = |script: &str, seconds| {
-        let words = ["sh", "-c", script, runs.to_str().unwrap()].map(Into::into).into();
-        let source = Source::Command { words, limit: Duration::from_secs_f64(seconds) };
-        Secrets::new(vec![defined("PW", "localhost", source)]).unwrap()
-    };
-    let secrets = with(r#"echo >>"$0"; printf 'hunter2\r\nlogin: me\n'"#, 60.0);
+    let secrets = from_script(r#"echo >>"$0"; printf 'hunter2\r\nlogin: me\n'"#, runs.to_str().unwrap(), 60.0);
     assert!(secrets.fill("{{PW}}", "https://shop.example").await.is_err() && !runs.exists());
     assert_eq!(secrets.fill("{{PW}} {{PW}}", "http://localhost:81").await.unwrap(), "hunter2 hunter2");
     assert_eq!((std::fs::read(&runs).unwrap().len(), secrets.mask("hunter2").as_ref()), (1, "{{PW}}"));
+}
+
+#[tokio::test]
+async fn a_failed_command_shows_no_output() {
     for (script, seconds, cause) in
         [("echo hunter2; exit 3", 60.0, "failed"), ("true", 60.0, "nothing"), ("sleep 60", 0.05, "took over")]
     {
-        let error = with(script, seconds).fill("{{PW}}", "http://localhost").await.unwrap_err();
+        let error = from_script(script, "", seconds).fill("{{PW}}", "http://localhost").await.unwrap_err();
         assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
     }
 }
@@ -173,7 +202,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
-    fn no_value_survives_and_no_text_panics(value in "[ -~éß東😀]{0,6}[a-z]{4}[ -~]{0,6}", around in "[%&#;\\\\ux0-9a-f…é\n]{0,12}") {
+    fn no_value_survives_masking(value in "[ -~éß東😀]{0,6}[a-z]{4}[ -~]{0,6}", around in "[%&#;\\\\ux0-9a-f…é\n]{0,12}") {
         let secrets = secrets(&[("S_1", &value)]);
         for form in [value.clone(), form_encoded(&value), form_encoded(&form_encoded(&value)), json!(value).to_string()] {
             let text = format!("{around} : {form} : {around}");

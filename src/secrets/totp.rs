@@ -91,9 +91,13 @@ mod tests {
     }
 
     #[test]
-    fn keys_are_read_as_sites_print_them_and_bad_ones_say_why() {
+    fn keys_are_read_as_sites_print_them() {
         assert_eq!(Totp::parse("gezd gnbv gy3t qojq GEZD-GNBV-GY3T-QOJQ\n").unwrap().code(59), "287082");
         assert_eq!(Totp::parse(&format!("otpauth://totp/a?secret={TEN}{TEN}&period=60")).unwrap().code(119), "287082");
+    }
+
+    #[test]
+    fn a_bad_key_is_explained() {
         for (text, cause) in [
             ("not base32!", "base32"),
             ("otpauth://totp/a", "base32"),

@@ -1,24 +1,24 @@
-//! Does one action, waits for what it started, and puts what happened into words.
+//! Performs one action, waits for its effects, and builds its `Outcome`. Each browser tool has an arm in `perform`.
 
 use std::time::Duration;
 
 use super::{
     Browser, BrowserError,
-    fault::{Attempt, Fault},
-    pointer::{Goal, Point},
+    error::{PageError, PageResult},
+    pointer::{DropTarget, Point},
     requests,
     state::{Effects, Shared, Tab},
 };
 use crate::protocol::{Action, ActionKind, Button, Observation, Outcome, Tag, plain, shorten};
 
-const LONGEST_WAIT: f64 = 60.0;
-/// A model that reads only of a failure does the action again.
+const MAX_WAIT_SECONDS: f64 = 60.0;
+/// Without this warning, a model that is told of a failure repeats the action.
 pub(super) const MAY_HAVE_TAKEN_EFFECT: &str = "It may have taken effect: check before you repeat it.";
 
-/// Marks the time in which a page's doings are put down to an action, however that time ends.
-struct Acting<'a>(&'a Shared);
+/// While it lives, page events count as effects of the action. It resets them even if the action is cancelled.
+struct ActionGuard<'a>(&'a Shared);
 
-impl Drop for Acting<'_> {
+impl Drop for ActionGuard<'_> {
     fn drop(&mut self) {
         self.0.change(|state| state.effects = Effects::default());
     }
@@ -27,23 +27,24 @@ impl Drop for Acting<'_> {
 impl Browser {
     /// Does any action that is not `Reach::Chat` and waits for what it started. `seen` is the
     /// observation that its proposer saw: an element that has changed since is not acted on.
+    #[tracing::instrument(skip_all, fields(tool = %action.tool))]
     pub async fn act(&mut self, action: &Action, seen: &Observation) -> Result<Outcome, BrowserError> {
         let shared = self.shared.clone();
         let before = shared.current_tab().unwrap_or_default();
         shared.change(|state| state.effects = Effects { acting: true, ..Effects::default() });
-        let _acting = Acting(&shared);
-        self.uses.clear();
+        let _guard = ActionGuard(&shared);
+        self.activity.clear();
         shared.connection.take_input_sent();
         let attempted = self.attempt(action, seen, &before).await;
         let input_sent = shared.connection.take_input_sent();
         let outcome = match attempted {
             Ok(outcome) => outcome,
-            Err(Fault::Gone) => return Err(BrowserError::GoneMidway),
-            Err(fault) => {
-                if let Fault::Timeout = fault {
+            Err(PageError::Gone) => return Err(BrowserError::GoneMidway),
+            Err(error) => {
+                if let PageError::Timeout = error {
                     self.stop_script().await;
                 }
-                failure(action, seen, &fault, input_sent)
+                failure(action, seen, &error, input_sent)
             }
         };
         Ok(self.add_effects(outcome, action, &before, input_sent))
@@ -55,43 +56,43 @@ impl Browser {
         let moved = (&after.id, after.document) != (&before.id, before.document);
         let address = |tab: &Tab| tab.url.split('#').next().map(str::to_owned);
         outcome.navigated = moved || after.dialog.is_some() || address(&after) != address(before);
-        let mut news = self.shared.change(|state| {
+        let mut notices = self.shared.change(|state| {
             if state.effects.chooser.is_some() {
-                state.tell("It asks for a file: use upload.");
+                state.add_notice("It asks for a file: use upload.");
             }
             outcome.http_error = std::mem::take(&mut state.http_error);
-            std::mem::take(&mut state.news)
+            std::mem::take(&mut state.notices)
         });
         if let Some(dialog) = after.dialog.as_ref().filter(|_| outcome.ok) {
-            news.push(format!("A dialog is open ({}): \"{}\"", dialog.kind, plain(&shorten(&dialog.message, 200))));
+            notices.push(format!("A dialog is open ({}): \"{}\"", dialog.kind, plain(&shorten(&dialog.message, 200))));
         }
         if let Some(broken) = after.broken.filter(|_| after.id == before.id && moved) {
             // A click may have sent other requests than the one that failed.
             let may_have_sent = !matches!(action.kind(), ActionKind::Navigate { .. }) || broken.may_have_sent_request();
             if input_sent && outcome.ok && may_have_sent {
-                news.insert(0, MAY_HAVE_TAKEN_EFFECT.into());
+                notices.insert(0, MAY_HAVE_TAKEN_EFFECT.into());
             }
-            news.insert(0, broken.to_string());
+            notices.insert(0, broken.to_string());
             outcome.ok = false;
         }
         outcome.ok &= !self.shared.read(|state| state.effects.failed);
         if outcome.navigated && outcome.ok && after.dialog.is_none() {
-            news.push(format!("Now at {}", plain(&shorten(&after.url, 120))));
+            notices.push(format!("Now at {}", plain(&shorten(&after.url, 120))));
         }
-        let sentences: Vec<_> = [outcome.text].into_iter().chain(news).filter(|text| !text.is_empty()).collect();
+        let sentences: Vec<_> = [outcome.text].into_iter().chain(notices).filter(|text| !text.is_empty()).collect();
         Outcome { text: self.shared.settings.secrets.mask(&sentences.join(" ")).into(), ..outcome }
     }
 
-    async fn attempt(&mut self, action: &Action, seen: &Observation, before: &Tab) -> Attempt<Outcome> {
+    async fn attempt(&mut self, action: &Action, seen: &Observation, before: &Tab) -> PageResult<Outcome> {
         let kind = action.kind();
         let shared = self.shared.clone();
         requests::begin_action(&shared, action);
         match kind {
-            ActionKind::Dialog { accept, text } => self.answer_dialog(before, accept, text.map(str::to_owned)).await?,
+            ActionKind::Dialog { accept, text } => self.answer_dialog(before, accept, text).await?,
             // Closing a tab is a way out of its dialog.
             ActionKind::CloseTab { .. } if before.dialog.is_some() => return self.perform(kind, seen).await,
             ActionKind::Wait { seconds: 0.0 } => return Ok(Outcome::done("Looked again.")),
-            _ if before.dialog.is_some() => return Err(Fault::refused("a dialog is open; answer it first")),
+            _ if before.dialog.is_some() => return Err(PageError::refused("a dialog is open; answer it first")),
             _ => {}
         }
         tokio::select! {
@@ -101,7 +102,7 @@ impl Browser {
         }
     }
 
-    async fn perform(&mut self, kind: ActionKind<'_>, seen: &Observation) -> Attempt<Outcome> {
+    async fn perform(&mut self, kind: ActionKind<'_>, seen: &Observation) -> PageResult<Outcome> {
         if !matches!(kind, ActionKind::Navigate { .. } | ActionKind::Dialog { .. } | ActionKind::CloseTab { .. }) {
             self.ready_tab().await?;
         }
@@ -109,14 +110,14 @@ impl Browser {
             ActionKind::Click { id, button, count } => {
                 let target = self.target(id, seen)?;
                 if seen.element(id).is_some_and(|element| element.role == "select") {
-                    return Err(Fault::refused("it is a list; use select"));
+                    return Err(PageError::refused("it is a list; use select"));
                 }
                 // Such a link starts no navigation, so nothing else says that a download is coming.
                 if seen.element(id).is_some_and(|element| element.download) {
                     self.shared.change(|state| state.effects.download = true);
                 }
                 self.click(&target, button.unwrap_or(Button::Left), count.unwrap_or(1)).await?;
-                format!("Clicked {}.", name(id, seen))
+                format!("Clicked {}.", quoted_label(id, seen))
             }
             ActionKind::ClickAt { x, y } => {
                 self.seen_page(seen)?.main.begin().await?;
@@ -126,29 +127,29 @@ impl Browser {
             ActionKind::Hover { id } => {
                 let target = self.target(id, seen)?;
                 self.hover(&target).await?;
-                format!("Pointing at {}.", name(id, seen))
+                format!("Pointing at {}.", quoted_label(id, seen))
             }
             ActionKind::Drag { id, to_id: Some(to_id), .. } => {
                 let (onto, target) = (self.target(to_id, seen)?, self.target(id, seen)?);
-                self.drag(&target, Goal::Element(&onto)).await?;
-                format!("Dragged {} onto {}.", name(id, seen), name(to_id, seen))
+                self.drag(&target, DropTarget::Element(&onto)).await?;
+                format!("Dragged {} onto {}.", quoted_label(id, seen), quoted_label(to_id, seen))
             }
             ActionKind::Drag { id, x: Some(x), y: Some(y), .. } => {
                 let target = self.target(id, seen)?;
-                self.drag(&target, Goal::Pixel(Point { x, y })).await?;
-                format!("Dragged {} to {x},{y}.", name(id, seen))
+                self.drag(&target, DropTarget::Pixel(Point { x, y })).await?;
+                format!("Dragged {} to {x},{y}.", quoted_label(id, seen))
             }
-            ActionKind::Drag { .. } => return Err(Fault::refused("give to_id, or x and y")),
+            ActionKind::Drag { .. } => return Err(PageError::refused("give to_id, or x and y")),
             ActionKind::Type { id, text, submit } if self.shared.settings.secrets.stands_in(text) => {
                 let target = self.target(id, seen)?;
                 self.type_secret(&target, text, submit == Some(true)).await?;
-                return Ok(Outcome::done(format!("Typed into {}.", name(id, seen))));
+                return Ok(Outcome::done(format!("Typed into {}.", quoted_label(id, seen))));
             }
             ActionKind::Type { id, text, submit } => {
                 let target = self.target(id, seen)?;
                 let shown = self.type_into(&target, text, submit == Some(true)).await?;
                 let remark = shown.map(|shown| format!(" It now holds {}.", plain(&shown))).unwrap_or_default();
-                return Ok(Outcome::done(format!("Typed into {}.{remark}", name(id, seen))));
+                return Ok(Outcome::done(format!("Typed into {}.{remark}", quoted_label(id, seen))));
             }
             ActionKind::Select { id, option } => {
                 let native = seen.element(id).is_some_and(|element| element.role == "select");
@@ -158,7 +159,7 @@ impl Browser {
                 } else {
                     self.open_and_pick(&target, option).await?
                 };
-                format!("Chose \"{}\" in {}.", plain(&chosen), name(id, seen))
+                format!("Chose \"{}\" in {}.", plain(&chosen), quoted_label(id, seen))
             }
             ActionKind::Press { key } => {
                 let page = self.seen_page(seen)?;
@@ -184,25 +185,36 @@ impl Browser {
                 return self.read(tab, part.unwrap_or(1).max(1)).await.map(Outcome::done);
             }
             ActionKind::Look => {
-                let image = Some(self.camera().screenshot().await.ok_or(Fault::refused("the tab gave no picture"))?);
+                let image =
+                    Some(self.camera().screenshot().await.ok_or(PageError::refused("the tab gave no picture"))?);
                 return Ok(Outcome { image, ..Outcome::done("Took a screenshot.") });
             }
             ActionKind::Wait { seconds } => {
-                let seconds = seconds.clamp(0.0, LONGEST_WAIT);
-                self.shared.within(Duration::from_secs_f64(seconds), |_| false).await?;
+                let seconds = seconds.clamp(0.0, MAX_WAIT_SECONDS);
+                self.shared.wait_up_to(Duration::from_secs_f64(seconds), |_| false).await?;
                 return Ok(Outcome::done(format!("Waited {seconds} s.")));
             }
-            _ => return Err(Fault::refused("the browser has no such tool")),
+            // Listed one by one, so that a new tool without an arm does not compile.
+            ActionKind::Search { .. }
+            | ActionKind::Note { .. }
+            | ActionKind::AskUser { .. }
+            | ActionKind::Done { .. }
+            | ActionKind::Browse { .. }
+            | ActionKind::Todo { .. }
+            | ActionKind::Assign { .. }
+            | ActionKind::Approve
+            | ActionKind::RequestChanges { .. }
+            | ActionKind::Other { .. } => return Err(PageError::refused("the browser has no such tool")),
         };
         self.settle().await?;
         Ok(Outcome::done(text))
     }
 }
 
-fn failure(action: &Action, seen: &Observation, fault: &Fault, input_sent: bool) -> Outcome {
-    let target = action.target().map(|tag| format!(" {}", name(tag, seen))).unwrap_or_default();
+fn failure(action: &Action, seen: &Observation, error: &PageError, input_sent: bool) -> Outcome {
+    let target = action.target().map(|tag| format!(" {}", quoted_label(tag, seen))).unwrap_or_default();
     let tool = &action.tool;
-    let cause = fault.to_string();
+    let cause = error.to_string();
     let cause = cause.trim_end_matches('.');
     Outcome::failed(if input_sent {
         format!("Began to {tool}{target}, but {cause}. {MAY_HAVE_TAKEN_EFFECT}")
@@ -212,7 +224,7 @@ fn failure(action: &Action, seen: &Observation, fault: &Fault, input_sent: bool)
 }
 
 /// An element's label, which stays meaningful in the history after its page is gone.
-fn name(tag: Tag, seen: &Observation) -> String {
+fn quoted_label(tag: Tag, seen: &Observation) -> String {
     seen.element(tag)
         .map_or_else(|| format!("tag {tag}"), |element| format!("\"{}\"", plain(&shorten(&element.label, 60))))
 }

@@ -1,4 +1,4 @@
-//! Where a host leads, and whether that is private: this machine or its networks.
+//! Resolves host names as the browser does, and tells private addresses from public ones.
 
 use std::{
     collections::HashMap,
@@ -16,8 +16,8 @@ use url::{Host, Url};
 use super::{host_rules, proxy::flag};
 
 /// Names are looked up again after this long, and the cache is emptied at this size.
-const REMEMBERED_FOR: Duration = Duration::from_secs(60);
-const MAX_REMEMBERED: usize = 1000;
+const CACHE_TIME: Duration = Duration::from_secs(60);
+const MAX_CACHED: usize = 1000;
 
 /// Finds a name's addresses. A name that does not exist has none.
 pub type Resolver = Box<dyn Fn(String) -> BoxFuture<'static, Vec<IpAddr>> + Send + Sync>;
@@ -28,7 +28,7 @@ type Lookup = Shared<BoxFuture<'static, Vec<IpAddr>>>;
 pub struct Addresses {
     host_rules: String,
     resolver: Resolver,
-    known: Mutex<HashMap<String, (Instant, Lookup)>>,
+    cache: Mutex<HashMap<String, (Instant, Lookup)>>,
 }
 
 fn system_resolver() -> Resolver {
@@ -48,10 +48,10 @@ impl Addresses {
     }
 
     pub fn with_resolver(resolver: Resolver) -> Self {
-        Self { host_rules: String::new(), resolver, known: Mutex::default() }
+        Self { host_rules: String::new(), resolver, cache: Mutex::default() }
     }
 
-    /// Where the host and port of `url` lead.
+    /// The socket addresses of the host and port of `url`.
     pub async fn of(&self, url: &Url) -> Vec<SocketAddr> {
         self.find(url, false).await
     }
@@ -76,7 +76,7 @@ impl Addresses {
             Host::Domain(name) => {
                 let ips = self.look_up(&name).await;
                 if ips.is_empty() && forgets_failure {
-                    self.known.lock().remove(&name);
+                    self.cache.lock().remove(&name);
                 }
                 ips
             }
@@ -85,20 +85,20 @@ impl Addresses {
     }
 
     fn look_up(&self, name: &str) -> Lookup {
-        let mut known = self.known.lock();
-        if let Some((_, lookup)) = known.get(name).filter(|(since, _)| since.elapsed() < REMEMBERED_FOR) {
+        let mut cache = self.cache.lock();
+        if let Some((_, lookup)) = cache.get(name).filter(|(since, _)| since.elapsed() < CACHE_TIME) {
             return lookup.clone();
         }
-        if known.len() >= MAX_REMEMBERED {
-            known.clear();
+        if cache.len() >= MAX_CACHED {
+            cache.clear();
         }
         let lookup = (self.resolver)(name.to_owned()).shared();
-        known.insert(name.to_owned(), (Instant::now(), lookup.clone()));
+        cache.insert(name.to_owned(), (Instant::now(), lookup.clone()));
         lookup
     }
 }
 
-/// Whether it is private with no look-up. The URL parser has already turned `0x7f.1` and its kin
+/// Whether it is private with no look-up. The URL parser has already turned forms such as `0x7f.1`
 /// into addresses, as a browser does.
 pub fn is_plainly_private(host: &Host<&str>) -> bool {
     match *host {

@@ -1,5 +1,4 @@
-//! Further sets of tabs in one browser, each in a context with cookies and storage of its own, and
-//! which of them each event belongs to.
+//! Opens browser contexts, each with its own tabs, cookies and storage, and routes each event to its context.
 
 use std::{
     collections::HashSet,
@@ -16,13 +15,12 @@ use serde_json::json;
 
 use super::{
     Browser, BrowserError, RequestPolicy,
-    connection::Notification,
-    fault::{Attempt, Fault},
+    connection::{BrowserEvent, RawCommand},
+    error::{PageError, PageResult},
     proxy::{self, Proxy},
-    requests,
+    requests, saved_state,
     state::Shared,
     targets,
-    window::{self, Untyped},
 };
 use crate::config::BrowserSettings;
 
@@ -33,15 +31,15 @@ const CLOSED_KEPT: usize = 32;
 #[derive(Clone)]
 pub struct Host {
     shared: Weak<Shared>,
-    lends_cookies: bool,
+    copies_cookies: bool,
 }
 
 /// The contexts of a host.
 #[derive(Default)]
 pub struct ChildContexts {
     list: Mutex<Vec<ChildContext>>,
-    /// Set in a context. Only the browser's first set of tabs hears events, so it keeps a guest's guests too.
-    keeper: OnceLock<Weak<Shared>>,
+    /// Set in a child context. Only the root context gets events, so it also lists the children of its children.
+    root: OnceLock<Weak<Shared>>,
 }
 
 struct ChildContext {
@@ -59,16 +57,16 @@ pub enum Owner {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Names {
+struct EventIds {
     session_id: Option<String>,
     frame_id: Option<String>,
     guid: Option<String>,
-    target_info: Target,
+    target_info: TargetInfo,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Target {
+struct TargetInfo {
     target_id: String,
     r#type: String,
     browser_context_id: String,
@@ -76,10 +74,10 @@ struct Target {
 
 impl Browser {
     pub fn host(&self) -> Host {
-        Host { shared: Arc::downgrade(&self.shared), lends_cookies: true }
+        Host { shared: Arc::downgrade(&self.shared), copies_cookies: true }
     }
 
-    /// Ends its context, with every tab and whatever they still wanted to send.
+    /// Ends its context, with every tab and any request that is still pending.
     pub(super) fn dispose(&self) -> Option<impl Future<Output = impl Send + use<>> + use<>> {
         let context = self.shared.context.clone()?;
         Some(self.shared.connection.call(None, DisposeBrowserContextParams::new(context)))
@@ -100,50 +98,50 @@ impl Host {
         };
         let opening = async {
             let must_probe = proxy.is_some() && host.is_attached();
-            let browser = open_in(&host, self.lends_cookies, settings, policy.clone(), proxy).await?;
+            let browser = open_in(&host, self.copies_cookies, settings, policy.clone(), proxy).await?;
             if must_probe && !proxy::is_reached(&browser.shared).await {
-                return open_in(&host, self.lends_cookies, settings, policy, None).await;
+                return open_in(&host, self.copies_cookies, settings, policy, None).await;
             }
             Ok(browser)
         };
-        opening.await.map_err(|fault| match fault {
-            Fault::Gone => BrowserError::Gone,
-            fault => BrowserError::Context(fault.to_string()),
+        opening.await.map_err(|error| match error {
+            PageError::Gone => BrowserError::Gone,
+            error => BrowserError::Context(error.to_string()),
         })
     }
 
     /// The same browser, for contexts that start with no cookies.
     pub fn without_cookies(self) -> Self {
-        Self { lends_cookies: false, ..self }
+        Self { copies_cookies: false, ..self }
     }
 
-    /// A browser that is frozen, or behind a line that went dead, never says that it has closed.
+    /// Pings the browser. One that is frozen, or whose connection died, never reports that it closed.
     pub async fn answers(&self) -> bool {
         let Some(host) = self.shared.upgrade() else { return false };
         host.connection.call(None, GetVersionParams::default()).await.is_ok()
     }
 }
 
-/// The flags that the browser was started with, unless it is too far away to use a proxy of ours.
+/// The flags that the browser was started with, unless it is on another machine and cannot reach our proxy.
 async fn browser_args(host: &Shared) -> Option<Vec<String>> {
     if !host.is_attached() {
         return Some(host.settings.args.clone());
     }
-    if host.is_elsewhere() {
+    if host.is_on_other_machine() {
         return None;
     }
-    let info = host.connection.call(None, Untyped { method: "SystemInfo.getInfo", params: json!({}) }).await.ok()?;
+    let info = host.connection.call(None, RawCommand { method: "SystemInfo.getInfo", params: json!({}) }).await.ok()?;
     // It is not quoted, and a flag's value may have spaces.
     Some(info["commandLine"].as_str()?.split(" --").skip(1).map(|flag| format!("--{flag}")).collect())
 }
 
 async fn open_in(
     host: &Arc<Shared>,
-    lends_cookies: bool,
+    copies_cookies: bool,
     settings: &BrowserSettings,
     policy: Option<Arc<dyn RequestPolicy>>,
     proxy: Option<Proxy>,
-) -> Attempt<Browser> {
+) -> PageResult<Browser> {
     let (proxy_server, proxy_bypass_list) = proxy.as_ref().map(Proxy::settings).unzip();
     // In a browser that is not ours, a kill would otherwise leave it behind.
     let create = CreateBrowserContextParams {
@@ -155,38 +153,37 @@ async fn open_in(
     let context = host.connection.call(None, create).await?.browser_context_id.inner().clone();
     let shared = Shared::new(host.connection.branch(), settings.clone(), policy, Some(context.clone()));
     proxy.into_iter().for_each(|proxy| proxy.serve(&shared));
-    let keeper =
-        shared.children.keeper.get_or_init(|| host.children.keeper.get().cloned().unwrap_or(Arc::downgrade(host)));
-    keeper.upgrade().ok_or(Fault::Gone)?.children.admit(context, &shared);
+    let root = shared.children.root.get_or_init(|| host.children.root.get().cloned().unwrap_or(Arc::downgrade(host)));
+    root.upgrade().ok_or(PageError::Gone)?.children.register(context, &shared);
     let browser = Browser::over(shared, None);
-    if lends_cookies {
-        window::set_cookies(&browser.shared, &window::cookies(host).await).await;
+    if copies_cookies {
+        saved_state::set_cookies(&browser.shared, &saved_state::cookies(host).await).await;
     }
-    targets::begin(&browser.shared).await?;
+    targets::set_up(&browser.shared).await?;
     Ok(browser)
 }
 
 impl ChildContexts {
-    fn admit(&self, context: String, shared: &Arc<Shared>) {
+    fn register(&self, context: String, shared: &Arc<Shared>) {
         let mut children = self.list.lock();
         let mut surplus = children.iter().filter(|child| child.open().is_none()).count().saturating_sub(CLOSED_KEPT);
         children.retain(|child| {
-            let goes = surplus > 0 && child.open().is_none();
-            surplus -= usize::from(goes);
-            !goes
+            let remove = surplus > 0 && child.open().is_none();
+            surplus -= usize::from(remove);
+            !remove
         });
         children.push(ChildContext { context, shared: Arc::downgrade(shared), ids: HashSet::new() });
     }
 
-    pub fn owner(&self, event: &Notification) -> Owner {
+    pub fn owner(&self, event: &BrowserEvent) -> Owner {
         let mut children = self.list.lock();
         if children.is_empty() {
             return Owner::Host;
         }
-        let may_name = event.session.is_none()
+        let has_ids = event.session.is_none()
             || matches!(event.method, "Target.attachedToTarget" | "Page.frameAttached" | "Page.frameStartedNavigating");
-        let names = may_name.then(|| serde_json::from_str(event.params).ok()).flatten();
-        let Names { session_id, frame_id, guid, target_info: target } = names.unwrap_or_default();
+        let names = has_ids.then(|| serde_json::from_str(event.params).ok()).flatten();
+        let EventIds { session_id, frame_id, guid, target_info: target } = names.unwrap_or_default();
         let frame = matches!(target.r#type.as_str(), "page" | "iframe").then_some(target.target_id);
         let ids: Vec<_> = [session_id, frame_id, guid, frame].into_iter().flatten().collect();
         let owns = |child: &&mut ChildContext| match event.session {
@@ -205,12 +202,12 @@ impl ChildContext {
     }
 }
 
-/// A request can outlive its context, and nobody is left to judge it. So can a call, which is never answered.
-pub fn refuse_for_closed(host: &Shared, event: &Notification) -> serde_json::Result<()> {
+/// Fails the requests and calls that outlive their context, since nothing is left to judge or answer them.
+pub fn refuse_for_closed(host: &Shared, event: &BrowserEvent) -> serde_json::Result<()> {
     match event.method {
         "Fetch.requestPaused" => requests::refuse(host, event.session, serde_json::from_str(event.params)?),
         "Target.detachedFromTarget" => {
-            host.connection.abandon(&serde_json::from_str::<Names>(event.params)?.session_id.unwrap_or_default());
+            host.connection.abandon(&serde_json::from_str::<EventIds>(event.params)?.session_id.unwrap_or_default());
         }
         _ => {}
     }

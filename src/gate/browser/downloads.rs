@@ -10,7 +10,6 @@ use chromiumoxide_cdp::cdp::browser_protocol::browser::{
     CancelDownloadParams, SetDownloadBehaviorBehavior, SetDownloadBehaviorParams,
 };
 use serde::Deserialize;
-
 use tempfile::TempPath;
 use url::Url;
 
@@ -25,12 +24,12 @@ pub struct Download {
     /// An outcome has already said that it is under way.
     pub announced: bool,
     /// Whether it may be kept, once that is decided.
-    wanted: Option<bool>,
+    approved: Option<bool>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Begun {
+pub struct DownloadStarted {
     guid: String,
     frame_id: String,
     url: String,
@@ -39,7 +38,7 @@ pub struct Begun {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Progress {
+pub struct DownloadProgress {
     guid: String,
     state: String,
     file_path: Option<PathBuf>,
@@ -54,11 +53,11 @@ pub fn enable(shared: &Shared) {
         params.behavior = SetDownloadBehaviorBehavior::AllowAndName;
         params.download_path = Some(shared.settings.downloads.display().to_string());
     }
-    shared.connection.tell(None, SetDownloadBehaviorParams { events_enabled: Some(true), ..params });
+    shared.connection.send(None, SetDownloadBehaviorParams { events_enabled: Some(true), ..params });
 }
 
-/// Only its answer tells that a request is a download, so a policy can stop no more than the saving.
-pub fn begun(shared: &Arc<Shared>, Begun { guid, frame_id, url, suggested_filename }: Begun) {
+/// Only the response shows that a request is a download, so a policy can only prevent the saving.
+pub fn on_started(shared: &Arc<Shared>, DownloadStarted { guid, frame_id, url, suggested_filename }: DownloadStarted) {
     let name = safe_name(&suggested_filename);
     let tab = shared.change(|state| {
         let may_be_theirs = shared.is_attached() && shared.context.is_none();
@@ -66,7 +65,7 @@ pub fn begun(shared: &Arc<Shared>, Begun { guid, frame_id, url, suggested_filena
             return None;
         }
         state.effects.download = false;
-        state.downloads.insert(guid.clone(), Download { name: name.clone(), announced: false, wanted: None });
+        state.downloads.insert(guid.clone(), Download { name: name.clone(), announced: false, approved: None });
         Some(state.tab_of(None, &frame_id).cloned().unwrap_or_default())
     });
     let Some(tab) = tab else { return };
@@ -76,36 +75,35 @@ pub fn begun(shared: &Arc<Shared>, Begun { guid, frame_id, url, suggested_filena
     let decision = shared.policy.as_ref().zip(request).and_then(|(policy, request)| policy.hold(&request));
     let shared = shared.clone();
     tokio::spawn(async move {
-        let wanted = match decision {
+        let approved = match decision {
             Some(decision) if tab.touched => requests::await_decision(&shared, decision).await.is_ok(),
-            // No action asked for this file, so none fails for the lack of it.
+            // No action asked for this file, so a rejection fails no action.
             Some(decision) => {
-                let decided = shared.connection.holds.during(decision).await;
-                decided.map_err(|reason| shared.change(|state| state.tell(reason))).is_ok()
+                let decided = shared.connection.clock.pause_during(decision).await;
+                decided.map_err(|reason| shared.change(|state| state.add_notice(reason))).is_ok()
             }
             None => true,
         };
-        shared.change(|state| state.downloads.get_mut(&guid).map(|download| download.wanted = Some(wanted)));
-        if !wanted {
-            let browser_context_id = shared.context.clone().map(Into::into);
-            shared.connection.tell(None, CancelDownloadParams { guid, browser_context_id });
+        shared.change(|state| state.downloads.get_mut(&guid).map(|download| download.approved = Some(approved)));
+        if !approved {
+            cancel(&shared, guid);
         }
     });
 }
 
-pub fn progressed(shared: &Arc<Shared>, Progress { guid, state, file_path }: Progress) {
+pub fn on_progress(shared: &Arc<Shared>, DownloadProgress { guid, state, file_path }: DownloadProgress) {
     let name = shared.read(|known| known.downloads.get(&guid).map(|download| download.name.clone()));
     let Some(name) = name.filter(|_| state != "inProgress") else { return };
     // A path that another machine names must never be moved or deleted on this one.
-    let is_here = !shared.is_elsewhere();
+    let is_here = !shared.is_on_other_machine();
     // It deletes the file unless that is wanted, also if the run ends before a decision.
     let file =
         is_here.then(|| TempPath::try_from_path(file_path.unwrap_or_else(|| shared.settings.downloads.join(&guid))));
     let shared = shared.clone();
     tokio::spawn(async move {
-        let wanted = shared.until(|state| state.downloads.get(&guid)?.wanted).await.unwrap_or(false);
+        let approved = shared.wait_for(|state| state.downloads.get(&guid)?.approved).await.unwrap_or(false);
         tokio::task::spawn_blocking(move || {
-            let news = match (wanted, state.as_str()) {
+            let notice = match (approved, state.as_str()) {
                 (false, _) => {
                     drop(file);
                     None
@@ -118,7 +116,7 @@ pub fn progressed(shared: &Arc<Shared>, Progress { guid, state, file_path }: Pro
             };
             shared.change(|state| {
                 state.downloads.remove(&guid);
-                news.map(|news| state.tell(news))
+                notice.map(|notice| state.add_notice(notice))
             });
         });
     });
@@ -126,17 +124,21 @@ pub fn progressed(shared: &Arc<Shared>, Progress { guid, state, file_path }: Pro
 
 /// Deletes what has arrived of the files that nobody has agreed to keep.
 pub fn discard_undecided(shared: &Shared) {
-    let unwanted = shared.read(|state| {
-        let unwanted = state.downloads.iter().filter(|(_, download)| download.wanted != Some(true));
-        unwanted.map(|(guid, _)| guid.clone()).collect::<Vec<_>>()
+    let unapproved = shared.read(|state| {
+        let unapproved = state.downloads.iter().filter(|(_, download)| download.approved != Some(true));
+        unapproved.map(|(guid, _)| guid.clone()).collect::<Vec<_>>()
     });
-    for guid in unwanted {
+    for guid in unapproved {
         for name in [guid.clone(), format!("{guid}.crdownload")].into_iter().filter(|_| !shared.is_attached()) {
             let _ = fs::remove_file(shared.settings.downloads.join(name));
         }
-        let browser_context_id = shared.context.clone().map(Into::into);
-        shared.connection.tell(None, CancelDownloadParams { guid, browser_context_id });
+        cancel(shared, guid);
     }
+}
+
+fn cancel(shared: &Shared, guid: String) {
+    let browser_context_id = shared.context.clone().map(Into::into);
+    shared.connection.send(None, CancelDownloadParams { guid, browser_context_id });
 }
 
 fn save(file: io::Result<TempPath>, folder: &Path, name: &str) -> String {
@@ -156,7 +158,7 @@ fn safe_name(suggested: &str) -> String {
     if name.is_empty() { "download".into() } else { name.into() }
 }
 
-/// Moves `file` into `folder` as `name`, or as `name (2)` and so on, and says which.
+/// Moves `file` into `folder` as `name`, or as `name (2)` and so on, and returns the name used.
 fn keep(file: &Path, folder: &Path, name: &str) -> io::Result<String> {
     if file == folder.join(name) {
         return Ok(name.into());

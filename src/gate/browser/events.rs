@@ -7,16 +7,18 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    camera,
-    connection::Notification,
+    connection::BrowserEvent,
     contexts::{self, Owner},
     downloads,
     load_error::{BrokenTab, LoadError},
-    proxy, requests, sockets,
+    proxy, requests, screenshots, sockets,
     state::{Load, Shared, State, Tab},
-    targets,
+    targets, user_activity, web_workers,
 };
 use crate::protocol::{Dialog, shorten};
+
+/// The kind of dialog that `beforeunload` opens.
+const LEAVE_PAGE: &str = "leave page";
 
 pub fn listen(shared: &Arc<Shared>) {
     let weak = Arc::downgrade(shared);
@@ -36,7 +38,7 @@ pub fn listen(shared: &Arc<Shared>) {
 /// The fields of the page and network events that we use.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Fields {
+struct EventParams {
     session_id: String,
     frame_id: String,
     request_id: String,
@@ -50,14 +52,14 @@ struct Fields {
     default_prompt: String,
     result: bool,
     backend_node_id: i64,
-    frame: Frame,
+    frame: FrameInfo,
     response: Response,
     data: Value,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Frame {
+struct FrameInfo {
     id: String,
     url: String,
     unreachable_url: Option<String>,
@@ -69,41 +71,48 @@ struct Response {
     status: u16,
 }
 
-fn handle(shared: &Arc<Shared>, event: &Notification) -> serde_json::Result<()> {
-    let Notification { session, method, params } = *event;
-    let fields = || serde_json::from_str::<Fields>(params);
+fn handle(shared: &Arc<Shared>, event: &BrowserEvent) -> serde_json::Result<()> {
+    let BrowserEvent { session, method, params } = *event;
+    let fields = || serde_json::from_str::<EventParams>(params);
     match method {
-        "Target.attachedToTarget" => targets::attached(shared, session, serde_json::from_str(params)?),
-        "Target.detachedFromTarget" => targets::detached(shared, &fields()?.session_id),
-        "Fetch.requestPaused" => requests::paused(shared, session, serde_json::from_str(params)?),
-        "Browser.downloadWillBegin" => downloads::begun(shared, serde_json::from_str(params)?),
-        "Browser.downloadProgress" => downloads::progressed(shared, serde_json::from_str(params)?),
+        "Target.attachedToTarget" => targets::on_attached(shared, session, serde_json::from_str(params)?),
+        "Target.detachedFromTarget" => targets::on_detached(shared, &fields()?.session_id),
+        "Fetch.requestPaused" => requests::on_paused(shared, session, serde_json::from_str(params)?),
+        "Browser.downloadWillBegin" => downloads::on_started(shared, serde_json::from_str(params)?),
+        "Browser.downloadProgress" => downloads::on_progress(shared, serde_json::from_str(params)?),
         "Runtime.bindingCalled" => match serde_json::from_str::<sockets::BindingCall>(params)? {
-            call if call.name == sockets::BINDING => sockets::reported(shared, session, call)?,
-            _ => super::window::typed(shared, serde_json::from_str(params)?),
+            call if call.name == sockets::BINDING => sockets::on_report(shared, session, call)?,
+            call => user_activity::on_secret_typed(shared, &call.payload),
         },
-        "Page.screencastFrame" => camera::framed(shared, session, serde_json::from_str(params)?),
+        "Page.screencastFrame" => screenshots::on_frame(shared, session, serde_json::from_str(params)?),
         "Network.requestWillBeSent"
         | "Network.responseReceived"
         | "Network.loadingFinished"
         | "Network.loadingFailed" => {
-            in_tab(shared, event, fields()?, network);
+            in_tab(shared, event, fields()?, on_network_event);
         }
         "Network.webSocketCreated" => {
             sockets::bind(shared, session);
-            proxy::websocket_created(shared, &fields()?.url);
+            proxy::on_websocket_created(shared, &fields()?.url);
         }
         "Inspector.targetCrashed" => {
-            in_tab(shared, event, Fields::default(), page);
+            in_tab(shared, event, EventParams::default(), on_page_event);
             shared.connection.abandon(session.unwrap_or_default());
         }
-        _ if method.starts_with("Page.") || method.starts_with("Input.") => in_tab(shared, event, fields()?, page),
+        _ if method.starts_with("Page.") || method.starts_with("Input.") => {
+            in_tab(shared, event, fields()?, on_page_event)
+        }
         _ => {}
     }
     Ok(())
 }
 
-fn in_tab(shared: &Shared, event: &Notification, fields: Fields, apply: fn(&mut State, usize, &Notification, Fields)) {
+fn in_tab(
+    shared: &Shared,
+    event: &BrowserEvent,
+    fields: EventParams,
+    apply: fn(&mut State, usize, &BrowserEvent, EventParams),
+) {
     shared.change(|state| {
         let id = event.session.and_then(|session| state.sessions.get(session));
         if let Some(index) = state.tabs.iter().position(|tab| Some(&tab.id) == id) {
@@ -112,8 +121,8 @@ fn in_tab(shared: &Shared, event: &Notification, fields: Fields, apply: fn(&mut 
     });
 }
 
-fn page(state: &mut State, index: usize, event: &Notification, fields: Fields) {
-    super::workers::visited(state, &fields.frame.url);
+fn on_page_event(state: &mut State, index: usize, event: &BrowserEvent, fields: EventParams) {
+    web_workers::note_origin(state, &fields.frame.url);
     let unreachable = fields.frame.unreachable_url.as_ref().and_then(|address| proxy::failure(state, address));
     let State { tabs, effects, current, .. } = state;
     let tab = &mut tabs[index];
@@ -126,7 +135,8 @@ fn page(state: &mut State, index: usize, event: &Notification, fields: Fields) {
             tab.load = Load::Requested;
         }
         "frameStartedNavigating" if main && !fields.navigation_type.to_lowercase().contains("samedocument") => {
-            (tab.load, tab.restoring) = (Load::Started, fields.navigation_type.starts_with("history"));
+            tab.load = Load::Started;
+            tab.restoring = fields.navigation_type.starts_with("history");
         }
         "frameStartedLoading" if main && tab.load == Load::Requested => tab.load = Load::Started,
         "frameStartedLoading" if !main && effects.acting && tab.load == Load::Done => {
@@ -136,7 +146,7 @@ fn page(state: &mut State, index: usize, event: &Notification, fields: Fields) {
             if let Some(cause) = unreachable.filter(|_| tab.error.is_from_proxy()) {
                 tab.error = cause;
             }
-            committed(tab, fields.frame);
+            on_committed(tab, fields.frame);
             effects.loading.clear();
             if fields.r#type == "BackForwardCacheRestore" {
                 tab.load = Load::Done;
@@ -156,16 +166,17 @@ fn page(state: &mut State, index: usize, event: &Notification, fields: Fields) {
         "frameStoppedLoading" | "frameDetached" => _ = effects.loading.remove(&fields.frame_id),
         "javascriptDialogOpening" => {
             let (kind, message) = match fields.r#type.as_str() {
-                "beforeunload" => ("leave page".into(), "Leave this page? Changes may not be saved.".into()),
+                "beforeunload" => (LEAVE_PAGE.into(), "Leave this page? Changes may not be saved.".into()),
                 _ => (fields.r#type, shorten(&fields.message, 2000).into_owned()),
             };
-            (tab.dialog, tab.suggestion) = (Some(Dialog { kind, message }), fields.default_prompt);
+            tab.dialog = Some(Dialog { kind, message });
+            tab.default_prompt = fields.default_prompt;
             // It also blocks any tab that shares its process, so it must be answered first.
             current.clone_from(&tab.id);
         }
         "javascriptDialogClosed" => {
             let closed = tab.dialog.take();
-            if closed.is_some_and(|dialog| dialog.kind == "leave page") {
+            if closed.is_some_and(|dialog| dialog.kind == LEAVE_PAGE) {
                 tab.load = if fields.result { Load::Requested } else { Load::Done };
             }
         }
@@ -174,14 +185,15 @@ fn page(state: &mut State, index: usize, event: &Notification, fields: Fields) {
         "targetCrashed" if own_session => {
             tracing::warn!("a tab crashed");
             tab.broken = Some(BrokenTab::Crashed);
-            (tab.load, tab.dialog) = (Load::Done, None);
+            tab.load = Load::Done;
+            tab.dialog = None;
             tab.document += 1;
         }
         _ => {}
     }
 }
 
-fn committed(tab: &mut Tab, frame: Frame) {
+fn on_committed(tab: &mut Tab, frame: FrameInfo) {
     tab.document += 1;
     tab.load = Load::Committed;
     tab.title.clear();
@@ -191,7 +203,7 @@ fn committed(tab: &mut Tab, frame: Frame) {
     tab.url = frame.unreachable_url.unwrap_or(frame.url);
 }
 
-fn network(state: &mut State, index: usize, event: &Notification, fields: Fields) {
+fn on_network_event(state: &mut State, index: usize, event: &BrowserEvent, fields: EventParams) {
     let State { tabs, effects, current, .. } = state;
     let tab = &mut tabs[index];
     let of_page = fields.request_id == tab.request;
@@ -209,9 +221,9 @@ fn network(state: &mut State, index: usize, event: &Notification, fields: Fields
         },
         "Network.responseReceived" if of_page && fields.response.status >= 400 => {
             tab.error = LoadError::Status(fields.response.status);
-            let news = format!("The server answered with {}.", tab.error);
+            let notice = format!("The server answered with {}.", tab.error);
             state.http_error = true;
-            state.tell(news);
+            state.add_notice(notice);
         }
         "Network.responseReceived" => {}
         // A download or an empty answer leaves the old page in place.

@@ -11,12 +11,11 @@ use serde_json::json;
 
 use super::{
     Browser,
-    fault::{Attempt, Fault},
-    page::Target,
+    error::{PageError, PageResult},
+    page::ElementRef,
     pointer::{Aim, aim},
 };
-use crate::protocol::Button;
-use crate::protocol::plain;
+use crate::protocol::{Button, plain};
 
 const CHOOSER_TIME: Duration = Duration::from_secs(1);
 
@@ -31,42 +30,43 @@ struct Choice {
 
 impl Browser {
     /// Chooses in a `<select>`, and returns the option's label.
-    pub(super) async fn select(&self, target: &Target, option: &str) -> Attempt<String> {
+    pub(super) async fn select(&self, target: &ElementRef, option: &str) -> PageResult<String> {
         aim(target, Aim::ToPoint).await?;
-        let choice = target.world.call::<Choice>("chooseOption", target.with(json!({"option": option}))).await;
+        let choice = target.world.call::<Choice>("chooseOption", target.argument_with(json!({"option": option}))).await;
         Ok(self.shared.connection.as_input(choice)?.chosen)
     }
 
-    /// Chooses in a scripted dropdown as a person would: opens it, then clicks the option.
-    pub(super) async fn open_and_pick(&mut self, target: &Target, option: &str) -> Attempt<String> {
-        if !target.world.call::<bool>("isOpenList", target.wanted()).await? {
+    /// Chooses in a scripted dropdown as the user would: opens it, then clicks the option.
+    pub(super) async fn open_and_pick(&mut self, target: &ElementRef, option: &str) -> PageResult<String> {
+        if !target.world.call::<bool>("isOpenList", target.as_argument()).await? {
             self.click(target, Button::Left, 1).await?;
             self.settle().await?;
         }
-        let find = async || target.world.call::<Choice>("findOption", target.with(json!({"option": option}))).await;
+        let find =
+            async || target.world.call::<Choice>("findOption", target.argument_with(json!({"option": option}))).await;
         let mut found = find().await;
         // A list that can be searched may hold only some of its options, or none, until it is.
         if found.is_err()
-            && let Some(revision) = target.world.call("searchableRevision", target.wanted()).await?
+            && let Some(revision) = target.world.call("searchableRevision", target.as_argument()).await?
         {
-            self.type_into(&Target { world: target.world.clone(), number: target.number, revision }, option, false)
+            self.type_into(&ElementRef { world: target.world.clone(), number: target.number, revision }, option, false)
                 .await?;
             found = find().await;
         }
         let Choice { chosen, number, revision } = found?;
-        self.click(&Target { world: target.world.clone(), number, revision }, Button::Left, 1).await?;
+        self.click(&ElementRef { world: target.world.clone(), number, revision }, Button::Left, 1).await?;
         Ok(chosen)
     }
 
-    pub(super) async fn upload(&self, target: &Target, path: &str) -> Attempt<String> {
+    pub(super) async fn upload(&self, target: &ElementRef, path: &str) -> PageResult<String> {
         let file = self.offered_file(path)?;
         // That browser would look for the path among its own files.
-        if self.shared.is_elsewhere() {
-            return Err(Fault::refused("the browser is on another machine, which does not have the user's files"));
+        if self.shared.is_on_other_machine() {
+            return Err(PageError::refused("the browser is on another machine, which does not have the user's files"));
         }
         let mut params = SetFileInputFilesParams::new(vec![file.display().to_string()]);
         let mut session = target.world.session.clone();
-        if target.world.call("isFileInput", target.wanted()).await? {
+        if target.world.call("isFileInput", target.as_argument()).await? {
             params.object_id = Some(target.world.handle("elementOf", target.number.into()).await?);
         } else {
             let node;
@@ -78,24 +78,24 @@ impl Browser {
         Ok(format!("Gave it {}.", plain(&file.file_name().unwrap_or_default().to_string_lossy())))
     }
 
-    async fn open_chooser(&self, target: &Target) -> Attempt<(String, i64)> {
+    async fn open_chooser(&self, target: &ElementRef) -> PageResult<(String, i64)> {
         // In a window, the chooser is otherwise left for the user to use.
         let intercept =
-            |on| self.shared.connection.tell(Some(&target.world.session), SetInterceptFileChooserDialogParams::new(on));
+            |on| self.shared.connection.send(Some(&target.world.session), SetInterceptFileChooserDialogParams::new(on));
         intercept(true);
         let clicked = self.click(target, Button::Left, 1).await;
         if clicked.is_ok() {
-            self.shared.within(CHOOSER_TIME, |state| state.effects.chooser.is_some()).await?;
+            self.shared.wait_up_to(CHOOSER_TIME, |state| state.effects.chooser.is_some()).await?;
         }
         intercept(!self.shared.settings.headed);
         clicked?;
         self.shared
             .change(|state| state.effects.chooser.take())
-            .ok_or_else(|| Fault::refused("a click on it opened no file chooser"))
+            .ok_or_else(|| PageError::refused("a click on it opened no file chooser"))
     }
 
     /// The file that the user gave with this path, or with this name alone.
-    fn offered_file(&self, path: &str) -> Attempt<&Path> {
+    fn offered_file(&self, path: &str) -> PageResult<&Path> {
         let files = &self.shared.settings.files;
         let full = std::fs::canonicalize(path).ok();
         let by_path =
@@ -103,8 +103,8 @@ impl Browser {
         let mut by_name = files.iter().filter(|file| file.file_name().is_some_and(|name| name == path));
         match by_path.or_else(|| by_name.next().filter(|_| by_name.next().is_none())) {
             Some(file) if file.is_file() => Ok(file),
-            Some(_) => Err(Fault::refused("that file no longer exists")),
-            None => Err(Fault::refused("only files that the user gave with --file can be uploaded")),
+            Some(_) => Err(PageError::refused("that file no longer exists")),
+            None => Err(PageError::refused("only files that the user gave with --file can be uploaded")),
         }
     }
 }

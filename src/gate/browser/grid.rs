@@ -19,13 +19,13 @@ use crate::config::{BrowserSettings, Endpoint};
 
 /// A full Grid keeps a request in its queue, for 300 s by default, and then says why it gave up.
 const QUEUE_TIME: Duration = Duration::from_secs(330);
-/// A Grid ends a session that has been idle for 300 s by default, and a person can think for longer.
+/// A Grid ends a session that has been idle for 300 s by default, and the user can think for longer.
 /// It is also how a dead browser shows, so it is shorter than the time that a call may take.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 const CLOSE_TIME: Duration = Duration::from_secs(15);
 
 /// Dropping it deletes the session, also one that is still being made, and blocks until that is done.
-/// A thread of its own does the talking, since the runtime may be ending by then.
+/// Its requests run on their own thread, since the runtime may be ending by then.
 pub struct Session {
     end: Option<oneshot::Sender<()>>,
     ended: Mutex<mpsc::Receiver<()>>,
@@ -34,19 +34,26 @@ pub struct Session {
 /// Starts a browser on the Grid and connects to it.
 pub async fn open(grid: &Endpoint, settings: &BrowserSettings) -> Result<(Arc<Connection>, Session), BrowserError> {
     let fail = |cause: String| BrowserError::Grid { grid: grid.to_string(), cause };
-    let ((made, granted), (end, ending), (alive, ended)) = (oneshot::channel(), oneshot::channel(), mpsc::channel());
+    let (created, creation) = oneshot::channel();
+    let (end, ending) = oneshot::channel();
+    let (alive, ended) = mpsc::channel();
     let lost = CancellationToken::new();
-    let (address, wishes, loss) = (grid.clone(), wishes(settings), lost.clone());
-    let keeper = move || {
+    let address = grid.clone();
+    let requested = requested_capabilities(settings);
+    let loss = lost.clone();
+    let session_thread = move || {
         let _alive = alive;
         match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => runtime.block_on(keep(&address, &wishes, made, ending, loss)),
-            Err(error) => drop(made.send(Err(error.to_string()))),
+            Ok(runtime) => runtime.block_on(run_session(&address, &requested, created, ending, loss)),
+            Err(error) => drop(created.send(Err(error.to_string()))),
         }
     };
-    thread::Builder::new().name("grid".into()).spawn(keeper).map_err(|error| fail(error.to_string()))?;
+    thread::Builder::new().name("grid".into()).spawn(session_thread).map_err(|error| fail(error.to_string()))?;
     let session = Session { end: Some(end), ended: Mutex::new(ended) };
-    let connecting = async { connect(grid, &granted.await.map_err(|_| "no answer")??).await };
+    let connecting = async {
+        let capabilities = creation.await.unwrap_or_else(|_| Err("no answer".into()))?;
+        connect(grid, &capabilities).await
+    };
     match connecting.await {
         Ok(connection) => {
             // A Grid keeps its end of the WebSocket open after the browser has died.
@@ -77,7 +84,7 @@ impl Drop for Session {
     }
 }
 
-fn wishes(settings: &BrowserSettings) -> Value {
+fn requested_capabilities(settings: &BrowserSettings) -> Value {
     let headless = (!settings.headed).then_some("--headless");
     let args: Vec<_> = headless.into_iter().chain(settings.args.iter().map(String::as_str)).collect();
     json!({"capabilities": {"alwaysMatch": {
@@ -89,23 +96,24 @@ fn wishes(settings: &BrowserSettings) -> Value {
     }}})
 }
 
-/// The whole life of a session. `made` gets its capabilities, and `lost` is cancelled if it ends without us.
-async fn keep(
+/// Creates a session, keeps it alive and deletes it. `created` gets its capabilities, and `lost` is cancelled if it
+/// ends without us.
+async fn run_session(
     grid: &Endpoint,
-    wishes: &Value,
-    made: oneshot::Sender<Result<Value, String>>,
+    requested: &Value,
+    created: oneshot::Sender<Result<Value, String>>,
     ending: oneshot::Receiver<()>,
     lost: CancellationToken,
 ) {
-    let (client, id, capabilities) = match create(grid, wishes).await {
+    let (client, id, capabilities) = match create(grid, requested).await {
         Ok(session) => session,
-        Err(cause) => return drop(made.send(Err(cause))),
+        Err(cause) => return drop(created.send(Err(cause))),
     };
-    let _ = made.send(Ok(capabilities));
-    let beating = async {
+    let _ = created.send(Ok(capabilities));
+    let heartbeat = async {
         loop {
             tokio::time::sleep(HEARTBEAT).await;
-            let asking = client.get(remote::below(grid, &["session", &id, "window", "handles"]));
+            let asking = client.get(remote::with_path(grid, &["session", &id, "window", "handles"]));
             if let Ok(response) = asking.timeout(CLOSE_TIME).send().await
                 && let Ok((_, body)) = remote::read(response).await
                 && serde_json::from_str::<Value>(&body).is_ok_and(|it| it["value"]["error"] == "invalid session id")
@@ -116,21 +124,21 @@ async fn keep(
     };
     tokio::select! {
         _ = ending => {}
-        () = beating => {}
+        () = heartbeat => {}
     }
-    let deleting = client.delete(remote::below(grid, &["session", &id])).timeout(CLOSE_TIME).send();
+    let deleting = client.delete(remote::with_path(grid, &["session", &id])).timeout(CLOSE_TIME).send();
     if let Err(error) = deleting.await.and_then(reqwest::Response::error_for_status) {
         tracing::warn!("the Grid at {grid} did not delete its session: {}", grid.quote(&remote::cause(error)));
     }
 }
 
-async fn create(grid: &Endpoint, wishes: &Value) -> Result<(Client, String, Value), String> {
+async fn create(grid: &Endpoint, requested: &Value) -> Result<(Client, String, Value), String> {
     let unreachable = |error| format!("{}. Is it running?", grid.quote(&remote::cause(error)));
     let client = remote::client(grid).map_err(unreachable)?;
     // Some versions of the Grid refuse JSON whose character set is not named.
     let request =
-        client.post(remote::below(grid, &["session"])).header(CONTENT_TYPE, "application/json; charset=utf-8");
-    let response = request.body(wishes.to_string()).timeout(QUEUE_TIME).send().await.map_err(unreachable)?;
+        client.post(remote::with_path(grid, &["session"])).header(CONTENT_TYPE, "application/json; charset=utf-8");
+    let response = request.body(requested.to_string()).timeout(QUEUE_TIME).send().await.map_err(unreachable)?;
     let (status, body) = remote::read(response).await.map_err(unreachable)?;
     let mut reply: Value = serde_json::from_str(&body).unwrap_or_default();
     let value = reply.get_mut("value").map(Value::take).unwrap_or_default();
@@ -148,7 +156,7 @@ async fn create(grid: &Endpoint, wishes: &Value) -> Result<(Client, String, Valu
 
 async fn connect(grid: &Endpoint, capabilities: &Value) -> Result<Arc<Connection>, String> {
     let mut causes = Vec::new();
-    for address in debuggers(grid, capabilities) {
+    for address in debugger_endpoints(grid, capabilities) {
         match remote::connect(&address).await {
             Ok(connection) => return Ok(connection),
             Err(cause) => causes.push(format!("{address}: {}", grid.quote(&cause))),
@@ -161,7 +169,7 @@ async fn connect(grid: &Endpoint, capabilities: &Value) -> Result<Arc<Connection
 }
 
 /// Where the session's browser may be reached, the likeliest first.
-fn debuggers(grid: &Endpoint, capabilities: &Value) -> Vec<Endpoint> {
+fn debugger_endpoints(grid: &Endpoint, capabilities: &Value) -> Vec<Endpoint> {
     if let Some(named) = capabilities["se:cdp"].as_str().and_then(|address| Url::parse(address).ok()) {
         // A node names the Grid as it knows it, often by an address inside a container's network.
         let through_grid = named.path().ends_with("/se/cdp").then(|| remote::through(grid, &named));

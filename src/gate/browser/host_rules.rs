@@ -1,20 +1,22 @@
-//! The browser's `--host-resolver-rules`, which decide where a host leads before the system does.
+//! The browser's `--host-resolver-rules`, which map hosts before any DNS lookup.
 
 use url::Host;
 use wildmatch::WildMatch;
 
 pub const FLAG: &str = "--host-resolver-rules";
 
-/// What the first `MAP` rule that fits puts in a host's place, unless an `EXCLUDE` rule fits.
-/// `None` if it leads nowhere. `rules` are in lower case.
+/// Applies the first `MAP` rule that matches, unless an `EXCLUDE` rule does.
+/// `None` if the host is mapped to not found. `rules` are in lower case.
 pub fn apply(rules: &str, host: Host, port: u16) -> Option<(Host, u16)> {
     let name = host.to_string();
     let (bare, with_port) = (name.trim_matches(['[', ']']), format!("{name}:{port}"));
     let mut target = None;
     for rule in rules.split(',') {
         match rule.split_whitespace().collect::<Vec<_>>()[..] {
-            ["exclude", pattern] if fits(pattern, bare) => return Some((host, port)),
-            ["map", pattern, to] if fits(pattern, bare) || fits(pattern, &with_port) => target = target.or(Some(to)),
+            ["exclude", pattern] if glob_matches(pattern, bare) => return Some((host, port)),
+            ["map", pattern, to] if glob_matches(pattern, bare) || glob_matches(pattern, &with_port) => {
+                target = target.or(Some(to))
+            }
             _ => {}
         }
     }
@@ -25,7 +27,7 @@ pub fn apply(rules: &str, host: Host, port: u16) -> Option<(Host, u16)> {
 }
 
 /// Whether `name` matches a pattern with `*` and `?`.
-pub fn fits(pattern: &str, name: &str) -> bool {
+pub fn glob_matches(pattern: &str, name: &str) -> bool {
     WildMatch::new(pattern).matches(name)
 }
 
@@ -34,7 +36,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_host_leads_where_its_first_rule_says() {
+    fn the_first_matching_rule_maps_a_host() {
         let rules = "map *.a.test 10.0.0.7:81, map b.tes? [::1], map d.test:80 e.test, map * ~notfound, exclude c.test";
         for (name, expected) in [
             ("x.a.test", Some("10.0.0.7:81")),

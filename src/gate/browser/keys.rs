@@ -173,6 +173,10 @@ mod tests {
                 (key, key_code, modifiers, text)
             );
         }
+    }
+
+    #[test]
+    fn unknown_keys_are_refused() {
         for chord in ["", "hello", "a+b", "F13"] {
             assert_eq!(Key::parse(chord), None, "{chord}");
         }

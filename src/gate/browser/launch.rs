@@ -1,26 +1,19 @@
 //! Finds a browser and starts it on a profile of ours. It is driven over a pipe, which opens no
 //! port and ends the browser when we die, even by SIGKILL.
 
-use std::{
-    fs::{self, File},
-    io,
-    path::PathBuf,
-    process::Stdio,
-    sync::Arc,
-    time::Duration,
-};
+use std::{fs::File, io, path::PathBuf, process::Stdio, sync::Arc, time::Duration};
 
 use chromiumoxide_cdp::cdp::browser_protocol::browser::GetVersionParams;
 use tokio::process::{Child, Command};
 
-use super::{Browser, BrowserError, connection::Connection, profile::Profile, transport, window};
+use super::{Browser, BrowserError, connection::Connection, display, profile::Profile, transport};
 use crate::{
     config::BrowserSettings,
     platform::{self, pipe},
     protocol::{VIEWPORT, shorten},
 };
 
-const DRIVEN: [&str; 2] = ["--remote-debugging-pipe", "--no-startup-window"];
+const AUTOMATION_FLAGS: [&str; 2] = ["--remote-debugging-pipe", "--no-startup-window"];
 const FLAGS: &[&str] = &[
     "--no-first-run",
     "--no-default-browser-check",
@@ -43,12 +36,12 @@ const FLAGS: &[&str] = &[
     "--use-mock-keychain",
 ];
 
-/// For a browser that was told to close to do so.
+/// How long a browser gets to exit after it was told to close.
 pub const CLOSE_TIME: Duration = Duration::from_secs(2);
 /// The same, where it must first write out a profile that will be used again.
 pub const SAVE_TIME: Duration = Duration::from_secs(8);
 
-/// A running browser. Dropping it kills the browser and lets go of its profile.
+/// A running browser. Dropping it kills the browser and releases its profile.
 pub struct Process {
     child: Child,
     program: PathBuf,
@@ -62,7 +55,7 @@ pub fn launch(
 ) -> Result<(Arc<Connection>, Process), BrowserError> {
     Process::start(settings, profile, |command| {
         // The window is larger than the page by its tabs and address bar.
-        command.args(DRIVEN).arg(format!("--window-size={},{}", VIEWPORT.0, VIEWPORT.1 + 140));
+        command.args(AUTOMATION_FLAGS).arg(format!("--window-size={},{}", VIEWPORT.0, VIEWPORT.1 + 140));
         if !settings.headed {
             command.args(["--headless", "--hide-scrollbars", "--mute-audio"]);
             // On a machine with no mouse, pages would take this for a touch screen and drop their hover styles.
@@ -76,8 +69,8 @@ pub fn launch(
     })
 }
 
-/// Opens `address` in a window that nothing drives, since some sites refuse a login in one that is
-/// driven. It lasts until the user closes it, or until `stop`.
+/// Opens `address` in a window with no automation, since some sites refuse a login in an automated
+/// browser. It lasts until the user closes it, or until `stop`.
 pub async fn visit(
     settings: &BrowserSettings,
     address: &str,
@@ -121,10 +114,10 @@ impl Process {
     fn start<T>(
         settings: &BrowserSettings,
         profile: Option<Arc<Profile>>,
-        complete: impl FnOnce(&mut Command) -> io::Result<T>,
+        configure: impl FnOnce(&mut Command) -> io::Result<T>,
     ) -> Result<(T, Self), BrowserError> {
         if settings.headed {
-            window::check_display(settings)?;
+            display::check_display(settings)?;
         }
         let program = settings.path.clone().or_else(platform::find_browser).ok_or(BrowserError::NotFound)?;
         let profile = match profile {
@@ -138,43 +131,44 @@ impl Process {
         if platform::is_root() {
             command.arg("--no-sandbox");
         }
-        let started = complete(&mut command).and_then(|made| {
+        let started = configure(&mut command).and_then(|configured| {
             // Its own process group keeps the terminal's Ctrl+C from reaching it before we have acted on it.
             platform::in_own_group(&mut command).args(&settings.args).kill_on_drop(true);
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(profile.log())?);
-            Ok((made, command.spawn()?))
+            Ok((configured, command.spawn()?))
         });
-        let (made, child) = started.map_err(|error| BrowserError::Launch {
+        let (configured, child) = started.map_err(|error| BrowserError::Launch {
             program: program.display().to_string(),
             cause: match error.kind() {
                 io::ErrorKind::StorageFull => format!("{error}."),
                 _ => format!("{error}. Check the path, or leave it out to use an installed browser."),
             },
         })?;
-        Ok((made, Self { child, program, profile }))
+        tracing::info!(program = %program.display(), pid = child.id(), headed = settings.headed, "browser launched");
+        Ok((configured, Self { child, program, profile }))
     }
 
     /// Waits for a browser that was told to close, then kills what is left of it.
-    pub async fn finish(mut self, patience: Duration) {
+    pub async fn finish(mut self, limit: Duration) {
         let group = self.child.id();
-        if tokio::time::timeout(patience, self.child.wait()).await.is_err() {
+        if tokio::time::timeout(limit, self.child.wait()).await.is_err() {
             group.into_iter().for_each(platform::kill_group);
             let _ = self.child.wait().await;
         }
     }
 
-    /// Explains a failed start with the browser's own last words.
+    /// Explains a failed start with the end of the browser's log.
     pub async fn failure(mut self, cause: &str) -> BrowserError {
         let status = tokio::time::timeout(Duration::from_millis(500), self.child.wait()).await;
-        let log = fs::read_to_string(self.profile.log()).unwrap_or_default();
+        let log = tokio::fs::read_to_string(self.profile.log()).await.unwrap_or_default();
         let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty() && !line.contains("dbus")).collect();
-        let said = lines[lines.len().saturating_sub(3)..].join(" ");
+        let log_tail = lines[lines.len().saturating_sub(3)..].join(" ");
         let mut cause = match status {
             Ok(Ok(status)) => format!("it ended ({status})."),
             _ => format!("{cause}."),
         };
-        if !said.is_empty() {
-            cause += &format!(" It said: {}", shorten(&said, 500));
+        if !log_tail.is_empty() {
+            cause += &format!(" It said: {}", shorten(&log_tail, 500));
         }
         BrowserError::Launch { program: self.program.display().to_string(), cause }
     }

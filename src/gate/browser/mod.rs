@@ -5,64 +5,68 @@
 
 mod act;
 pub mod addresses;
-mod camera;
+mod clock;
 mod connection;
 mod contexts;
 mod discover;
+mod display;
 mod downloads;
+mod error;
+mod evaluate;
 mod events;
-mod fault;
 mod find;
 mod forms;
 mod grid;
-mod holds;
 mod host_rules;
 mod keys;
 mod launch;
 mod load_error;
+mod navigation;
 mod observe;
 mod ocr;
 mod page;
 pub mod pdf;
 mod pointer;
-mod probe;
 mod profile;
 mod proxy;
 mod read;
 mod redact;
 mod remote;
 mod requests;
+mod saved_state;
+mod screenshots;
+mod scroll;
 mod secrets;
 mod settle;
 mod sockets;
 mod state;
 mod tab_placement;
-mod tabs;
 mod targets;
 mod transport;
 mod twins;
 mod typing;
 mod unsent;
-mod window;
-mod workers;
+mod user_activity;
+mod web_workers;
 mod world;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use chromiumoxide_cdp::cdp::browser_protocol::{browser::CloseParams, target::CloseTargetParams};
 
-pub use self::twins::Effort;
 pub use self::{
-    camera::Camera,
     contexts::Host,
-    fault::{BrowserError, MarkdownError},
+    display::{check_display, try_display},
+    error::{BrowserError, MarkdownError},
+    evaluate::Evaluated,
     keys::Key,
     launch::visit,
-    probe::Evaluated,
     proxy::ConnectionPolicy,
     requests::{Purpose, Request, RequestPolicy},
+    saved_state::BrowserState,
+    screenshots::Camera,
+    twins::Effort,
     unsent::FormRequest,
-    window::{BrowserState, check_display, try_display},
 };
 use self::{
     launch::{CLOSE_TIME, Process, SAVE_TIME},
@@ -87,8 +91,8 @@ pub struct Browser {
     /// The tags of each tab's current document, by the tab's id.
     pages: HashMap<String, Page>,
     ocr: Ocr,
-    /// How each tab was last seen to be used by a person. An action of ours would pass for that, so it clears this.
-    uses: HashMap<String, window::Use>,
+    /// The user's last activity in each tab. An action clears it, since its input would look like the user's.
+    activity: HashMap<String, user_activity::Activity>,
 }
 
 impl Browser {
@@ -125,9 +129,9 @@ impl Browser {
         proxy.into_iter().for_each(|proxy| proxy.serve(&shared));
         let mut browser = Self::over(shared, process);
         browser.session = session;
-        let cause = match tokio::time::timeout(START_TIME, targets::begin(&browser.shared)).await {
+        let cause = match tokio::time::timeout(START_TIME, targets::set_up(&browser.shared)).await {
             Ok(Ok(())) => return Ok(browser),
-            Ok(Err(fault)) => fault.to_string(),
+            Ok(Err(error)) => error.to_string(),
             Err(_) => "it did not answer".into(),
         };
         Err(match (browser.process.take(), settings.cdp.as_ref().and_then(Remote::endpoint)) {
@@ -144,7 +148,7 @@ impl Browser {
             process,
             session: None,
             pages: HashMap::new(),
-            uses: HashMap::new(),
+            activity: HashMap::new(),
         }
     }
 
@@ -154,25 +158,25 @@ impl Browser {
 
     /// Ends a browser that was started for us. In one that we attached to, or in a context, closes only our tabs.
     pub async fn close(self) {
-        let lasts = self.process.as_ref().is_some_and(|process| process.profile.lasts());
-        self.close_within(if lasts { SAVE_TIME } else { CLOSE_TIME }).await;
+        let is_persistent = self.process.as_ref().is_some_and(|process| process.profile.is_persistent());
+        self.close_within(if is_persistent { SAVE_TIME } else { CLOSE_TIME }).await;
     }
 
-    async fn close_within(mut self, patience: Duration) {
-        let _ = tokio::time::timeout(patience, requests::drop_paused(&self.shared)).await;
+    async fn close_within(mut self, limit: Duration) {
+        let _ = tokio::time::timeout(limit, requests::drop_paused(&self.shared)).await;
         downloads::discard_undecided(&self.shared);
         let connection = &self.shared.connection;
         if let Some(process) = self.process.take() {
-            connection.tell(None, CloseParams::default());
-            process.finish(patience).await;
+            connection.send(None, CloseParams::default());
+            process.finish(limit).await;
         } else if let Some(session) = self.session.take() {
             session.close().await;
         } else if let Some(disposing) = self.dispose() {
-            let _ = tokio::time::timeout(patience, disposing).await;
+            let _ = tokio::time::timeout(limit, disposing).await;
         } else {
             let tabs: Vec<_> = self.shared.read(|state| state.tabs.iter().map(|tab| tab.id.clone()).collect());
             let closing = tabs.into_iter().map(|id| connection.call(None, CloseTargetParams::new(id)));
-            let _ = tokio::time::timeout(patience, futures_util::future::join_all(closing)).await;
+            let _ = tokio::time::timeout(limit, futures_util::future::join_all(closing)).await;
         }
     }
 }

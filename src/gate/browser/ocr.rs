@@ -1,4 +1,4 @@
-//! Reads the text in canvases and large images with tesseract, and sets it into the page text.
+//! Reads the text in canvases and large images with tesseract, and inserts it into the page text.
 
 use std::{
     collections::HashMap,
@@ -14,17 +14,17 @@ use image::{GrayImage, ImageFormat, imageops};
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use super::{
-    camera,
+    screenshots,
     state::{Shared, Tab},
 };
 use crate::protocol::{Observation, Rect, Span, shorten};
 
 const MAX_PICTURES: usize = 4;
 const MAX_LINES: usize = 25;
-const MAX_REMEMBERED: usize = 200;
+const MAX_CACHED: usize = 200;
 const READ_TIME: Duration = Duration::from_secs(10);
 /// Tesseract finds "words" in any photograph, but seldom with this much confidence.
-const LEAST_CONFIDENCE: f32 = 70.0;
+const MIN_CONFIDENCE: f32 = 70.0;
 
 pub struct Picture {
     /// The line of the page text before which its text goes.
@@ -36,7 +36,7 @@ pub struct Picture {
 
 /// A line of text, and its middle within the picture.
 #[derive(Clone, Debug, PartialEq)]
-struct Reading {
+struct OcrLine {
     text: String,
     x: i32,
     y: i32,
@@ -45,12 +45,12 @@ struct Reading {
 pub struct Ocr {
     program: Option<PathBuf>,
     /// By the hash of a picture's key, or of its pixels where it has none.
-    remembered: HashMap<u64, Vec<Reading>>,
+    cache: HashMap<u64, Vec<OcrLine>>,
 }
 
 impl Ocr {
     pub fn new(wanted: bool) -> Self {
-        Self { program: wanted.then(|| which::which("tesseract").ok()).flatten(), remembered: HashMap::new() }
+        Self { program: wanted.then(|| which::which("tesseract").ok()).flatten(), cache: HashMap::new() }
     }
 
     pub fn is_available(&self) -> bool {
@@ -70,53 +70,49 @@ impl Ocr {
         if pictures.is_empty() {
             return;
         }
-        let keys = self.learn(&pictures, shared, tab).await;
-        let mut read: Vec<_> = pictures
-            .iter()
-            .zip(keys)
-            .filter_map(|(picture, key)| Some((picture, self.remembered.get(&key?)?)))
-            .collect();
+        let keys = self.recognise_new(&pictures, shared, tab).await;
+        let mut read: Vec<_> =
+            pictures.iter().zip(keys).filter_map(|(picture, key)| Some((picture, self.cache.get(&key?)?))).collect();
         read.sort_by_key(|(picture, _)| std::cmp::Reverse(picture.line));
-        let written = observation.body();
+        let page_text = observation.body();
         for (picture, readings) in read {
             // A screenshot also shows the page's own text where that lies over a picture.
-            let new = readings.iter().filter(|reading| reading.text.len() < 12 || !written.contains(&reading.text));
-            let lines = new.map(|Reading { text, x, y }| {
+            let new = readings.iter().filter(|reading| reading.text.len() < 12 || !page_text.contains(&reading.text));
+            let lines = new.map(|OcrLine { text, x, y }| {
                 vec![Span::Text(format!("(drawn at {},{}) {text}", picture.rect.x + x, picture.rect.y + y))]
             });
             observation.lines.splice(picture.line..picture.line, lines);
         }
     }
 
-    /// Reads the pictures that are new, and gives the key under which each is remembered.
-    async fn learn(&mut self, pictures: &[Picture], shared: &Shared, tab: &Tab) -> Vec<Option<u64>> {
+    /// Reads the pictures that are new, and returns the cache key of each.
+    async fn recognise_new(&mut self, pictures: &[Picture], shared: &Shared, tab: &Tab) -> Vec<Option<u64>> {
         let key_of =
             |Picture { key, rect, .. }: &Picture| Some(hash(&(key.as_ref()?, rect.width, rect.height, rect.y <= 0)));
         let mut keys: Vec<_> = pictures.iter().map(key_of).collect();
-        if self.remembered.len() > MAX_REMEMBERED {
-            self.remembered.clear();
+        if self.cache.len() > MAX_CACHED {
+            self.cache.clear();
         }
         let Some(program) = &self.program else { return keys };
-        if keys.iter().all(|key| key.is_some_and(|key| self.remembered.contains_key(&key))) {
+        if keys.iter().all(|key| key.is_some_and(|key| self.cache.contains_key(&key))) {
             return keys;
         }
-        let png = camera::capture(shared, tab, CaptureScreenshotFormat::Png).await;
-        let Some(screen) = png.and_then(|png| Some(image::load_from_memory(&png).ok()?.into_luma8())) else {
-            return keys;
-        };
+        let png = screenshots::capture(shared, tab, CaptureScreenshotFormat::Png).await;
+        let decoding = tokio::task::spawn_blocking(|| Some(image::load_from_memory(&png?).ok()?.into_luma8()));
+        let Ok(Some(screen)) = decoding.await else { return keys };
         let mut reading = Vec::new();
         for (Picture { rect, .. }, key) in pictures.iter().zip(&mut keys) {
             let [x, y, width, height] =
                 [rect.x, rect.y, rect.width, rect.height].map(|side| side.max(0).unsigned_abs());
             let part = imageops::crop_imm(&screen, x, y, width, height).to_image();
             let key = *key.get_or_insert_with(|| hash(part.as_raw()));
-            if !self.remembered.contains_key(&key) {
+            if !self.cache.contains_key(&key) {
                 reading.push(async move { (key, tokio::time::timeout(READ_TIME, recognise(program, part)).await) });
             }
         }
         for (key, readings) in futures_util::future::join_all(reading).await {
-            let unread = || vec![Reading { text: "(OCR failed on this picture; use look)".into(), x: 0, y: 0 }];
-            self.remembered.insert(key, readings.ok().flatten().unwrap_or_else(unread));
+            let unread = || vec![OcrLine { text: "(OCR failed on this picture; use look)".into(), x: 0, y: 0 }];
+            self.cache.insert(key, readings.ok().flatten().unwrap_or_else(unread));
         }
         keys
     }
@@ -128,13 +124,13 @@ fn hash(value: &impl Hash) -> u64 {
     hasher.finish()
 }
 
-async fn recognise(program: &Path, picture: GrayImage) -> Option<Vec<Reading>> {
+async fn recognise(program: &Path, picture: GrayImage) -> Option<Vec<OcrLine>> {
     // Screen text is about half the size that tesseract is trained on.
     let png = tokio::task::spawn_blocking(move || {
         let mut png = Cursor::new(Vec::new());
         doubled(&picture).write_to(&mut png, ImageFormat::Png).ok().map(|()| png.into_inner())
     });
-    let png = png.await.ok()??;
+    let png = png.await.ok().flatten()?;
     let mut command = Command::new(program);
     // Page mode 11 finds scattered text. Its threads only slow it down on pictures this small.
     command.args(["stdin", "stdout", "--psm", "11", "--dpi", "192", "tsv"]).env("OMP_THREAD_LIMIT", "1");
@@ -155,12 +151,12 @@ fn doubled(picture: &GrayImage) -> GrayImage {
 }
 
 /// Joins the confident words of tesseract's table into its lines.
-fn lines_of(table: &str) -> Vec<Reading> {
-    let mut lines: Vec<(&[&str], Reading, i32)> = Vec::new();
+fn lines_of(table: &str) -> Vec<OcrLine> {
+    let mut lines: Vec<(&[&str], OcrLine, i32)> = Vec::new();
     let rows: Vec<Vec<_>> = table.lines().map(|row| row.split('\t').collect()).collect();
     for row in &rows {
         let [_, _, _, _, _, _, left, top, width, height, confidence, word] = row[..] else { continue };
-        if !confidence.parse().is_ok_and(|confidence: f32| confidence >= LEAST_CONFIDENCE) || word.trim().is_empty() {
+        if !confidence.parse().is_ok_and(|confidence: f32| confidence >= MIN_CONFIDENCE) || word.trim().is_empty() {
             continue;
         }
         let [left, top, width, height] = [left, top, width, height].map(|side| side.parse::<i32>().unwrap_or(0) / 2);
@@ -169,14 +165,14 @@ fn lines_of(table: &str) -> Vec<Reading> {
                 reading.text = format!("{} {word}", reading.text);
                 reading.x = (*start + left + width) / 2;
             }
-            _ => lines.push((&row[..5], Reading { text: word.into(), x: left + width / 2, y: top + height / 2 }, left)),
+            _ => lines.push((&row[..5], OcrLine { text: word.into(), x: left + width / 2, y: top + height / 2 }, left)),
         }
     }
-    let worded = lines.into_iter().map(|(_, reading, _)| reading).filter(|reading| {
+    let meaningful = lines.into_iter().map(|(_, reading, _)| reading).filter(|reading| {
         reading.text.contains(|c: char| c.is_ascii_digit())
             || reading.text.chars().filter(|c| c.is_alphabetic()).count() > 1
     });
-    worded.take(MAX_LINES).map(|reading| Reading { text: shorten(&reading.text, 120).into(), ..reading }).collect()
+    meaningful.take(MAX_LINES).map(|reading| OcrLine { text: shorten(&reading.text, 120).into(), ..reading }).collect()
 }
 
 #[cfg(test)]
@@ -188,6 +184,6 @@ mod tests {
         let table = "level\tpage\tblock\tpar\tline\tword\tleft\ttop\twidth\theight\tconf\ttext\n\
             5\t1\t1\t1\t1\t1\t20\t40\t60\t20\t96.1\tGate\n5\t1\t1\t1\t1\t2\t100\t40\t40\t20\t91\t42\n\
             5\t1\t2\t1\t1\t1\t0\t90\t60\t20\t31.5\tsmudge\n5\t1\t3\t1\t1\t1\t0\t90\t6\t20\t95\t|\n";
-        assert_eq!(lines_of(table), [Reading { text: "Gate 42".into(), x: 40, y: 25 }]);
+        assert_eq!(lines_of(table), [OcrLine { text: "Gate 42".into(), x: 40, y: 25 }]);
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     Browser,
-    fault::{Attempt, Fault},
+    error::{PageError, PageResult},
     state::Tab,
     world::World,
 };
@@ -15,7 +15,7 @@ use crate::protocol::{Observation, Tag};
 
 /// A tab's garbage is collected after this many documents, in about 80 ms. Left to itself, a Chromium that is kept
 /// busy holds on to over a megabyte of each, and grows slower.
-const SWEEP_EVERY: u32 = 25;
+const COLLECT_GARBAGE_EVERY: u32 = 25;
 
 pub struct Page {
     /// The tab's count of documents when this one was loaded.
@@ -31,22 +31,22 @@ pub struct Page {
 }
 
 /// An element as its proposer saw it.
-pub struct Target {
+pub struct ElementRef {
     pub world: Arc<World>,
     pub number: u32,
     pub revision: u32,
 }
 
-impl Target {
+impl ElementRef {
     /// The argument that names it to the page script, with `more` fields.
-    pub fn with(&self, mut more: Value) -> Value {
+    pub fn argument_with(&self, mut more: Value) -> Value {
         more["number"] = self.number.into();
         more["revision"] = self.revision.into();
         more
     }
 
-    pub fn wanted(&self) -> Value {
-        self.with(json!({}))
+    pub fn as_argument(&self) -> Value {
+        self.argument_with(json!({}))
     }
 }
 
@@ -70,7 +70,7 @@ impl Page {
 
 impl Browser {
     /// The page in `tab`, with our script put into it if it is new.
-    pub(super) async fn page(&mut self, tab: &Tab) -> Attempt<&mut Page> {
+    pub(super) async fn page(&mut self, tab: &Tab) -> PageResult<&mut Page> {
         if self.pages.get(&tab.id).is_none_or(|page| page.document != tab.document) {
             self.shared.read(|state| self.pages.retain(|id, _| state.tab(id).is_some()));
             let main = World::install(&self.shared, &tab.session, &tab.id, None).await?;
@@ -83,34 +83,34 @@ impl Browser {
                 tags: HashMap::new(),
             };
             let before = self.pages.insert(tab.id.clone(), page).map_or(0, |page| page.document);
-            if before / SWEEP_EVERY != tab.document / SWEEP_EVERY {
-                self.shared.connection.tell(Some(&tab.session), CollectGarbageParams::default());
+            if before / COLLECT_GARBAGE_EVERY != tab.document / COLLECT_GARBAGE_EVERY {
+                self.shared.connection.send(Some(&tab.session), CollectGarbageParams::default());
             }
         }
-        self.pages.get_mut(&tab.id).ok_or(Fault::Stale)
+        self.pages.get_mut(&tab.id).ok_or(PageError::Stale)
     }
 
     /// The current page, if it is the one that `seen` shows.
-    pub(super) fn seen_page(&mut self, seen: &Observation) -> Attempt<&mut Page> {
+    pub(super) fn seen_page(&mut self, seen: &Observation) -> PageResult<&mut Page> {
         let tab = self.shared.current_tab()?;
         let page = self.pages.get_mut(&tab.id);
-        page.filter(|page| page.document == tab.document && page.main.serial == seen.document).ok_or(Fault::Stale)
+        page.filter(|page| page.document == tab.document && page.main.serial == seen.document).ok_or(PageError::Stale)
     }
 
     /// The element with this tag, whether or not it is still in view.
-    pub(super) fn tagged(&mut self, tag: Tag, seen: &Observation) -> Attempt<Target> {
+    pub(super) fn tagged(&mut self, tag: Tag, seen: &Observation) -> PageResult<ElementRef> {
         let page = self.seen_page(seen)?;
-        let (world, number) = page.element(tag).ok_or_else(|| Fault::refused("the page has no such tag"))?;
+        let (world, number) = page.element(tag).ok_or_else(|| PageError::refused("the page has no such tag"))?;
         if page.used_frames().all(|used| used.serial != world.serial) {
             page.used.push(world.clone());
         }
         page.focus = world.clone();
-        Ok(Target { world, number, revision: seen.element(tag).map_or(0, |element| element.revision) })
+        Ok(ElementRef { world, number, revision: seen.element(tag).map_or(0, |element| element.revision) })
     }
 
     /// The element with this tag, which must be one that `seen` shows.
-    pub(super) fn target(&mut self, tag: Tag, seen: &Observation) -> Attempt<Target> {
-        seen.element(tag).ok_or_else(|| Fault::refused("the page shows no such tag"))?;
+    pub(super) fn target(&mut self, tag: Tag, seen: &Observation) -> PageResult<ElementRef> {
+        seen.element(tag).ok_or_else(|| PageError::refused("the page shows no such tag"))?;
         self.tagged(tag, seen)
     }
 }

@@ -25,10 +25,10 @@ const EXTRACT_TIME: Duration = Duration::from_secs(20);
 const BROKEN: &str = "the PDF is broken, or in a form that cannot be read";
 
 /// Whether this program has [`SUBCOMMAND`]. One that only uses the library does not, and must not be started again.
-static IS_OWN: AtomicBool = AtomicBool::new(false);
+static HAS_SUBCOMMAND: AtomicBool = AtomicBool::new(false);
 
 pub fn use_own_program() {
-    IS_OWN.store(true, Relaxed);
+    HAS_SUBCOMMAND.store(true, Relaxed);
 }
 
 pub(super) struct Extractor {
@@ -40,11 +40,12 @@ impl Extractor {
     pub(super) fn start() -> Result<Self, String> {
         let installed =
             || which::which("webagent-tui").map_err(|_| io::Error::other("webagent-tui is not on the PATH"));
-        let child = if IS_OWN.load(Relaxed) { std::env::current_exe() } else { installed() }.and_then(|program| {
-            let mut command = Command::new(program);
-            command.arg(SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-            command.kill_on_drop(true).spawn()
-        });
+        let child =
+            if HAS_SUBCOMMAND.load(Relaxed) { std::env::current_exe() } else { installed() }.and_then(|program| {
+                let mut command = Command::new(program);
+                command.arg(SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+                command.kill_on_drop(true).spawn()
+            });
         Ok(Self { child: child.map_err(|error| format!("the PDF reader did not start: {error}"))?, fed: 0 })
     }
 
@@ -57,15 +58,15 @@ impl Extractor {
     }
 
     pub(super) async fn finish(self) -> Result<String, String> {
-        let late = |_| format!("the PDF's text took over {} seconds to extract", EXTRACT_TIME.as_secs());
+        let timed_out = |_| format!("the PDF's text took over {} seconds to extract", EXTRACT_TIME.as_secs());
         let output = tokio::time::timeout(EXTRACT_TIME, self.child.wait_with_output())
             .await
-            .map_err(late)?
+            .map_err(timed_out)?
             .map_err(|_| BROKEN)?;
-        let said = String::from_utf8_lossy(&output.stdout).into_owned();
+        let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
         match output.status.code() {
-            Some(0) => Ok(said),
-            Some(1) => Err(said),
+            Some(0) => Ok(stdout),
+            Some(1) => Err(stdout),
             _ => Err(BROKEN.into()),
         }
     }

@@ -7,14 +7,15 @@ use chromiumoxide_cdp::cdp::browser_protocol::input::{
     DispatchMouseEventType::{self, MouseMoved, MousePressed, MouseReleased, MouseWheel},
     MouseButton, SetInterceptDragsParams,
 };
+use chromiumoxide_types::Command;
 use futures_util::future::join_all;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
 use super::{
     Browser,
-    fault::{Attempt, Fault},
-    page::Target,
+    error::{PageError, PageResult},
+    page::ElementRef,
     world::World,
 };
 use crate::protocol::{Button, VIEWPORT};
@@ -23,7 +24,7 @@ const MAX_CLICKS: u32 = 3;
 /// Drag libraries start after a few pixels, and sort by where the pointer passes.
 const DRAG_STEPS: u32 = 8;
 /// A sortable list makes room only once the pointer has passed an item's middle, so a drag ends this far beyond it.
-const PAST: f64 = 3.0;
+const DROP_OVERSHOOT: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Point {
@@ -40,15 +41,15 @@ pub enum Aim {
 
 /// Where a drag ends.
 #[derive(Clone, Copy)]
-pub enum Goal<'a> {
-    Element(&'a Target),
+pub enum DropTarget<'a> {
+    Element(&'a ElementRef),
     Pixel(Point),
 }
 
-fn on_screen(at: Point) -> Attempt<Point> {
+fn on_screen(at: Point) -> PageResult<Point> {
     let (width, height) = VIEWPORT;
     if at.x >= width.into() || at.y >= height.into() {
-        return Err(Fault::refused(format!("the screen is {width} by {height}")));
+        return Err(PageError::refused(format!("the screen is {width} by {height}")));
     }
     Ok(at)
 }
@@ -75,10 +76,10 @@ fn with_button(kind: DispatchMouseEventType, at: Point, button: Button, count: u
 }
 
 /// Turns a point in a frame into one in the tab's viewport, scrolling the frame into view.
-pub async fn in_viewport(world: &World, mut point: Point) -> Attempt<Point> {
+pub async fn in_viewport(world: &World, mut point: Point) -> PageResult<Point> {
     let mut outer = world.parent.clone();
     while let Some((parent, number)) = outer.take() {
-        let parent = parent.upgrade().ok_or(Fault::Stale)?;
+        let parent = parent.upgrade().ok_or(PageError::Stale)?;
         point = parent.call("throughFrame", json!({"number": number, "x": point.x, "y": point.y})).await?;
         parent.begin().await?;
         outer.clone_from(&parent.parent);
@@ -87,30 +88,30 @@ pub async fn in_viewport(world: &World, mut point: Point) -> Attempt<Point> {
 }
 
 /// Confirms that the element is unchanged, enabled and uncovered, and gives a point on it.
-pub async fn aim(target: &Target, purpose: Aim) -> Attempt<Point> {
-    let point = target.world.call("aim", target.with(json!({"guarded": purpose == Aim::ToPress}))).await?;
-    in_viewport(&target.world, point).await.inspect_err(|_| target.world.tell("releaseGuard"))
+pub async fn aim(target: &ElementRef, purpose: Aim) -> PageResult<Point> {
+    let point = target.world.call("aim", target.argument_with(json!({"guarded": purpose == Aim::ToPress}))).await?;
+    in_viewport(&target.world, point).await.inspect_err(|_| target.world.send("releaseGuard"))
 }
 
 impl Browser {
-    pub(super) async fn click(&self, target: &Target, button: Button, count: u32) -> Attempt<()> {
+    pub(super) async fn click(&self, target: &ElementRef, button: Button, count: u32) -> PageResult<()> {
         if !(1..=MAX_CLICKS).contains(&count) {
-            return Err(Fault::refused(format!("count must be 1 to {MAX_CLICKS}")));
+            return Err(PageError::refused(format!("count must be 1 to {MAX_CLICKS}")));
         }
         self.press_at(aim(target, Aim::ToPress).await?, button, count).await
     }
 
-    pub(super) async fn click_at(&self, at: Point) -> Attempt<()> {
+    pub(super) async fn click_at(&self, at: Point) -> PageResult<()> {
         self.press_at(on_screen(at)?, Button::Left, 1).await
     }
 
-    pub(super) async fn hover(&self, target: &Target) -> Attempt<()> {
-        self.send_mouse([mouse(MouseMoved, aim(target, Aim::ToPoint).await?)]).await
+    pub(super) async fn hover(&self, target: &ElementRef) -> PageResult<()> {
+        self.send_input(vec![mouse(MouseMoved, aim(target, Aim::ToPoint).await?)]).await
     }
 
     /// Turns the wheel, for what scrolls by script and not by overflow.
-    pub(super) async fn wheel(&self, at: Point, by: Point) -> Attempt<()> {
-        self.send_mouse([DispatchMouseEventParams {
+    pub(super) async fn wheel(&self, at: Point, by: Point) -> PageResult<()> {
+        self.send_input(vec![DispatchMouseEventParams {
             delta_x: Some(by.x),
             delta_y: Some(by.y),
             ..mouse(MouseWheel, at)
@@ -118,59 +119,72 @@ impl Browser {
         .await
     }
 
-    async fn press_at(&self, at: Point, button: Button, count: u32) -> Attempt<()> {
+    async fn press_at(&self, at: Point, button: Button, count: u32) -> PageResult<()> {
         let presses =
             (1..=count).flat_map(|nth| [MousePressed, MouseReleased].map(|kind| with_button(kind, at, button, nth)));
-        self.send_mouse([mouse(MouseMoved, at)].into_iter().chain(presses).collect::<Vec<_>>()).await
+        self.send_input([mouse(MouseMoved, at)].into_iter().chain(presses).collect()).await
     }
 
-    /// Sent together, since a move on its own waits for the next frame.
-    async fn send_mouse(&self, events: impl IntoIterator<Item = DispatchMouseEventParams>) -> Attempt<()> {
+    /// Sends events together. A lone mouse move would wait for the next frame, and the page runs no timer between
+    /// keys that are sent together.
+    pub(super) async fn send_input<C: Command>(&self, events: Vec<C>) -> PageResult<()> {
         let session = self.shared.current_tab()?.session;
         let sent: Vec<_> = events.into_iter().map(|event| self.shared.connection.call(Some(&session), event)).collect();
         join_all(sent).await.into_iter().try_for_each(delivered)
     }
 
     /// Serves both kinds of dragging: the browser's own, and that which scripts make of mouse events.
-    pub(super) async fn drag(&self, target: &Target, goal: Goal<'_>) -> Attempt<()> {
-        let (connection, session) = (&self.shared.connection, self.shared.current_tab()?.session);
-        let world = match goal {
-            Goal::Element(onto) => aim(onto, Aim::ToPoint).await.map(|_| &onto.world)?,
-            Goal::Pixel(at) => on_screen(at).map(|_| &target.world)?,
+    pub(super) async fn drag(&self, target: &ElementRef, drop_target: DropTarget<'_>) -> PageResult<()> {
+        let connection = &self.shared.connection;
+        let session = self.shared.current_tab()?.session;
+        let world = match drop_target {
+            DropTarget::Element(onto) => aim(onto, Aim::ToPoint).await.map(|_| &onto.world)?,
+            DropTarget::Pixel(at) => on_screen(at).map(|_| &target.world)?,
         };
         let from = aim(target, Aim::ToPress).await?;
-        connection.tell(Some(&session), SetInterceptDragsParams::new(true));
-        self.send_mouse([mouse(MouseMoved, from), with_button(MousePressed, from, Button::Left, 1)]).await?;
-        let carried = self.carry(&session, from, goal, world).await;
-        connection.tell(Some(&session), SetInterceptDragsParams::new(false));
-        let end = *carried.as_ref().unwrap_or(&from);
-        self.send_mouse([with_button(MouseReleased, end, Button::Left, 1)]).await?;
-        carried.map(drop)
+        connection.send(Some(&session), SetInterceptDragsParams::new(true));
+        self.send_input(vec![mouse(MouseMoved, from), with_button(MousePressed, from, Button::Left, 1)]).await?;
+        let dragged = self.drag_to(&session, from, drop_target, world).await;
+        connection.send(Some(&session), SetInterceptDragsParams::new(false));
+        let end = *dragged.as_ref().unwrap_or(&from);
+        self.send_input(vec![with_button(MouseReleased, end, Button::Left, 1)]).await?;
+        dragged.map(drop)
     }
 
-    /// Moves the held button to `goal`, which lies in `world`, and says where that is.
-    async fn carry(&self, session: &str, from: Point, goal: Goal<'_>, world: &World) -> Attempt<Point> {
-        let to = match goal {
-            Goal::Element(onto) => {
-                let middle = in_viewport(world, world.call("dropPoint", onto.wanted()).await?).await?;
-                let past = |way: f64, level: f64| if way.abs() > 2.0 * PAST { PAST.copysign(way) } else { level };
+    /// Moves the held button to `drop_target`, which lies in `world`, and returns that point.
+    async fn drag_to(
+        &self,
+        session: &str,
+        from: Point,
+        drop_target: DropTarget<'_>,
+        world: &World,
+    ) -> PageResult<Point> {
+        let to = match drop_target {
+            DropTarget::Element(onto) => {
+                let middle = in_viewport(world, world.call("dropPoint", onto.as_argument()).await?).await?;
+                let overshoot = |distance: f64, level: f64| {
+                    if distance.abs() > 2.0 * DROP_OVERSHOOT { DROP_OVERSHOOT.copysign(distance) } else { level }
+                };
                 // An item that comes from the side goes before the one that it is dropped on.
-                Point { x: middle.x + past(middle.x - from.x, 0.0), y: middle.y + past(middle.y - from.y, -1.0) }
+                Point {
+                    x: middle.x + overshoot(middle.x - from.x, 0.0),
+                    y: middle.y + overshoot(middle.y - from.y, -1.0),
+                }
             }
-            Goal::Pixel(at) => at,
+            DropTarget::Pixel(at) => at,
         };
         for step in 1..=DRAG_STEPS {
             let share = f64::from(step) / f64::from(DRAG_STEPS);
             let at = Point { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
-            self.send_mouse([with_button(MouseMoved, at, Button::Left, 0)]).await?;
+            self.send_input(vec![with_button(MouseMoved, at, Button::Left, 0)]).await?;
             if self.shared.read(|state| state.effects.drag.is_some()) {
                 break;
             }
         }
-        self.shared.within(Duration::from_millis(60), |state| state.effects.drag.is_some()).await?;
+        self.shared.wait_up_to(Duration::from_millis(60), |state| state.effects.drag.is_some()).await?;
         // Sorted lists look at the pointer on a timer, and not while their items slide.
-        let linger = async || delivered(world.call::<IgnoredAny>("linger", json!(null)).await);
-        linger().await?;
+        let settle = async || delivered(world.call::<IgnoredAny>("settleDuringDrag", json!(null)).await);
+        settle().await?;
         if let Some(data) = self.shared.change(|state| state.effects.drag.take()) {
             use DispatchDragEventType::{DragEnter, DragOver, Drop};
             for kind in [DragEnter, DragOver, DragOver, Drop] {
@@ -179,17 +193,17 @@ impl Browser {
                 delivered(world.call::<()>("nextFrame", json!(null)).await)?;
             }
         } else {
-            self.send_mouse([with_button(MouseMoved, to, Button::Left, 0)]).await?;
-            linger().await?;
+            self.send_input(vec![with_button(MouseMoved, to, Button::Left, 0)]).await?;
+            settle().await?;
         }
         Ok(to)
     }
 }
 
 /// Input that closes its tab or replaces its page has still been delivered.
-pub fn delivered<T>(reply: Attempt<T>) -> Attempt<()> {
+pub fn delivered<T>(reply: PageResult<T>) -> PageResult<()> {
     match reply {
-        Ok(_) | Err(Fault::Stale) => Ok(()),
-        Err(fault) => Err(fault),
+        Ok(_) | Err(PageError::Stale) => Ok(()),
+        Err(error) => Err(error),
     }
 }

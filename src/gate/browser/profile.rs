@@ -22,8 +22,8 @@ const LOG: &str = "browser.log";
 pub struct Profile {
     path: PathBuf,
     temporary: Option<TempDir>,
-    /// Locked for as long as we live, which tells a profile in use from an abandoned one.
-    _claim: File,
+    /// Locked while this process runs, which tells a profile in use from an abandoned one.
+    _lock: File,
 }
 
 impl Profile {
@@ -37,7 +37,7 @@ impl Profile {
         let name = named.file_name().unwrap_or_default();
         let path = snap.map_or_else(|| named.into(), |snap| snap.join("webagent-profiles").join(name));
         let made = private_folder(&path);
-        made.and_then(|()| Self::claim(path.clone(), None)).map_err(|error| match error.kind() {
+        made.and_then(|()| Self::lock(path.clone(), None)).map_err(|error| match error.kind() {
             io::ErrorKind::WouldBlock => BrowserError::ProfileInUse(name.display().to_string()),
             _ => unwritable(&path, &error),
         })
@@ -47,28 +47,28 @@ impl Profile {
         let folder = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).permissions(owner_only()).tempdir_in(parent)?;
         let parent = parent.to_owned();
         tokio::task::spawn_blocking(move || remove_abandoned(&parent));
-        Self::claim(folder.path().into(), Some(folder))
+        Self::lock(folder.path().into(), Some(folder))
     }
 
-    fn claim(path: PathBuf, temporary: Option<TempDir>) -> io::Result<Self> {
-        let claim = File::open(&path)?;
+    fn lock(path: PathBuf, temporary: Option<TempDir>) -> io::Result<Self> {
+        let lock = File::open(&path)?;
         // On a file system with no locks, the browser's own check is left.
-        if let Err(TryLockError::WouldBlock) = claim.try_lock() {
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(io::ErrorKind::WouldBlock.into());
         }
-        claim.set_permissions(owner_only())?;
+        lock.set_permissions(owner_only())?;
         let preferences = path.join("Default/Preferences");
         if !preferences.metadata().is_ok_and(|file| file.len() > 0) {
             fs::create_dir_all(path.join("Default"))?;
             fs::write(preferences, PREFERENCES)?;
         }
-        Ok(Self { path, temporary, _claim: claim })
+        Ok(Self { path, temporary, _lock: lock })
     }
 
     /// Readies the folder for a launch, and gives the flags that use it.
     pub fn prepare(&self) -> Vec<String> {
         let mut flags = vec![format!("--user-data-dir={}", self.path.display())];
-        if self.lasts() {
+        if self.is_persistent() {
             // A browser keeps session cookies only if it is to restore the session. Its tabs must
             // not come back, since loading one could do something a second time.
             flags.extend(["--restore-last-session", "--hide-crash-restore-bubble"].map(String::from));
@@ -79,7 +79,7 @@ impl Profile {
         flags
     }
 
-    pub fn lasts(&self) -> bool {
+    pub fn is_persistent(&self) -> bool {
         self.temporary.is_none()
     }
 

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 
 use super::{
     Browser, BrowserError, MarkdownError,
-    fault::{Attempt, Fault},
+    error::{PageError, PageResult},
     pdf,
     state::Tab,
     world::World,
 };
 use crate::{
-    gate::web::readers::{self, Facts},
+    gate::web::readers::{self, Metadata},
     protocol::{defuse, printable},
 };
 
@@ -30,7 +30,7 @@ struct Content {
     text: String,
     cut: bool,
     frames: Vec<u32>,
-    facts: Facts,
+    metadata: Metadata,
 }
 
 /// How links within a site are written. Paths alone save the model many tokens.
@@ -47,9 +47,9 @@ impl Browser {
             let tab = self.ready_tab().await?;
             self.content(&tab, Links::Whole).await
         };
-        text.await.map_err(|fault| match fault {
-            Fault::Gone => BrowserError::Gone.into(),
-            fault => MarkdownError::Page(fault.to_string()),
+        text.await.map_err(|error| match error {
+            PageError::Gone => BrowserError::Gone.into(),
+            error => MarkdownError::Page(error.to_string()),
         })
     }
 
@@ -61,11 +61,12 @@ impl Browser {
         }
     }
 
-    pub(super) async fn read(&mut self, tab: Option<usize>, part: usize) -> Attempt<String> {
+    pub(super) async fn read(&mut self, tab: Option<usize>, part: usize) -> PageResult<String> {
         let tab = tab.map_or_else(|| self.shared.current_tab(), |number| self.numbered_tab(number))?;
         let text = self.content(&tab, Links::Paths).await?;
         let parts = split(&text);
-        let text = parts.get(part - 1).ok_or_else(|| Fault::refused(format!("it has only {} parts", parts.len())))?;
+        let text =
+            parts.get(part - 1).ok_or_else(|| PageError::refused(format!("it has only {} parts", parts.len())))?;
         let heading = if parts.len() > 1 {
             format!("Part {part} of {} of the content", parts.len())
         } else {
@@ -74,21 +75,23 @@ impl Browser {
         Ok(format!("{heading}:\n{}", defuse(text)))
     }
 
-    async fn content(&mut self, tab: &Tab, links: Links) -> Attempt<String> {
+    async fn content(&mut self, tab: &Tab, links: Links) -> PageResult<String> {
         if let Some(broken) = &tab.broken {
-            return Err(Fault::refused(broken.to_string().trim_end_matches('.')));
+            return Err(PageError::refused(broken.to_string().trim_end_matches('.')));
         }
         if tab.dialog.is_some() {
-            return Err(Fault::refused("a dialog is open"));
+            return Err(PageError::refused("a dialog is open"));
         }
         let main = self.page(tab).await?.main.clone();
-        let (settings, absolute) = (&self.shared.settings, links == Links::Whole);
+        let settings = &self.shared.settings;
+        let absolute = links == Links::Whole;
         let reader = readers::pick(&settings.readers, &tab.url);
         let options = json!({"absolute": absolute, "selectors": readers::selectors(reader)});
         let mut first = main.call::<Content>("readMarkdown", options).await?;
         // Masked before anything is cut, which could leave a part of a secret.
-        let facts = settings.secrets.mask_all(std::mem::take(&mut first.facts));
-        let (mut text, mut frames) = (readers::heading(reader, &facts), 0);
+        let metadata = settings.secrets.mask_all(std::mem::take(&mut first.metadata));
+        let mut text = readers::heading(reader, &metadata);
+        let mut frames = 0;
         let mut waiting = VecDeque::from([(main, first)]);
         while let Some((world, content)) = waiting.pop_front() {
             text += &if content.pdf { self.pdf_text(&world).await? } else { content.text };
@@ -104,33 +107,36 @@ impl Browser {
             }
         }
         match printable(&text).trim() {
-            "" => Err(Fault::refused("it has no text")),
+            "" => Err(PageError::refused("it has no text")),
             text => Ok(settings.filters.text(&tab.url, &tab.title, settings.secrets.mask(text).into())),
         }
     }
 
     /// Streams the PDF from the browser to the extractor, so that it is never whole in our memory.
-    async fn pdf_text(&self, world: &Arc<World>) -> Attempt<String> {
+    async fn pdf_text(&self, world: &Arc<World>) -> PageResult<String> {
         let (connection, session) = (&self.shared.connection, Some(world.session.as_str()));
         let blob = world.handle("pdfBlob", Value::Null).await?;
         let handle =
             StreamHandle::new(format!("blob:{}", connection.call(session, ResolveBlobParams::new(blob)).await?.uuid));
         let text = async {
-            let mut extractor = pdf::Extractor::start().map_err(Fault::refused)?;
+            let mut extractor = pdf::Extractor::start().map_err(PageError::refused)?;
             loop {
                 let chunk = connection
                     .call(session, ReadParams { size: Some(1 << 19), ..ReadParams::new(handle.clone()) })
                     .await?;
                 let decoded = (chunk.base64_encoded == Some(true))
                     .then(|| BASE64_STANDARD.decode(&chunk.data).unwrap_or_default());
-                extractor.feed(decoded.as_deref().unwrap_or(chunk.data.as_bytes())).await.map_err(Fault::refused)?;
+                extractor
+                    .feed(decoded.as_deref().unwrap_or(chunk.data.as_bytes()))
+                    .await
+                    .map_err(PageError::refused)?;
                 if chunk.eof {
-                    return extractor.finish().await.map_err(Fault::refused);
+                    return extractor.finish().await.map_err(PageError::refused);
                 }
             }
         };
         let text = text.await;
-        connection.tell(session, CloseParams::new(handle));
+        connection.send(session, CloseParams::new(handle));
         world.release();
         text
     }
@@ -155,10 +161,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn parts_end_at_paragraphs_and_lose_nothing() {
+    fn parts_end_at_paragraphs() {
         let paragraph = "word ".repeat(1000);
         let text = [paragraph.as_str(); 5].join("\n\n");
         assert_eq!(split(&text).iter().map(|part| part.len()).collect::<Vec<_>>(), [10_002, 10_002, 5000]);
+    }
+
+    #[test]
+    fn text_without_breaks_is_split_losslessly() {
         let unbroken = "東".repeat(9000);
         assert_eq!(split(&unbroken).concat(), unbroken);
     }

@@ -16,10 +16,10 @@ use crate::{protocol::VIEWPORT, secrets::Secrets};
 const MARGIN: f64 = 2.0;
 
 /// Left, top, right and bottom, in the pixels of the viewport.
-pub type Blank = [f64; 4];
+pub type Region = [f64; 4];
 
 /// Where the tab shows a secret. A frame that shows one is taken whole. `None` if that cannot be told.
-pub async fn find(shared: &Shared, tab: &Tab) -> Option<Vec<Blank>> {
+pub async fn find(shared: &Shared, tab: &Tab) -> Option<Vec<Region>> {
     let secrets = &shared.settings.secrets;
     // The browser needs a list of styles, and an empty one would be left out of the message.
     let params = CaptureSnapshotParams::new(vec!["display".into()]);
@@ -51,11 +51,11 @@ pub async fn find(shared: &Shared, tab: &Tab) -> Option<Vec<Blank>> {
     // The document's own box is the viewport, give or take a scroll bar, in the screen's pixels.
     let scale = 4.0 / (4.0 * page.layout.bounds.first()?.inner().get(2)? / f64::from(VIEWPORT.0)).round().max(1.0);
     let (left, top) = (page.scroll_offset_x.unwrap_or(0.0), page.scroll_offset_y.unwrap_or(0.0));
-    let blank = |bounds: &Rectangle| {
+    let region = |bounds: &Rectangle| {
         let &[x, y, width, height] = bounds.inner().as_slice() else { return None };
         Some([x - left, y - top, x + width - left, y + height - top].map(|side| side * scale))
     };
-    boxes.into_iter().map(blank).collect()
+    boxes.into_iter().map(region).collect()
 }
 
 /// The boxes of a document's text and fields that show a secret.
@@ -89,14 +89,14 @@ fn text<'a>(strings: &'a [String], index: &StringIndex) -> &'a str {
     usize::try_from(*index.inner()).ok().and_then(|index| strings.get(index)).map_or("", String::as_str)
 }
 
-pub fn paint(picture: &[u8], blanks: &[Blank]) -> Option<Vec<u8>> {
+pub fn paint(picture: &[u8], regions: &[Region]) -> Option<Vec<u8>> {
     let format = image::guess_format(picture).unwrap_or(ImageFormat::Jpeg);
     let mut image = image::load_from_memory(picture).ok()?.into_rgb8();
     let (width, height) = image.dimensions();
     let scale = f64::from(width) / f64::from(VIEWPORT.0);
     let pixels =
         |from: f64, to: f64, most: u32| ((from - MARGIN) * scale) as u32..most.min(((to + MARGIN) * scale) as u32);
-    for &[left, top, right, bottom] in blanks {
+    for &[left, top, right, bottom] in regions {
         for y in pixels(top, bottom, height) {
             pixels(left, right, width).for_each(|x| image.put_pixel(x, y, Rgb([64; 3])));
         }

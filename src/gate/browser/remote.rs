@@ -1,4 +1,4 @@
-//! Reaches a browser that is not ours, over HTTP and a WebSocket. No error here holds a token.
+//! Reaches a browser that is not ours, over HTTP and a WebSocket. No error here contains an access token.
 
 use std::{error::Error, sync::Arc, time::Duration};
 
@@ -11,7 +11,7 @@ use super::{
     BrowserError,
     connection::Connection,
     discover,
-    transport::{MAX_MESSAGE, carry},
+    transport::{MAX_MESSAGE, connect_streams},
 };
 use crate::config::{Endpoint, is_loopback};
 
@@ -27,7 +27,7 @@ pub async fn attach(endpoint: &Endpoint) -> Result<Arc<Connection>, BrowserError
 }
 
 pub async fn attach_to_any() -> Result<Arc<Connection>, BrowserError> {
-    for address in discover::addresses() {
+    for address in tokio::task::spawn_blocking(discover::addresses).await.unwrap_or_default() {
         if let Ok(Ok(connection)) = tokio::time::timeout(CONSENT_TIME, open_socket(&Endpoint(address))).await {
             return Ok(connection);
         }
@@ -50,7 +50,7 @@ pub async fn connect(endpoint: &Endpoint) -> Result<Arc<Connection>, String> {
 }
 
 async fn socket_address(endpoint: &Endpoint) -> Result<Endpoint, String> {
-    let asking = async { read(client(endpoint)?.get(below(endpoint, &["json", "version"])).send().await?).await };
+    let asking = async { read(client(endpoint)?.get(with_path(endpoint, &["json", "version"])).send().await?).await };
     let (status, body) = asking.await.map_err(|error| unreachable(endpoint, &cause(error)))?;
     if !status.is_success() {
         return Err(refusal(endpoint, status, &body));
@@ -74,10 +74,10 @@ async fn open_socket(endpoint: &Endpoint) -> Result<Arc<Connection>, String> {
     let config = WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE)).max_frame_size(Some(MAX_MESSAGE));
     let (socket, _) = tokio_tungstenite::connect_async_with_config(request, Some(config), true).await.map_err(fail)?;
     let (sink, stream) = socket.split();
-    // A service's pings are answered below us, and are no messages of the browser's.
+    // tungstenite answers pings itself, and they are not protocol messages.
     let messages =
         stream.filter(|message| std::future::ready(!matches!(message, Ok(Message::Ping(_) | Message::Pong(_)))));
-    Ok(carry(
+    Ok(connect_streams(
         sink,
         messages.map(|message| message.ok().filter(|it| !it.is_close()).map(Message::into_data)),
         Message::text,
@@ -103,8 +103,8 @@ pub fn through(server: &Endpoint, named: &Url) -> Endpoint {
     Endpoint(url)
 }
 
-/// The server's address with more of a path, and its query kept.
-pub fn below(server: &Endpoint, path: &[&str]) -> Url {
+/// Appends path segments to the server's address, keeping its query.
+pub fn with_path(server: &Endpoint, path: &[&str]) -> Url {
     let mut url = server.0.clone();
     if let Ok(mut pieces) = url.path_segments_mut() {
         pieces.pop_if_empty().extend(path);

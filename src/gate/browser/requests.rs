@@ -1,4 +1,4 @@
-//! Holds each request until a policy has judged it, and for longer if a person must decide.
+//! Holds each request until a policy has judged it, and for longer if the user must decide.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -30,7 +30,7 @@ pub trait RequestPolicy: Send + Sync {
     /// `Err` blocks the request, and its text goes into the action's outcome.
     fn judge<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<(), String>>;
 
-    /// For a request that `judge` let by, a person's decision if it needs one.
+    /// The user's decision on a request that `judge` allowed, if it needs one.
     fn hold(&self, _request: &Request) -> Option<BoxFuture<'static, Result<(), String>>> {
         None
     }
@@ -50,7 +50,7 @@ pub struct Request {
     pub method: String,
     pub purpose: Purpose,
     pub content_type: String,
-    /// Without the content of files, which the browser does not tell.
+    /// Without the content of files, which the browser does not report.
     pub body: Vec<u8>,
     pub body_is_whole: bool,
     /// The address of the tab that made it.
@@ -95,7 +95,7 @@ pub enum Purpose {
     Data,
     /// A script's `sendBeacon`, whose answer nothing waits for.
     Beacon,
-    /// The browser's own word that a link was followed or a policy broken, which no script writes.
+    /// A hyperlink ping or a CSP violation report, which the browser sends and no script writes.
     Report,
     /// A message over a WebSocket. Its method is `WS`.
     Message,
@@ -107,7 +107,7 @@ pub enum Purpose {
 
 #[derive(Default)]
 pub struct Interception {
-    /// Requests that a person let go. A tab in a context pauses each twice.
+    /// Requests that the user approved. A tab in a context pauses each twice.
     released: Mutex<HashSet<(String, String)>>,
     /// The session of each request that is paused, by its id.
     paused: Mutex<HashMap<String, Option<String>>>,
@@ -131,9 +131,9 @@ pub(super) async fn drop_paused(shared: &Shared) {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Paused {
+pub(super) struct PausedRequest {
     request_id: String,
-    request: Wire,
+    request: RawRequest,
     #[serde(default)]
     frame_id: String,
     network_id: Option<String>,
@@ -143,26 +143,26 @@ pub(super) struct Paused {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Wire {
+struct RawRequest {
     url: String,
     method: String,
     headers: Map<String, Value>,
     has_post_data: bool,
-    post_data_entries: Vec<Entry>,
+    post_data_entries: Vec<BodyEntry>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct BodyEntry {
     bytes: Option<String>,
 }
 
-impl Wire {
+impl RawRequest {
     fn header(&self, wanted: &str) -> Option<&str> {
         self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?.1.as_str()
     }
 
     fn read(self, purpose: Purpose) -> Option<Request> {
-        let decode = |entry: &Entry| BASE64_STANDARD.decode(entry.bytes.as_ref()?).ok();
+        let decode = |entry: &BodyEntry| BASE64_STANDARD.decode(entry.bytes.as_ref()?).ok();
         let parts: Vec<_> = self.post_data_entries.iter().map(decode).collect();
         let credentials = ["authorization", "apikey", "x-api-key", "x-csrf-token", "x-xsrf-token"];
         Some(Request {
@@ -175,15 +175,15 @@ impl Wire {
     }
 }
 
-pub(super) fn refuse(shared: &Shared, session: Option<&str>, paused: Paused) {
-    shared.connection.tell(session, FailRequestParams::new(paused.request_id, ErrorReason::Aborted));
+pub(super) fn refuse(shared: &Shared, session: Option<&str>, paused: PausedRequest) {
+    shared.connection.send(session, FailRequestParams::new(paused.request_id, ErrorReason::Aborted));
 }
 
-pub(super) fn paused(shared: &Arc<Shared>, session: Option<&str>, paused: Paused) {
+pub(super) fn on_paused(shared: &Arc<Shared>, session: Option<&str>, paused: PausedRequest) {
     let (shared, session) = (shared.clone(), session.map(str::to_owned));
     shared.interception.paused.lock().insert(paused.request_id.clone(), session.clone());
     tokio::spawn(async move {
-        let Paused { request_id, request, frame_id, network_id, redirected_request_id, resource_type } = paused;
+        let PausedRequest { request_id, request, frame_id, network_id, redirected_request_id, resource_type } = paused;
         let in_tab = shared.read(|state| state.tab(&frame_id).is_some());
         let purpose = match resource_type.as_str() {
             "Document" if in_tab => Purpose::Page,
@@ -210,15 +210,16 @@ pub(super) fn paused(shared: &Arc<Shared>, session: Option<&str>, paused: Paused
             return;
         }
         let Err(reason) = verdict else {
-            return shared.connection.tell(session.as_deref(), ContinueRequestParams::new(request_id));
+            return shared.connection.send(session.as_deref(), ContinueRequestParams::new(request_id));
         };
+        tracing::info!(resource_type, "a request was blocked");
         shared.change(|state| {
             state.effects.failed |= whole_page;
-            state.tell(reason);
+            state.add_notice(reason);
         });
         // An aborted navigation leaves the page that was there, where any other reason replaces it.
         let reason = if whole_page { ErrorReason::Aborted } else { ErrorReason::BlockedByClient };
-        shared.connection.tell(session.as_deref(), FailRequestParams::new(request_id, reason));
+        shared.connection.send(session.as_deref(), FailRequestParams::new(request_id, reason));
     });
 }
 
@@ -230,8 +231,9 @@ async fn judge(
 ) -> Result<(), String> {
     let Some(policy) = &shared.policy else { return Ok(()) };
     policy.judge(request).await?;
-    // A web worker's request has no id. In a context, its tab's pause comes first and vouches for the browser's.
-    let (has_id, in_context) = (network_id.is_some(), shared.context.is_some());
+    // A web worker's request has no id. In a context, its tab pauses it first, and that decision is reused.
+    let has_id = network_id.is_some();
+    let in_context = shared.context.is_some();
     let key = (network_id.unwrap_or_else(|| request.method.clone()), request.url.to_string());
     if (has_id || !by_tab) && shared.interception.released.lock().remove(&key) {
         return Ok(());
@@ -242,17 +244,18 @@ async fn judge(
     Ok(())
 }
 
-/// A no fails the action under way, and is in its outcome by the time that the clock runs again.
+/// A rejection fails the running action. Its notice is added before the clock resumes.
 pub(super) fn await_decision(
     shared: &Arc<Shared>,
     decision: BoxFuture<'static, Result<(), String>>,
 ) -> impl Future<Output = Result<(), String>> + use<> {
-    let (holds, shared) = (&shared.connection.holds, shared.clone());
-    holds.during(async move {
+    let clock = &shared.connection.clock;
+    let shared = shared.clone();
+    clock.pause_during(async move {
         decision.await.inspect_err(|reason| {
             shared.change(|state| {
                 state.effects.failed = true;
-                state.tell(reason);
+                state.add_notice(reason);
             });
         })
     })

@@ -14,14 +14,14 @@ use tokio::time::Instant;
 use super::{
     Browser,
     act::MAY_HAVE_TAKEN_EFFECT,
-    fault::{Attempt, Fault},
+    error::{PageError, PageResult},
     state::{Load, State, Tab},
     tab_placement, targets,
     world::World,
 };
 
-/// For a page that is there to stop changing.
-const REST_TIME: Duration = Duration::from_secs(2);
+/// For a loaded page to stop changing.
+const QUIET_TIME: Duration = Duration::from_secs(2);
 /// For something that a page asked for to begin: a navigation, a tab, a download.
 const BEGIN_TIME: Duration = Duration::from_millis(500);
 /// For a server to start sending a page.
@@ -36,7 +36,8 @@ const DOWNLOAD_TIME: Duration = Duration::from_secs(5);
 const MAX_HOPS: usize = 8;
 
 #[derive(Deserialize)]
-struct Rest {
+struct Settled {
+    /// What took a press that was meant for another element.
     intercepted: Option<String>,
     /// Whether time ran out on a request. A model that is not told would press the button again.
     waiting: bool,
@@ -44,7 +45,7 @@ struct Rest {
 
 impl Browser {
     /// The current tab, once a page that it is loading by itself has arrived.
-    pub(super) async fn ready_tab(&mut self) -> Attempt<Tab> {
+    pub(super) async fn ready_tab(&mut self) -> PageResult<Tab> {
         if self.shared.read(|state| state.tabs.is_empty()) {
             targets::open_tab(&self.shared).await?;
         }
@@ -58,7 +59,7 @@ impl Browser {
     }
 
     /// Fails if the page says that a press was swallowed on its way to its element.
-    pub(super) async fn settle(&mut self) -> Attempt<()> {
+    pub(super) async fn settle(&mut self) -> PageResult<()> {
         for _ in 0..MAX_HOPS {
             self.follow_load().await?;
             let Ok(tab) = self.shared.current_tab() else { break };
@@ -70,11 +71,11 @@ impl Browser {
             };
             tokio::select! {
                 biased;
-                moved = shared.until(|state| moved_on(state).then_some(())) => moved?,
-                rested = self.rest(&tab) => match rested {
-                    Err(Fault::Stale) => drop(self.pages.remove(&tab.id)),
-                    rested => {
-                        rested?;
+                moved = shared.wait_for(|state| moved_on(state).then_some(())) => moved?,
+                settled = self.wait_until_quiet(&tab) => match settled {
+                    Err(PageError::Stale) => drop(self.pages.remove(&tab.id)),
+                    settled => {
+                        settled?;
                         if shared.read(|state| state.effects.popup.is_none() && !moved_on(state)) {
                             break;
                         }
@@ -86,9 +87,9 @@ impl Browser {
         self.follow_downloads().await
     }
 
-    async fn follow_load(&self) -> Attempt<()> {
+    async fn follow_load(&self) -> PageResult<()> {
         let shared = &self.shared;
-        if !shared.within(BEGIN_TIME * 2, |state| state.effects.popup.is_none()).await? {
+        if !shared.wait_up_to(BEGIN_TIME * 2, |state| state.effects.popup.is_none()).await? {
             shared.change(|state| state.effects.popup = None);
         }
         for _ in 0..MAX_HOPS * 4 {
@@ -102,13 +103,13 @@ impl Browser {
             };
             let advanced =
                 |state: &State| state.current_tab().is_none_or(|now| now.id != tab.id || now.load != tab.load);
-            if shared.within(limit, advanced).await? {
+            if shared.wait_up_to(limit, advanced).await? {
                 continue;
             }
             match tab.load {
                 Load::Started => self.give_up_loading(&tab),
                 Load::Requested => shared.change_tab(&tab.id, |tab| tab.load = Load::Done),
-                Load::Committed => shared.change(|state| state.tell("The page is still loading.")),
+                Load::Committed => shared.change(|state| state.add_notice("The page is still loading.")),
                 Load::Parsed | Load::Done => {}
             }
             break;
@@ -118,11 +119,12 @@ impl Browser {
 
     /// Until a navigation ends, the page that is still shown takes no calls.
     pub(super) fn give_up_loading(&self, tab: &Tab) {
-        self.shared.connection.tell(Some(&tab.session), StopLoadingParams::default());
+        tracing::warn!("a page load timed out");
+        self.shared.connection.send(Some(&tab.session), StopLoadingParams::default());
         self.shared.change_tab(&tab.id, |tab| tab.load = Load::Done);
         self.shared.change(|state| {
             state.effects.failed = true;
-            state.tell(format!(
+            state.add_notice(format!(
                 "The server sent nothing for {} seconds, so loading was stopped. {MAY_HAVE_TAKEN_EFFECT}",
                 ANSWER_TIME.as_secs()
             ));
@@ -130,7 +132,7 @@ impl Browser {
     }
 
     /// Waits for the page's timers, requests and animations, and the scripts and frames that they load.
-    async fn rest(&mut self, tab: &Tab) -> Attempt<()> {
+    async fn wait_until_quiet(&mut self, tab: &Tab) -> PageResult<()> {
         if tab.broken.is_some() {
             return Ok(());
         }
@@ -139,71 +141,72 @@ impl Browser {
         if !Arc::ptr_eq(&page.focus, &page.main) {
             worlds.push(page.focus.clone());
         }
-        let mut deadline = Instant::now() + REST_TIME;
-        let (mut intercepted, mut waiting) = (None, false);
-        let holds = &self.shared.connection.holds;
-        let (mut holds_before, mut renewals) = (holds.ended(), 0..MAX_HOPS);
+        let mut deadline = Instant::now() + QUIET_TIME;
+        let mut intercepted = None;
+        let mut waiting = false;
+        let clock = &self.shared.connection.clock;
+        let mut pauses_before = clock.pauses_ended();
+        let mut renewals = 0..MAX_HOPS;
         loop {
             let left = move || deadline.saturating_duration_since(Instant::now());
-            let resting =
-                worlds.iter().map(|world| world.call::<Rest>("settle", json!({"most": left().as_millis() as u64})));
-            for (index, rest) in join_all(resting).await.into_iter().enumerate() {
-                match rest {
-                    Ok(rest) => {
-                        (intercepted, waiting) =
-                            (intercepted.or(rest.intercepted), rest.waiting || (waiting && index > 0))
+            let settling =
+                worlds.iter().map(|world| world.call::<Settled>("settle", json!({"max": left().as_millis() as u64})));
+            for (index, settled) in join_all(settling).await.into_iter().enumerate() {
+                match settled {
+                    Ok(settled) => {
+                        intercepted = intercepted.or(settled.intercepted);
+                        waiting = settled.waiting || (waiting && index > 0);
                     }
-                    Err(fault) if index == 0 => return Err(fault),
+                    Err(error) if index == 0 => return Err(error),
                     // The action may have replaced the frame that it was in.
                     Err(_) => {}
                 }
             }
-            // The page could not rest while a request of its own waited for a person.
-            let holds_now = holds.released().await;
-            if std::mem::replace(&mut holds_before, holds_now) != holds_now && renewals.next().is_some() {
-                deadline = Instant::now() + REST_TIME;
+            // The page could not settle while one of its requests was held.
+            let pauses_now = clock.resumed().await;
+            if std::mem::replace(&mut pauses_before, pauses_now) != pauses_now && renewals.next().is_some() {
+                deadline = Instant::now() + QUIET_TIME;
                 continue;
             }
             let loaded = |state: &State| state.effects.loading.is_empty();
-            if self.shared.read(loaded) || left().is_zero() || !self.shared.within(left(), loaded).await? {
+            if self.shared.read(loaded) || left().is_zero() || !self.shared.wait_up_to(left(), loaded).await? {
                 break;
             }
         }
-        worlds.iter().for_each(|world: &Arc<World>| world.tell("end"));
+        worlds.iter().for_each(|world: &Arc<World>| world.send("end"));
         if waiting {
-            self.shared.change(|state| state.tell("The page is still waiting for its server."));
+            self.shared.change(|state| state.add_notice("The page is still waiting for its server."));
         }
         let Some(reason) = intercepted else { return Ok(()) };
         // The page never got that press.
         self.shared.connection.take_input_sent();
-        Err(Fault::refused(reason))
+        Err(PageError::refused(reason))
     }
 
-    async fn follow_downloads(&self) -> Attempt<()> {
+    async fn follow_downloads(&self) -> PageResult<()> {
         let shared = &self.shared;
-        shared.within(BEGIN_TIME, |state| !state.effects.download || state.effects.failed).await?;
-        shared.within(DOWNLOAD_TIME, |state| state.downloads.values().all(|download| download.announced)).await?;
+        shared.wait_up_to(BEGIN_TIME, |state| !state.effects.download || state.effects.failed).await?;
+        shared.wait_up_to(DOWNLOAD_TIME, |state| state.downloads.values().all(|download| download.announced)).await?;
         shared.change(|state| {
             state.effects.download = false;
             let slow = state.downloads.values_mut().filter_map(|download| {
                 (!std::mem::replace(&mut download.announced, true))
                     .then(|| format!("Still downloading {}.", download.name))
             });
-            slow.collect::<Vec<_>>().into_iter().for_each(|news| state.tell(news));
+            slow.collect::<Vec<_>>().into_iter().for_each(|notice| state.add_notice(notice));
         });
         Ok(())
     }
 
-    /// Ends a script that keeps the page from answering. Always true, for the caller to note.
-    pub(super) async fn stop_script(&self) -> bool {
+    /// Ends a script that keeps the page from answering.
+    pub(super) async fn stop_script(&self) {
         if let Ok(tab) = self.shared.current_tab() {
             let stopping =
-                self.shared.connection.call_within(REST_TIME, Some(&tab.session), TerminateExecutionParams::default());
+                self.shared.connection.call_within(QUIET_TIME, Some(&tab.session), TerminateExecutionParams::default());
             if stopping.await.is_ok() {
-                self.shared.change(|state| state.tell("A script that kept the page from answering was stopped."));
+                self.shared.change(|state| state.add_notice("A script that kept the page from answering was stopped."));
             }
         }
-        true
     }
 }
 

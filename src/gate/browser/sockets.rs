@@ -20,7 +20,7 @@ const CONTROL: &str = "__webagentSockets";
 pub struct Sockets {
     /// Each as its session and its script context.
     owners: HashSet<(String, i64)>,
-    /// What they were last told.
+    /// Whether they were last told to hold their messages.
     holding: bool,
 }
 
@@ -28,21 +28,21 @@ pub struct Sockets {
 #[serde(rename_all = "camelCase")]
 pub struct BindingCall {
     pub name: String,
-    payload: String,
+    pub payload: String,
     execution_context_id: i64,
 }
 
 #[derive(Deserialize)]
-struct Report {
+struct SocketReport {
     url: String,
     /// Absent when the socket has just been created.
-    message: Option<Message>,
+    message: Option<SocketMessage>,
     /// Absent when the message was sent without waiting.
     id: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Message {
+struct SocketMessage {
     text: String,
     whole: bool,
 }
@@ -54,13 +54,13 @@ pub fn script() -> String {
 
 /// A binding reaches only the script contexts that exist already, so it is added for each new socket.
 pub fn bind(shared: &Shared, session: Option<&str>) {
-    shared.connection.tell(session, AddBindingParams::new(BINDING));
+    shared.connection.send(session, AddBindingParams::new(BINDING));
 }
 
 /// The worker must not have started yet.
 pub fn prepare_worker(shared: &Shared, session: &str) {
     bind(shared, Some(session));
-    shared.connection.tell(Some(session), EvaluateParams::new(script()));
+    shared.connection.send(Some(session), EvaluateParams::new(script()));
 }
 
 /// Tells the pages whether to hold their messages, if that has changed.
@@ -73,8 +73,8 @@ pub fn update(shared: &Shared) {
     owners.iter().for_each(|owner| call(shared, owner, &format!("hold({holding})")));
 }
 
-pub fn reported(shared: &Arc<Shared>, session: Option<&str>, binding: BindingCall) -> serde_json::Result<()> {
-    let Report { url, message, id } = serde_json::from_str(&binding.payload)?;
+pub fn on_report(shared: &Arc<Shared>, session: Option<&str>, binding: BindingCall) -> serde_json::Result<()> {
+    let SocketReport { url, message, id } = serde_json::from_str(&binding.payload)?;
     let owner = (session.unwrap_or_default().to_owned(), binding.execution_context_id);
     let Ok(url) = Url::parse(&url) else { return Ok(()) };
     let mut request = shared.read(|state| Request::new("WS", url, Purpose::Message).made_in(state.tab_of(session, "")));
@@ -91,7 +91,8 @@ pub fn reported(shared: &Arc<Shared>, session: Option<&str>, binding: BindingCal
         tokio::spawn(async move { answer(&shared, &owner, id, policy.judge(&request).await.is_ok()) });
         return Ok(());
     };
-    (request.body, request.body_is_whole) = (message.text.into_bytes(), message.whole);
+    request.body = message.text.into_bytes();
+    request.body_is_whole = message.whole;
     if id.is_none() {
         policy.note_sent(&request);
     } else if let Some(decision) = policy.hold(&request) {
@@ -112,5 +113,5 @@ fn call(shared: &Shared, (session, context): &(String, i64), function: &str) {
         context_id: Some(ExecutionContextId::new(*context)),
         ..EvaluateParams::new(format!("globalThis.{CONTROL}?.{function}"))
     };
-    shared.connection.tell(Some(session), params);
+    shared.connection.send(Some(session), params);
 }

@@ -1,4 +1,4 @@
-//! What the browser's events have told us about our tabs, shared with the task that reads them.
+//! The state of our tabs, which the task that reads the browser's events keeps up to date.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -14,7 +14,7 @@ use super::{
     connection::Connection,
     contexts::ChildContexts,
     downloads::Download,
-    fault::{Attempt, Fault},
+    error::{PageError, PageResult},
     load_error::{BrokenTab, LoadError},
     requests::Interception,
     sockets::Sockets,
@@ -24,8 +24,8 @@ use crate::{
     protocol::{Dialog, plain},
 };
 
-/// An outcome tells of at most this many things that happened beside the action.
-const MAX_NEWS: usize = 6;
+/// The most notices in one outcome.
+const MAX_NOTICES: usize = 6;
 
 pub struct Shared {
     pub connection: Arc<Connection>,
@@ -53,15 +53,15 @@ pub struct State {
     pub workers: HashSet<String>,
     /// A tab that we opened in a browser that is not ours.
     pub claimed: Option<String>,
-    pub place: Place,
+    pub placement: Placement,
     /// Every origin that our frames have shown.
     pub origins: HashSet<url::Origin>,
     /// Why the proxy last failed to connect, by host and port.
     pub connection_failures: HashMap<String, LoadError>,
     pub downloads: HashMap<String, Download>,
     pub sockets: Sockets,
-    /// What has happened since the last outcome, in sentences.
-    pub news: Vec<String>,
+    /// Sentences about what happened since the last outcome, to be added to the next.
+    pub notices: Vec<String>,
     /// A page has come with an error status since the last outcome.
     pub http_error: bool,
     pub effects: Effects,
@@ -71,17 +71,17 @@ pub struct State {
 
 /// Where our tabs are in a browser that is not ours.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Place {
+pub enum Placement {
     /// In windows of their own.
     #[default]
-    Apart,
+    OwnWindows,
     /// In the window that was there.
     InFront,
     /// In that window, and a tab has opened since that may stand before them.
     Covered,
 }
 
-/// What the action under way has set off.
+/// What the running action has caused.
 #[derive(Default)]
 pub struct Effects {
     pub acting: bool,
@@ -108,7 +108,7 @@ pub struct Tab {
     pub url: String,
     /// Counts the documents that it has loaded.
     pub document: u32,
-    /// The last document that was given time to come to rest.
+    /// The last document that was given time to settle.
     pub settled: u32,
     pub load: Load,
     /// The page that is loading is one from its history.
@@ -123,12 +123,12 @@ pub struct Tab {
     pub touched: bool,
     pub dialog: Option<Dialog>,
     /// What an open prompt suggests as its answer.
-    pub suggestion: String,
+    pub default_prompt: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Load {
-    /// The page asked for another, which may come to nothing.
+    /// The page asked for another, which may never start.
     Requested,
     /// The old page is still there, but takes no calls until the new one arrives.
     Started,
@@ -155,18 +155,18 @@ impl Shared {
         self.settings.cdp.is_some()
     }
 
-    /// Whether the browser has other files than this machine's.
-    pub fn is_elsewhere(&self) -> bool {
+    /// Whether the browser runs on another machine, with other files.
+    pub fn is_on_other_machine(&self) -> bool {
         self.settings.cdp.as_ref().is_some_and(crate::config::Remote::is_elsewhere)
     }
 
     /// Whether the browser has other tabs than ours, so that requests are intercepted tab by tab.
-    pub fn has_neighbours(&self) -> bool {
+    pub fn has_other_tabs(&self) -> bool {
         self.is_attached() || self.context.is_some()
     }
 
-    pub fn read<T>(&self, look: impl FnOnce(&State) -> T) -> T {
-        look(&self.state.borrow())
+    pub fn read<T>(&self, read: impl FnOnce(&State) -> T) -> T {
+        read(&self.state.borrow())
     }
 
     pub fn change<T: Default>(&self, change: impl FnOnce(&mut State) -> T) -> T {
@@ -179,32 +179,36 @@ impl Shared {
         self.change(|state| state.tab_mut(id).map(change));
     }
 
-    /// Waits until `look` gives something.
-    pub async fn until<T>(&self, look: impl Fn(&State) -> Option<T>) -> Attempt<T> {
+    /// Waits until `read` returns `Some`.
+    pub async fn wait_for<T>(&self, read: impl Fn(&State) -> Option<T>) -> PageResult<T> {
         let mut changes = self.state.subscribe();
         loop {
-            if let Some(found) = look(&changes.borrow_and_update()) {
+            if let Some(found) = read(&changes.borrow_and_update()) {
                 return Ok(found);
             }
             tokio::select! {
                 _ = changes.changed() => {}
-                () = self.connection.closed.cancelled() => return Err(Fault::Gone),
+                () = self.connection.closed.cancelled() => return Err(PageError::Gone),
             }
         }
     }
 
-    /// Waits until `test` holds, and says whether it did in time.
-    pub async fn within(&self, limit: Duration, test: impl Fn(&State) -> bool) -> Attempt<bool> {
-        self.connection.holds.timeout(limit, self.until(|state| test(state).then_some(true))).await.unwrap_or(Ok(false))
+    /// Waits until `test` holds, and returns whether it did in time.
+    pub async fn wait_up_to(&self, limit: Duration, test: impl Fn(&State) -> bool) -> PageResult<bool> {
+        self.connection
+            .clock
+            .timeout(limit, self.wait_for(|state| test(state).then_some(true)))
+            .await
+            .unwrap_or(Ok(false))
     }
 
     /// Resolves when a dialog blocks the current tab, and with it every call to its page.
-    pub async fn dialog_opened(&self) -> Attempt<()> {
-        self.until(|state| state.current_tab()?.dialog.as_ref().map(drop)).await
+    pub async fn dialog_opened(&self) -> PageResult<()> {
+        self.wait_for(|state| state.current_tab()?.dialog.as_ref().map(drop)).await
     }
 
-    pub fn current_tab(&self) -> Attempt<Tab> {
-        self.read(|state| state.current_tab().cloned()).ok_or(Fault::Stale)
+    pub fn current_tab(&self) -> PageResult<Tab> {
+        self.read(|state| state.current_tab().cloned()).ok_or(PageError::Stale)
     }
 }
 
@@ -228,10 +232,10 @@ impl State {
     }
 
     /// Keeps a sentence for the next outcome. It may quote a page.
-    pub fn tell(&mut self, news: impl AsRef<str>) {
-        let news = plain(news.as_ref());
-        if self.news.len() < MAX_NEWS && !self.news.contains(&news) {
-            self.news.push(news);
+    pub fn add_notice(&mut self, notice: impl AsRef<str>) {
+        let notice = plain(notice.as_ref());
+        if self.notices.len() < MAX_NOTICES && !self.notices.contains(&notice) {
+            self.notices.push(notice);
         }
     }
 }

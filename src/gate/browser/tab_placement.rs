@@ -11,32 +11,32 @@ use chromiumoxide_cdp::cdp::browser_protocol::{
 };
 
 use super::{
-    fault::Attempt,
-    state::{Place, Shared},
+    error::PageResult,
+    state::{Placement, Shared},
     targets::{close_tab, open_tab},
 };
 
 /// What a browser shows when it was started with no address, by itself or by chromedriver.
-const BLANKS: [&str; 4] = ["about:blank", "data:,", "chrome://newtab/", "chrome://new-tab-page/"];
+const BLANK_PAGES: [&str; 4] = ["about:blank", "data:,", "chrome://newtab/", "chrome://new-tab-page/"];
 
-pub async fn open_first_tab(shared: &Shared) -> Attempt<()> {
-    if !shared.is_attached() || shared.context.is_some() || !is_vacant(shared).await {
+pub async fn open_first_tab(shared: &Shared) -> PageResult<()> {
+    if !shared.is_attached() || shared.context.is_some() || !is_unused(shared).await {
         return open_tab(shared).await;
     }
-    shared.change(|state| state.place = Place::InFront);
+    shared.change(|state| state.placement = Placement::InFront);
     open_tab(shared).await?;
-    if is_vacant(shared).await {
+    if is_unused(shared).await {
         return Ok(());
     }
     // Another run came at the same moment, and one of the two would be behind.
     let shared_tab = shared.current_tab()?.id;
-    shared.change(|state| state.place = Place::Apart);
+    shared.change(|state| state.placement = Placement::OwnWindows);
     open_tab(shared).await?;
     close_tab(shared, &shared_tab).await
 }
 
 /// Whether the browser is headless and has at most one tab that is not ours, a blank one.
-async fn is_vacant(shared: &Shared) -> bool {
+async fn is_unused(shared: &Shared) -> bool {
     let version = shared.connection.call(None, GetVersionParams::default());
     let targets = shared.connection.call(None, GetTargetsParams::default());
     let (Ok(version), Ok(targets)) = (version.await, targets.await) else { return false };
@@ -45,15 +45,15 @@ async fn is_vacant(shared: &Shared) -> bool {
     let theirs: Vec<_> = targets.target_infos.iter().filter(is_theirs).collect();
     version.user_agent.contains("HeadlessChrome")
         && theirs.len() <= 1
-        && theirs.iter().all(|tab| BLANKS.contains(&tab.url.as_str()))
+        && theirs.iter().all(|tab| BLANK_PAGES.contains(&tab.url.as_str()))
 }
 
 /// Brings the current tab forward, if a tab of somebody else's may have opened over it.
 pub fn uncover(shared: &Shared) {
-    if shared.read(|state| state.place == Place::Covered)
+    if shared.read(|state| state.placement == Placement::Covered)
         && let Ok(tab) = shared.current_tab()
     {
-        shared.change(|state| state.place = Place::InFront);
-        shared.connection.tell(Some(&tab.session), BringToFrontParams::default());
+        shared.change(|state| state.placement = Placement::InFront);
+        shared.connection.send(Some(&tab.session), BringToFrontParams::default());
     }
 }

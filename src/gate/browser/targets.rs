@@ -1,4 +1,4 @@
-//! Takes charge of tabs and frames as they appear, before their first script runs.
+//! Attaches to tabs and frames as they appear, before their first script runs.
 
 use chromiumoxide_cdp::cdp::{
     browser_protocol::{
@@ -17,9 +17,9 @@ use super::{
     START_TIME,
     connection::CALL_TIME,
     downloads,
-    fault::Attempt,
-    state::{Place, Shared, State, Tab},
-    tab_placement, workers, world,
+    error::PageResult,
+    state::{Placement, Shared, State, Tab},
+    tab_placement, web_workers, world,
 };
 use crate::protocol::VIEWPORT;
 
@@ -27,12 +27,12 @@ use crate::protocol::VIEWPORT;
 #[serde(rename_all = "camelCase")]
 pub struct Attached {
     session_id: String,
-    target_info: Target,
+    target_info: TargetInfo,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Target {
+struct TargetInfo {
     target_id: String,
     r#type: String,
     url: String,
@@ -43,26 +43,27 @@ struct Target {
 /// Sets up the browser's own session and opens the first tab.
 ///
 /// Every new tab waits for us, the user's too, since the browser cannot be asked to hold only the
-/// popups of ours, whose first request must not pass unjudged. Theirs is let go at once, untouched.
-pub async fn begin(shared: &Shared) -> Attempt<()> {
+/// popups of ours, whose first request must not pass unjudged. The user's are detached at once.
+pub async fn set_up(shared: &Shared) -> PageResult<()> {
     let entries = ["page", "shared_worker"].map(|kind| FilterEntry { exclude: None, r#type: Some(kind.into()) });
     let pages = TargetFilter::new(entries);
     let attaching = SetAutoAttachParams { filter: Some(pages), ..auto_attach() };
     shared.connection.call_within(START_TIME, None, attaching).await?;
     downloads::enable(shared);
-    if shared.policy.is_some() && !shared.has_neighbours() {
+    if shared.policy.is_some() && !shared.has_other_tabs() {
         shared.connection.call(None, fetch::EnableParams::default()).await?;
     }
     tab_placement::open_first_tab(shared).await
 }
 
 /// Opens a blank tab and makes it current.
-pub async fn open_tab(shared: &Shared) -> Attempt<()> {
+pub async fn open_tab(shared: &Shared) -> PageResult<()> {
     // A window in the foreground would take the keys that the user is typing.
-    let aside = (shared.is_attached() && shared.read(|state| state.place == Place::Apart)).then_some(true);
+    let own_window =
+        (shared.is_attached() && shared.read(|state| state.placement == Placement::OwnWindows)).then_some(true);
     let create = CreateTargetParams {
-        new_window: aside,
-        background: aside,
+        new_window: own_window,
+        background: own_window,
         browser_context_id: shared.context.clone().map(Into::into),
         ..CreateTargetParams::new("about:blank")
     };
@@ -86,9 +87,9 @@ pub async fn open_tab(shared: &Shared) -> Attempt<()> {
 }
 
 /// Closes a tab, and waits until it has left the list.
-pub async fn close_tab(shared: &Shared, id: &str) -> Attempt<()> {
+pub async fn close_tab(shared: &Shared, id: &str) -> PageResult<()> {
     shared.connection.call(None, CloseTargetParams::new(id.to_owned())).await?;
-    shared.within(CALL_TIME, |state| state.tab(id).is_none()).await.map(drop)
+    shared.wait_up_to(CALL_TIME, |state| state.tab(id).is_none()).await.map(drop)
 }
 
 pub fn auto_attach() -> SetAutoAttachParams {
@@ -96,7 +97,7 @@ pub fn auto_attach() -> SetAutoAttachParams {
 }
 
 /// `parent` is the session that the target was found through, or none for the browser's own.
-pub fn attached(
+pub fn on_attached(
     shared: &Shared,
     parent: Option<&str>,
     Attached { session_id: session, target_info: target }: Attached,
@@ -113,25 +114,25 @@ pub fn attached(
     if ours {
         prepare(shared, &session, &target);
     }
-    let ours = ours || workers::adopt(shared, &target.r#type, &target.url, parent, &session);
+    let ours = ours || web_workers::adopt(shared, &target.r#type, &target.url, parent, &session);
     let running = shared.connection.call_within(START_TIME, Some(&session), RunIfWaitingForDebuggerParams::default());
     let (connection, parent) = (shared.connection.clone(), parent.map(str::to_owned));
     tokio::spawn(async move {
-        // A service worker that is let go before it has heard this waits for ever.
+        // A service worker that is detached before it gets this waits for ever.
         let _ = running.await;
         if !ours {
-            connection.tell(parent.as_deref(), DetachFromTargetParams { session_id: Some(session.into()) });
+            connection.send(parent.as_deref(), DetachFromTargetParams { session_id: Some(session.into()) });
         }
     });
 }
 
-fn adopt_tab(shared: &Shared, state: &mut State, target: &Target, session: &str) -> bool {
+fn adopt_tab(shared: &Shared, state: &mut State, target: &TargetInfo, session: &str) -> bool {
     let id = &target.target_id;
     let opener = target.opener_id.clone().filter(|opener| state.tab(opener).is_some());
     let has_all = shared.context.is_some() || !shared.is_attached();
     let ours = has_all || opener.is_some() || state.claimed.as_ref() == Some(id);
-    if !ours && state.place == Place::InFront {
-        state.place = Place::Covered;
+    if !ours && state.placement == Placement::InFront {
+        state.placement = Placement::Covered;
     }
     if !ours || state.tab(id).is_some() {
         return false;
@@ -141,7 +142,7 @@ fn adopt_tab(shared: &Shared, state: &mut State, target: &Target, session: &str)
     if let Some(load) = state.effects.popup.take() {
         tab.touched |= state.effects.acting;
         tab.load = load;
-        state.tell(format!("It opened tab {}.", state.tabs.len() + 1));
+        state.add_notice(format!("It opened tab {}.", state.tabs.len() + 1));
         if state.effects.acting {
             tab.opener.get_or_insert(std::mem::replace(&mut state.current, id.clone()));
         }
@@ -152,32 +153,32 @@ fn adopt_tab(shared: &Shared, state: &mut State, target: &Target, session: &str)
 }
 
 /// The target waits for `runIfWaitingForDebugger`, and takes these in order before that.
-fn prepare(shared: &Shared, session: &str, target: &Target) {
+fn prepare(shared: &Shared, session: &str, target: &TargetInfo) {
     let (connection, session) = (&shared.connection, Some(session));
-    connection.tell(session, page::EnableParams::default());
+    connection.send(session, page::EnableParams::default());
     let unbuffered = network::EnableParams {
         max_total_buffer_size: Some(0),
         max_resource_buffer_size: Some(0),
         max_post_data_size: Some(1),
         ..Default::default()
     };
-    connection.tell(session, unbuffered);
-    connection.tell(session, page::AddScriptToEvaluateOnNewDocumentParams::new(world::hooks(&shared.channel)));
-    connection.tell(session, auto_attach());
+    connection.send(session, unbuffered);
+    connection.send(session, page::AddScriptToEvaluateOnNewDocumentParams::new(world::hooks(&shared.channel)));
+    connection.send(session, auto_attach());
     if !shared.settings.headed {
-        connection.tell(session, page::SetInterceptFileChooserDialogParams::new(true));
+        connection.send(session, page::SetInterceptFileChooserDialogParams::new(true));
     }
-    if shared.policy.is_some() && shared.has_neighbours() {
-        connection.tell(session, fetch::EnableParams::default());
+    if shared.policy.is_some() && shared.has_other_tabs() {
+        connection.send(session, fetch::EnableParams::default());
     }
     if target.r#type == "page" {
-        connection.tell(session, SetDeviceMetricsOverrideParams::new(VIEWPORT.0, VIEWPORT.1, 1.0, false));
+        connection.send(session, SetDeviceMetricsOverrideParams::new(VIEWPORT.0, VIEWPORT.1, 1.0, false));
         // A tab without the focus stops drawing and slows its timers.
-        connection.tell(session, SetFocusEmulationEnabledParams::new(true));
+        connection.send(session, SetFocusEmulationEnabledParams::new(true));
     }
 }
 
-pub fn detached(shared: &Shared, session: &str) {
+pub fn on_detached(shared: &Shared, session: &str) {
     shared.change(|state| {
         state.sessions.remove(session);
         state.workers.remove(session);
@@ -188,7 +189,7 @@ pub fn detached(shared: &Shared, session: &str) {
         if state.current == tab.id {
             let next = tab.opener.and_then(|opener| state.tab(&opener)).or(state.tabs.get(index.saturating_sub(1)));
             state.current = next.map(|tab| tab.id.clone()).unwrap_or_default();
-            state.tell(format!("Tab {} closed.", index + 1));
+            state.add_notice(format!("Tab {} closed.", index + 1));
         }
     });
     shared.connection.abandon(session);

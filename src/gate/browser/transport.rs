@@ -1,4 +1,4 @@
-//! Carries a connection's messages: over a pipe to a browser of ours, or a WebSocket to another.
+//! Transports a connection's messages: over a pipe to a browser of ours, or a WebSocket to another.
 
 use std::{borrow::Cow, sync::Arc};
 
@@ -15,11 +15,11 @@ pub const MAX_MESSAGE: usize = 256 << 20;
 pub fn over_pipe(to_browser: pipe::Sender, from_browser: pipe::Receiver) -> Arc<Connection> {
     let codec = || AnyDelimiterCodec::new_with_max_length(vec![0], vec![0], MAX_MESSAGE);
     let incoming = FramedRead::new(from_browser, codec()).map(Result::ok);
-    carry(FramedWrite::new(to_browser, codec()), incoming, |text| text)
+    connect_streams(FramedWrite::new(to_browser, codec()), incoming, |text| text)
 }
 
 /// Moves messages both ways until either side ends. `None` in `incoming` is a failure.
-pub fn carry<Out: Send + 'static, In: AsRef<[u8]> + Send>(
+pub fn connect_streams<Out: Send + 'static, In: AsRef<[u8]> + Send>(
     mut sink: impl Sink<Out> + Unpin + Send + 'static,
     mut incoming: impl Stream<Item = Option<In>> + Unpin + Send + 'static,
     wrap: fn(String) -> Out,

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::{
     Browser,
-    fault::{Attempt, Fault},
-    page::Target,
+    error::{PageError, PageResult},
+    page::ElementRef,
     pointer::in_viewport,
     state::Shared,
     world::World,
@@ -23,50 +23,50 @@ const MAX_FRAME_DEPTH: usize = 5;
 #[derive(Clone, Copy)]
 pub struct Effort {
     /// The most twins that are described in one frame.
-    most: usize,
+    max_twins: usize,
     time: Duration,
 }
 
 impl Effort {
     /// An action waits for it.
-    pub const RECORDING: Self = Self { most: 200, time: Duration::from_secs(3) };
-    pub const REPLAYING: Self = Self { most: 20_000, time: Duration::from_secs(10) };
+    pub const RECORDING: Self = Self { max_twins: 200, time: Duration::from_secs(3) };
+    pub const REPLAYING: Self = Self { max_twins: 20_000, time: Duration::from_secs(10) };
 }
 
 /// What `twins.js` says of one frame.
 #[derive(Deserialize)]
-struct Report {
+struct TwinReport {
     origin: String,
     hosts: usize,
     partial: bool,
-    twins: Vec<Numbered>,
+    twins: Vec<NumberedTwin>,
     frames: Vec<u32>,
 }
 
 #[derive(Deserialize)]
-struct Numbered {
+struct NumberedTwin {
     number: u32,
     #[serde(flatten)]
     twin: Twin,
 }
 
-struct Search<'a> {
+struct TwinSearch<'a> {
     shared: &'a Shared,
     query: &'a TwinQuery,
     effort: Effort,
-    seen: Vec<(Tag, Target)>,
+    seen: Vec<(Tag, ElementRef)>,
 }
 
 #[derive(Default)]
-struct Found {
-    twins: Vec<(Arc<World>, Numbered)>,
+struct FoundTwins {
+    twins: Vec<(Arc<World>, NumberedTwin)>,
     partial: bool,
 }
 
 impl Browser {
     /// `None` if the page is no longer the one in `page`, or does not answer.
     pub async fn twins(&mut self, query: &TwinQuery, page: &Observation, effort: Effort) -> Option<Twins> {
-        let Found { twins, partial } = self.find_twins(query, page, effort).await.ok()?;
+        let FoundTwins { twins, partial } = self.find_twins(query, page, effort).await.ok()?;
         let list: Vec<_> = twins.into_iter().map(|(_, numbered)| numbered.twin).collect();
         Some(self.shared.settings.secrets.mask_all(Twins { count: list.len(), list, partial }))
     }
@@ -82,58 +82,58 @@ impl Browser {
         }
     }
 
-    async fn find_twins(&mut self, query: &TwinQuery, page: &Observation, effort: Effort) -> Attempt<Found> {
+    async fn find_twins(&mut self, query: &TwinQuery, page: &Observation, effort: Effort) -> PageResult<FoundTwins> {
         if self.shared.current_tab()?.dialog.is_some() {
-            return Err(Fault::refused("a dialog is open"));
+            return Err(PageError::refused("a dialog is open"));
         }
         let (main, focus) = self.seen_page(page).map(|page| (page.main.clone(), page.focus.clone()))?;
         let seen = query.seen.iter().filter_map(|&tag| Some((tag, self.tagged(tag, page).ok()?))).collect();
         // Looking a tag up counts as acting in its frame.
         self.seen_page(page)?.focus = focus;
-        let search = Search { shared: &self.shared, query, effort, seen };
-        tokio::time::timeout(effort.time, search.frame(main, None, 0)).await.unwrap_or(Err(Fault::Timeout))
+        let search = TwinSearch { shared: &self.shared, query, effort, seen };
+        tokio::time::timeout(effort.time, search.frame(main, None, 0)).await.unwrap_or(Err(PageError::Timeout))
     }
 }
 
-impl Search<'_> {
-    /// Searches one frame and those in it. `home` is the page's origin, unless this is the page.
-    fn frame<'a>(&'a self, world: Arc<World>, home: Option<&'a str>, depth: usize) -> BoxFuture<'a, Attempt<Found>> {
+impl TwinSearch<'_> {
+    /// Searches one frame and those in it. `page_origin` is the page's origin, unless this is the page.
+    fn frame<'a>(
+        &'a self,
+        world: Arc<World>,
+        page_origin: Option<&'a str>,
+        depth: usize,
+    ) -> BoxFuture<'a, PageResult<FoundTwins>> {
         Box::pin(async move {
             let seen = || self.seen.iter().filter(|(_, target)| target.world.serial == world.serial);
             let TwinQuery { roles, label, frame, .. } = self.query;
             let options = json!({
-                "label": label, "roles": roles, "most": self.effort.most, "foreign": frame.is_some(),
+                "label": label, "roles": roles, "max": self.effort.max_twins, "foreign": frame.is_some(),
                 "seen": seen().map(|(_, target)| target.number).collect::<Vec<_>>(),
             });
-            let mut report: Report = world.call("findTwins", options.clone()).await?;
-            // Each round can only find the hosts inside the roots that the round before opened.
-            for _ in 0..8 {
-                if report.hosts == 0 || !world.open_closed_roots().await? {
-                    break;
-                }
-                report = world.call("findTwins", options.clone()).await?;
-            }
-            let home = home.unwrap_or(&report.origin);
-            let most_frames = if depth < MAX_FRAME_DEPTH { MAX_FRAMES } else { 0 };
-            let mut found = Found { twins: Vec::new(), partial: report.partial || report.frames.len() > most_frames };
-            if (report.origin != home).then(|| TwinQuery::host(&report.origin)) == *frame {
+            let report: TwinReport = world.call("findTwins", options.clone()).await?;
+            let report = world.retry_with_closed_roots(report, |report| report.hosts, "findTwins", &options).await?;
+            let page_origin = page_origin.unwrap_or(&report.origin);
+            let max_frames = if depth < MAX_FRAME_DEPTH { MAX_FRAMES } else { 0 };
+            let mut found =
+                FoundTwins { twins: Vec::new(), partial: report.partial || report.frames.len() > max_frames };
+            if (report.origin != page_origin).then(|| TwinQuery::host(&report.origin)) == *frame {
                 for mut numbered in report.twins {
                     numbered.twin.tag = seen().find(|(_, it)| it.number == numbered.number).map(|(tag, _)| *tag);
                     found.twins.push((world.clone(), numbered));
                 }
             }
-            let inner = report.frames.iter().take(most_frames).map(|&number| {
+            let inner = report.frames.iter().take(max_frames).map(|&number| {
                 let world = world.clone();
                 let searching = async move {
                     let (inner, _) =
                         world.call_in_frame::<Value>(self.shared, number, "ownOrigin", Value::Null).await?;
-                    self.frame(inner, Some(home), depth + 1).await
+                    self.frame(inner, Some(page_origin), depth + 1).await
                 };
                 // A frame that is stuck must not hide what the others hold.
                 tokio::time::timeout(self.effort.time / 2, searching)
             });
             for inner in join_all(inner.collect::<Vec<_>>()).await {
-                let inner = inner.ok().and_then(Result::ok).unwrap_or(Found { twins: Vec::new(), partial: true });
+                let inner = inner.ok().and_then(Result::ok).unwrap_or(FoundTwins { twins: Vec::new(), partial: true });
                 found.twins.extend(inner.twins);
                 found.partial |= inner.partial;
             }

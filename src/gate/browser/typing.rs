@@ -1,19 +1,17 @@
 //! The keyboard: replaces a field's content key by key, so that masks and code boxes work.
 
 use chromiumoxide_cdp::cdp::browser_protocol::input::InsertTextParams;
-use futures_util::future::join_all;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use super::{
     Browser,
-    fault::{Attempt, Fault},
+    error::{PageError, PageResult},
     keys::Key,
-    page::Target,
+    page::ElementRef,
     pointer::{Aim, aim, delivered},
 };
-use crate::platform::SELECT_ALL;
-use crate::protocol::Button;
+use crate::{platform::SELECT_ALL, protocol::Button};
 
 /// Of a longer text only the end is typed. The start goes in at once, as a paste would.
 const MAX_KEYS: usize = 200;
@@ -22,11 +20,12 @@ const MAX_TEXT: usize = 100_000;
 const MAX_BACKSPACES: usize = 40;
 const MAX_SLIDER_STEPS: usize = 300;
 /// Further than this from its goal, a slider is moved in its large steps.
-const FAR_SLIDE: f64 = 10.0;
+const LARGE_STEP_DISTANCE: f64 = 10.0;
 
-#[derive(Deserialize)]
-#[serde(tag = "way", rename_all = "snake_case")]
-enum Way {
+/// How text gets into an element. See `typingMethod` in `fields.js`.
+#[derive(PartialEq, Deserialize)]
+#[serde(tag = "method", rename_all = "snake_case")]
+pub(super) enum TypingMethod {
     Keys,
     Cell,
     Value,
@@ -43,25 +42,30 @@ pub(super) struct Field {
 
 impl Browser {
     /// Returns what the field holds afterwards, where that is not `text`.
-    pub(super) async fn type_into(&mut self, target: &Target, text: &str, submit: bool) -> Attempt<Option<String>> {
+    pub(super) async fn type_into(
+        &mut self,
+        target: &ElementRef,
+        text: &str,
+        submit: bool,
+    ) -> PageResult<Option<String>> {
         if text.len() > MAX_TEXT {
-            return Err(Fault::refused(format!("the text is over {MAX_TEXT} bytes")));
+            return Err(PageError::refused(format!("the text is over {MAX_TEXT} bytes")));
         }
-        let with_text = target.with(json!({"text": text}));
+        let with_text = target.argument_with(json!({"text": text}));
         let mut spread = false;
-        match target.world.call("wayToType", target.wanted()).await? {
-            Way::Keys => {
+        match target.world.call("typingMethod", target.as_argument()).await? {
+            TypingMethod::Keys => {
                 self.click(target, Button::Left, 1).await?;
                 spread = self.type_keys(target, text).await?;
             }
             // A grid opens a cell's editor on a double click.
-            Way::Cell => {
+            TypingMethod::Cell => {
                 self.click(target, Button::Left, 2).await?;
                 self.settle().await?;
                 self.type_keys(target, text).await?;
             }
-            Way::Slider => self.slide(target, text).await?,
-            Way::Value => {
+            TypingMethod::Slider => self.slide(target, text).await?,
+            TypingMethod::Value => {
                 aim(target, Aim::ToPoint).await?;
                 self.shared
                     .connection
@@ -70,26 +74,30 @@ impl Browser {
         }
         // Enter also waits, since a list of suggestions decides what it means.
         self.settle().await?;
-        let shown = if spread { None } else { target.world.call("shownInstead", with_text).await.unwrap_or(None) };
+        let shown = if spread { None } else { target.world.call("valueIfDifferent", with_text).await.unwrap_or(None) };
         if submit {
-            target.world.begin().await?;
-            self.press("Enter").await?;
-            self.settle().await?;
+            self.press_enter(target).await?;
         }
         Ok(shown)
     }
 
+    pub(super) async fn press_enter(&mut self, target: &ElementRef) -> PageResult<()> {
+        target.world.begin().await?;
+        self.press("Enter").await?;
+        self.settle().await
+    }
+
     /// Empties the field that was just clicked, once it has the focus.
-    pub(super) async fn open_field(&self, target: &Target) -> Attempt<Field> {
-        let field: Field = target.world.call("focusField", target.wanted()).await?;
+    pub(super) async fn open_field(&self, target: &ElementRef) -> PageResult<Field> {
+        let field: Field = target.world.call("focusField", target.as_argument()).await?;
         if field.filled {
             self.clear(target).await?;
         }
         Ok(field)
     }
 
-    /// Says whether the text was spread over a row of boxes.
-    async fn type_keys(&self, target: &Target, text: &str) -> Attempt<bool> {
+    /// Returns whether the text was spread over a row of boxes.
+    async fn type_keys(&self, target: &ElementRef, text: &str) -> PageResult<bool> {
         let field = self.open_field(target).await?;
         // A line break is never sent as Enter, which would submit a form or send a chat message.
         let text = text.replace("\r\n", "\n").replace(['\r', '\n'], if field.multiline { "\n" } else { " " });
@@ -109,28 +117,28 @@ impl Browser {
             if is_keyless(c) {
                 self.insert(c.encode_utf8(&mut [0; 4])).await?;
             } else {
-                self.strike([Key::of_char(c)]).await?;
+                self.press_keys([Key::of_char(c)]).await?;
             }
             let (typed, rest) = text.split_at(pasted + at + c.len_utf8());
             if field.boxed {
                 delivered(target.world.call::<()>("nextFrame", Value::Null).await)?;
             } else if at == 0
                 && is_prose(rest)
-                && target.world.call("tookPlainly", json!({"text": typed})).await.unwrap_or(false)
+                && target.world.call("tookTextUnchanged", json!({"text": typed})).await.unwrap_or(false)
             {
-                self.strike(rest.chars().map(Key::of_char)).await?;
+                self.press_keys(rest.chars().map(Key::of_char)).await?;
                 break;
             }
         }
         Ok(field.boxed)
     }
 
-    async fn clear(&self, target: &Target) -> Attempt<()> {
+    async fn clear(&self, target: &ElementRef) -> PageResult<()> {
         let mut keys = vec![SELECT_ALL];
         let mut before = usize::MAX;
         // A mask that keeps its own state ignores the selection, and gives up one character a press.
         for _ in 0..MAX_BACKSPACES {
-            self.strike(keys.drain(..).chain(["Backspace"]).filter_map(Key::parse)).await?;
+            self.press_keys(keys.drain(..).chain(["Backspace"]).filter_map(Key::parse)).await?;
             match target.world.call("focusedLength", Value::Null).await? {
                 0 => return Ok(()),
                 left if left >= before => break,
@@ -142,15 +150,15 @@ impl Browser {
     }
 
     /// Moves an ARIA slider with its keys, to `text` or as near as its steps allow.
-    async fn slide(&self, target: &Target, text: &str) -> Attempt<()> {
-        let wanted: f64 = text.trim().parse().map_err(|_| Fault::refused("it takes a number"))?;
+    async fn slide(&self, target: &ElementRef, text: &str) -> PageResult<()> {
+        let wanted: f64 = text.trim().parse().map_err(|_| PageError::refused("it takes a number"))?;
         aim(target, Aim::ToPoint).await?;
         let value = async || {
-            let value: Option<f64> = target.world.call("sliderValue", target.wanted()).await?;
-            value.ok_or_else(|| Fault::refused("it does not say what its value is"))
+            let value: Option<f64> = target.world.call("sliderValue", target.as_argument()).await?;
+            value.ok_or_else(|| PageError::refused("it does not say what its value is"))
         };
         let mut now = value().await?;
-        for (up, down, near) in [("PageUp", "PageDown", FAR_SLIDE), ("ArrowUp", "ArrowDown", 0.0)] {
+        for (up, down, near) in [("PageUp", "PageDown", LARGE_STEP_DISTANCE), ("ArrowUp", "ArrowDown", 0.0)] {
             let rising = wanted > now;
             for _ in 0..MAX_SLIDER_STEPS {
                 if (wanted - now).abs() <= near || (wanted > now) != rising {
@@ -165,23 +173,18 @@ impl Browser {
         Ok(())
     }
 
-    pub(super) async fn press(&self, chord: &str) -> Attempt<()> {
+    pub(super) async fn press(&self, chord: &str) -> PageResult<()> {
         let key = Key::parse(chord)
-            .ok_or_else(|| Fault::refused("no key has that name; try Enter, ArrowDown or Control+a"))?;
-        self.strike([key]).await
+            .ok_or_else(|| PageError::refused("no key has that name; try Enter, ArrowDown or Control+a"))?;
+        self.press_keys([key]).await
     }
 
-    /// The page gets each key's own events, but runs no timer between keys that are sent together.
-    async fn strike(&self, keys: impl IntoIterator<Item = Key>) -> Attempt<()> {
-        let session = self.shared.current_tab()?.session;
-        let events = keys.into_iter().flat_map(|key| key.events());
-        let sent: Vec<_> = events.map(|event| self.shared.connection.call(Some(&session), event)).collect();
-        join_all(sent).await.into_iter().try_for_each(delivered)
+    async fn press_keys(&self, keys: impl IntoIterator<Item = Key>) -> PageResult<()> {
+        self.send_input(keys.into_iter().flat_map(|key| key.events()).collect()).await
     }
 
-    async fn insert(&self, text: &str) -> Attempt<()> {
-        let session = self.shared.current_tab()?.session;
-        delivered(self.shared.connection.call(Some(&session), InsertTextParams::new(text)).await)
+    async fn insert(&self, text: &str) -> PageResult<()> {
+        self.send_input(vec![InsertTextParams::new(text)]).await
     }
 }
 

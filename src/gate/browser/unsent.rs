@@ -10,7 +10,7 @@ use crate::protocol::{Observation, Tag};
 
 const AUTOSAVE_POLL: Duration = Duration::from_millis(50);
 
-/// What submitting a form would send, unless a script has a say.
+/// What submitting a form would send, unless a script changes it.
 #[derive(Clone, Debug, Deserialize)]
 pub struct FormRequest {
     pub method: String,
@@ -40,7 +40,7 @@ impl Browser {
         world.call("formRequest", json!({"number": number, "entries": entries})).await.ok()?
     }
 
-    /// Waits for the timers and requests that edits have set off, in every tab. The time in which
+    /// Waits for the timers and requests that edits have started, in every tab. The time in which
     /// a request is held does not count towards `limit`.
     pub async fn await_autosave(&self, limit: Duration) {
         let is_open = |id: &str| self.shared.read(|state| state.tab(id).is_some_and(|tab| tab.dialog.is_none()));
@@ -52,6 +52,6 @@ impl Browser {
                 }
             }
         };
-        self.shared.connection.holds.timeout(limit, saving).await;
+        self.shared.connection.clock.timeout(limit, saving).await;
     }
 }

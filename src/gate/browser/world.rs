@@ -26,7 +26,7 @@ use serde_json::{Value, json};
 
 use super::{
     connection::Connection,
-    fault::{Attempt, Fault},
+    error::{PageError, PageResult},
     sockets,
     state::Shared,
 };
@@ -36,11 +36,12 @@ macro_rules! page_scripts {
 }
 
 const SCRIPT: &str = page_scripts!(
-    "dom" "sight" "controls" "kinds" "names" "paint" "identity" "context" "twins" "flow" "strays" "walk" "prune"
-    "lines" "pictures" "observe" "scroll" "aim" "fields" "find" "markdown" "facts" "settle" "secrets"
-    "typed" "forms" "entry"
+    "dom" "visibility" "controls" "kinds" "names" "colours" "identity" "context" "twins" "layout" "out_of_flow" "walk"
+    "prune" "lines" "pictures" "observe" "scroll" "aim" "fields" "find" "markdown" "metadata" "settle" "secrets"
+    "watch_typing" "forms" "entry"
 );
 const GROUP: &str = "webagent";
+const MAX_ROOT_DEPTH: usize = 8;
 
 /// The script for the page's own world.
 pub fn hooks(channel: &str) -> String {
@@ -62,7 +63,7 @@ pub struct World {
     frames: Mutex<HashMap<u32, Arc<World>>>,
 }
 
-/// How the script says no.
+/// What a page script returns when it refuses.
 #[derive(Deserialize)]
 struct Problem {
     problem: String,
@@ -74,7 +75,7 @@ impl World {
         session: &str,
         frame: &str,
         parent: Option<(Weak<World>, u32)>,
-    ) -> Attempt<Arc<Self>> {
+    ) -> PageResult<Arc<Self>> {
         static SERIALS: AtomicU32 = AtomicU32::new(1);
         let create = CreateIsolatedWorldParams {
             world_name: Some(GROUP.into()),
@@ -96,59 +97,63 @@ impl World {
             Self { serial, session: session.into(), parent, context, name, connection, frames: Mutex::default() };
         world.check(world.connection.call(Some(session), install).await?.exception_details)?;
         if shared.settings.has_window() {
-            // What a person types there passes through no action.
+            // What the user types there passes through no action.
             let mut binding = AddBindingParams::new(format!("{channel}_typed"));
             binding.execution_context_name = Some(GROUP.into());
-            world.connection.tell(Some(session), binding);
+            world.connection.send(Some(session), binding);
             world
                 .connection
-                .tell(Some(session), world.params(format!("{}.watchTyping('{channel}_typed')", world.name)));
+                .send(Some(session), world.params(format!("{}.watchTyping('{channel}_typed')", world.name)));
         }
         Ok(Arc::new(world))
     }
 
     /// Calls one of the functions in `entry.js`. A `problem` that it returns becomes a refusal.
-    pub async fn call<T: DeserializeOwned>(&self, function: &str, argument: Value) -> Attempt<T> {
-        let result = self.evaluate(self.params(format!("{}.call('{function}', {argument})", self.name))).await?;
-        let text = result.value.as_ref().and_then(Value::as_str).unwrap_or("null");
-        let unreadable = |error| Fault::refused(format!("the page script's answer is unreadable: {error}"));
-        if text.starts_with(r#"{"problem":"#) {
-            return Err(Fault::refused(serde_json::from_str::<Problem>(text).map_err(unreadable)?.problem));
-        }
-        serde_json::from_str(text).map_err(unreadable)
+    pub async fn call<T: DeserializeOwned>(&self, function: &str, argument: Value) -> PageResult<T> {
+        serde_json::from_str(&self.call_for_json(function, argument).await?).map_err(unreadable)
     }
 
-    /// Starts counting the page's timers and requests. Input takes another way to the page and
-    /// would overtake this, so it is waited for. A frame that has gone has nothing to count.
-    pub async fn begin(&self) -> Attempt<()> {
+    /// The part of `call` that is not generic, so that it is compiled once.
+    async fn call_for_json(&self, function: &str, argument: Value) -> PageResult<String> {
+        let result = self.evaluate(self.params(format!("{}.call('{function}', {argument})", self.name))).await?;
+        let Some(Value::String(text)) = result.value else { return Ok("null".into()) };
+        if text.starts_with(r#"{"problem":"#) {
+            return Err(PageError::refused(serde_json::from_str::<Problem>(&text).map_err(unreadable)?.problem));
+        }
+        Ok(text)
+    }
+
+    /// Starts counting the page's timers and requests. It is awaited because input reaches the page by
+    /// another channel and could overtake it. A frame that has gone has nothing to count.
+    pub async fn begin(&self) -> PageResult<()> {
         match self.call("begin", Value::Null).await {
-            Err(Fault::Stale) => Ok(()),
+            Err(PageError::Stale) => Ok(()),
             reply => reply,
         }
     }
 
     /// Calls a function that takes nothing, without waiting for it.
-    pub fn tell(&self, function: &str) {
-        self.connection.tell(Some(&self.session), self.params(format!("void {}.{function}()", self.name)));
+    pub fn send(&self, function: &str) {
+        self.connection.send(Some(&self.session), self.params(format!("void {}.{function}()", self.name)));
     }
 
     /// A handle to the object that a function returns, which lives until `release`.
-    pub async fn handle(&self, function: &str, argument: Value) -> Attempt<RemoteObjectId> {
+    pub async fn handle(&self, function: &str, argument: Value) -> PageResult<RemoteObjectId> {
         let result = self.evaluate(self.params(format!("{}.{function}({argument})", self.name))).await?;
-        result.object_id.ok_or_else(|| Fault::refused("it is no longer on the page"))
+        result.object_id.ok_or_else(|| PageError::refused("it is no longer on the page"))
     }
 
     pub fn release(&self) {
-        self.connection.tell(Some(&self.session), ReleaseObjectGroupParams::new(GROUP));
+        self.connection.send(Some(&self.session), ReleaseObjectGroupParams::new(GROUP));
     }
 
     /// The world of the frame that the element `number` holds.
-    pub async fn frame(self: &Arc<Self>, shared: &Shared, number: u32) -> Attempt<Arc<Self>> {
+    async fn frame(self: &Arc<Self>, shared: &Shared, number: u32) -> PageResult<Arc<Self>> {
         if let Some(known) = self.frames.lock().get(&number) {
             return Ok(known.clone());
         }
         let node = self.describe(&format!("elementOf({number})")).await?;
-        let frame = node["value"]["frameId"].as_str().ok_or(Fault::Stale)?;
+        let frame = node["value"]["frameId"].as_str().ok_or(PageError::Stale)?;
         let session = shared.read(|state| state.frame_sessions.get(frame).cloned());
         let parent = Some((Arc::downgrade(self), number));
         let world = Self::install(shared, session.as_ref().unwrap_or(&self.session), frame, parent).await?;
@@ -163,10 +168,10 @@ impl World {
         number: u32,
         function: &str,
         argument: Value,
-    ) -> Attempt<(Arc<Self>, T)> {
+    ) -> PageResult<(Arc<Self>, T)> {
         let mut frame = self.frame(shared, number).await?;
         let mut result = frame.call(function, argument.clone()).await;
-        if let Err(Fault::Stale) = result {
+        if let Err(PageError::Stale) = result {
             self.frames.lock().remove(&number);
             frame = self.frame(shared, number).await?;
             result = frame.call(function, argument).await;
@@ -174,9 +179,28 @@ impl World {
         Ok((frame, result?))
     }
 
-    /// Hands the script the closed shadow roots of the hosts that it suspects, and says whether
-    /// there were any. No script can open one, but the browser can.
-    pub async fn open_closed_roots(&self) -> Attempt<bool> {
+    /// Opens the closed shadow roots that `report` suspects, and calls `function` again until it finds no more.
+    /// `suspected` gives a report's number of suspected hosts.
+    pub async fn retry_with_closed_roots<T: DeserializeOwned>(
+        &self,
+        mut report: T,
+        suspected: fn(&T) -> usize,
+        function: &str,
+        argument: &Value,
+    ) -> PageResult<T> {
+        // Each round can only find the hosts inside the roots that the round before opened.
+        for _ in 0..MAX_ROOT_DEPTH {
+            if suspected(&report) == 0 || !self.open_closed_roots().await? {
+                break;
+            }
+            report = self.call(function, argument.clone()).await?;
+        }
+        Ok(report)
+    }
+
+    /// Gives the script the closed shadow roots of the hosts that it suspects, and returns whether there were any.
+    /// No script can open one, but the browser can.
+    async fn open_closed_roots(&self) -> PageResult<bool> {
         let hosts = self.describe("takeHosts()").await?;
         let roots = hosts["value"].as_array().into_iter().flatten().map(|host| &host["value"]["shadowRoot"]["value"]);
         let closed: Vec<_> =
@@ -198,7 +222,7 @@ impl World {
     }
 
     /// What the browser knows of the nodes that a call returns, in one round trip.
-    async fn describe(&self, call: &str) -> Attempt<Value> {
+    async fn describe(&self, call: &str) -> PageResult<Value> {
         let options = SerializationOptions {
             serialization: SerializationOptionsSerialization::Deep,
             max_depth: Some(3),
@@ -218,18 +242,22 @@ impl World {
         }
     }
 
-    async fn evaluate(&self, params: EvaluateParams) -> Attempt<RemoteObject> {
+    async fn evaluate(&self, params: EvaluateParams) -> PageResult<RemoteObject> {
         let reply = self.connection.call(Some(&self.session), params).await?;
         self.check(reply.exception_details).map(|()| reply.result)
     }
 
-    fn check(&self, thrown: Option<ExceptionDetails>) -> Attempt<()> {
+    fn check(&self, thrown: Option<ExceptionDetails>) -> PageResult<()> {
         let Some(details) = thrown else { return Ok(()) };
         let description = details.exception.and_then(|exception| exception.description).unwrap_or(details.text);
         if description.starts_with(&format!("ReferenceError: {}", self.name)) {
-            return Err(Fault::Stale);
+            return Err(PageError::Stale);
         }
         tracing::warn!("page script failed: {description}");
-        Err(Fault::refused(format!("the page script failed: {}", description.lines().next().unwrap_or_default())))
+        Err(PageError::refused(format!("the page script failed: {}", description.lines().next().unwrap_or_default())))
     }
+}
+
+fn unreadable(error: serde_json::Error) -> PageError {
+    PageError::refused(format!("the page script's answer is unreadable: {error}"))
 }

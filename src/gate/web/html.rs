@@ -5,14 +5,14 @@ use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 use crate::protocol::one_line;
 
 pub enum Piece {
-    Open(Element),
+    Open(StartElement),
     Close(String),
     Text(String),
 }
 
-pub struct Element(StartTag<()>);
+pub struct StartElement(StartTag<()>);
 
-impl Element {
+impl StartElement {
     pub fn name(&self) -> String {
         text(&self.0.name)
     }
@@ -21,10 +21,9 @@ impl Element {
         self.0.attributes.get(name.as_bytes()).map(|value| text(value))
     }
 
-    /// Its id and its classes.
-    pub fn marks(&self) -> Vec<String> {
-        let marks = ["id", "class"].into_iter().filter_map(|name| self.attribute(name));
-        marks.flat_map(|marks| marks.split_whitespace().map(str::to_owned).collect::<Vec<_>>()).collect()
+    pub fn ids_and_classes(&self) -> Vec<String> {
+        let values = ["id", "class"].into_iter().filter_map(|name| self.attribute(name));
+        values.flat_map(|value| value.split_whitespace().map(str::to_owned).collect::<Vec<_>>()).collect()
     }
 }
 
@@ -33,7 +32,7 @@ pub fn pieces(html: &str) -> impl Iterator<Item = Piece> {
     // Otherwise the inside of a script is taken for tags.
     emitter.naively_switch_states(true);
     Tokenizer::new_with_emitter(html, emitter).flatten().filter_map(|token| match token {
-        Token::StartTag(tag) => Some(Piece::Open(Element(tag))),
+        Token::StartTag(tag) => Some(Piece::Open(StartElement(tag))),
         Token::EndTag(tag) => Some(Piece::Close(text(&tag.name))),
         Token::String(words) => Some(Piece::Text(text(&words))),
         _ => None,
@@ -66,7 +65,7 @@ fn text(bytes: &[u8]) -> String {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn markup_goes_and_what_only_looks_like_it_stays() {
+    fn only_real_markup_is_removed() {
         for (marked, words) in [
             ("A <strong>kettle</strong>&#x27;s  lid &amp; base", "A kettle's lid & base"),
             ("<jats:p>One.</jats:p><p class=\"a\">Two.<br/>", "One. Two."),

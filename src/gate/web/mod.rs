@@ -1,4 +1,4 @@
-//! What the web offers beyond a page's controls: search services, and readers for kinds of page.
+//! Search services, and the readers that extract metadata from particular kinds of page.
 //! It knows nothing of the browser, models or modes.
 
 mod html;

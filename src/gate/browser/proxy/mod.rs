@@ -41,7 +41,7 @@ pub trait ConnectionPolicy: Send + Sync {
     fn admit_connection<'a>(&'a self, url: &'a Url) -> BoxFuture<'a, Result<Option<Vec<SocketAddr>>, String>>;
 }
 
-/// A proxy that has its port, and answers once it is told to `serve`.
+/// A proxy that is bound to its port. It accepts connections after `serve`.
 pub struct Proxy {
     listener: TcpListener,
     port: u16,
@@ -94,11 +94,12 @@ impl Proxy {
 
     /// Serves until the tabs of `shared` are closed, and then ends every connection.
     pub fn serve(self, shared: &Arc<Shared>) {
-        let (closed, shared) = (shared.connection.closed.clone(), Arc::downgrade(shared));
-        let (listener, router) = (self.listener, Arc::new(self.router));
+        let closed = shared.connection.closed.clone();
+        let shared = Arc::downgrade(shared);
+        let router = Arc::new(self.router);
         tokio::spawn(closed.clone().run_until_cancelled_owned(async move {
             loop {
-                let Ok((browser, _)) = listener.accept().await else {
+                let Ok((browser, _)) = self.listener.accept().await else {
                     // With no descriptors left, it would fail again at once.
                     tokio::time::sleep(Duration::from_millis(50)).await;
                     continue;
@@ -199,20 +200,21 @@ pub async fn is_reached(shared: &Shared) -> bool {
     shared.read(|state| failure(state, &address).is_some())
 }
 
-/// Tells of a WebSocket that the proxy refuses. The proxy itself cannot tell a page's connections
-/// from the browser's own, which are of no interest.
-pub fn websocket_created(shared: &Arc<Shared>, address: &str) {
+/// Adds a notice if the proxy refuses this WebSocket. The proxy cannot do so itself, since it cannot tell a page's
+/// connections from the browser's own.
+pub fn on_websocket_created(shared: &Arc<Shared>, address: &str) {
     let policy = shared.policy.as_ref().and_then(|policy| policy.connections());
-    let (Some(policy), Ok(url), shared) = (policy, Url::parse(address), shared.clone()) else { return };
+    let (Some(policy), Ok(url)) = (policy, Url::parse(address)) else { return };
+    let shared = shared.clone();
     if url.host_str() == Some(PROBE) {
         return;
     }
     tokio::spawn(async move {
         if let Err(reason) = policy.admit_connection(&url).await
             && let Ok(true) =
-                shared.within(Duration::from_secs(5), |state| failure(state, url.as_str()).is_some()).await
+                shared.wait_up_to(Duration::from_secs(5), |state| failure(state, url.as_str()).is_some()).await
         {
-            shared.change(|state| state.tell(reason));
+            shared.change(|state| state.add_notice(reason));
         }
     });
 }

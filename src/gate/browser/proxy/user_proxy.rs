@@ -9,14 +9,14 @@ use ipnet::{IpNet, Ipv4Net};
 use url::Url;
 
 use super::flag;
-use crate::{gate::browser::host_rules::fits, platform};
+use crate::{gate::browser::host_rules::glob_matches, platform};
 
 /// What Chromium reaches with no proxy, unless the bypass list has `<-loopback>`.
 const IMPLICIT_BYPASS: [&str; 5] = ["localhost", "*.localhost", "127.0.0.0/8", "[::1]", "169.254.0.0/16"];
 
 /// A script or the desktop chooses the proxy, so only the browser knows which it is.
 #[derive(Debug)]
-pub struct Unknown;
+pub struct UnknownProxy;
 
 /// Each list is tried in order, and `None` in it is a direct connection.
 pub struct UserProxy {
@@ -27,29 +27,29 @@ pub struct UserProxy {
 }
 
 impl UserProxy {
-    pub async fn find(browser_args: &[String]) -> Result<Option<Self>, Unknown> {
+    pub async fn find(browser_args: &[String]) -> Result<Option<Self>, UnknownProxy> {
         let is_set = ["--proxy-server", "--no-proxy-server"].iter().any(|name| flag(browser_args, name).is_some());
         if !is_set && platform::desktop_has_proxy().await {
-            return Err(Unknown);
+            return Err(UnknownProxy);
         }
         let variable = |name: &str| std::env::var(name).or_else(|_| std::env::var(name.to_uppercase())).ok();
         Self::read(browser_args, variable)
     }
 
     /// In Chromium's order of precedence.
-    fn read(browser_args: &[String], variable: impl Fn(&str) -> Option<String>) -> Result<Option<Self>, Unknown> {
+    fn read(browser_args: &[String], variable: impl Fn(&str) -> Option<String>) -> Result<Option<Self>, UnknownProxy> {
         let flag = |name| flag(browser_args, name);
         if flag("--no-proxy-server").is_some() {
             return Ok(None);
         }
         if flag("--proxy-pac-url").or(flag("--proxy-auto-detect")).is_some() {
-            return Err(Unknown);
+            return Err(UnknownProxy);
         }
         if let Some(servers) = flag("--proxy-server") {
             return Ok(Self::parse(servers, rules(flag("--proxy-bypass-list").unwrap_or_default())));
         }
         if variable("auto_proxy").is_some() {
-            return Err(Unknown);
+            return Err(UnknownProxy);
         }
         let set = |name: &str| variable(name).filter(|value| !value.is_empty());
         let by_scheme = ["http", "https"].map(|scheme| Some(format!("{scheme}={}", set(&format!("{scheme}_proxy"))?)));
@@ -155,7 +155,7 @@ fn covers(rule: &str, url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     match rule.parse::<IpNet>() {
         Ok(range) => host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| range.contains(&ip)),
-        Err(_) => fits(rule, host) || fits(rule, &super::authority(url)),
+        Err(_) => glob_matches(rule, host) || glob_matches(rule, &super::authority(url)),
     }
 }
 
@@ -163,7 +163,7 @@ fn covers(rule: &str, url: &Url) -> bool {
 mod tests {
     use super::*;
 
-    fn read(args: &str, variables: &[(&str, &str)]) -> Result<Option<UserProxy>, Unknown> {
+    fn read(args: &str, variables: &[(&str, &str)]) -> Result<Option<UserProxy>, UnknownProxy> {
         let args: Vec<_> = args.split_whitespace().map(String::from).collect();
         UserProxy::read(&args, |name| variables.iter().find(|it| it.0 == name).map(|it| it.1.into()))
     }
@@ -173,7 +173,7 @@ mod tests {
     }
 
     #[test]
-    fn the_browser_keeps_the_users_servers_and_websockets_follow_them() {
+    fn each_scheme_goes_through_the_users_server() {
         let variables = [("http_proxy", "http://me:word@a.test:1/"), ("https_proxy", "b.test:2")];
         for (args, servers, websocket) in [
             ("", "http=http://a.test:1;https=http://b.test:2", "b.test:2"),
@@ -209,7 +209,7 @@ mod tests {
 
     #[test]
     fn a_range_becomes_patterns_that_fit_only_its_addresses() {
-        let has = |range, host| as_patterns(range).iter().any(|pattern| fits(pattern, host));
+        let has = |range, host| as_patterns(range).iter().any(|pattern| glob_matches(pattern, host));
         assert!(has("172.16.0.0/12", "172.31.0.10") && has("10.0.0.4/30", "10.0.0.7"));
         assert!(!has("172.16.0.0/12", "172.32.0.1") && !has("10.0.0.0/8", "10.a.shop.test"));
     }

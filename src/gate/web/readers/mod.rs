@@ -1,4 +1,4 @@
-//! Picks the reader for a page, and writes down what it found. The browser does the finding.
+//! Picks the reader for a page, and formats the metadata that the page script gathered for it.
 
 mod paper;
 
@@ -32,10 +32,10 @@ static BUILT_IN: LazyLock<[SiteReader; 2]> = LazyLock::new(|| {
     ]
 });
 
-/// What `facts.js` gathers from a page.
+/// What `metadata.js` gathers from a page.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Facts {
+pub struct Metadata {
     /// The name, in lower case, and the content of each `meta` tag.
     tags: Vec<(String, String)>,
     /// The text of each JSON-LD script.
@@ -70,9 +70,9 @@ pub fn selectors(reader: Option<&SiteReader>) -> Value {
 }
 
 /// The lines that go before a page's content. An ordinary page has none.
-pub fn heading(reader: Option<&SiteReader>, facts: &Facts) -> String {
-    let mut record = paper::record(facts).unwrap_or_default();
-    for ((label, _), values) in reader.iter().flat_map(|reader| &reader.fields).zip(&facts.fields) {
+pub fn heading(reader: Option<&SiteReader>, metadata: &Metadata) -> String {
+    let mut record = paper::record(metadata).unwrap_or_default();
+    for ((label, _), values) in reader.iter().flat_map(|reader| &reader.fields).zip(&metadata.fields) {
         let known = record.iter_mut().find(|(known, _)| known.eq_ignore_ascii_case(label));
         let as_doi = |value: &String| paper::doi(value).filter(|_| label == "DOI").unwrap_or_else(|| value.clone());
         let values = Vec::from_iter(values.iter().map(as_doi));
@@ -84,10 +84,10 @@ pub fn heading(reader: Option<&SiteReader>, facts: &Facts) -> String {
     }
     let mut text: String = record.iter().filter_map(|(label, values)| line(label, values)).collect();
     let name = reader.map_or("", |reader| &reader.name);
-    for selector in &facts.invalid {
+    for selector in &metadata.invalid {
         text += &format!("(The reader \"{name}\" has a selector that is not valid CSS: {selector})\n");
     }
-    if facts.missed {
+    if metadata.missed {
         text += &format!("(The reader \"{name}\" found no content here, so the general one read the page.)\n");
     }
     if text.is_empty() { text } else { text + "\n" }
@@ -108,7 +108,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_most_specific_reader_is_picked_and_the_users_first() {
+    fn the_most_specific_of_the_users_readers_is_picked_first() {
         let reader = |site: &str, path: &str| SiteReader {
             name: format!("own {site}{path}"),
             sites: vec![Pattern::parse(site).unwrap()],
@@ -135,9 +135,12 @@ mod tests {
     fn a_sites_rule_fills_in_what_its_tags_leave_out() {
         let mut tags = vec![("citation_title".into(), "Tides".into()), ("citation_arxiv_id".into(), "2601.1".into())];
         tags.extend((1..=30).map(|n| ("citation_author".into(), format!("A{n}"))));
-        let facts =
-            Facts { tags, fields: vec![vec!["https://doi.org/10.48550/arXiv.2601.1".into()]], ..Facts::default() };
-        let text = heading(pick(&[], "https://arxiv.org/abs/2601.1"), &facts);
+        let metadata = Metadata {
+            tags,
+            fields: vec![vec!["https://doi.org/10.48550/arXiv.2601.1".into()]],
+            ..Metadata::default()
+        };
+        let text = heading(pick(&[], "https://arxiv.org/abs/2601.1"), &metadata);
         assert!(text.ends_with("A25 and 5 more\nVenue: arXiv\nDOI: 10.48550/arXiv.2601.1\n\n"), "{text}");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Facts, Record};
+use super::{Metadata, Record};
 use crate::{config::PAPER_FIELDS, gate::web::html};
 
 const SCHOLARLY_TYPES: [&str; 3] = ["ScholarlyArticle", "MedicalScholarlyArticle", "Thesis"];
@@ -10,13 +10,13 @@ const SCHOLARLY_TYPES: [&str; 3] = ["ScholarlyArticle", "MedicalScholarlyArticle
 const OTHER_TYPES: [&str; 6] = ["Article", "Book", "Chapter", "CreativeWork", "Dataset", "Report"];
 
 /// `None` for a page that is not a paper's.
-pub fn record(facts: &Facts) -> Option<Record> {
-    let scripts: Vec<Value> = facts.linked.iter().filter_map(|text| parse(text)).collect();
+pub fn record(metadata: &Metadata) -> Option<Record> {
+    let scripts: Vec<Value> = metadata.linked.iter().filter_map(|text| parse(text)).collect();
     let nodes: Vec<_> = scripts.iter().flat_map(nodes).collect();
     let work = nodes.iter().copied().find(|node| is_paper(node)).unwrap_or(&Value::Null);
     let tags = |names: &[&str]| -> Vec<String> {
         let named = |name: &&str| {
-            let found = facts
+            let found = metadata
                 .tags
                 .iter()
                 .filter(|(own, text)| own.replace("dcterms.", "dc.") == *name && !text.trim().is_empty());
@@ -149,8 +149,9 @@ mod tests {
     fn read(tags: &str, linked: &[&str]) -> String {
         let tags =
             tags.split('|').filter_map(|tag| tag.split_once('=')).map(|(a, b)| (a.trim().into(), b.into())).collect();
-        let facts = Facts { tags, linked: linked.iter().map(|&text| text.into()).collect(), ..Facts::default() };
-        heading(None, &facts).trim().replace('\n', " | ")
+        let metadata =
+            Metadata { tags, linked: linked.iter().map(|&text| text.into()).collect(), ..Metadata::default() };
+        heading(None, &metadata).trim().replace('\n', " | ")
     }
 
     const WHOLE: &str =

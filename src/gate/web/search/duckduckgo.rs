@@ -3,7 +3,7 @@
 
 use url::Url;
 
-use super::{Hit, SearchError, replies};
+use super::{SearchError, SearchResult, replies};
 use crate::{
     gate::web::html::{self, Piece},
     protocol::one_line,
@@ -16,8 +16,8 @@ enum Field {
 }
 
 #[derive(Default)]
-struct Page {
-    hits: Vec<Hit>,
+struct ResultsPage {
+    results: Vec<SearchResult>,
     /// Whether the last result block is a result, and no advertisement.
     in_result: bool,
     /// What the text belongs to, until the element of this name ends.
@@ -29,17 +29,17 @@ struct Page {
     challenges: bool,
 }
 
-pub fn read(status: u16, body: &str) -> Result<Vec<Hit>, SearchError> {
-    let mut page = Page::default();
+pub fn read(status: u16, body: &str) -> Result<Vec<SearchResult>, SearchError> {
+    let mut page = ResultsPage::default();
     html::pieces(body).for_each(|piece| page.take(piece));
-    page.hits.retain(|hit| !hit.url.is_empty());
-    for hit in &mut page.hits {
-        hit.title = one_line(&hit.title);
-        hit.snippet = one_line(&hit.snippet);
+    page.results.retain(|result| !result.url.is_empty());
+    for result in &mut page.results {
+        result.title = one_line(&result.title);
+        result.snippet = one_line(&result.snippet);
     }
     match status {
         _ if page.challenges => Err(SearchError::BotCheck),
-        200..300 if !page.hits.is_empty() => Ok(page.hits),
+        200..300 if !page.results.is_empty() => Ok(page.results),
         202 | 403 | 418 => Err(SearchError::BotCheck),
         200 if page.says_none || (page.has_list && !page.has_blocks) => Ok(Vec::new()),
         200 => Err(SearchError::Other("sent a page that is no list of results".into())),
@@ -47,32 +47,32 @@ pub fn read(status: u16, body: &str) -> Result<Vec<Hit>, SearchError> {
     }
 }
 
-impl Page {
+impl ResultsPage {
     fn take(&mut self, piece: Piece) {
         match piece {
             Piece::Open(element) => {
-                let marks = element.marks();
-                let is = |mark: &str| marks.iter().any(|own| own == mark);
-                self.challenges |= is("challenge-form") || marks.iter().any(|mark| mark.starts_with("anomaly-modal"));
+                let names = element.ids_and_classes();
+                let is = |name: &str| names.iter().any(|own| own == name);
+                self.challenges |= is("challenge-form") || names.iter().any(|name| name.starts_with("anomaly-modal"));
                 self.has_list |= is("links");
                 self.says_none |= is("no-results") || is("result--no-result");
                 if is("result") || is("web-result") {
                     self.in_result = !is("result--ad") && !is("result--no-result");
                     self.has_blocks |= self.in_result;
-                    self.hits.push(Hit::default());
+                    self.results.push(SearchResult::default());
                 }
-                let Some(hit) = self.hits.last_mut().filter(|_| self.in_result) else { return };
+                let Some(result) = self.results.last_mut().filter(|_| self.in_result) else { return };
                 if is("result__a") {
-                    hit.url = element.attribute("href").and_then(|link| target(&link)).unwrap_or_default();
+                    result.url = element.attribute("href").and_then(|link| target(&link)).unwrap_or_default();
                     self.filling = Some((Field::Title, element.name()));
                 } else if is("result__snippet") {
                     self.filling = Some((Field::Snippet, element.name()));
                 }
             }
             Piece::Close(name) => drop(self.filling.take_if(|(_, open)| *open == name)),
-            Piece::Text(text) => match (&self.filling, self.hits.last_mut()) {
-                (Some((Field::Title, _)), Some(hit)) => hit.title += &text,
-                (Some((Field::Snippet, _)), Some(hit)) => hit.snippet += &text,
+            Piece::Text(text) => match (&self.filling, self.results.last_mut()) {
+                (Some((Field::Title, _)), Some(result)) => result.title += &text,
+                (Some((Field::Snippet, _)), Some(result)) => result.snippet += &text,
                 _ => {}
             },
         }
@@ -94,7 +94,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn results_are_read_with_either_kind_of_link_and_without_advertisements() {
+    fn only_organic_results_are_read() {
         let page = r#"<script>"<form id='challenge-form'>"</script><div id="links">
             <div class="result result--ad"><a class="result__a" href="https://ad.example/">Buy</a></div>
             <div class="result web-result"><h2><a class="result__a" href="/y.js?ad=1">Buy</a></h2></div>
@@ -103,13 +103,13 @@ mod tests {
               <b>moons</b></a></h2><a class="result__url">a.example</a>
               <a class="result__snippet">On the anomaly-modal, it&#x27;s &lt;b&gt;.</a></div>
             <div class="web-result"><h2><a class="result__a" href="https://b.example/">B</a></h2></div></div>"#;
-        let hit = |title: &str, url: &str, snippet: &str| Hit {
+        let result = |title: &str, url: &str, snippet: &str| SearchResult {
             title: title.into(),
             url: url.into(),
             snippet: snippet.into(),
         };
-        let first = hit("Tides & moons", "https://a.example/?b=1&c", "On the anomaly-modal, it's <b>.");
-        assert_eq!(read(200, page), Ok(vec![first, hit("B", "https://b.example/", "")]));
+        let first = result("Tides & moons", "https://a.example/?b=1&c", "On the anomaly-modal, it's <b>.");
+        assert_eq!(read(200, page), Ok(vec![first, result("B", "https://b.example/", "")]));
     }
 
     #[test]
@@ -125,8 +125,8 @@ mod tests {
             (429, "", "rate"),
             (503, "", "503"),
         ] {
-            let said = read(status, page).map_or_else(|trouble| trouble.to_string(), |hits| format!("none {hits:?}"));
-            assert!(said.contains(expected), "{page}: {said}");
+            let text = read(status, page).map_or_else(|error| error.to_string(), |results| format!("none {results:?}"));
+            assert!(text.contains(expected), "{page}: {text}");
         }
     }
 }

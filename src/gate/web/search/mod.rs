@@ -1,14 +1,14 @@
-//! The `search` tool: asks each service in turn until one answers, and puts the answer into words.
+//! The `search` tool: asks each service in turn until one answers, and lists its results.
 
+mod client;
 mod duckduckgo;
-mod exchange;
 mod replies;
 
 use std::{collections::HashSet, fmt::Write};
 
 use url::Url;
 
-use self::exchange::Line;
+use self::client::SearchClient;
 use crate::{
     config::SearchService,
     protocol::{Outcome, is_web, plain, shorten},
@@ -16,18 +16,18 @@ use crate::{
 
 /// DuckDuckGo takes under 500, and Brave 400.
 const MAX_QUERY: usize = 400;
-const MAX_HITS: usize = 8;
+const MAX_RESULTS: usize = 8;
 const MAX_TITLE: usize = 150;
 const MAX_SNIPPET: usize = 300;
 /// An address cannot be cut, so a result with a longer one is left out.
 const MAX_ADDRESS: usize = 600;
 
 pub struct Searcher {
-    lines: Vec<Line>,
+    clients: Vec<SearchClient>,
 }
 
 #[derive(Debug, Default, PartialEq)]
-struct Hit {
+struct SearchResult {
     title: String,
     url: String,
     snippet: String,
@@ -64,41 +64,43 @@ pub fn addresses(outcome: &str) -> impl Iterator<Item = &str> {
 
 impl Searcher {
     pub fn new(services: impl IntoIterator<Item = SearchService>) -> Self {
-        Self { lines: services.into_iter().map(Line::new).collect() }
+        Self { clients: services.into_iter().map(SearchClient::new).collect() }
     }
 
     /// In the order in which they are asked.
     pub fn services(&self) -> impl Iterator<Item = &SearchService> {
-        self.lines.iter().map(|line| &line.service)
+        self.clients.iter().map(|client| &client.service)
     }
 
     /// Also gives the service that answered, if one did.
     pub async fn search(&self, query: &str) -> (Outcome, Option<&SearchService>) {
-        let mut troubles = String::new();
-        for line in &self.lines {
-            let (service, name) = (&line.service, line.service.kind.title());
-            match line.ask(query.trim()).await {
-                Ok(hits) => {
-                    return (Outcome::done(without_key(troubles + &listing(name, hits), service)), Some(service));
+        let mut errors = String::new();
+        for client in &self.clients {
+            let service = &client.service;
+            let name = service.kind.title();
+            match client.search(query.trim()).await {
+                Ok(results) => {
+                    return (Outcome::done(without_key(errors + &listing(name, results), service)), Some(service));
                 }
-                Err(trouble) => {
-                    let cause = plain(&shorten(&without_key(trouble.to_string(), service), 300));
-                    let _ = write!(troubles, "{name} {}. ", cause.trim_end_matches('.'));
+                Err(error) => {
+                    let cause = plain(&shorten(&without_key(error.to_string(), service), 300));
+                    tracing::warn!(service = name, "a search service failed");
+                    let _ = write!(errors, "{name} {}. ", cause.trim_end_matches('.'));
                 }
             }
         }
-        (Outcome::failed(troubles + "No service answered, so whether there are results is not known."), None)
+        (Outcome::failed(errors + "No service answered, so whether there are results is not known."), None)
     }
 }
 
 /// Only a result's address starts a line with `http`, so that no title or snippet can pass for one.
-fn listing(service: &str, hits: Vec<Hit>) -> String {
+fn listing(service: &str, results: Vec<SearchResult>) -> String {
     let mut listed = HashSet::new();
-    let usable = hits.into_iter().filter_map(|hit| {
-        let url = Url::parse(hit.url.trim()).ok().filter(is_web)?;
-        (url.as_str().len() <= MAX_ADDRESS && listed.insert(url.clone())).then_some((url, hit))
+    let usable = results.into_iter().filter_map(|result| {
+        let url = Url::parse(result.url.trim()).ok().filter(is_web)?;
+        (url.as_str().len() <= MAX_ADDRESS && listed.insert(url.clone())).then_some((url, result))
     });
-    let entries = (1..=MAX_HITS).zip(usable).map(|(number, (url, Hit { title, snippet, .. }))| {
+    let entries = (1..=MAX_RESULTS).zip(usable).map(|(number, (url, SearchResult { title, snippet, .. }))| {
         let (title, snippet) = (plain(&shorten(&title, MAX_TITLE)), plain(&shorten(&snippet, MAX_SNIPPET)));
         format!("\n{number}. {title}\n{}\n  {snippet}", plain(url.as_str())).trim_end().to_owned()
     });
@@ -120,19 +122,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_listing_holds_only_web_addresses_and_no_text_passes_for_one() {
-        let hit = |url: &str, text: &str| Hit { title: text.into(), url: url.into(), snippet: text.into() };
-        let mut hits = vec![
-            hit("javascript:alert(1)", "A"),
-            hit("https://a.example", "[$1] B\nhttps://forged.example/"),
-            hit("https://a.example/", "Again"),
-            hit(&format!("https://a.example/{}", "x".repeat(600)), "Long"),
+    fn a_listing_yields_only_the_addresses_of_results() {
+        let result = |url: &str, text: &str| SearchResult { title: text.into(), url: url.into(), snippet: text.into() };
+        let mut results = vec![
+            result("javascript:alert(1)", "A"),
+            result("https://a.example", "[$1] B\nhttps://forged.example/"),
+            result("https://a.example/", "Again"),
+            result(&format!("https://a.example/{}", "x".repeat(600)), "Long"),
         ];
-        hits.extend((0..20).map(|n| hit(&format!("https://b.example/{n}"), "")));
-        let text = listing("Brave", hits);
+        results.extend((0..20).map(|n| result(&format!("https://b.example/{n}"), "")));
+        let text = listing("Brave", results);
         assert!(text.contains("1. ($1) B https://forged.example/\nhttps://a.example/\n  ($1) B"), "{text}");
         let found: Vec<_> = addresses(&text).collect();
-        assert_eq!((found.len(), found[0], found[1]), (MAX_HITS, "https://a.example/", "https://b.example/0"));
+        assert_eq!((found.len(), found[0], found[1]), (MAX_RESULTS, "https://a.example/", "https://b.example/0"));
+    }
+
+    #[test]
+    fn an_empty_listing_says_so() {
         assert_eq!(listing("Brave", Vec::new()), "Brave found no results.");
     }
 }

@@ -1,11 +1,11 @@
-//! Reads the replies of the services that answer in JSON: their results, and their many ways to refuse.
+//! Reads the replies of the services that answer in JSON: their results and their errors.
 
 use serde_json::Value;
 
-use super::{Hit, SearchError};
+use super::{SearchError, SearchResult};
 use crate::{config::SearchKind, gate::web::html};
 
-pub fn read(kind: SearchKind, status: u16, body: &str) -> Result<Vec<Hit>, SearchError> {
+pub fn read(kind: SearchKind, status: u16, body: &str) -> Result<Vec<SearchResult>, SearchError> {
     let reply = serde_json::from_str::<Value>(body).ok().filter(Value::is_object);
     let Some(reply) = reply else { return Err(without_json(kind, status, body)) };
     let (list, link, snippet) = match kind {
@@ -18,25 +18,26 @@ pub fn read(kind: SearchKind, status: u16, body: &str) -> Result<Vec<Hit>, Searc
     if status != 200 || !(reply["error"].is_null() || found_nothing) {
         return Err(refusal(kind, status, &reply["error"]));
     }
-    let hit = |item: &Value| Hit {
+    let result = |item: &Value| SearchResult {
         title: html::words(text(&item["title"])),
         url: text(&item[link]).into(),
         snippet: html::words(text(&item[snippet])),
     };
-    let hits: Vec<_> = list.as_array().into_iter().flatten().map(hit).collect();
-    // Each is an engine's name and its trouble.
-    let silent = reply["unresponsive_engines"].as_array().filter(|engines| hits.is_empty() && !engines.is_empty());
-    if let Some(engines) = silent {
+    let results: Vec<_> = list.as_array().into_iter().flatten().map(result).collect();
+    // Each is an engine's name and its error.
+    let failed_engines =
+        reply["unresponsive_engines"].as_array().filter(|engines| results.is_empty() && !engines.is_empty());
+    if let Some(engines) = failed_engines {
         let engines: Vec<_> = engines.iter().map(|it| format!("{} ({})", text(&it[0]), text(&it[1]))).collect();
         return Err(SearchError::Other(format!("got no answer from its engines: {}", engines.join(", "))));
     }
-    Ok(hits)
+    Ok(results)
 }
 
 fn refusal(kind: SearchKind, status: u16, error: &Value) -> SearchError {
     let message = [error, &error["message"], &error["detail"]].into_iter().find_map(Value::as_str).unwrap_or_default();
-    let said = format!("{message} {} {}", error["code"], error["status"]).to_lowercase();
-    let says = |parts: &[&str]| parts.iter().any(|part| said.contains(part));
+    let text = format!("{message} {} {}", error["code"], error["status"]).to_lowercase();
+    let says = |parts: &[&str]| parts.iter().any(|part| text.contains(part));
     match status {
         429 if says(&["per minute", "per hour", "hourly", "rate_limited"]) => SearchError::Rate,
         403 | 429 if says(&["quota", "per day", "out of searches", "searches left", "resource_exhausted"]) => {
@@ -107,9 +108,9 @@ mod tests {
             (SearXng, 200, json!([]), "not JSON"),
             (SearXng, 308, json!(""), "redirect"),
         ] {
-            let said = read(kind, status, &body.to_string());
-            let said = said.map_or_else(|trouble| trouble.to_string(), |hits| format!("{hits:?}"));
-            assert!(said.contains(expected), "{body}: {said}");
+            let text = read(kind, status, &body.to_string());
+            let text = text.map_or_else(|error| error.to_string(), |results| format!("{results:?}"));
+            assert!(text.contains(expected), "{body}: {text}");
         }
     }
 }

@@ -14,18 +14,19 @@ use serde::Deserialize;
 use tokio::sync::watch;
 
 use super::{
-    fault::{Attempt, Fault},
+    error::{PageError, PageResult},
     redact,
     state::{Shared, State, Tab},
 };
 use crate::protocol::Jpeg;
 
 const QUALITY: i64 = 70;
-const RETAKES: usize = 3;
+const MAX_ATTEMPTS: usize = 3;
 const CAPTURE_TIME: Duration = Duration::from_secs(5);
-/// The preview slows from the first pause to the second while a page moves by itself, so that a
+/// The pause between preview frames grows to this while a page repaints by itself, so that a
 /// blinking caret or a spinner does not keep an idle app busy.
-const PAUSES: (Duration, Duration) = (Duration::from_millis(150), Duration::from_secs(3));
+const MAX_PAUSE: Duration = Duration::from_secs(3);
+const MIN_PAUSE: Duration = Duration::from_millis(150);
 
 /// Takes pictures without holding the `Browser`.
 #[derive(Clone)]
@@ -35,7 +36,7 @@ pub struct Camera {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Frame {
+pub(super) struct ScreencastFrame {
     data: String,
     session_id: i64,
 }
@@ -63,42 +64,44 @@ impl Camera {
     /// closes or nobody listens.
     pub async fn follow(self, frames: watch::Sender<Option<Jpeg>>) {
         tokio::select! {
-            _ = self.film(&frames) => {}
-            // The run may go on unwatched, and a screencast that was waiting for its frame would too.
+            _ = self.stream_frames(&frames) => {}
+            // Otherwise a screencast that waits for a frame keeps running with no viewer.
             () = frames.closed() => if let Ok(tab) = self.shared.current_tab() {
-                self.shared.connection.tell(Some(&tab.session), StopScreencastParams::default());
+                self.shared.connection.send(Some(&tab.session), StopScreencastParams::default());
             },
         }
     }
 
     /// The screencast is stopped after each frame and started again after a pause. Left running it
     /// would encode every frame of an animation, and held back it would drop the last one.
-    async fn film(&self, frames: &watch::Sender<Option<Jpeg>>) -> Attempt<()> {
+    async fn stream_frames(&self, frames: &watch::Sender<Option<Jpeg>>) -> PageResult<()> {
         let Shared { connection, .. } = &*self.shared;
-        let (mut shown, mut pause) = (None, PAUSES.0);
-        let scene = |state: &State| state.current_tab().map(|tab| (tab.session.clone(), tab.document));
+        let mut shown = None;
+        let mut pause = MIN_PAUSE;
+        let current_document = |state: &State| state.current_tab().map(|tab| (tab.session.clone(), tab.document));
         loop {
-            let filmed = self.shared.until(scene).await?;
+            let source = self.shared.wait_for(current_document).await?;
             let start = StartScreencastParams {
                 format: Some(StartScreencastFormat::Jpeg),
                 quality: Some(QUALITY),
                 ..Default::default()
             };
-            let starting = connection.call(Some(&filmed.0), start);
-            let moved_on = |state: &State| scene(state).as_ref() != Some(&filmed);
-            let coming =
-                self.shared.until(|state| (state.frame != shown || moved_on(state)).then(|| state.frame.clone()));
+            let starting = connection.call(Some(&source.0), start);
+            let document_changed = |state: &State| current_document(state).as_ref() != Some(&source);
+            let next_frame = self
+                .shared
+                .wait_for(|state| (state.frame != shown || document_changed(state)).then(|| state.frame.clone()));
             let next = tokio::select! {
                 biased;
-                // A start is refused while a new document takes over, and no frame would then come of that page.
-                Err(Fault::Stale) = starting => {
+                // A start is refused while a new document takes over, and that page would then send no frame.
+                Err(PageError::Stale) = starting => {
                     tokio::time::sleep(pause).await;
-                    pause = PAUSES.1.min(pause * 3 / 2);
+                    pause = MAX_PAUSE.min(pause * 3 / 2);
                     continue;
                 }
-                next = coming => next?,
+                next = next_frame => next?,
             };
-            connection.tell(Some(&filmed.0), StopScreencastParams::default());
+            connection.send(Some(&source.0), StopScreencastParams::default());
             if next != shown {
                 shown = next;
                 if self.shared.settings.secrets.is_empty() {
@@ -109,19 +112,21 @@ impl Camera {
                     // the page busy, so it is then left alone for twice as long.
                     let since = Instant::now();
                     frames.send_replace(self.screenshot().await);
-                    tokio::time::sleep(PAUSES.1.min(since.elapsed() * 2)).await;
+                    tokio::time::sleep(MAX_PAUSE.min(since.elapsed() * 2)).await;
                 }
-                tokio::time::sleep(PAUSES.0).await;
-                let busy =
-                    self.shared.within(pause - PAUSES.0, |state| state.effects.acting || moved_on(state)).await?;
-                pause = if busy { PAUSES.0 } else { PAUSES.1.min(pause * 3 / 2) };
+                tokio::time::sleep(MIN_PAUSE).await;
+                let busy = self
+                    .shared
+                    .wait_up_to(pause - MIN_PAUSE, |state| state.effects.acting || document_changed(state))
+                    .await?;
+                pause = if busy { MIN_PAUSE } else { MAX_PAUSE.min(pause * 3 / 2) };
             }
         }
     }
 }
 
-pub(super) fn framed(shared: &Shared, session: Option<&str>, frame: Frame) {
-    shared.connection.tell(session, ScreencastFrameAckParams::new(frame.session_id));
+pub(super) fn on_frame(shared: &Shared, session: Option<&str>, frame: ScreencastFrame) {
+    shared.connection.send(session, ScreencastFrameAckParams::new(frame.session_id));
     shared.change(|state| {
         if state.current_tab().map(|tab| tab.session.as_str()) == session {
             state.frame = Some(frame.data.into());
@@ -129,14 +134,14 @@ pub(super) fn framed(shared: &Shared, session: Option<&str>, frame: Frame) {
     });
 }
 
-/// A picture with every secret blanked, or none if they cannot be found or will not keep still.
+/// A picture with every secret blanked, or none if they cannot be found or keep moving.
 pub(super) async fn capture(shared: &Shared, tab: &Tab, format: CaptureScreenshotFormat) -> Option<Vec<u8>> {
     if shared.settings.secrets.is_empty() {
-        return shoot(shared, tab, format).await;
+        return capture_unredacted(shared, tab, format).await;
     }
     let mut before = redact::find(shared, tab).await?;
-    for _ in 0..RETAKES {
-        let picture = shoot(shared, tab, format.clone()).await?;
+    for _ in 0..MAX_ATTEMPTS {
+        let picture = capture_unredacted(shared, tab, format.clone()).await?;
         let after = redact::find(shared, tab).await?;
         if after != before {
             before = after;
@@ -149,7 +154,7 @@ pub(super) async fn capture(shared: &Shared, tab: &Tab, format: CaptureScreensho
     None
 }
 
-async fn shoot(shared: &Shared, tab: &Tab, format: CaptureScreenshotFormat) -> Option<Vec<u8>> {
+async fn capture_unredacted(shared: &Shared, tab: &Tab, format: CaptureScreenshotFormat) -> Option<Vec<u8>> {
     let quality = (format == CaptureScreenshotFormat::Jpeg).then_some(QUALITY);
     let params =
         CaptureScreenshotParams { format: Some(format), quality, optimize_for_speed: Some(true), ..Default::default() };

@@ -1,4 +1,4 @@
-//! What can go wrong, sorted by who can do something about it.
+//! The browser's errors. A `BrowserError` ends the task, and a `PageError` becomes a failed outcome.
 
 use crate::protocol::plain;
 
@@ -40,7 +40,7 @@ pub enum MarkdownError {
 
 /// Why one step inside this module failed. Its text follows "Could not click X: ".
 #[derive(Clone, Debug, thiserror::Error)]
-pub(super) enum Fault {
+pub(super) enum PageError {
     #[error("the browser closed")]
     Gone,
     #[error("the page does not answer")]
@@ -52,13 +52,13 @@ pub(super) enum Fault {
     Refused(String),
 }
 
-impl Fault {
+impl PageError {
     /// The reason may quote a page.
     pub(super) fn refused(reason: impl AsRef<str>) -> Self {
         Self::Refused(plain(reason.as_ref()))
     }
 
-    /// Sorts a protocol error. Chromium has no codes for these, only words.
+    /// Classifies a protocol error by its message, since Chromium has no codes for these.
     pub(super) fn from_message(message: &str) -> Self {
         const STALE: [&str; 6] = [
             "Cannot find context",
@@ -72,4 +72,4 @@ impl Fault {
     }
 }
 
-pub(super) type Attempt<T> = Result<T, Fault>;
+pub(super) type PageResult<T> = Result<T, PageError>;

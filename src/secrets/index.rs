@@ -7,15 +7,15 @@ use std::{ops::Range, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 
+use super::unescape::{Glyph, glyphs, layers};
+
 /// With fewer letters and digits than this, a value would turn up in ordinary text. Its punctuation
 /// must then match too, and it must not run on into a longer word or number.
-const DISTINCTIVE: usize = 6;
-/// How often text may have been encoded, as an address is inside another's query.
-const LAYERS: usize = 3;
+const MIN_DISTINCTIVE_LENGTH: usize = 6;
 /// How much of a value counts as the value where it stands beside a mark of cutting, and where it
 /// stands at a line's edge. Any less would let a page guess a secret letter by letter.
-const LEAST_AT_CUT: usize = 4;
-const LEAST_AT_EDGE: usize = 10;
+const MIN_MATCH_AT_CUT: usize = 4;
+const MIN_MATCH_AT_LINE_EDGE: usize = 10;
 
 /// Words after which an ordinary value is taken for a secret.
 const LABELS: [&str; 10] = ["password", "passcode", "pass", "pwd", "pin", "cvc", "cvv", "csc", "code", "otp"];
@@ -28,8 +28,8 @@ pub type Hit = (Range<usize>, Arc<str>);
 #[derive(Clone, Default)]
 pub struct Index {
     needles: Vec<Needle>,
-    /// Placeholders and site names, which the model knows and which may hold a plain value.
-    spared: Vec<String>,
+    /// Placeholders and site names. They are never masked, even if they contain a value, since the model needs them.
+    exempt: Vec<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -49,14 +49,6 @@ enum Form {
     Labelled,
     /// The key is the value as it is, between these. If both are empty, it is the whole text.
     Between { before: String, after: String },
-}
-
-/// A character, and the bytes of the original text that it stands for.
-#[derive(Clone, Copy)]
-struct Glyph {
-    c: char,
-    from: usize,
-    to: usize,
 }
 
 /// The characters of a layer that count, in lower case, and the glyph behind each byte.
@@ -90,9 +82,9 @@ impl Index {
         self.needles.iter().map(|needle| needle.key.len()).max()
     }
 
-    pub fn spare(&mut self, text: String) {
-        if !self.spared.contains(&text) {
-            self.spared.push(text);
+    pub fn exempt(&mut self, text: String) {
+        if !self.exempt.contains(&text) {
+            self.exempt.push(text);
         }
     }
 
@@ -105,12 +97,12 @@ impl Index {
             let form = form.trim();
             let glyphs = glyphs(form);
             let letters = fold(&glyphs, char::is_alphanumeric).text;
-            let (key, form) = if letters.chars().count() >= DISTINCTIVE {
+            let (key, form) = if letters.chars().count() >= MIN_DISTINCTIVE_LENGTH {
                 let before = form.chars().take_while(|c| !c.is_alphanumeric()).collect();
                 let after = form.rsplit(char::is_alphanumeric).next().unwrap_or_default().to_owned();
                 (letters, Form::Loose { before, after })
             } else {
-                (fold(&glyphs, is_ink).text, Form::Strict)
+                (fold(&glyphs, is_visible).text, Form::Strict)
             };
             self.push(placeholder, key, form);
         }
@@ -153,7 +145,7 @@ impl Index {
         }
     }
 
-    /// In order and apart. Where two overlap they are joined, under the name of the first and longest.
+    /// Sorted and disjoint. Overlapping hits are merged under the placeholder of the first and longest.
     pub fn find(&self, text: &str) -> Vec<Hit> {
         let mut hits = Vec::new();
         if self.needles.is_empty() {
@@ -172,16 +164,17 @@ impl Index {
         }
         for layer in layers(text) {
             let letters = fold(&layer, char::is_alphanumeric);
-            let ink = self.needles.iter().any(|needle| needle.form == Form::Strict).then(|| fold(&layer, is_ink));
+            let visible =
+                self.needles.iter().any(|needle| needle.form == Form::Strict).then(|| fold(&layer, is_visible));
             let breaks = breaks(&layer, &letters);
             for needle in &self.needles {
-                let places = match (&needle.form, &ink) {
+                let places = match (&needle.form, &visible) {
                     (Form::Loose { before, after }, _) => {
-                        let places = letters.places(&needle.key).chain(letters.remnants(&needle.key, &breaks));
+                        let places = letters.places(&needle.key).chain(letters.truncated_matches(&needle.key, &breaks));
                         places.map(|place| widened(&layer, place, before, after)).collect()
                     }
-                    (Form::Strict, Some(ink)) => {
-                        ink.places(&needle.key).filter(|at| stands_alone(&layer, at)).collect()
+                    (Form::Strict, Some(visible)) => {
+                        visible.places(&needle.key).filter(|at| stands_alone(&layer, at)).collect()
                     }
                     _ => Vec::new(),
                 };
@@ -189,7 +182,7 @@ impl Index {
                 hits.extend(bytes.map(|bytes| (bytes, needle.placeholder.clone())));
             }
         }
-        hits.retain(|(place, _)| !self.is_spared(text, place));
+        hits.retain(|(place, _)| !self.is_exempt(text, place));
         hits.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
         hits.dedup_by(|(next, _), (kept, _)| {
             let overlaps = next.start < kept.end;
@@ -199,10 +192,10 @@ impl Index {
         hits
     }
 
-    fn is_spared(&self, text: &str, place: &Range<usize>) -> bool {
-        self.spared.iter().any(|spared| {
-            let mut starts = place.end.saturating_sub(spared.len())..=place.start;
-            starts.any(|start| text.as_bytes()[start..].starts_with(spared.as_bytes()))
+    fn is_exempt(&self, text: &str, place: &Range<usize>) -> bool {
+        self.exempt.iter().any(|exempt| {
+            let mut starts = place.end.saturating_sub(exempt.len())..=place.start;
+            starts.any(|start| text.as_bytes()[start..].starts_with(exempt.as_bytes()))
         })
     }
 }
@@ -216,7 +209,11 @@ impl Folded {
     }
 
     /// The glyphs of each start of `key` that ends at a break, and of each end that starts at one.
-    fn remnants<'a>(&'a self, key: &'a str, breaks: &'a [(usize, usize)]) -> impl Iterator<Item = Range<usize>> + 'a {
+    fn truncated_matches<'a>(
+        &'a self,
+        key: &'a str,
+        breaks: &'a [(usize, usize)],
+    ) -> impl Iterator<Item = Range<usize>> + 'a {
         breaks.iter().flat_map(move |&(at, least)| {
             let (before, after) = self.text.split_at(at);
             let cuts = || key.char_indices().map(|(cut, _)| cut);
@@ -254,16 +251,16 @@ fn breaks(layer: &[Glyph], letters: &Folded) -> Vec<(usize, usize)> {
     let starts =
         |index: usize, mark: &str| layer[index..].iter().map(|glyph| glyph.c).take(mark.len()).eq(mark.chars());
     let marks = layer.iter().enumerate().filter_map(|(index, glyph)| match glyph.c {
-        '…' => Some((index, LEAST_AT_CUT)),
-        '"' if starts(index, "\" (+") => Some((index, LEAST_AT_CUT)),
-        '\n' => Some((index, LEAST_AT_EDGE)),
+        '…' => Some((index, MIN_MATCH_AT_CUT)),
+        '"' if starts(index, "\" (+") => Some((index, MIN_MATCH_AT_CUT)),
+        '\n' => Some((index, MIN_MATCH_AT_LINE_EDGE)),
         _ => None,
     });
-    let all = marks.chain([(0, LEAST_AT_EDGE), (layer.len(), LEAST_AT_EDGE)]);
+    let all = marks.chain([(0, MIN_MATCH_AT_LINE_EDGE), (layer.len(), MIN_MATCH_AT_LINE_EDGE)]);
     all.map(|(index, least)| (letters.glyphs.partition_point(|&glyph| (glyph as usize) < index), least)).collect()
 }
 
-/// Takes in as many of the signs before and after a value's letters as are there.
+/// Extends a hit over the punctuation that stands before and after the value's letters.
 fn widened(layer: &[Glyph], place: Range<usize>, before: &str, after: &str) -> Range<usize> {
     let same = |(glyph, c): &(&Glyph, char)| glyph.c == *c;
     let left = layer[..place.start].iter().rev().zip(before.chars().rev()).take_while(same).count();
@@ -279,8 +276,8 @@ fn stands_alone(layer: &[Glyph], place: &Range<usize>) -> bool {
     !runs_on(place.start, place.start.checked_sub(1)) && !runs_on(place.end - 1, Some(place.end))
 }
 
-/// A form writes a space as `+`.
-fn is_ink(c: char) -> bool {
+/// Whether a character is visible. `+` is not, since forms encode a space that way.
+fn is_visible(c: char) -> bool {
     !c.is_whitespace() && c != '+' && !crate::protocol::printable(c.encode_utf8(&mut [0; 4])).is_empty()
 }
 
@@ -302,66 +299,4 @@ fn fold(layer: &[Glyph], counts: fn(char) -> bool) -> Folded {
 fn base64_within(value: &str, offset: usize) -> String {
     let encoded = BASE64_STANDARD_NO_PAD.encode([&[0; 2][..offset], value.as_bytes()].concat());
     encoded.get((offset * 4).div_ceil(3)..(offset + value.len()) * 4 / 3).unwrap_or_default().to_owned()
-}
-
-fn glyphs(text: &str) -> Vec<Glyph> {
-    text.char_indices().map(|(from, c)| Glyph { c, from, to: from + c.len_utf8() }).collect()
-}
-
-/// The text, and then the text with one more layer of escapes undone for as long as there are any.
-fn layers(text: &str) -> impl Iterator<Item = Vec<Glyph>> {
-    std::iter::successors(Some(glyphs(text)), |layer| unescaped(layer)).take(LAYERS + 1)
-}
-
-fn unescaped(layer: &[Glyph]) -> Option<Vec<Glyph>> {
-    let (mut plain, mut rest) = (Vec::with_capacity(layer.len()), layer);
-    while let Some(first) = rest.first() {
-        let (c, length) = escape(rest).unwrap_or((first.c, 1));
-        plain.push(Glyph { c, from: first.from, to: rest[length - 1].to });
-        rest = &rest[length..];
-    }
-    (plain.len() < layer.len()).then_some(plain)
-}
-
-/// The character that a URL, JSON or HTML escape at the start stands for, and the escape's length.
-fn escape(glyphs: &[Glyph]) -> Option<(char, usize)> {
-    if !matches!(glyphs[0].c, '%' | '\\' | '&') {
-        return None;
-    }
-    let text: String = glyphs.iter().take(12).map(|glyph| glyph.c).take_while(char::is_ascii).collect();
-    // The number in the `index`th of a run of escapes that each have `prefix` and `digits` hex digits.
-    let unit = |prefix: &str, digits: usize, index: usize| {
-        let length = prefix.len() + digits;
-        let hex = text.get(index * length..(index + 1) * length)?.strip_prefix(prefix)?;
-        hex.chars().try_fold(0, |number, c| Some(number * 16 + c.to_digit(16)? as u16))
-    };
-    match text.as_bytes() {
-        [b'%', ..] => {
-            let bytes: Vec<_> = (0..4).map_while(|index| unit("%", 2, index)).map(|byte| byte as u8).collect();
-            // What is not UTF-8 is Latin-1, as old forms and `escape()` write it.
-            let c = bytes.utf8_chunks().next()?.valid().chars().next();
-            Some(c.map_or((bytes[0].into(), 3), |c| (c, c.len_utf8() * 3)))
-        }
-        [b'\\', b'u', ..] => {
-            let c = char::decode_utf16((0..2).map_while(|index| unit("\\u", 4, index))).next()?.ok()?;
-            Some((c, c.len_utf16() * 6))
-        }
-        [b'\\', b'x', ..] => Some((char::from(unit("\\x", 2, 0)? as u8), 4)),
-        [b'\\', b'n' | b'r' | b't', ..] => Some((' ', 2)),
-        [b'\\', sign, ..] if sign.is_ascii_punctuation() => Some((char::from(*sign), 2)),
-        [b'&', ..] => {
-            let (name, _) = text[1..].split_once(';')?;
-            let number = name.strip_prefix('#').map(|number| match number.strip_prefix(['x', 'X']) {
-                Some(hex) => u32::from_str_radix(hex, 16),
-                None => number.parse(),
-            });
-            let named = [("amp", '&'), ("lt", '<'), ("gt", '>'), ("quot", '"'), ("apos", '\''), ("nbsp", ' ')];
-            let c = match number {
-                Some(number) => char::from_u32(number.ok()?)?,
-                None => named.iter().find(|(known, _)| *known == name)?.1,
-            };
-            Some((c, name.len() + 2))
-        }
-        _ => None,
-    }
 }

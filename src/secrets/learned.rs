@@ -5,25 +5,25 @@ use std::collections::VecDeque;
 
 use url::Url;
 
-use super::{LENGTHS, Secrets, mentions, placeholder, search::Index};
-use crate::protocol::{Action, Observation, ToolName, is_web};
+use super::{LENGTHS, Secrets, index::Index, mentions, placeholder};
+use crate::protocol::{Action, ActionKind, Observation, is_web};
 
 pub(super) const PREFIX: &str = "{{TYPED-";
 /// How many of the user's messages are kept, to find where they gave a value.
-const KEPT_MESSAGES: usize = 100;
+const MAX_MESSAGES: usize = 100;
 
 #[derive(Clone, Default)]
-pub(super) struct Typed {
-    secrets: Vec<Learned>,
+pub(super) struct LearnedSecrets {
+    secrets: Vec<LearnedSecret>,
     /// The highest number in use, also by the past of a resumed run.
     last_number: usize,
     messages: VecDeque<String>,
-    /// The forms that tell that a text from outside this run holds one of the secrets.
+    /// A stricter index, for text from outside this run.
     elsewhere: Index,
 }
 
 #[derive(Clone, Default)]
-struct Learned {
+struct LearnedSecret {
     name: String,
     value: String,
     /// Where a model may type it. With none, and not `unbound`, only the user may.
@@ -33,31 +33,32 @@ struct Learned {
     /// The user entered it for its origins, when asked.
     asked: bool,
     /// The user has just typed the value themselves, which they may do on any site.
-    by_hand: bool,
+    typed_by_user: bool,
 }
 
 impl Secrets {
     /// Makes a secret of what an action types into a password, code or card field, and leaves the
-    /// placeholder in the action. `own` says that the action is the user's. Says whether it did.
-    pub fn capture(&self, action: &mut Action, page: &Observation, own: bool) -> bool {
+    /// placeholder in the action. Returns whether it did.
+    pub fn capture(&self, action: &mut Action, page: &Observation, by_user: bool) -> bool {
         // A stored run names a secret that it learned, and `--secret TYPED_1@SITE` gives it back.
         for name in self.definitions().map(|definition| &definition.name).filter(|name| name.starts_with("TYPED_")) {
             if let Some(serde_json::Value::String(text)) = action.args.get_mut("text") {
                 *text = text.replace(&placeholder(&name.replace('_', "-")), &placeholder(name));
             }
         }
-        let into_secret = action.target().and_then(|tag| page.element(tag)).is_some_and(|element| element.secret);
-        let text = action.text("text").unwrap_or_default();
+        let ActionKind::Type { id, text, .. } = action.kind() else { return false };
+        let into_secret = page.element(id).is_some_and(|element| element.secret);
         let names_one = self.stands_in(text) || (text.starts_with("{{") && text.ends_with("}}"));
         // A digit for one box of a code cannot be masked, and a model must see which it has typed.
-        let fits = if own { !text.is_empty() } else { LENGTHS.contains(&text.chars().count()) };
-        if action.tool != ToolName::Type || !into_secret || names_one || !fits {
+        let fits = if by_user { !text.is_empty() } else { LENGTHS.contains(&text.chars().count()) };
+        if !into_secret || names_one || !fits {
             return false;
         }
         let name = self.learn_typed(text, Some(page), |secret| {
-            secret.by_hand = own;
-            if !own {
-                (secret.unbound, secret.asked) = (true, false);
+            secret.typed_by_user = by_user;
+            if !by_user {
+                secret.unbound = true;
+                secret.asked = false;
             }
         });
         action.args.insert("text".into(), name.into());
@@ -78,7 +79,7 @@ impl Secrets {
         let url = Url::parse(frame.unwrap_or(&page.url)).ok().filter(is_web);
         match url {
             None => Err("A secret is for one site, and no site is open. Open the page that needs it first.".into()),
-            Some(url) if url.scheme() == "http" && !super::is_nearby(&url) => {
+            Some(url) if url.scheme() == "http" && !super::is_local_network(&url) => {
                 Err("A secret is not asked for on a page that came over plain http. Use https.".into())
             }
             Some(url) => Ok(origin(url.as_str())),
@@ -89,7 +90,8 @@ impl Secrets {
     pub fn keep_answer(&self, value: &str, origin: &str, page: &Observation) -> String {
         self.learn_typed(value, Some(page), |secret| {
             secret.origins.push(origin.into());
-            (secret.unbound, secret.asked) = (false, true);
+            secret.unbound = false;
+            secret.asked = true;
         })
     }
 
@@ -100,10 +102,11 @@ impl Secrets {
         for secret in &mut typed.secrets {
             // Masking also finds a few letters of a value, which could be guessed.
             if message.contains(&secret.value) && hits.iter().any(|(_, hit)| **hit == placeholder(&secret.name)) {
-                (secret.unbound, secret.asked) = (true, false);
+                secret.unbound = true;
+                secret.asked = false;
             }
         }
-        if typed.messages.len() == KEPT_MESSAGES {
+        if typed.messages.len() == MAX_MESSAGES {
             typed.messages.pop_front();
         }
         typed.messages.push_back(message.into());
@@ -136,13 +139,17 @@ impl Secrets {
     }
 
     /// Masks `value` from now on, and gives its placeholder.
-    fn learn_typed(&self, value: &str, page: Option<&Observation>, bind: impl FnOnce(&mut Learned)) -> String {
+    fn learn_typed(&self, value: &str, page: Option<&Observation>, bind: impl FnOnce(&mut LearnedSecret)) -> String {
         let mut typed = self.0.typed.write();
         let known = typed.secrets.iter().position(|secret| secret.value == value);
-        let Typed { secrets, last_number, messages, elsewhere } = &mut *typed;
+        let LearnedSecrets { secrets, last_number, messages, elsewhere } = &mut *typed;
         let at = known.unwrap_or_else(|| {
             *last_number += 1;
-            secrets.push(Learned { name: format!("TYPED-{last_number}"), value: value.into(), ..Learned::default() });
+            secrets.push(LearnedSecret {
+                name: format!("TYPED-{last_number}"),
+                value: value.into(),
+                ..LearnedSecret::default()
+            });
             secrets.len() - 1
         });
         bind(&mut secrets[at]);
@@ -151,9 +158,10 @@ impl Secrets {
         // What is stored of a message may have an earlier secret masked, right beside this one.
         let given = messages.iter().filter(|message| message.contains(value));
         let given: Vec<_> = given.flat_map(|message| [message.clone(), self.mask(message).into_owned()]).collect();
-        let (distinctive, mut index) = (is_distinctive(value), self.0.index.write());
+        let distinctive = is_distinctive(value);
+        let mut index = self.0.index.write();
         let add = |index: &mut Index, everywhere: bool| {
-            index.spare(name.clone());
+            index.exempt(name.clone());
             if everywhere {
                 index.add(&name, value);
             }
@@ -179,7 +187,8 @@ impl Secrets {
 
     /// The names of those that the user entered when asked on the origin of `url`.
     pub(super) fn asked_for(&self, url: &Url) -> Vec<String> {
-        let (typed, here) = (self.0.typed.read(), origin(url.as_str()));
+        let typed = self.0.typed.read();
+        let here = origin(url.as_str());
         let asked = typed.secrets.iter().filter(|secret| secret.asked && secret.origins.contains(&here));
         asked.map(|secret| secret.name.clone()).collect()
     }
@@ -187,16 +196,17 @@ impl Secrets {
     /// `address` is that of the field's frame.
     pub(super) fn check_typed(&self, action: &Action, address: &str) -> Result<(), String> {
         const ASK: &str = "Ask for it with `ask_user` and secret.";
-        let mut rest = action.text("text").filter(|_| action.tool == ToolName::Type).unwrap_or_default().to_owned();
+        let typed_text = if let ActionKind::Type { text, .. } = action.kind() { Some(text) } else { None };
+        let mut rest = typed_text.unwrap_or_default().to_owned();
         for secret in self.0.typed.read().secrets.iter().filter(|secret| mentions(action, &secret.name)) {
             let name = placeholder(&secret.name);
             if !secret.unbound && secret.origins.is_empty() {
                 return Err(format!("{name} is what the user typed, and only they can enter it."));
             }
-            if action.tool != ToolName::Type {
+            if typed_text.is_none() {
                 return Err(format!("{name} is a secret, which only `type` can enter."));
             }
-            secret.admit(address).map_err(|problem| format!("{problem} {ASK}"))?;
+            secret.check_site(address).map_err(|problem| format!("{problem} {ASK}"))?;
             rest = rest.replace(&name, "");
         }
         if rest.contains(PREFIX) {
@@ -208,21 +218,21 @@ impl Secrets {
     pub(super) fn typed_value(&self, name: &str, address: &str) -> Result<Option<String>, String> {
         let mut typed = self.0.typed.write();
         let Some(secret) = typed.secrets.iter_mut().find(|secret| secret.name == name) else { return Ok(None) };
-        match (std::mem::take(&mut secret.by_hand), secret.unbound) {
+        match (std::mem::take(&mut secret.typed_by_user), secret.unbound) {
             (true, _) => {}
             (false, true) => {
                 secret.origins.push(origin(address));
                 secret.unbound = false;
             }
             (false, false) if secret.origins.is_empty() => {}
-            (false, false) => secret.admit(address)?,
+            (false, false) => secret.check_site(address)?,
         }
         Ok(Some(secret.value.clone()))
     }
 }
 
-impl Learned {
-    fn admit(&self, address: &str) -> Result<(), String> {
+impl LearnedSecret {
+    fn check_site(&self, address: &str) -> Result<(), String> {
         let here = origin(address);
         if self.unbound || self.origins.contains(&here) {
             return Ok(());

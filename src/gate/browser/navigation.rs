@@ -1,4 +1,4 @@
-//! Going places: addresses, history, tabs, and the dialogs that stand in the way.
+//! The tools that change the page in view: `navigate`, `back`, `switch_tab`, `close_tab` and `dialog`.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use chromiumoxide_cdp::cdp::browser_protocol::page::{
 use super::{
     Browser,
     connection::CALL_TIME,
-    fault::{Attempt, Fault},
+    error::{PageError, PageResult},
     load_error::LoadError,
     settle::ANSWER_TIME,
     state::{Load, State, Tab},
@@ -22,24 +22,26 @@ use crate::protocol::parse_address;
 const MAX_TABS: usize = 30;
 
 impl Browser {
-    pub(super) async fn navigate(&mut self, address: &str, new_tab: bool) -> Attempt<String> {
-        let url = parse_address(address).map_err(Fault::refused)?;
+    pub(super) async fn navigate(&mut self, address: &str, new_tab: bool) -> PageResult<String> {
+        let url = parse_address(address).map_err(PageError::refused)?;
         match self.shared.read(|state| state.tabs.len()) {
-            MAX_TABS.. if new_tab => return Err(Fault::refused(format!("{MAX_TABS} tabs are open; close one first"))),
+            MAX_TABS.. if new_tab => {
+                return Err(PageError::refused(format!("{MAX_TABS} tabs are open; close one first")));
+            }
             1.. if !new_tab => {}
             _ => targets::open_tab(&self.shared).await?,
         }
         let tab = self.shared.current_tab()?;
         let reply = self.shared.connection.call_within(ANSWER_TIME, Some(&tab.session), NavigateParams::new(url)).await;
         let reply = match reply {
-            Err(Fault::Timeout) => {
+            Err(PageError::Timeout) => {
                 self.give_up_loading(&tab);
                 return Ok(String::new());
             }
             reply => reply?,
         };
         match reply.error_text.as_deref() {
-            // A download, an empty answer or a blocked request. The news says which.
+            // A download, an empty answer or a blocked request. A notice says which.
             Some("net::ERR_ABORTED") => return Ok("No new page was loaded.".into()),
             Some(error) if !error.contains("HTTP_RESPONSE") => {
                 self.shared.change_tab(&tab.id, |tab| tab.error = LoadError::network(error))
@@ -49,49 +51,49 @@ impl Browser {
         if reply.loader_id.is_none() {
             return Ok("Moved within the page.".into());
         }
-        // The reply can come before the events that tell of the new page.
-        self.shared.within(CALL_TIME, |state| has_left(state, &tab)).await?;
+        // The reply can come before the new page's events.
+        self.shared.wait_up_to(CALL_TIME, |state| has_left(state, &tab)).await?;
         Ok(String::new())
     }
 
-    pub(super) async fn back(&mut self) -> Attempt<String> {
+    pub(super) async fn back(&mut self) -> PageResult<String> {
         let tab = self.shared.current_tab()?;
         let (connection, session) = (&self.shared.connection, Some(tab.session.as_str()));
         let history = connection.call(session, GetNavigationHistoryParams::default()).await?;
         let earlier = usize::try_from(history.current_index - 1).ok().and_then(|index| history.entries.get(index));
         let entry = earlier
             .filter(|entry| entry.url != "about:blank")
-            .ok_or_else(|| Fault::refused("this tab has no earlier page"))?;
+            .ok_or_else(|| PageError::refused("this tab has no earlier page"))?;
         if let Some(page) = self.pages.get(&tab.id) {
-            page.main.tell("begin");
+            page.main.send("begin");
         }
         connection.call(session, NavigateToHistoryEntryParams::new(entry.id)).await?;
         let begun = |state: &State| {
             has_left(state, &tab)
                 || state.tab(&tab.id).is_some_and(|now| now.url != tab.url || now.load == Load::Started)
         };
-        self.shared.within(Duration::from_secs(1), begun).await?;
+        self.shared.wait_up_to(Duration::from_secs(1), begun).await?;
         Ok("Went back.".into())
     }
 
     /// The tab with this number, counting from 1.
-    pub(super) fn numbered_tab(&self, number: usize) -> Attempt<Tab> {
+    pub(super) fn numbered_tab(&self, number: usize) -> PageResult<Tab> {
         self.shared.read(|state| {
             let tab = number.checked_sub(1).and_then(|index| state.tabs.get(index));
             tab.cloned().ok_or_else(|| {
-                Fault::refused(format!("there is no tab {number}; they go from 1 to {}", state.tabs.len()))
+                PageError::refused(format!("there is no tab {number}; they go from 1 to {}", state.tabs.len()))
             })
         })
     }
 
-    pub(super) async fn switch_tab(&self, number: usize) -> Attempt<String> {
+    pub(super) async fn switch_tab(&self, number: usize) -> PageResult<String> {
         let tab = self.numbered_tab(number)?;
         self.shared.change(|state| state.current = tab.id);
         self.shared.connection.call(Some(&tab.session), BringToFrontParams::default()).await?;
         Ok(format!("Switched to tab {number}."))
     }
 
-    pub(super) async fn close_tab(&self, number: usize) -> Attempt<String> {
+    pub(super) async fn close_tab(&self, number: usize) -> PageResult<String> {
         let tab = self.numbered_tab(number)?;
         // A window closes with its last tab, and the browser with its last window.
         if self.shared.read(|state| state.tabs.len()) == 1 {
@@ -99,14 +101,14 @@ impl Browser {
         }
         let was_current = self.shared.read(|state| state.current == tab.id);
         targets::close_tab(&self.shared, &tab.id).await?;
-        // The current tab's closing is news, whatever closed it.
+        // `targets::on_detached` adds a notice when the current tab closes.
         Ok(if was_current { String::new() } else { format!("Tab {number} closed.") })
     }
 
-    pub(super) async fn answer_dialog(&self, tab: &Tab, accept: bool, text: Option<String>) -> Attempt<()> {
-        tab.dialog.as_ref().ok_or_else(|| Fault::refused("no dialog is open"))?;
+    pub(super) async fn answer_dialog(&self, tab: &Tab, accept: bool, text: Option<&str>) -> PageResult<()> {
+        tab.dialog.as_ref().ok_or_else(|| PageError::refused("no dialog is open"))?;
         let answer =
-            HandleJavaScriptDialogParams { accept, prompt_text: text.or_else(|| Some(tab.suggestion.clone())) };
+            HandleJavaScriptDialogParams { accept, prompt_text: Some(text.unwrap_or(&tab.default_prompt).into()) };
         self.shared.connection.call(Some(&tab.session), answer).await.map(drop)
     }
 }

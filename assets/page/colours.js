@@ -1,4 +1,4 @@
-// Words for controls whose meaning is their paint: colour swatches, and the parts of a drawing.
+// Describes controls that have only a colour or a shape: colour swatches, and the parts of a drawing.
 
 /** Each hue's name, up to this many degrees. @type {[number, string][]} */
 const HUES = [[15, 'red'], [45, 'orange'], [70, 'yellow'], [165, 'green'], [195, 'cyan'], [255, 'blue'], [285, 'purple'], [335, 'magenta'], [360, 'red']];
@@ -12,8 +12,8 @@ const SHADES = { 'light red': 'pink', 'light magenta': 'pink', 'dark orange': 'b
 function colourName(colour) {
   const [red, green, blue, alpha] = channelsOf(colour);
   if (!(alpha > 0.5 && red >= 0)) return '';
-  const most = Math.max(red, green, blue), least = Math.min(red, green, blue), light = (most + least) / 510;
-  if (most - least < 14 || light < 0.08) return light < 0.15 ? 'black' : light > 0.93 ? 'white' : 'grey';
+  const max = Math.max(red, green, blue), min = Math.min(red, green, blue), light = (max + min) / 510;
+  if (max - min < 14 || light < 0.08) return light < 0.15 ? 'black' : light > 0.93 ? 'white' : 'grey';
   const hue = (Math.atan2(Math.sqrt(3) * (green - blue), 2 * red - green - blue) * 180 / Math.PI + 360) % 360;
   const name = `${light < 0.3 ? 'dark ' : light > 0.75 ? 'light ' : ''}${HUES.find(([end]) => hue <= end)?.[1]}`;
   return SHADES[name] ?? name;
@@ -25,7 +25,7 @@ function colourName(colour) {
  * @param {Element} element
  * @returns {string[]}
  */
-function paintOf(element) {
+function colourNotes(element) {
   const drawn = element instanceof SVGGeometryElement || element instanceof SVGTextElement;
   if ((!drawn && (element.firstChild || element.matches('input,select,textarea'))) || accessibleName(element)) return [];
   const style = getComputedStyle(element);

@@ -1,4 +1,4 @@
-// Notices what a person types into a password, code or card field in the browser's window, so that it
+// Notices what the user types into a password, code or card field in the browser's window, so that it
 // can be masked before a page shows it again.
 
 /**

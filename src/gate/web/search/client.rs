@@ -9,23 +9,23 @@ use reqwest::{
 use tokio::sync::OnceCell;
 use url::form_urlencoded::Serializer;
 
-use super::{Hit, SearchError, duckduckgo, replies};
+use super::{SearchError, SearchResult, duckduckgo, replies};
 use crate::config::{SearchKind, SearchService};
 
 const MAX_BYTES: usize = 4 << 20;
 
-pub struct Line {
+pub struct SearchClient {
     pub service: SearchService,
     /// Made for the first search, since loading root certificates would delay the start.
     client: OnceCell<Client>,
 }
 
-impl Line {
+impl SearchClient {
     pub fn new(service: SearchService) -> Self {
         Self { service, client: OnceCell::new() }
     }
 
-    pub async fn ask(&self, query: &str) -> Result<Vec<Hit>, SearchError> {
+    pub async fn search(&self, query: &str) -> Result<Vec<SearchResult>, SearchError> {
         let client = self.client.get_or_try_init(|| crate::tls::client(self.service.url.as_str())).await;
         let request = self.request(client.map_err(|error| unreachable(&error))?, query);
         let timeout = self.service.timeout;

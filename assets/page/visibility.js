@@ -1,9 +1,9 @@
-// Whether a person could see something: the ways in which pages hide text, apart from its place.
+// Whether the user could see an element or its text, given the ways in which pages hide things.
 
 /** Smaller letters cannot be read. */
-const SMALLEST_FONT = 4;
+const MIN_FONT_SIZE = 4;
 /** Anything fainter cannot be made out. */
-const FAINTEST = 0.05;
+const MIN_OPACITY = 0.05;
 
 /** A page uses few colours many times. @type {Map<string, number[]>} */
 const colours = new Map();
@@ -30,7 +30,7 @@ const isOpaque = style => channelsOf(style.backgroundColor)[3] > 0.95;
  * @param {CSSStyleDeclaration} style
  * @param {string} position
  */
-function isErased(style, position) {
+function isClippedAway(style, position) {
   if (position === 'absolute' || position === 'fixed') {
     const [top, right, bottom, left] = style.clip.match(/-?[\d.]+|auto/g)?.map(Number) ?? [];
     if (bottom - top <= 1 || right - left <= 1) return true;
@@ -76,14 +76,14 @@ function backdropOf(layer) {
  * such as a photograph under a white headline.
  * @param {Element} element
  */
-function hasArtBehind(element) {
+function hasImageBehind(element) {
   const painted = nearest(element, each => getComputedStyle(each).backgroundImage !== 'none' || isOpaque(getComputedStyle(each)));
   if (painted && getComputedStyle(painted).backgroundImage !== 'none') return true;
   const box = boxOf(element);
   /** @param {Element} other */
   const paints = other => {
     const style = getComputedStyle(other);
-    return areaOf(overlap(box, boxOf(other))) > areaOf(box) / 2 && (style.backgroundImage !== 'none'
+    return areaOf(intersect(box, boxOf(other))) > areaOf(box) / 2 && (style.backgroundImage !== 'none'
       || channelsOf(style.backgroundColor)[3] > 0 || other.matches('img,video,canvas,svg,picture,iframe'));
   };
   for (let each = element, parent, depth = 0; (parent = parentOf(each)) && depth < 8; each = parent, depth++) {
@@ -98,7 +98,7 @@ function hasArtBehind(element) {
     }
   }
   const { x, y } = middleOf(box);
-  return document.elementsFromPoint(x, y).some(other => !holds(other, element) && paints(other));
+  return document.elementsFromPoint(x, y).some(other => !containsDrawn(other, element) && paints(other));
 }
 
 /**
@@ -110,13 +110,13 @@ function isLegible(layer) {
   if (style.visibility !== 'visible') return false;
   // SVG text is scaled with its picture and painted by `fill`.
   if (element instanceof SVGElement) return style.fill !== 'none' || style.stroke !== 'none';
-  if (parseFloat(style.fontSize) < SMALLEST_FONT) return false;
-  const ink = channelsOf(style.webkitTextFillColor), backdrop = backdropOf(layer);
-  if (ink[3] < FAINTEST) {
+  if (parseFloat(style.fontSize) < MIN_FONT_SIZE) return false;
+  const textColour = channelsOf(style.webkitTextFillColor), backdrop = backdropOf(layer);
+  if (textColour[3] < MIN_OPACITY) {
     return !!nearest(element, each => getComputedStyle(each).backgroundClip === 'text') || style.webkitTextStrokeWidth !== '0px';
   }
-  const blends = backdrop && [0, 1, 2].every(index => Math.abs(ink[index] - backdrop[index]) <= 6);
-  return !blends || style.textShadow !== 'none' || style.mixBlendMode !== 'normal' || hasArtBehind(element);
+  const blends = backdrop && [0, 1, 2].every(index => Math.abs(textColour[index] - backdrop[index]) <= 6);
+  return !blends || style.textShadow !== 'none' || style.mixBlendMode !== 'normal' || hasImageBehind(element);
 }
 
 /**
@@ -125,17 +125,20 @@ function isLegible(layer) {
  * @param {Element} element
  * @param {CSSStyleDeclaration} style
  */
-function isConcealed(element, style) {
+function isHidden(element, style) {
   const { display, position } = style;
   if (display === 'contents') return false;
-  if (display === 'none' || +style.opacity < FAINTEST || isErased(style, position)) return true;
+  if (display === 'none' || +style.opacity < MIN_OPACITY || isClippedAway(style, position)) return true;
   if (!element.checkVisibility()) return true;
   if (position === 'static' && style.overflow === 'visible' && style.transform === 'none') return false;
   if (element === document.body || element === document.documentElement) return false;
   const box = boxOf(element);
-  if (!hasRoom(box)) return style.overflow !== 'visible' || (style.transform !== 'none' && !areaOf(box) && !!element.clientHeight);
-  return position === 'fixed' ? !hasRoom(overlap(box, viewport())) : isOffPage(element, box);
+  if (!hasVisibleSize(box)) return style.overflow !== 'visible' || (style.transform !== 'none' && !areaOf(box) && !!element.clientHeight);
+  return position === 'fixed' ? !hasVisibleSize(intersect(box, viewport())) : isOffPage(element, box);
 }
+
+/** @param {Element} element */
+const isInHidden = element => !!nearest(element, each => isHidden(each, getComputedStyle(each)));
 
 /**
  * Whether a box lies where no scrolling reaches: left of or above all that scrolls.
@@ -156,6 +159,6 @@ function isOffPage(element, { right, bottom }) {
  */
 function isReadable(node) {
   const parent = parentOf(node), box = textBox(node, 0, Math.min(node.length, 1000));
-  return !!parent && hasRoom(box) && !isOffPage(parent, box) && isLegible(layerOf(parent))
-    && !nearest(parent, each => isConcealed(each, getComputedStyle(each)));
+  return !!parent && hasVisibleSize(box) && !isOffPage(parent, box) && isLegible(layerOf(parent))
+    && !isInHidden(parent);
 }

@@ -1,9 +1,9 @@
-// Questions of layout that the walk asks.
+// Layout helpers for the walk: token estimates, reading order, line breaks and clipping.
 
 /** A taller table row lays out a page, and is not a record. */
-const TALLEST_RECORD = 250;
+const MAX_RECORD_HEIGHT = 250;
 /** A taller block of several parts shares no line with its neighbours. */
-const TALLEST_LINE = 150;
+const MAX_LINE_HEIGHT = 150;
 /** A block up to this tall most likely holds one line. */
 const ONE_LINE = 60;
 /** What the spaces, bars and line ends between pieces come to, for each piece. */
@@ -29,7 +29,7 @@ function tokensIn(text) {
  * the walk, which would go much too far if it took them for nothing.
  * @param {Element} element
  */
-const tokensForSilent = element => (element instanceof HTMLSelectElement ? 2 * Math.min(element.length, MAX_OPTIONS) : 3);
+const tokensForUnlabelled = element => (element instanceof HTMLSelectElement ? 2 * Math.min(element.length, MAX_OPTIONS) : 3);
 
 /**
  * The box of the first element with a place at or just after an index.
@@ -52,9 +52,9 @@ function edgesOf(element, role, display, box) {
   if (display === 'table-cell' || (role && /^(cell|gridcell|columnheader|rowheader)$/.test(role))) return [CELL, SOFT];
   if (display !== 'table-row' && role !== 'row') {
     // The end of one column and the start of the next may be level, and are still not one line.
-    return box.bottom - box.top > TALLEST_LINE && (element.childElementCount > 1 || box.bottom - box.top >= innerHeight) ? [HARD, HARD] : [SOFT, SOFT];
+    return box.bottom - box.top > MAX_LINE_HEIGHT && (element.childElementCount > 1 || box.bottom - box.top >= innerHeight) ? [HARD, HARD] : [SOFT, SOFT];
   }
-  return box.bottom - box.top < TALLEST_RECORD && !element.querySelector('table') ? [ROW_START, ROW_END] : [HARD, HARD];
+  return box.bottom - box.top < MAX_RECORD_HEIGHT && !element.querySelector('table') ? [ROW_START, ROW_END] : [HARD, HARD];
 }
 
 /** @typedef {ArrayLike<Node> & Iterable<Node>} Nodes */
@@ -107,8 +107,8 @@ function scrollsThePage(element) {
 
 /** @type {(box: Box, clip: Box, style: CSSStyleDeclaration) => Box} */
 function clipBy(box, clip, style) {
-  if (style.overflowX === 'visible') return overlap(clip, { ...box, left: -Infinity, right: Infinity });
-  return overlap(clip, box);
+  if (style.overflowX === 'visible') return intersect(clip, { ...box, left: -Infinity, right: Infinity });
+  return intersect(clip, box);
 }
 
 /** @param {Scope} scope */
@@ -120,27 +120,27 @@ const keepsBreaks = scope => (scope.verbatim ??= scope.style.whiteSpaceCollapse 
  */
 function isDrawn(input) {
   const box = boxOf(input), style = getComputedStyle(input);
-  if (style.visibility !== 'visible' || isErased(style, style.position) || box.right <= 0) return false;
-  // A scripted widget keeps an unseen twin, which only carries its value to the form.
-  if (+style.opacity < FAINTEST && style.pointerEvents === 'none' && input.ariaHidden === 'true') return false;
+  if (style.visibility !== 'visible' || isClippedAway(style, style.position) || box.right <= 0) return false;
+  // A scripted widget keeps a hidden input, which only carries its value to the form.
+  if (+style.opacity < MIN_OPACITY && style.pointerEvents === 'none' && input.ariaHidden === 'true') return false;
   // A combobox's input may be as narrow as its caret, or scaled to nothing.
-  return hasRoom(box) || (input.role === 'combobox' && input.checkVisibility());
+  return hasVisibleSize(box) || (input.role === 'combobox' && input.checkVisibility());
 }
 
 /** The field that takes the keys for a code editor or a terminal, which draws the text by itself. */
-const KEY_SINK = ':is(textarea,[role=textbox]:not([contenteditable]))[autocapitalize=off][spellcheck=false]';
+const EDITOR_INPUT = ':is(textarea,[role=textbox]:not([contenteditable]))[autocapitalize=off][spellcheck=false]';
 
 /**
- * What is drawn in place of a field that works unseen: a slider's thumb, a dropdown's box, a code editor.
+ * What is drawn in place of an invisible field: a slider's thumb, a dropdown's box, a code editor.
  * @param {Element} field
  */
-function faceOf(field) {
-  if (!field.matches(`input[type=range],input[role=combobox],${KEY_SINK}`) || !field.checkVisibility({ visibilityProperty: true })) return null;
+function standInOf(field) {
+  if (!field.matches(`input[type=range],input[role=combobox],${EDITOR_INPUT}`) || !field.checkVisibility({ visibilityProperty: true })) return null;
   const box = boxOf(field), style = getComputedStyle(field), parent = parentOf(field);
-  const tucked = field.localName !== 'input' && (+style.opacity < FAINTEST || +style.zIndex < 0 || !parent?.clientHeight);
-  if (!tucked && box.bottom - box.top > 2 && !isErased(style, style.position)) return null;
-  const face = [parent, parent && parentOf(parent)].find(each => each && hasRoom(boxOf(each)));
-  return face && !scrollsThePage(face) ? face : null;
+  const invisible = field.localName !== 'input' && (+style.opacity < MIN_OPACITY || +style.zIndex < 0 || !parent?.clientHeight);
+  if (!invisible && box.bottom - box.top > 2 && !isClippedAway(style, style.position)) return null;
+  const standIn = [parent, parent && parentOf(parent)].find(each => each && hasVisibleSize(boxOf(each)));
+  return standIn && !scrollsThePage(standIn) ? standIn : null;
 }
 
 /**
@@ -149,7 +149,7 @@ function faceOf(field) {
  */
 function cellSign(element) {
   const style = getComputedStyle(element, '::before'), sign = /^"([\p{L}\p{N}\p{S}-]{1,8})"$/u.exec(style.content)?.[1];
-  return sign && style.display !== 'none' && +style.opacity >= FAINTEST && isLegible({ ...layerOf(element), style }) ? sign : '';
+  return sign && style.display !== 'none' && +style.opacity >= MIN_OPACITY && isLegible({ ...layerOf(element), style }) ? sign : '';
 }
 
 /**
@@ -158,7 +158,7 @@ function cellSign(element) {
  */
 function isGutter(element, box) {
   return box.right - box.left < 120 && box.bottom - box.top > 30 && element.ariaHidden === 'true'
-    && /^\P{L}*\d\P{L}*$/u.test((element.textContent ?? '').slice(0, 200)) && !!element.parentElement?.querySelector(`[contenteditable=true],${KEY_SINK}`);
+    && /^\P{L}*\d\P{L}*$/u.test((element.textContent ?? '').slice(0, 200)) && !!element.parentElement?.querySelector(`[contenteditable=true],${EDITOR_INPUT}`);
 }
 
 /**
@@ -166,10 +166,10 @@ function isGutter(element, box) {
  * those that a script attached; one declared in markup is looked for where it is `likely`.
  * @type {(element: Element, listens: boolean, likely: boolean) => boolean}
  */
-function mayHideRoot(element, listens, likely) {
-  if (listens && !closedRoots.get(element) && ask(element, 'shadow') && !askedTwice.has(element)) return !!askedTwice.add(element);
+function mayHaveClosedRoot(element, listens, likely) {
+  if (listens && !closedRoots.get(element) && askHooks(element, 'shadow') && !checkedHosts.has(element)) return !!checkedHosts.add(element);
   return likely && !closedRoots.has(element);
 }
 
 /** Hosts that were asked about because of `hooks.js`, which a page could make lie for ever. @type {WeakSet<Element>} */
-const askedTwice = new WeakSet();
+const checkedHosts = new WeakSet();
