@@ -84,8 +84,10 @@ impl Proxy {
         let mut args: Vec<_> = browser_args.iter().filter(|arg| *arg != "--no-proxy-server").cloned().collect();
         // Of two flags with one name, the last counts.
         args.extend([format!("--proxy-server={server}"), format!("--proxy-bypass-list={bypass}")]);
-        // WebRTC would otherwise go round any proxy.
-        args.push("--webrtc-ip-handling-policy=disable_non_proxied_udp".into());
+        // WebRTC would otherwise go round any proxy. Chrome reads the first flag, and the headless shell the second.
+        for flag in ["--webrtc-ip-handling-policy", "--force-webrtc-ip-handling-policy"] {
+            args.push(format!("{flag}=disable_non_proxied_udp"));
+        }
         // The rules also apply to the proxy's own address. It follows them as they were given.
         let rules = flag(browser_args, host_rules::FLAG);
         args.extend(rules.map(|rules| format!("{}={rules}, EXCLUDE 127.0.0.1", host_rules::FLAG)));
