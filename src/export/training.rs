@@ -119,7 +119,13 @@ fn correct_calls(turn: &Turn, log: &RunLog) -> Result<(Vec<Call>, bool), ReadErr
                     .into_iter()
                     .filter_map(|name| edit.tag(name))
                     .all(|tag| page.element(tag).is_some());
-                if !has_tags || edit.text("text").is_some_and(|text| text.contains("{{TYPED-")) {
+                if !has_tags
+                    || edit
+                        .args
+                        .get("text")
+                        .and_then(|text| text.as_str())
+                        .is_some_and(|text| text.contains("{{TYPED-"))
+                {
                     break;
                 }
                 calls.push(Call {

@@ -50,11 +50,6 @@ use self::{
 pub use self::browser::{Browser, pdf, visit};
 // OLD: use BrowserSource
 pub use self::session::BrowserSource as Host;
-// OLD: risk.rs should import these from their folders
-use self::{
-    classify::{changes, labels},
-    policy::{rules, visited},
-};
 use crate::{
     config::Settings,
     protocol::{Action, ActionKind, Event, EventKind, Usd},

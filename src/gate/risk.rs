@@ -3,9 +3,12 @@
 use url::Url;
 
 use super::{
-    changes, destination, labels,
-    rules::{Concern, Kind},
-    visited::{Visited, place, site},
+    classify::{changes, labels},
+    destination,
+    policy::{
+        rules::{Concern, Kind},
+        visited::{Visited, place, site},
+    },
 };
 use crate::{
     gate::browser::Key,

@@ -169,14 +169,6 @@ impl Action {
         tool(self.tool.as_str()).and(Tag::deserialize(self.args.get(name)?).ok())
     }
 
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.args.get(name)?.as_str()
-    }
-
-    pub fn flag(&self, name: &str) -> Option<bool> {
-        self.args.get(name)?.as_bool()
-    }
-
     /// A tool that this version does not know is assumed to touch the page.
     pub fn reach(&self) -> Reach {
         tool(self.tool.as_str()).map_or(Reach::Page, |tool| tool.reach)

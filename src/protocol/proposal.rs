@@ -147,9 +147,6 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    // OLD: use `http_error`.
-    pub const BAD_STATUS: &str = "The server answered with";
-
     pub fn done(text: impl Into<String>) -> Self {
         Self { ok: true, text: text.into(), ..Self::default() }
     }

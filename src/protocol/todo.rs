@@ -1,15 +1,8 @@
-//! What a run with several agents shares: the tools that hand work on, and the to-do list.
+//! A planner's to-do list.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Tool, shorten};
-
-// OLD: use `Tool::Browse` and so on.
-pub static BROWSE: Tool = Tool::Browse;
-pub static TODO: Tool = Tool::Todo;
-pub static ASSIGN: Tool = Tool::Assign;
-pub static APPROVE: Tool = Tool::Approve;
-pub static REQUEST_CHANGES: Tool = Tool::RequestChanges;
+use super::shorten;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Todo {

@@ -53,14 +53,6 @@ impl Browser {
         })
     }
 
-    // OLD: use `read_markdown`.
-    pub async fn markdown(&mut self) -> Result<Result<String, String>, BrowserError> {
-        match self.read_markdown().await {
-            Err(MarkdownError::Browser(error)) => Err(error),
-            text => Ok(text.map_err(|error| error.to_string())),
-        }
-    }
-
     pub(super) async fn read(&mut self, tab: Option<usize>, part: usize) -> PageResult<String> {
         let tab = tab.map_or_else(|| self.shared.current_tab(), |number| self.numbered_tab(number))?;
         let text = self.content(&tab, Links::Paths).await?;
