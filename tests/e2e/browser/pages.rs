@@ -69,6 +69,9 @@ struct Case {
     reports: Vec<String>,
     #[serde(default)]
     downloads: Vec<String>,
+    /// It needs a tab with no history, and so a browser that no case has used.
+    #[serde(default)]
+    fresh: bool,
 }
 
 #[derive(Deserialize)]
@@ -168,7 +171,7 @@ impl Player {
 
 fn play(case: &Case) {
     let site = Site::serve(FOLDER);
-    let idle = IDLE.lock().unwrap().pop();
+    let idle = if case.fresh { None } else { IDLE.lock().unwrap().pop() };
     let mut player = idle.unwrap_or_else(Player::start);
     let task = json!({"goal": "Do the task.", "url": site.url(&case.page)});
     player.client.send("tools/call", json!({"name": "browse", "arguments": task}));
