@@ -13,7 +13,7 @@
 //! | `browser`, `web` | Chromium; search services and readers |
 
 mod approval;
-pub mod browser;
+mod browser;
 mod classify;
 #[cfg(test)]
 pub mod fake;
@@ -46,7 +46,7 @@ use self::{
     tools::Executor,
 };
 // For the commands that need no run: `doctor`, `login` and the process that reads a PDF.
-#[allow(unused_imports)]
+#[cfg(feature = "cli")]
 pub use self::browser::{Browser, pdf, visit};
 // OLD: use BrowserSource
 pub use self::session::BrowserSource as Host;

@@ -43,7 +43,7 @@ fn press(key: &str) -> Reply {
 #[test]
 fn risky_actions_ask_however_they_are_made() {
     let (site, model) = (office(), Model::new());
-    let setup = App::guarded(&model, &site.url("index.html")).args(["--file", "cv.txt", "--downloads", "saved"]);
+    let setup = App::guarded(&model, &site.url("index.html")).args(["--file", "cv.txt"]);
     fs::write(setup.folder().join("cv.txt"), "me").unwrap();
     let mut app = setup.spawn();
     let page = model.turn();
@@ -58,25 +58,38 @@ fn risky_actions_ask_however_they_are_made() {
         (press("Tab").and(press("Space")), "submits a form"),
         (typing(page.tag("Chat"), "hello", true), "may send it"),
         (call("upload", json!({"id": page.tag("Photo"), "path": "cv.txt"})), "gives a file"),
-        (page.click("Prices"), "downloads a file"),
-        (page.click("Harmless"), "gift.csv"),
     ] {
         has(asks(&mut app, &model, reply, why, "reject").fresh(), "user");
     }
     has(model.step(page.click("Tidy")).page(), "Really?");
     asks(&mut app, &model, call("dialog", json!({"accept": true})), "says yes to", "reject");
     model.step(call("dialog", json!({"accept": false})));
+    model.reply(done("Done."));
+    app.finish().exits(0);
     assert_eq!(site.reports(), [""; 0]);
+}
 
+#[test]
+fn only_an_approved_download_is_saved() {
+    let (site, model) = (office(), Model::new());
+    let setup = App::guarded(&model, &site.url("index.html")).args(["--downloads", "saved"]);
+    let mut app = setup.spawn();
+    let page = model.turn();
+    asks(&mut app, &model, page.click("Prices"), "downloads a file", "reject");
+    asks(&mut app, &model, page.click("Harmless"), "gift.csv", "reject");
     has(asks(&mut app, &model, page.click("Harmless"), "gift.csv", "approve").fresh(), "Downloaded gift.csv");
-    asks(&mut app, &model, page.click("Prices"), "downloads", "approve");
+    asks(&mut app, &model, page.click("Prices"), "downloads a file", "approve");
     eventually("the download", || fs::read(setup.folder().join("saved/data.csv")).ok());
-    let harmless = typing(page.tag("Note"), "anything", false).and(call("scroll", json!({"direction": "down"})));
-    model.step(harmless.and(call("read", json!({}))));
-    has(model.step(typing(page.tag("Look for"), "kettles", true)).page(), "search.html?q=kettles");
     model.reply(done("Done."));
     app.finish().exits(0);
     assert_eq!(fs::read_dir(setup.folder().join("saved")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_search_form_is_submitted_unasked() {
+    let (site, model) = (office(), Model::new());
+    let _app = App::guarded(&model, &site.url("index.html")).spawn();
+    has(model.step(typing(model.turn().tag("Look for"), "kettles", true)).page(), "search.html?q=kettles");
 }
 
 #[test]

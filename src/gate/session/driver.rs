@@ -13,7 +13,8 @@ use crate::{
     protocol::{Action, Jpeg, Observation, Outcome, Tag, TwinQuery, Twins},
 };
 
-/// One agent's tabs. Every method may be cancelled by dropping its future. [`Browser`] documents each.
+/// One agent's tabs. Every method may be cancelled by dropping its future. The methods with no comment are
+/// documented on [`Browser`].
 #[async_trait]
 pub(in crate::gate) trait Driver: Send + Sync {
     async fn observe(&mut self) -> Result<Observation, BrowserError>;
