@@ -19,7 +19,7 @@ async function steps() {
 
 // What follows is the same in every script.
 
-const PATIENCE = 10_000;
+const TIMEOUT_MS = 10_000;
 const FIELD = 'input:not([type=hidden],[type=submit],[type=button],[type=reset],[type=image],[type=checkbox],[type=radio]),'
   + 'textarea,[contenteditable],[role=textbox],[role=searchbox],[role=spinbutton],[role=slider]';
 const BUTTON = 'button,summary,[role=button],input:is([type=submit],[type=button],[type=reset],[type=image])';
@@ -51,14 +51,14 @@ function param(name) {
 /** The one element that fits, on the whole page with its frames. It waits for that, and never picks among several. */
 async function find(target) {
   const selector = SELECTORS[target.role] ?? (FIELD_ROLES.test(target.role) ? FIELD : 'body *');
-  for (const deadline = Date.now() + PATIENCE; ; await new Promise(resolve => setTimeout(resolve, 100))) {
+  for (const deadline = Date.now() + TIMEOUT_MS; ; await new Promise(resolve => setTimeout(resolve, 100))) {
     if (problem) fail(problem);
     // A frame may be replaced while it is asked, and then all are asked again.
-    const twins = await twinsOf(target, selector).catch(() => []), found = fitting(twins, target);
+    const twins = await twinsOf(target, selector).catch(() => []), found = matching(twins, target);
     const [place, count] = target.nth ?? [1, 1];
-    const marks = twin => JSON.stringify([twin.row, twin.headings, twin.href, twin.form, Object.entries(twin.fields).filter(([name]) => name[0] !== '@')]);
-    if (found.length === count && (target.count ?? twins.length) === twins.length && new Set(found.map(marks)).size === 1) {
-      // A handle stays with its element, where a locator by place would go to whichever stands there by then.
+    const identity = twin => JSON.stringify([twin.row, twin.headings, twin.href, twin.form, Object.entries(twin.fields).filter(([name]) => name[0] !== '@')]);
+    if (found.length === count && (target.count ?? twins.length) === twins.length && new Set(found.map(identity)).size === 1) {
+      // A handle stays with its element, whereas a locator by index would follow whichever element is there by then.
       const { all, index } = found[place - 1];
       return all.evaluateHandle((elements, index) => elements[index], index);
     }
@@ -74,24 +74,24 @@ async function twinsOf(target, selector) {
   for (const frame of page.frames().filter(frame => frame.url())) {
     const own = await frame.evaluate(() => origin);
     if ((own === home ? undefined : URL.canParse(own) ? new URL(own).hostname : own) !== target.frame) continue;
-    const all = await frame.evaluateHandle(labelled, { ...target, selector });
+    const all = await frame.evaluateHandle(elementsWithLabel, { ...target, selector });
     twins.push(...(await all.evaluate(describe)).map((twin, index) => ({ ...twin, all, index })));
   }
   return twins;
 }
 
 /** The twins whose context is the target's. */
-function fitting(twins, { role, row, near, section, heading, under, href, form, fields = {}, nth }) {
+function matching(twins, { role, row, near, section, heading, under, href, form, fields = {}, nth }) {
   // Prices, ages and counts in brackets may change while a row stays the same.
-  const lasting = text => text.replace(/(\S+\s+){0,2}ago\b|[$€£¥]\s?[\d.,]+|[\d.,]+\s?[$€£¥]|\(\d[\d.,]*\)?|(?<![\w.,:])(\d+[.,]\d\d|\d+:\d+:\d+)(?![\w.,:]*\w)/g, ' ');
+  const stableText = text => text.replace(/(\S+\s+){0,2}ago\b|[$€£¥]\s?[\d.,]+|[\d.,]+\s?[$€£¥]|\(\d[\d.,]*\)?|(?<![\w.,:])(\d+[.,]\d\d|\d+:\d+:\d+)(?![\w.,:]*\w)/g, ' ');
   const words = text => text.toLowerCase().split(/\s+/).map(word => word.replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, '')).filter(Boolean);
   const holds = (text, part) => words(part).every(word => words(text).includes(word));
-  const fits = (wanted, text = '') => holds(text, wanted) && (wanted.split(' ').includes('*') || holds(wanted, lasting(text)));
+  const fits = (wanted, text = '') => holds(text, wanted) && (wanted.split(' ').includes('*') || holds(wanted, stableText(text)));
   const fitsEither = (wanted, first, second) => fits(wanted, first) || (!!wanted && fits(wanted, second));
   const here = new URL(page.url()), start = here.href.replace(/#.*/, '');
   const address = (full = '') => (!full.includes('://') || full.replace(/#$/, '') === start ? '' : full.startsWith(`${here.origin}/`) ? full.slice(here.origin.length) : full);
   const isSole = twins.length === 1;
-  const isNear = text => (isSole ? holds(text, near) || holds(near, lasting(text)) : fits(near, text));
+  const isNear = text => (isSole ? holds(text, near) || holds(near, stableText(text)) : fits(near, text));
   const isUnder = text => (isSole && (!text || text.startsWith('# '))) || fits(heading, text);
   const isIn = headings => (section ? section.split(' > ').reverse().every((part, at) => fits(part, headings.at(-1 - at))) : !headings.length);
   const found = twins.filter(twin => (row === undefined || fitsEither(row, twin.row || twin.line, twin.line))
@@ -104,12 +104,12 @@ function fitting(twins, { role, row, near, section, heading, under, href, form, 
   return leadToOnePlace && !nth ? found.slice(0, 1) : found;
 }
 
-/** Runs in a frame, and gives the elements that have the label. */
-function labelled({ selector, label, href }) {
+/** Runs in a frame, and returns the elements that have the label. */
+function elementsWithLabel({ selector, label, href }) {
   const within = root => [...root.querySelectorAll('*')].flatMap(each => [each, ...each.shadowRoot ? within(each.shadowRoot) : []]);
   const elements = within(document).filter(element => element.matches(selector) || (selector === 'body *' && element.getRootNode() !== document));
-  const tidy = text => (text ?? '').toWellFormed().replace(/\s+/g, ' ').trim().toLowerCase();
-  const words = text => tidy(text).split(' ').map(word => word.replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, '')).filter(Boolean);
+  const normalize = text => (text ?? '').toWellFormed().replace(/\s+/g, ' ').trim().toLowerCase();
+  const words = text => normalize(text).split(' ').map(word => word.replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, '')).filter(Boolean);
   const leadsThere = element => !!href && typeof element.href === 'string' && [href, location.origin + href].includes(element.href);
   const textOf = (label, isLeftOut) => [...label.childNodes].map(part => (isLeftOut(part) ? '' : part.textContent)).join(' ');
   const namesOf = element => [
@@ -119,15 +119,15 @@ function labelled({ selector, label, href }) {
     ...[...element.labels ?? []].flatMap(each => [textOf(each, part => part.contains(element)), textOf(each, part => part.contains(element) || part.href)]),
     element.matches('input,select,textarea') ? element.parentElement?.querySelector('label:not([for])')?.innerText : '',
     element.querySelector('[alt]')?.alt, element.querySelector('[aria-label]')?.ariaLabel, element.querySelector('title')?.textContent,
-  ].map(tidy);
-  const wanted = tidy(label), isCut = wanted.endsWith('…');
+  ].map(normalize);
+  const wanted = normalize(label), isCut = wanted.endsWith('…');
   const isCalled = name => name === wanted || (isCut && name.startsWith(wanted.slice(0, -1)));
   const shown = elements.filter(element => [element, ...element.labels ?? []].some(each => each.checkVisibility({ visibilityProperty: true })));
   let alike = shown.filter(element => namesOf(element).some(isCalled));
   if (!alike.length) alike = shown.filter(leadsThere);
   // An icon is named after its markup, as in "(trash)".
   if (!alike.length && /^\(.*\)$/.test(wanted)) {
-    alike = shown.filter(element => !tidy(element.innerText) && words(wanted).every(word => element.outerHTML.toLowerCase().includes(word)));
+    alike = shown.filter(element => !normalize(element.innerText) && words(wanted).every(word => element.outerHTML.toLowerCase().includes(word)));
   }
   return alike.filter(element => !alike.some(other => other !== element && element.contains(other)));
 }
@@ -170,20 +170,20 @@ async function tick(box, wanted) {
 
 async function select(list, option) {
   if (await list.evaluate(element => element.localName === 'select')) {
-    const spelt = await list.evaluate((element, wanted) => [...element.options].find(each => each.label.toLowerCase() === wanted)?.label, option.toLowerCase());
-    return list.selectOption(spelt ?? option);
+    const spelling = await list.evaluate((element, wanted) => [...element.options].find(each => each.label.toLowerCase() === wanted)?.label, option.toLowerCase());
+    return list.selectOption(spelling ?? option);
   }
   await list.click();
   const [declared, written] = [page.getByRole('option', { name: option, exact: true }), page.getByText(option, { exact: true })].map(all => all.filter({ visible: true }));
-  for (const deadline = Date.now() + PATIENCE; !await declared.or(written).count() && Date.now() < deadline;) await page.waitForTimeout(100);
+  for (const deadline = Date.now() + TIMEOUT_MS; !await declared.or(written).count() && Date.now() < deadline;) await page.waitForTimeout(100);
   // Playwright refuses to click where several fit.
   await (await declared.count() ? declared : written).click();
 }
 
 async function press(chord) {
   const names = { ctrl: 'Control', cmd: 'Meta', return: 'Enter', esc: 'Escape', del: 'Delete', up: 'ArrowUp', down: 'ArrowDown', left: 'ArrowLeft', right: 'ArrowRight' };
-  const spelt = key => (key.length > 1 ? key.replace(/^.|(?<=^arrow|^page)./gi, letter => letter.toUpperCase()) : key);
-  await page.keyboard.press(chord.split(/\+(?=.)/).map(key => names[key.toLowerCase()] ?? spelt(key)).join('+'));
+  const spelling = key => (key.length > 1 ? key.replace(/^.|(?<=^arrow|^page)./gi, letter => letter.toUpperCase()) : key);
+  await page.keyboard.press(chord.split(/\+(?=.)/).map(key => names[key.toLowerCase()] ?? spelling(key)).join('+'));
 }
 
 /** `onto` is a point or an element. */
@@ -256,9 +256,9 @@ function watch(opened) {
     if (page === opened) page = opener?.isClosed() === false ? opener : context.pages().at(-1);
   });
   opened.on('dialog', dialog => {
-    const answer = answers.shift(), isDue = answer && (answer.message ?? dialog.message()) === dialog.message();
-    if (!isDue) problem = `An unexpected dialog was dismissed: ${JSON.stringify(dialog.message())}`;
-    (isDue && answer.accept ? dialog.accept(answer.text) : dialog.dismiss()).catch(() => {});
+    const answer = answers.shift(), isExpected = answer && (answer.message ?? dialog.message()) === dialog.message();
+    if (!isExpected) problem = `An unexpected dialog was dismissed: ${JSON.stringify(dialog.message())}`;
+    (isExpected && answer.accept ? dialog.accept(answer.text) : dialog.dismiss()).catch(() => {});
   });
   opened.on('download', download => {
     let name = basename(download.suggestedFilename()).replace(/^\.+/, '');
@@ -267,8 +267,8 @@ function watch(opened) {
   });
 }
 
-async function arrive() {
-  // What the last action set off may still be on its way.
+async function finish() {
+  // Requests that the last action started may still be in flight.
   await page.waitForTimeout(500);
   await page.waitForLoadState('networkidle', { timeout: 2000 }).catch(() => {});
   const parts = path => path.replace(/^\/|\/$/g, '').split('/'), wanted = parts(recorded.endsOn ?? '');
@@ -291,12 +291,12 @@ try {
   const unknown = options.param.find(given => !given.includes('=') || !Object.hasOwn(recorded.parameters, given.split('=')[0]));
   if (unknown) fail(`--param takes NAME=VALUE, and the names are: ${Object.keys(recorded.parameters).join(', ')}`);
   context = await browser.newContext({ viewport: { width: 1280, height: 720 } });
-  context.setDefaultTimeout(PATIENCE);
+  context.setDefaultTimeout(TIMEOUT_MS);
   context.on('page', watch);
   page = await context.newPage();
   if (options.url ?? recorded.url) await open(options.url ?? recorded.url);
   await steps();
-  await arrive();
+  await finish();
 } catch (error) {
   console.error(`error: ${error.message}`);
   process.exitCode = 1;

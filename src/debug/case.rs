@@ -7,8 +7,9 @@ use super::{
     choice::{matches_pattern, normalized, without_free_text},
 };
 use crate::{
-    agent::{Question, Template},
+    agent::prompt::Template,
     protocol::{Action, Decider, Decision, Fill, Message, Observation, Reach, Reply, shorten},
+    run::Question,
     store::{journal::StoredPrompt, run_log::StoredAction},
 };
 

@@ -10,8 +10,9 @@ use futures_util::{StreamExt, stream};
 
 use super::{Case, Choice};
 use crate::{
-    agent::{AT_ONCE, Asker, Refusal, Round, Template},
+    agent::prompt::Template,
     protocol::{Cost, Purpose},
+    run::{AT_ONCE, Asker, Refusal, Round},
 };
 
 const MAX_CASES: usize = 10_000;

@@ -1,6 +1,6 @@
 //! The debugger without its screen: a run as a timeline, a request as text, and cases with their check.
 //!
-//! It reads journals, and reaches a model only through the agent's [`Asker`](crate::agent::Asker).
+//! It reads journals, and reaches a model only through an [`Asker`](crate::run::Asker).
 
 mod case;
 mod case_file;

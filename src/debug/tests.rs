@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    agent::Template,
+    agent::prompt::Template,
     protocol::{Action, Call, EventKind, Fill, Message, Observation, Reply},
     store::journal::Recorder,
 };

@@ -23,16 +23,6 @@ impl Recipe {
         Self::record(&journal.to_log())
     }
 
-    // OLD: use for_resume
-    pub fn way_back(journal: &Journal) -> Result<Self, ReadError> {
-        Self::for_resume(&journal.to_log())
-    }
-
-    // OLD: use for_fork
-    pub fn way_to_fork(journal: &Journal) -> Result<Self, ReadError> {
-        Self::for_fork(&journal.to_log())
-    }
-
     /// The actions that worked, from the start page on.
     pub fn record(log: &RunLog) -> Result<Self, ReadError> {
         let mut recipe = Self::without_steps(log);

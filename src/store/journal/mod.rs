@@ -20,7 +20,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-// OLD: use run_log::StoredAction
 pub use self::{
     find::{find, names},
     followers::Update,
@@ -31,7 +30,6 @@ pub use self::{
     requests::{StepRequest, StoredPrompt},
     tail::Tail,
 };
-pub use super::run_log::StoredAction;
 
 /// The version of the stored format.
 pub const FORMAT: u32 = 1;

@@ -138,13 +138,6 @@ fn up_to<T>(records: &[T], position: usize, position_of: fn(&T) -> usize) -> &[T
 }
 
 impl Journal {
-    // OLD: use RunLog::actions
-    pub fn stored_actions(&self) -> Vec<StoredAction> {
-        let mut index = Index::default();
-        index.catch_up(self);
-        index.actions
-    }
-
     // OLD: use RunLog::open or RunLog::from
     pub fn to_log(&self) -> RunLog {
         self.clone().into()

@@ -2,7 +2,7 @@
 
 use std::iter::Sum;
 
-use crate::protocol::{Cost, EventKind, Reply, Usage, Usd};
+use crate::protocol::{Cost, EventKind, Usage, Usd};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
@@ -16,19 +16,16 @@ impl Totals {
     /// Adds what `event` cost, if anything.
     pub fn record(&mut self, event: &EventKind) {
         match event {
-            EventKind::ModelReplied { reply, .. } => self.add(reply),
+            EventKind::ModelReplied { reply, .. } => {
+                self.steps += 1;
+                self.bill(reply.usage, reply.cost_usd);
+            }
             EventKind::CallBilled { usage, cost_usd, .. } => self.bill(*usage, *cost_usd),
             _ => {}
         }
     }
 
-    /// Adds a step.
-    pub fn add(&mut self, reply: &Reply) {
-        self.steps += 1;
-        self.bill(reply.usage, reply.cost_usd);
-    }
-
-    /// Adds a call that is not a step.
+    /// Adds a call without counting a step.
     pub fn bill(&mut self, usage: Usage, cost: Option<Usd>) {
         self.usage += usage;
         self.cost.bill(usage, cost);
