@@ -58,13 +58,6 @@ pub enum CaseError {
     Unwritable(PathBuf, io::Error),
 }
 
-// OLD: keep the typed error
-impl From<CaseError> for String {
-    fn from(error: CaseError) -> Self {
-        error.to_string()
-    }
-}
-
 impl Case {
     /// `prompt` is the step's, with any edits.
     pub fn of(timeline: &Timeline, index: usize, prompt: StoredPrompt, verdict: Verdict) -> Result<Self, CaseError> {

@@ -21,7 +21,7 @@ pub use self::{
     request_text::{Line, Sheet, Tone},
     timeline::Timeline,
 };
-use crate::{protocol::Cost, store::journal::ReadError};
+use crate::store::journal::ReadError;
 
 pub const NOT_ASKED: &str = "No model was asked at this step.";
 
@@ -36,16 +36,4 @@ pub enum StepError {
     DamagedRequest,
     #[error(transparent)]
     Read(#[from] ReadError),
-}
-
-// OLD: keep the typed error
-impl From<StepError> for String {
-    fn from(error: StepError) -> Self {
-        error.to_string()
-    }
-}
-
-// OLD: use `.sum::<Cost>()`
-pub fn total(costs: impl IntoIterator<Item = Cost>) -> Cost {
-    costs.into_iter().sum()
 }

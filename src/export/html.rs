@@ -87,16 +87,3 @@ fn action(action: &ActionSummary) -> Markup {
         }
     }
 }
-
-// OLD: use page
-pub const FOOT: &str = "</main>\n</html>\n";
-
-// OLD: use page
-pub fn head(title: &str, style: &str, facts: &[(&'static str, String)]) -> String {
-    page(title, style, facts, html! {}).replace("</main></html>", "")
-}
-
-// OLD: use maud with protocol::printable
-pub fn text(text: &str) -> String {
-    html! { (printable(text)) }.into_string()
-}

@@ -12,17 +12,12 @@ use crate::{
         tool,
     },
     store::{
-        journal::{Journal, ReadError},
+        journal::ReadError,
         run_log::{RunLog, StoredAction},
     },
 };
 
 impl Recipe {
-    // OLD: use record
-    pub fn of(journal: &Journal) -> Result<Self, ReadError> {
-        Self::record(&journal.to_log())
-    }
-
     /// The actions that worked, from the start page on.
     pub fn record(log: &RunLog) -> Result<Self, ReadError> {
         let mut recipe = Self::without_steps(log);

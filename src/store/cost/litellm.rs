@@ -38,30 +38,49 @@ pub struct Refreshed {
     pub prices: Table,
 }
 
+/// Why a table could not be fetched or understood.
+#[derive(Debug, thiserror::Error)]
+pub enum FetchError {
+    #[error("{}", root_cause(.0))]
+    Http(#[from] reqwest::Error),
+    #[error("it answered {0}")]
+    Status(reqwest::StatusCode),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("it is over 64 MiB")]
+    TooLarge,
+    #[error("it is not a JSON object in UTF-8 ({0})")]
+    NotJson(#[from] serde_json::Error),
+    #[error("it has no price for any chat model of ours")]
+    NoPrices,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PricesError {
+    #[error("Could not get prices from {0}: {1}. The old prices stay.")]
+    Fetch(String, FetchError),
+    #[error("Could not save {0}: {1}.")]
+    Save(PathBuf, io::Error),
+    #[error("{0} {1}, so the built-in prices apply. `webagent-tui prices --refresh` replaces it.")]
+    Unusable(PathBuf, String),
+}
+
 /// Reads the table at `source`, an address or a file, and keeps its prices. On failure the old ones stay.
-pub async fn refresh(folders: &Folders, source: &str) -> Result<Table, String> {
+pub async fn refresh(folders: &Folders, source: &str) -> Result<Table, PricesError> {
     let is_address = ["http://", "https://"].iter().any(|scheme| source.to_lowercase().starts_with(scheme));
-    let bytes = if is_address { download(source).await } else { read(source).map_err(|error| error.to_string()) };
-    let prices = bytes.and_then(|bytes| parse(&bytes));
-    let prices =
-        prices.map_err(|cause| format!("Could not get prices from {source}: {cause}. The old prices stay."))?;
+    let bytes = if is_address { download(source).await } else { read(source) };
+    let prices = bytes.and_then(|bytes| parse(&bytes)).map_err(|cause| PricesError::Fetch(source.into(), cause))?;
     let stored = Refreshed { version: VERSION, day: chrono::Local::now().date_naive().to_string(), prices };
     let saved = serde_json::to_vec(&stored).map_err(io::Error::from);
     let saved = saved.and_then(|bytes| save_private(&path(folders), &bytes, Durability::Synced));
-    saved.map_err(|error| format!("Could not save {}: {error}.", path(folders).display()))?;
+    saved.map_err(|cause| PricesError::Save(path(folders), cause))?;
     Ok(stored.prices)
 }
 
 /// What the last refresh kept, if there was one.
-pub fn stored(folders: &Folders) -> Result<Option<Refreshed>, String> {
-    let path = path(folders);
-    let fail = |problem: String| {
-        format!(
-            "{} {problem}, so the built-in prices apply. `webagent-tui prices --refresh` replaces it.",
-            path.display()
-        )
-    };
-    let bytes = match fs::read(&path) {
+pub fn stored(folders: &Folders) -> Result<Option<Refreshed>, PricesError> {
+    let fail = |problem| PricesError::Unusable(path(folders), problem);
+    let bytes = match fs::read(path(folders)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.map_err(|error| fail(format!("cannot be read ({error})")))?,
     };
@@ -77,7 +96,7 @@ pub fn add_to(settings: &mut Settings) {
     match stored(&settings.folders) {
         Ok(Some(Refreshed { prices, .. })) => merge(&mut settings.model.prices, prices),
         Ok(None) => {}
-        Err(warning) => settings.warnings.push(warning),
+        Err(warning) => settings.warnings.push(warning.to_string()),
     }
 }
 
@@ -91,40 +110,40 @@ fn path(folders: &Folders) -> PathBuf {
     folders.data.join("prices.json")
 }
 
-fn read(file: &str) -> io::Result<Vec<u8>> {
+fn read(file: &str) -> Result<Vec<u8>, FetchError> {
     let mut bytes = Vec::new();
     File::open(file)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-pub async fn download(address: &str) -> Result<Vec<u8>, String> {
-    let cause = |error: reqwest::Error| {
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        causes.last().map(ToString::to_string).unwrap_or_default()
-    };
+pub async fn download(address: &str) -> Result<Vec<u8>, FetchError> {
     crate::tls::install();
     let client = reqwest::Client::builder().timeout(TIMEOUT);
     let client = if is_loopback(address) { client.no_proxy() } else { client };
-    let mut response = client.build().map_err(cause)?.get(address).send().await.map_err(cause)?;
+    let mut response = client.build()?.get(address).send().await?;
     if !response.status().is_success() {
-        return Err(format!("it answered {}", response.status()));
+        return Err(FetchError::Status(response.status()));
     }
     let mut bytes = Vec::new();
-    while let Some(piece) = response.chunk().await.map_err(cause)?.filter(|_| bytes.len() <= MAX_BYTES) {
+    while let Some(piece) = response.chunk().await?.filter(|_| bytes.len() <= MAX_BYTES) {
         bytes.extend_from_slice(&piece);
     }
     Ok(bytes)
 }
 
-fn parse(bytes: &[u8]) -> Result<Table, String> {
+/// reqwest's own message only repeats the address.
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+fn parse(bytes: &[u8]) -> Result<Table, FetchError> {
     if bytes.len() > MAX_BYTES {
-        return Err("it is over 64 MiB".into());
+        return Err(FetchError::TooLarge);
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let rows: BTreeMap<String, Value> =
-        serde_json::from_slice(bytes).map_err(|error| format!("it is not a JSON object in UTF-8 ({error})"))?;
+    let rows: BTreeMap<String, Value> = serde_json::from_slice(bytes)?;
     let prices: Table = rows.iter().filter_map(|(name, row)| Some((full_name(name, row)?, price(row)?))).collect();
-    if prices.is_empty() { Err("it has no price for any chat model of ours".into()) } else { Ok(prices) }
+    if prices.is_empty() { Err(FetchError::NoPrices) } else { Ok(prices) }
 }
 
 fn full_name(name: &str, row: &Value) -> Option<String> {
@@ -177,7 +196,7 @@ mod tests {
             "sample_spec": "a note",
         });
         let name = "anthropic/claude-haiku-5-5";
-        assert_eq!(parse(table.to_string().as_bytes()), Ok([(name.into(), BUILT_IN[name].clone())].into()));
+        assert_eq!(parse(table.to_string().as_bytes()).unwrap(), [(name.into(), BUILT_IN[name].clone())].into());
     }
 
     #[test]

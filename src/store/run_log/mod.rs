@@ -136,10 +136,3 @@ impl RunLog {
 fn up_to<T>(records: &[T], position: usize, position_of: fn(&T) -> usize) -> &[T] {
     &records[..records.partition_point(|record| position_of(record) <= position)]
 }
-
-impl Journal {
-    // OLD: use RunLog::open or RunLog::from
-    pub fn to_log(&self) -> RunLog {
-        self.clone().into()
-    }
-}
