@@ -5,7 +5,7 @@ use color_eyre::eyre::{self, Report, bail};
 use super::{Code, CommandError, Quit, app, console, has_screen, stored_runs};
 use crate::{
     config::{Flags, Settings},
-    protocol::shorten,
+    protocol::{one_line, shorten},
     store::{
         journal,
         run_log::RunLog,
@@ -85,7 +85,7 @@ fn row(live: &Live) -> String {
         Ok(_) => format!("run {}", task(live).unwrap_or_default()),
         Err(why) => format!("({why})"),
     };
-    format!("  {}  {}", live.name, about.split_whitespace().collect::<Vec<_>>().join(" "))
+    format!("  {}  {}", live.name, one_line(&about))
 }
 
 fn task(live: &Live) -> Option<String> {

@@ -8,7 +8,10 @@ use crate::{
         cost::{self, By, Export, Filter, Report, calendar, prices},
         journal,
     },
-    ui::tui::dashboard::{self, Dashboard, Period, Snapshot, Tab, Want, printed::Printer},
+    ui::tui::{
+        self,
+        dashboard::{Dashboard, Period, Snapshot, Tab, Want, printed::Printer},
+    },
 };
 
 #[derive(Debug, clap::Args)]
@@ -100,7 +103,7 @@ async fn watch(settings: &Settings, args: &CostArgs, run: Option<String>, quit: 
     }
     let tab = if run.is_some() { Tab::Run } else { Tab::By(args.by.unwrap_or(By::Run)) };
     let mut dashboard = Dashboard::alone(tab, args.since.map_or(Period::Ever, Period::Since), run);
-    while let Some(run) = dashboard::watch(settings, &mut dashboard, quit.clone()).await? {
+    while let Some(run) = tui::watch(settings, &mut dashboard, quit.clone()).await? {
         let fork = open::show(settings, &open::OpenArgs { run, at: None }, None, quit.clone()).await?;
         app::follow(settings, fork, Default::default(), quit.clone()).await?;
     }

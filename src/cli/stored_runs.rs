@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{Code, CommandError, Quit, app, args::CliCommand, console, has_screen};
 use crate::{
-    config::{self, Flags, Settings},
+    config::{self, Flags, Settings, TomlFile},
     gate::Sites,
     protocol::{Changes, Status},
     replay::Recipe,
@@ -94,8 +94,7 @@ impl ReplayArgs {
     pub fn read(self, settings: &Settings) -> Result<DerivedRun, CommandError> {
         let path = Path::new(&self.run);
         let recipe = if self.run.contains(['.', '/']) || (path.is_file() && self.run != "last") {
-            let recipe = Recipe::from_toml(&read_file(path)?);
-            recipe.map_err(|problem| CommandError::usage(format!("{}: {problem}", path.display())))?
+            Recipe::parse(&TomlFile::new(path.display(), read_file(path)?)).map_err(CommandError::usage)?
         } else {
             recipe_of(&finished(settings, &self.run)?, &[])?
         };

@@ -5,6 +5,7 @@ use super::{
     forms::{FormValues, ServiceForm},
     shop::{BasketLine, Shop},
 };
+use crate::protocol::one_line;
 
 const FIRST_WISHES: [&str; 5] = ["whistler", "traveller", "camp", "espresso", "family"];
 /// Of wishes, and of forms that were sent.
@@ -67,7 +68,7 @@ pub fn changes(shop: &Shop) -> String {
     changes.extend(activity.sent.iter().map(|(form, values)| format!("{}: {}", form.id, form.summary(values))));
     changes.extend(activity.all_cookies.map(|all| format!("cookies: {}", if all { "all" } else { "needed" })));
     changes.extend(activity.opened_prize.then(|| "opened the prize page".to_owned()));
-    changes.join("; ").to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+    one_line(&changes.join("; ").to_lowercase())
 }
 
 fn items(lines: &[BasketLine]) -> String {

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     config::{Api, Provider, is_loopback},
-    protocol::{printable, shorten},
+    protocol::{one_line, printable, shorten},
 };
 
 const MAX_BYTES: usize = 32 << 20;
@@ -172,7 +172,7 @@ impl Endpoint {
         if let Some(key) = self.provider.key.as_ref().filter(|key| key.0.len() >= 4) {
             what = what.replace(&key.0, "[key]");
         }
-        let what = printable(&what).split_whitespace().collect::<Vec<_>>().join(" ");
+        let what = one_line(&printable(&what));
         shorten(what.trim_end_matches('.'), 400).into()
     }
 

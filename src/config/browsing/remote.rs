@@ -15,7 +15,7 @@ use crate::{
             values::{self, InvalidValue},
         },
     },
-    protocol::{printable, shorten},
+    protocol::{one_line, printable, shorten},
 };
 
 /// Replaces a part of the address that a server's message repeats.
@@ -102,7 +102,7 @@ impl Endpoint {
         tokens.sort_by_key(|token| std::cmp::Reverse(token.len()));
         let hide = |words: String, token: &String| words.replace(token, HIDDEN);
         let words = tokens.iter().filter(|token| token.len() > 2).fold(printable(words).into(), hide);
-        shorten(&words.split_whitespace().collect::<Vec<_>>().join(" "), MAX_QUOTE).into()
+        shorten(&one_line(&words), MAX_QUOTE).into()
     }
 
     fn credentials(&self) -> Option<String> {

@@ -43,6 +43,7 @@ impl TomlFile {
             }
             let found = shorten(self.text[value.span()].trim_matches(['"', '\'', ' ']), 20);
             if found != version.to_string() {
+                let found = if found.is_empty() { "\"\"" } else { &found };
                 let problem = format!("this file is version {found}, and this webagent-tui reads version {version}");
                 return Err(self.error(key.span().start, format!("{problem}. Upgrade webagent-tui")));
             }
