@@ -7,12 +7,12 @@ use super::{
     budget::Expense,
     control::Release,
     models::Answered,
-    prompt::{self, Picture},
+    prompt::{self, PendingPicture},
 };
 use crate::{
     gate::View,
     model::{Model, ModelError, Prompt, Request},
-    protocol::{EventKind, Jpeg, Level, Observation, Phase, PromptParts, Reply, Status, Unsent},
+    protocol::{EventKind, Jpeg, Level, Observation, Phase, PromptParts, Reply, Status, UnsentRequest},
     store::journal::Recorder,
 };
 
@@ -46,10 +46,10 @@ pub async fn ask_model<'a>(
 ) -> Result<Reply, Halt> {
     let picture = match std::mem::take(&mut agent.prompt.picture) {
         _ if stand_in.is_some() => None,
-        Picture::Taken(image) => Some(image),
-        Picture::Refused => None,
-        Picture::None if !agent.settings.vision => None,
-        Picture::None | Picture::Stale => agent.screenshot().await?,
+        PendingPicture::Taken(image) => Some(image),
+        PendingPicture::Refused => None,
+        PendingPicture::None if !agent.settings.vision => None,
+        PendingPicture::None | PendingPicture::Stale => agent.screenshot().await?,
     };
     for notice in agent.gate.session.take_notices() {
         agent.conversation.remark("browser", &notice);
@@ -107,7 +107,7 @@ impl StepCall<'_> {
             return Ok(already.unwrap_or(Release::Continue(Default::default())));
         };
         self.update_prompt();
-        let (_, unsent) = self.recorder().aside(|| self.build(None));
+        let (_, unsent) = self.recorder().without_chaining(|| self.build(None));
         let release = at_breakpoint::stop(self.agent, step, reason, Some(Box::new(unsent))).await?;
         // The debugger and other processes may have spent the rest of the budget meanwhile.
         if let Release::Continue(_) = release {
@@ -129,7 +129,7 @@ impl StepCall<'_> {
     }
 
     fn begin_step(&mut self, edited_page: Option<String>) -> Request {
-        let (built, Unsent { model, request, prompt, parts, template }) = self.build(edited_page);
+        let (built, UnsentRequest { model, request, prompt, parts, template }) = self.build(edited_page);
         let step = self.agent.control.steps.begin();
         let (prompt, template) = (Some(prompt), Some(template));
         self.recorder().emit(EventKind::ModelRequested { step, model, request, prompt, parts, template });
@@ -138,7 +138,7 @@ impl StepCall<'_> {
 
     /// Makes the request and stores it. A stand-in's step stores the model's prompt too, since a resumed or forked
     /// run goes on from that.
-    fn build(&mut self, edited_page: Option<String>) -> (Request, Unsent) {
+    fn build(&mut self, edited_page: Option<String>) -> (Request, UnsentRequest) {
         let recorder = self.recorder();
         let page = &*self.view.page;
         let stand_ins = self.stand_in.as_mut().map(|it| it.request(self.agent, page, edited_page.as_deref()));
@@ -154,7 +154,7 @@ impl StepCall<'_> {
                 request: self.model.request(&prompt),
                 parts: self.model.parts(&prompt),
             });
-            let stored = Unsent {
+            let stored = UnsentRequest {
                 model,
                 request: recorder.request(&request.head, &request.messages),
                 prompt: recorder.prompt(instructions, messages),
@@ -179,7 +179,7 @@ impl StepCall<'_> {
                 Ok(reply)
             }
             Err(error) if error.is_bad_picture() && request.has_image() => {
-                agent.prompt.picture = Picture::Refused;
+                agent.prompt.picture = PendingPicture::Refused;
                 agent.recorder.notice(Level::Warning, format!("{error} Trying again without this picture."));
                 agent
                     .conversation
@@ -188,7 +188,7 @@ impl StepCall<'_> {
             }
             Err(error) => {
                 if request.has_image() {
-                    agent.prompt.picture = Picture::Stale;
+                    agent.prompt.picture = PendingPicture::Stale;
                 }
                 Err(recover(agent, self.model, error).await)
             }

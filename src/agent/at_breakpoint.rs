@@ -7,7 +7,7 @@ use super::{
     ask_model::record_reply,
     control::{Adopted, Release},
 };
-use crate::protocol::{Changes, EventKind, Level, Observation, Phase, Reply, Status, Unsent, Usage, Usd};
+use crate::protocol::{Changes, EventKind, Level, Observation, Phase, Reply, Status, UnsentRequest, Usage, Usd};
 
 /// Waits while another agent is at a breakpoint. The guard is held until the step has its number, so that one agent's
 /// breakpoint stops them all.
@@ -18,7 +18,12 @@ pub async fn await_turn(agent: &mut Agent) -> Result<OwnedMutexGuard<()>, Halt> 
 }
 
 /// Waits until the user lets `step` go on. `unsent` is its request, if that has yet to be sent.
-pub async fn stop(agent: &mut Agent, step: u32, reason: String, unsent: Option<Box<Unsent>>) -> Result<Release, Halt> {
+pub async fn stop(
+    agent: &mut Agent,
+    step: u32,
+    reason: String,
+    unsent: Option<Box<UnsentRequest>>,
+) -> Result<Release, Halt> {
     let nobody = Halt::end(Status::Stalled, format!("The task is at the breakpoint `{reason}`, and nobody is there."));
     if !agent.control.is_attended() {
         return Err(nobody);

@@ -7,7 +7,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug)]
-pub struct TaskEnding {
+pub struct Ending {
     pub status: Status,
     pub answer: String,
     pub detail: Detail,
@@ -32,14 +32,14 @@ pub enum Detail {
 /// What cuts a step short. It is an error so that `?` leaves the step from any depth.
 pub enum Halt {
     /// The task is at a limit, something failed, or the user stopped it.
-    End(TaskEnding),
+    End(Ending),
     /// The user wants the browser. The task goes on afterwards with a new step.
     Pause,
     /// The step's call failed, and a new step may succeed because the model or its request has changed.
     Retry,
 }
 
-impl TaskEnding {
+impl Ending {
     pub fn new(status: Status, answer: impl Into<String>) -> Self {
         Self { status, answer: answer.into(), detail: Detail::None }
     }
@@ -55,7 +55,7 @@ impl TaskEnding {
 
 impl Halt {
     pub fn end(status: Status, why: impl Into<String>) -> Self {
-        Self::End(TaskEnding::new(status, why))
+        Self::End(Ending::new(status, why))
     }
 
     pub fn paused_and_left() -> Self {
@@ -66,7 +66,7 @@ impl Halt {
 impl From<Stop> for Halt {
     fn from(stop: Stop) -> Self {
         match stop {
-            Stop::Interrupted => Self::End(TaskEnding::interrupted()),
+            Stop::Interrupted => Self::End(Ending::interrupted()),
             Stop::Paused => Self::Pause,
         }
     }
@@ -82,7 +82,7 @@ impl From<GateError> for Halt {
     fn from(error: GateError) -> Self {
         match error {
             GateError::Unattended => {
-                Self::End(TaskEnding::new(Status::Stalled, error.to_string()).with(Detail::Unattended))
+                Self::End(Ending::new(Status::Stalled, error.to_string()).with(Detail::Unattended))
             }
             _ => Self::end(Status::Error, error.to_string()),
         }
@@ -102,6 +102,6 @@ impl From<BudgetError> for Halt {
 
 impl From<UnusableModel> for Halt {
     fn from(error: UnusableModel) -> Self {
-        Self::End(TaskEnding::new(Status::Error, error.to_string()).with(Detail::WrongSettings))
+        Self::End(Ending::new(Status::Error, error.to_string()).with(Detail::WrongSettings))
     }
 }

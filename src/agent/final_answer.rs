@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{Agent, Detail, TaskEnding};
+use super::{Agent, Detail, Ending};
 use crate::protocol::{Author, EventKind, Level, Status, printable};
 
 /// How many answers may be sent back in one task.
@@ -16,16 +16,16 @@ pub fn ask_for_schema(agent: &mut Agent) {
 }
 
 /// How the task ends, or `None` if its answer was sent back and the task goes on.
-pub fn check_schema(agent: &mut Agent, ending: TaskEnding) -> Option<TaskEnding> {
+pub fn check_schema(agent: &mut Agent, ending: Ending) -> Option<Ending> {
     let Some(schema) = agent.settings.schema.as_ref().filter(|_| ending.status == Status::Done) else {
         return Some(ending);
     };
     let problem = match schema.fit(&ending.answer) {
-        Ok(json) => return Some(TaskEnding { answer: json, ..ending }),
+        Ok(json) => return Some(Ending { answer: json, ..ending }),
         Err(mismatch) => format!("does not fit the schema: {mismatch}."),
     };
     if agent.task.schema_failures == MAX_SCHEMA_FAILURES {
-        return Some(TaskEnding::new(Status::Failed, format!("The answer {problem}\n\n{}", ending.answer)));
+        return Some(Ending::new(Status::Failed, format!("The answer {problem}\n\n{}", ending.answer)));
     }
     agent.task.schema_failures += 1;
     agent.task.stall.reset();
@@ -41,8 +41,8 @@ pub fn check_schema(agent: &mut Agent, ending: TaskEnding) -> Option<TaskEnding>
 }
 
 /// A file that cannot be written turns the ending into an error, which keeps the answer.
-pub fn save(agent: &Agent, ending: TaskEnding) -> TaskEnding {
-    let Some(path) = &agent.settings.crew.output else { return ending };
+pub fn save(agent: &Agent, ending: Ending) -> Ending {
+    let Some(path) = &agent.settings.delegation.output else { return ending };
     let (what, text) = match (ending.status, &ending.detail) {
         (Status::Done, _) => ("the answer", &ending.answer),
         (_, Detail::Draft(draft)) => ("the last draft", draft),
@@ -51,7 +51,7 @@ pub fn save(agent: &Agent, ending: TaskEnding) -> TaskEnding {
     let masked = agent.recorder.secrets().mask(text).into_owned();
     if let Err(error) = fs::write(path, format!("{}\n", printable(masked.trim_end()))) {
         let answer = format!("Could not write {}: {error}.\n\n{}", path.display(), ending.answer);
-        return TaskEnding::new(Status::Error, answer);
+        return Ending::new(Status::Error, answer);
     }
     agent.recorder.notice(Level::Info, format!("Saved {what} in {}.", path.display()));
     ending

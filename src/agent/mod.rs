@@ -25,7 +25,7 @@ use std::sync::Arc;
 pub use self::{
     ask_model::ask_model,
     at_breakpoint::apply_changes,
-    ending::{Detail, Halt, TaskEnding},
+    ending::{Detail, Ending, Halt},
     may_have_sent::may_have_sent,
     task::{begin_task, finish_task},
 };
@@ -37,24 +37,12 @@ use self::{
     prompt::PromptBuilder,
     task::TaskState,
 };
-// OLD: use crate::run, agent::budget and agent::prompt
-pub use self::{
-    budget::{Cap, StopSignal},
-    prompt::{FILES as PROMPT_FILES, Template},
-};
 use crate::{
     config::{Role, Settings},
     gate::{Gate, Proposer, Submitted, View},
     model::{Model, ModelError, Request},
     protocol::{Action, EventKind, Jpeg},
     store::journal::Recorder,
-};
-pub use crate::{
-    gate::{Evaluated, Host, SharedBrowser, Sites},
-    run::{
-        AT_ONCE, Answer, Asker, AttachHandle, BatchModels, BatchTask, Call, Caller, Ending, Exit, Judgement, Link,
-        Options, Origin, Overrides, Question, ReadError, Reader, Refusal, Response, Round, inherit, prepare,
-    },
 };
 
 pub struct Agent {

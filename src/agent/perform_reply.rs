@@ -2,11 +2,11 @@
 //! an outcome in the conversation.
 
 use super::{
-    Agent, Halt, TaskEnding,
+    Agent, Ending, Halt,
     ask_model::capture_secrets,
     budget::Expense,
     conversation::CallOutcome,
-    prompt::Picture,
+    prompt::PendingPicture,
     strategy::{OwnTool, Review, Strategy},
 };
 use crate::{
@@ -25,7 +25,7 @@ pub async fn perform_reply(
     strategy: &mut dyn Strategy,
     reply: Reply,
     view: &View,
-) -> Result<Option<TaskEnding>, Halt> {
+) -> Result<Option<Ending>, Halt> {
     // A typist's text and an adopted reply have not passed through `ask_model`'s capture.
     capture_secrets(agent, &reply);
     agent.conversation.reply(reply.clone());
@@ -52,11 +52,11 @@ enum Next {
     Skip(&'static str),
     /// The call was not valid, for this reason.
     Refuse(String),
-    End(TaskEnding),
+    End(Ending),
 }
 
 impl CallRunner<'_> {
-    async fn run_calls(&mut self, reply: &Reply) -> Result<Option<TaskEnding>, Halt> {
+    async fn run_calls(&mut self, reply: &Reply) -> Result<Option<Ending>, Halt> {
         let (actions, invalid) = self.parse(reply);
         self.announce_plan(&actions);
         let mut position = 0;
@@ -124,7 +124,7 @@ impl CallRunner<'_> {
             ActionKind::AskUser { question, secret } => self.ask_user(question, secret == Some(true)).await?,
             ActionKind::Done { answer, success } => {
                 let status = if success == Some(false) { Status::Failed } else { Status::Done };
-                self.finish(TaskEnding::new(status, answer)).await?
+                self.finish(Ending::new(status, answer)).await?
             }
             _ => self.run_strategy_tool(actions).await?,
         };
@@ -176,9 +176,9 @@ impl CallRunner<'_> {
                 agent.control.breakpoints.note_failure();
             }
             agent.prompt.picture = match (outcome.image, &agent.prompt.picture) {
-                (Some(image), _) => Picture::Taken(image),
-                (None, Picture::None) => Picture::None,
-                (None, _) => Picture::Stale,
+                (Some(image), _) => PendingPicture::Taken(image),
+                (None, PendingPicture::None) => PendingPicture::None,
+                (None, _) => PendingPicture::Stale,
             };
             agent.observe().await?;
         }
@@ -195,7 +195,7 @@ impl CallRunner<'_> {
         Ok(Next::Advance(1))
     }
 
-    async fn finish(&mut self, ending: TaskEnding) -> Result<Next, Halt> {
+    async fn finish(&mut self, ending: Ending) -> Result<Next, Halt> {
         if self.has_delegated {
             return Ok(Next::Skip("see the reports first"));
         }
@@ -236,12 +236,12 @@ impl CallRunner<'_> {
     }
 
     /// Text with no call is the answer, unless it is unfinished or the user has written since.
-    async fn take_text(&mut self, reply: &Reply) -> Result<Option<TaskEnding>, Halt> {
+    async fn take_text(&mut self, reply: &Reply) -> Result<Option<Ending>, Halt> {
         let review = match reply.text.trim() {
             _ if reply.truncated => Review::Refuse(CUT_OFF.into()),
             "" => Review::Refuse("The reply was empty. Call a tool.".into()),
             _ if self.agent.control.has_steering() => Review::GoOn,
-            answer => self.strategy.review(self.agent, TaskEnding::new(Status::Done, answer)).await?,
+            answer => self.strategy.review(self.agent, Ending::new(Status::Done, answer)).await?,
         };
         if let Review::Refuse(reason) = review {
             self.refuse("(no call)".into(), reason);

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use tracing::{Instrument, info_span};
 
 use super::{
-    Agent, Halt, TaskEnding, budget::Expense, perform_reply::perform_reply, strategy::Strategy, task::check_progress,
+    Agent, Ending, Halt, budget::Expense, perform_reply::perform_reply, strategy::Strategy, task::check_progress,
 };
 use crate::{gate::View, model::Model};
 
 /// Takes steps until a reply or the strategy ends the task.
-pub async fn take_steps(agent: &mut Agent, strategy: &mut dyn Strategy) -> Result<TaskEnding, Halt> {
+pub async fn take_steps(agent: &mut Agent, strategy: &mut dyn Strategy) -> Result<Ending, Halt> {
     // Finding a model and launching the browser do not count towards the time limit.
     agent.executor().await?;
     agent.observe_afresh().await?;
@@ -39,7 +39,7 @@ async fn take_step(
     strategy: &mut dyn Strategy,
     model: &Arc<Model>,
     view: &View,
-) -> Result<Option<TaskEnding>, Halt> {
+) -> Result<Option<Ending>, Halt> {
     if agent.control.has_steering() {
         agent.task.stall.reset();
     }

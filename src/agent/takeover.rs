@@ -5,7 +5,7 @@ use super::{
     Agent, Halt,
     control::{Stop, UserInput},
     conversation::{CallOutcome, NO_ANSWER},
-    prompt::Picture,
+    prompt::PendingPicture,
 };
 use crate::{
     gate::{Proposer, Submitted},
@@ -22,7 +22,7 @@ impl Agent {
             self.conversation.answer(CallOutcome::done("The user took over midway. It may have taken effect."));
         }
         self.conversation.apply(&EventKind::Paused);
-        self.prompt.picture = Picture::None;
+        self.prompt.picture = PendingPicture::None;
         self.hand_over();
         let mut visited = VisitedPages::default();
         loop {

@@ -3,12 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Agent, Detail, Halt, TaskEnding,
+    Agent, Detail, Ending, Halt,
     control::Stop,
     conversation::CallOutcome,
     final_answer,
-    prompt::Picture,
-    stall::{Progress, StallDetector},
+    prompt::PendingPicture,
+    stall::{StallDetector, StallVerdict},
     step_loop::take_steps,
     strategy::Strategy,
 };
@@ -60,8 +60,8 @@ pub fn begin_task(agent: &mut Agent, strategy: &mut dyn Strategy, text: String) 
 pub async fn finish_task(
     agent: &mut Agent,
     strategy: &mut dyn Strategy,
-    start: Result<Option<TaskEnding>, Halt>,
-) -> TaskEnding {
+    start: Result<Option<Ending>, Halt>,
+) -> Ending {
     let ending = run_to_ending(agent, strategy, start).await;
     let ending = final_answer::save(agent, ending);
     if agent.gate.abandon() {
@@ -71,7 +71,7 @@ pub async fn finish_task(
         agent.conversation.say(Author::ForUser, "(The user stopped that task.)");
     }
     agent.read_steering();
-    agent.prompt.picture = Picture::None;
+    agent.prompt.picture = PendingPicture::None;
     agent.control.end_task();
     tracing::info!(status = ?ending.status, steps = agent.budget.own_totals().steps, "task ended");
     agent.record(EventKind::TaskEnded { status: ending.status, answer: ending.answer.clone() });
@@ -84,8 +84,8 @@ pub async fn finish_task(
 pub async fn run_to_ending(
     agent: &mut Agent,
     strategy: &mut dyn Strategy,
-    start: Result<Option<TaskEnding>, Halt>,
-) -> TaskEnding {
+    start: Result<Option<Ending>, Halt>,
+) -> Ending {
     let mut last = start;
     let ending = loop {
         last = match last {
@@ -105,7 +105,7 @@ pub async fn run_to_ending(
 }
 
 /// The run may end with the task, so what the page still has to send is sent or dropped now.
-async fn finish_sending(agent: &mut Agent, ending: TaskEnding) -> TaskEnding {
+async fn finish_sending(agent: &mut Agent, ending: Ending) -> Ending {
     if ending.status == Status::Interrupted {
         return ending;
     }
@@ -113,10 +113,10 @@ async fn finish_sending(agent: &mut Agent, ending: TaskEnding) -> TaskEnding {
         match agent.control.during(agent.gate.finish_sending()).await {
             Ok(Err(error @ GateError::Unattended)) if ending.status == Status::Done => {
                 let answer = format!("What the page had yet to send was dropped. {error}");
-                return TaskEnding::new(Status::Stalled, answer).with(Detail::Unattended);
+                return Ending::new(Status::Stalled, answer).with(Detail::Unattended);
             }
             Ok(_) => return ending,
-            Err(Stop::Interrupted) => return TaskEnding::interrupted(),
+            Err(Stop::Interrupted) => return Ending::interrupted(),
             Err(Stop::Paused) => {}
         }
     }
@@ -130,19 +130,19 @@ pub async fn check_progress(agent: &mut Agent) -> Result<(), Halt> {
     }
     let page = agent.observe().await?.page;
     match agent.task.stall.end_step(&page) {
-        Progress::Fine => {}
-        Progress::Unclear => {
+        StallVerdict::Fine => {}
+        StallVerdict::Unclear => {
             agent.control.during(tokio::time::sleep(WATCH_TIME)).await?;
             agent.gate.session.expire();
             let later = agent.observe().await?.page;
             agent.task.stall.saw_idle(&page, &later);
         }
-        Progress::Slow => {
+        StallVerdict::Slow => {
             agent.recorder.notice(Level::Warning, "The last steps made no progress. The model is told so.");
             agent.conversation.remark("program", NO_PROGRESS);
         }
-        Progress::Stalled if agent.control.has_steering() => {}
-        Progress::Stalled => ask_about_stall(agent).await?,
+        StallVerdict::Stalled if agent.control.has_steering() => {}
+        StallVerdict::Stalled => ask_about_stall(agent).await?,
     }
     Ok(())
 }

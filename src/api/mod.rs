@@ -17,9 +17,10 @@ use serde_json::Value;
 pub use tool::Tool;
 
 use crate::{
-    agent::{Origin, Sites},
     config::{self, AgentKind, Extensions, Flags, Schema, Settings},
+    gate::Sites,
     protocol::{self, Mode},
+    run::Origin,
 };
 
 /// Why there is no answer at all. A task that went badly still has one, with its [`Status`](crate::Status).

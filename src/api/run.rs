@@ -6,8 +6,8 @@ use tokio::task::JoinHandle;
 
 use super::{Agent, Answer, Decider, Decision, Error, Event, Page, Proposal};
 use crate::{
-    agent::{self, Exit, Link, Options, Origin},
     protocol::{self, Action, Command, EventKind, Mode, ProposalId, SetupState, Status},
+    run::{self, Exit, Link, Options, Origin},
     store::run_state::{RunState, Sources},
 };
 
@@ -38,7 +38,7 @@ impl Run {
         let runtime = runtime.map_err(|_| Error::Settings("A run must be started within a Tokio runtime.".into()))?;
         let (settings, sites) = agent.settings().map_err(Error::Settings)?;
         let busy = !matches!(origin, Origin::New);
-        let (link, serving) = agent::prepare(&settings, sites, Options { origin, ..Options::default() });
+        let (link, serving) = run::prepare(&settings, sites, Options { origin, ..Options::default() });
         Ok(Self {
             link,
             serving: runtime.spawn(serving),
@@ -134,10 +134,10 @@ impl Run {
     fn check_edit(&self, id: ProposalId, line: &str) -> Result<(), String> {
         let edited = self.state.waiting.iter().find(|waiting| waiting.id == id).and_then(protocol::Proposal::action);
         edited.ok_or("Only an action can be edited.")?;
-        crate::gate::check(
+        Ok(crate::gate::check_action(
             &Action::parse(line)?,
-            self.state.page_of(self.state.crew.proposer(id)).ok_or("There is no page.")?,
-        )
+            self.state.page_of(self.state.workers.proposer(id)).ok_or("There is no page.")?,
+        )?)
     }
 
     fn translate(&mut self, event: protocol::Event) -> Option<Event> {
@@ -184,7 +184,7 @@ impl Run {
 
     fn answer(&self, status: Status, text: &str) -> Answer {
         let (status, text) = self.refusal.as_deref().map_or((status, text), |why| (Status::Error, why));
-        let Sources { pages, unseen } = self.state.evidence.behind(status, text);
+        let Sources { pages, unseen } = self.state.evidence.sources_of(status, text);
         let totals = self.state.tasks.last().map(|task| task.totals).unwrap_or_default();
         Answer {
             status,

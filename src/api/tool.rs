@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     config::{AddedTool, Extensions, Handler},
-    protocol::{self, Param, ParamKind, Reach},
+    protocol::{self, Outcome, Param, ParamKind, Reach},
 };
 
 /// A function that the model may call. Each call is a proposal, and is journalled like any action.
@@ -28,7 +28,14 @@ impl Tool {
     where
         F: Future<Output = Result<String, String>> + Send + 'static,
     {
-        let handler: Handler = Arc::new(move |arguments| Box::pin(handler(arguments)));
+        let handler: Handler = Arc::new(move |arguments| {
+            let running = handler(arguments);
+            Box::pin(async { running.await.map_or_else(Outcome::failed, Outcome::done) })
+        });
+        Self::with_handler(name, about, handler)
+    }
+
+    pub(super) fn with_handler(name: &'static str, about: &'static str, handler: Handler) -> Self {
         Self { name, about, params: Vec::new(), harmless: false, handler }
     }
 

@@ -12,7 +12,7 @@ use crate::{
         run_state::{ChatEntry, RunState},
     },
     ui::{
-        attach::{self, Host, Live},
+        attach::{self, HostCommand, LiveRun},
         tui,
     },
 };
@@ -49,8 +49,8 @@ pub async fn run(settings: &Settings, args: &AttachArgs, flags: &Flags, quit: Qu
     Ok(Code::Done)
 }
 
-fn choose(settings: &Settings, mut all: Vec<Live>, name: Option<&str>) -> eyre::Result<Live> {
-    let rows = |runs: &[Live]| runs.iter().map(row).collect::<Vec<_>>().join("\n");
+fn choose(settings: &Settings, mut all: Vec<LiveRun>, name: Option<&str>) -> eyre::Result<LiveRun> {
+    let rows = |runs: &[LiveRun]| runs.iter().map(row).collect::<Vec<_>>().join("\n");
     let data = &settings.folders.data;
     let wanted = name.unwrap_or_default().trim().to_lowercase();
     if wanted == "last"
@@ -79,16 +79,16 @@ fn choose(settings: &Settings, mut all: Vec<Live>, name: Option<&str>) -> eyre::
     }
 }
 
-fn row(live: &Live) -> String {
+fn row(live: &LiveRun) -> String {
     let about = match &live.reached {
-        Ok(reached) if reached.host == Host::Mcp => format!("mcp in {}", reached.directory),
+        Ok(reached) if reached.host == HostCommand::Mcp => format!("mcp in {}", reached.directory),
         Ok(_) => format!("run {}", task(live).unwrap_or_default()),
         Err(why) => format!("({why})"),
     };
     format!("  {}  {}", live.name, one_line(&about))
 }
 
-fn task(live: &Live) -> Option<String> {
+fn task(live: &LiveRun) -> Option<String> {
     Some(shorten(&RunLog::open(&live.folder).ok()?.last_task()?.text, 50).into_owned())
 }
 

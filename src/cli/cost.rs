@@ -10,7 +10,7 @@ use crate::{
     },
     ui::tui::{
         self,
-        dashboard::{Dashboard, Period, Snapshot, Tab, Want, printed::Printer},
+        dashboard::{Dashboard, Period, Snapshot, Tab, WantedRun, printed::Printer},
     },
 };
 
@@ -53,7 +53,7 @@ pub async fn run(settings: &Settings, args: CostArgs, quit: Quit) -> Result<Code
     }
     let models = models(settings, &args.others)?;
     let prices = &settings.model.prices;
-    let mut snapshot = Snapshot::take(settings, &run.clone().map_or(Want::None, Want::Named));
+    let mut snapshot = Snapshot::take(settings, &run.clone().map_or(WantedRun::None, WantedRun::Named));
     snapshot.warnings.extend_from_slice(&settings.warnings);
     snapshot.warnings.iter().for_each(console::warn);
     let exported = |export: Export, bills| match args.csv {

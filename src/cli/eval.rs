@@ -168,7 +168,7 @@ impl EvalArgs {
             return Err(why);
         }
         settings.mode = Mode::Auto;
-        settings.crew.output = None;
+        settings.delegation.output = None;
         settings.model.roles.extend(self.judge.clone().flatten().map(|name| (Role::Judge, name)));
         Ok(())
     }

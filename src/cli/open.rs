@@ -37,7 +37,7 @@ pub async fn show(
         Err(_) if journal::events_file(given).is_file() => given.canonicalize().unwrap_or_else(|_| given.into()),
         found => found.map_err(CommandError::usage)?,
     };
-    let debugger = tui::Debugger::open(&folder, &tui::Places::new(settings));
+    let debugger = tui::Debugger::open(&folder, &tui::DebuggerFolders::new(settings));
     let debugger = debugger.and_then(|debugger| debugger.alone(args.at, model)).map_err(CommandError::usage)?;
     if !has_screen() {
         return Err(CommandError::usage("The debugger needs a terminal. Without one, use `webagent-tui export`."));

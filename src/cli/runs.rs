@@ -139,7 +139,7 @@ pub fn prune(folders: &Folders, args: &PruneArgs) -> Result<Code, CommandError> 
     let mut code = Code::Done;
     for run in prune::due(&runs, args.older_than, args.max_size) {
         let folder = journal::runs(&folders.data).join(&run.name);
-        let delete = || prune::delete(&folders.data, &folder, || cost::retire(folders, &run.name));
+        let delete = || prune::delete(&folders.data, &folder, || cost::save_before_pruning(folders, &run.name));
         match if args.dry_run { Ok(true) } else { delete() } {
             Ok(true) => {
                 count += 1;

@@ -30,7 +30,7 @@ pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, Con
         schema: flags.schema.as_ref().map(|path| Schema::read(&environment.absolute(path))).transpose()?,
         validator: agents::validator::resolve(&sources)?,
         fast: agents::fast::resolve(&sources)?,
-        crew: agents::workers::resolve(flags, &sources)?,
+        delegation: agents::workers::resolve(flags, &sources)?,
         rules: folders.rules_file().read()?,
         limits: limits(flags, &sources)?,
         vision: sources.is_on(flags.vision, "vision")?,

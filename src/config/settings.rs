@@ -21,7 +21,7 @@ pub struct Settings {
     pub fast: FastSettings,
     /// What each answer must fit.
     pub schema: Option<Schema>,
-    pub crew: WorkerSettings,
+    pub delegation: WorkerSettings,
     /// What the rules file held at the start.
     pub rules: Vec<Rule>,
     pub limits: Limits,

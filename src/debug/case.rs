@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     agent::prompt::Template,
-    protocol::{Action, Decider, Decision, Fill, Message, Observation, Reach, Reply, shorten},
+    protocol::{Action, Decider, Decision, Message, Observation, PromptFill, Reach, Reply, shorten},
     run::Question,
     store::{journal::StoredPrompt, run_log::StoredAction},
 };
@@ -23,14 +23,14 @@ pub struct Case {
     pub reject: Vec<Action>,
     /// What the model did at the time.
     pub recorded: Vec<Action>,
-    pub fill: Fill,
+    pub fill: PromptFill,
     /// The conversation, with the page last and no instructions.
     pub messages: Vec<Message>,
     pub page: Option<Arc<Observation>>,
 }
 
 /// The user's verdict on a step.
-pub enum Verdict {
+pub enum CaseVerdict {
     /// Their decisions at the time stand.
     AsDecided,
     /// What the model did was wrong.
@@ -60,17 +60,22 @@ pub enum CaseError {
 
 impl Case {
     /// `prompt` is the step's, with any edits.
-    pub fn of(timeline: &Timeline, index: usize, prompt: StoredPrompt, verdict: Verdict) -> Result<Self, CaseError> {
+    pub fn of(
+        timeline: &Timeline,
+        index: usize,
+        prompt: StoredPrompt,
+        verdict: CaseVerdict,
+    ) -> Result<Self, CaseError> {
         let asked = timeline.asked(index).ok_or(StepError::NotAsked)?;
         let recorded = timeline.reply(index).and_then(|(reply, _)| Choice::of(reply).0.ok()).unwrap_or_default();
         let recorded: Vec<_> = recorded.iter().map(normalized).collect();
         let (expect, reject) = match verdict {
-            Verdict::Prefer(Choice(chosen)) => (chosen.map_err(CaseError::UnusableAnswer)?, Vec::new()),
-            Verdict::Wrong => (Vec::new(), recorded.first().cloned().into_iter().collect()),
-            Verdict::AsDecided if recorded.first().is_some_and(|first| first.reach() == Reach::Chat) => {
+            CaseVerdict::Prefer(Choice(chosen)) => (chosen.map_err(CaseError::UnusableAnswer)?, Vec::new()),
+            CaseVerdict::Wrong => (Vec::new(), recorded.first().cloned().into_iter().collect()),
+            CaseVerdict::AsDecided if recorded.first().is_some_and(|first| first.reach() == Reach::Chat) => {
                 (recorded.clone(), Vec::new())
             }
-            Verdict::AsDecided => {
+            CaseVerdict::AsDecided => {
                 decided(timeline.call(index).into_iter().flat_map(|call| timeline.journal.actions_of(call)))
             }
         };

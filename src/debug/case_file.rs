@@ -14,7 +14,7 @@ use toml::Spanned;
 use super::{Case, CaseError};
 use crate::{
     config::{ConfigError, TomlFile},
-    protocol::{Action, Call, Fill, Message, Reply, printable},
+    protocol::{Action, Call, Message, PromptFill, Reply, printable},
 };
 
 const VERSION: u32 = 1;
@@ -126,7 +126,7 @@ impl Case {
             expect,
             reject,
             recorded,
-            fill: Fill { date, extras },
+            fill: PromptFill { date, extras },
             messages,
             page: observation.transpose()?,
         })

@@ -7,7 +7,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::{
     Timeline, provider_json,
-    request_text::{Sheet, Tone},
+    request_text::{RequestText, Tone},
 };
 use crate::{protocol::BlobId, store::journal::ReadError};
 
@@ -27,7 +27,7 @@ struct RequestSections<'a> {
     offset: usize,
 }
 
-impl Sheet {
+impl RequestText {
     pub fn changes(timeline: &Timeline, index: usize) -> Self {
         Self::of(timeline, index, |sheet, _| {
             let Some(before) = timeline.asked_before(index) else {

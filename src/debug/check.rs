@@ -12,7 +12,7 @@ use super::{Case, Choice};
 use crate::{
     agent::prompt::Template,
     protocol::{Cost, Purpose},
-    run::{AT_ONCE, Asker, Refusal, Round},
+    run::{AT_ONCE, Asker, CallGroup, Refusal},
 };
 
 const MAX_CASES: usize = 10_000;
@@ -143,11 +143,11 @@ impl Report {
         variants: &[Variant],
         mut progress: impl FnMut(usize, usize),
     ) {
-        let round = asker.round(None, Purpose::Check);
+        let round = asker.call_group(None, Purpose::Check);
         let samples = self.samples as usize;
         let cells = (0..cases.len()).flat_map(|row| (0..variants.len()).map(move |column| (row, column)));
         let calls: Vec<_> = cells.flat_map(|cell| std::iter::repeat_n(cell, samples)).collect();
-        let ask = async |round: &Round, (row, column): (usize, usize)| {
+        let ask = async |round: &CallGroup, (row, column): (usize, usize)| {
             let Variant { template, model } = &variants[column];
             (row, column, round.ask(&cases[row].1.question(template, model.clone())).await)
         };

@@ -16,9 +16,9 @@ mod timeline;
 mod tools;
 
 pub use self::{
-    case::{Case, CaseError, Verdict},
+    case::{Case, CaseError, CaseVerdict},
     choice::Choice,
-    request_text::{Line, Sheet, Tone},
+    request_text::{Line, RequestText, Tone},
     timeline::Timeline,
 };
 use crate::store::journal::ReadError;

@@ -26,9 +26,9 @@ pub enum Tone {
 pub struct Line(pub Tone, pub String);
 
 #[derive(Default)]
-pub struct Sheet(Vec<SheetPart>);
+pub struct RequestText(Vec<RequestTextPart>);
 
-enum SheetPart {
+enum RequestTextPart {
     Line(Line),
     /// A message as text, with its index in the request.
     Message(usize, BlobId),
@@ -36,7 +36,7 @@ enum SheetPart {
     Json(BlobId, &'static str),
 }
 
-impl Sheet {
+impl RequestText {
     /// The exact request, by section.
     pub fn request(timeline: &Timeline, index: usize) -> Self {
         Self::of(timeline, index, |sheet, request| {
@@ -95,7 +95,7 @@ impl Sheet {
                 if position + 1 == ids.len() {
                     sheet.heading(&sized("Page", parts.page + parts.images));
                 }
-                sheet.0.push(SheetPart::Message(position, (*id).clone()));
+                sheet.0.push(RequestTextPart::Message(position, (*id).clone()));
             }
             sheet.add_consultations(timeline, index)
         })
@@ -111,9 +111,9 @@ impl Sheet {
             sheet.add_text(Tone::Plain, before);
             let ids = timeline.messages(index);
             let comma = |position| if position + 1 < ids.len() { "," } else { "" };
-            sheet
-                .0
-                .extend(ids.iter().enumerate().map(|(position, id)| SheetPart::Json((*id).clone(), comma(position))));
+            sheet.0.extend(
+                ids.iter().enumerate().map(|(position, id)| RequestTextPart::Json((*id).clone(), comma(position))),
+            );
             sheet.add_text(Tone::Plain, &format!("  {after}"));
             Ok(())
         })
@@ -199,7 +199,7 @@ impl Sheet {
     }
 
     pub(super) fn add_text(&mut self, tone: Tone, text: &str) {
-        self.0.extend(lines(tone, text).map(SheetPart::Line));
+        self.0.extend(lines(tone, text).map(RequestTextPart::Line));
     }
 
     pub(super) fn heading(&mut self, text: &str) {
@@ -218,8 +218,8 @@ impl Sheet {
             journal.json(id).map_or_else(|error| vec![Line(Tone::Missing, error.to_string())], show)
         };
         match &self.0[index] {
-            SheetPart::Line(line) => vec![line.clone()],
-            SheetPart::Message(position, id) => read(id, &|message| {
+            RequestTextPart::Line(line) => vec![line.clone()],
+            RequestTextPart::Message(position, id) => read(id, &|message| {
                 let text = provider_json::text_of(&message);
                 let title = format!(
                     "{} · {} · ~{} tokens",
@@ -229,7 +229,7 @@ impl Sheet {
                 );
                 [Line(Tone::Quiet, title)].into_iter().chain(lines(Tone::Plain, &text)).collect()
             }),
-            SheetPart::Json(id, end) => read(id, &|message| {
+            RequestTextPart::Json(id, end) => read(id, &|message| {
                 let text = provider_json::pretty(&message) + end;
                 text.lines().map(|line| Line(Tone::Plain, format!("    {line}"))).collect()
             }),

@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     agent::prompt::Template,
-    protocol::{Action, Call, EventKind, Fill, Message, Observation, Reply},
+    protocol::{Action, Call, EventKind, Message, Observation, PromptFill, Reply},
     store::journal::Recorder,
 };
 
 pub const TASK: &str = "Buy the cheapest kettle";
 
 /// Writes a journal as a run would.
-pub struct Scribe {
+pub struct JournalWriter {
     pub recorder: Recorder,
     pub folder: PathBuf,
     pub instructions: String,
@@ -29,10 +29,10 @@ pub struct Scribe {
     proposals: u32,
 }
 
-impl Scribe {
+impl JournalWriter {
     pub fn new(data: &Path) -> Self {
         let recorder = Recorder::new(data, None);
-        let fill = Fill { date: "Friday 2026-12-25".into(), ..Fill::default() };
+        let fill = PromptFill { date: "Friday 2026-12-25".into(), ..PromptFill::default() };
         let scribe = Self {
             folder: data.join("runs").join(recorder.run()),
             recorder,
@@ -52,11 +52,11 @@ impl Scribe {
     /// Step 1 is approved, step 2 edited, step 3 rejected, and step 4 is the answer.
     pub fn shopping(data: &Path) -> Self {
         let mut scribe = Self::new(data);
-        scribe.see("Basket is empty").step("type 1 kettle", json!({"decision": "approve"}));
+        scribe.observe("Basket is empty").step("type 1 kettle", json!({"decision": "approve"}));
         let cheaper = json!({"decision": "edit", "action": Action::parse("click 3").unwrap()});
-        scribe.see("2 kettles found").step("click 2", cheaper);
+        scribe.observe("2 kettles found").step("click 2", cheaper);
         scribe.instructions += "\nBe thrifty.";
-        scribe.see("Basket has 1").step("click 2", json!({"decision": "reject", "reason": "One is enough"}));
+        scribe.observe("Basket has 1").step("click 2", json!({"decision": "reject", "reason": "One is enough"}));
         scribe.ask().reply("done The Classic");
         scribe.event(json!({"type": "task_ended", "status": "done", "answer": "The Classic"}));
         scribe
@@ -68,7 +68,7 @@ impl Scribe {
         kind
     }
 
-    pub fn see(&mut self, text: &str) -> &mut Self {
+    pub fn observe(&mut self, text: &str) -> &mut Self {
         let page = json!({
             "url": "https://shop.example/", "title": "Shop", "tab": 1, "tabs": [{"title": "", "url": ""}],
             "lines": [[1, "Search"], [text], ["Grand 48.00 ", 2, "Buy Grand"], ["Classic 24.00 ", 3, "Buy Classic"]],
@@ -164,14 +164,14 @@ pub fn reply(lines: &str) -> Reply {
 }
 
 fn every_sheet(timeline: &Timeline, index: usize) -> [String; 4] {
-    [Sheet::request, Sheet::json, Sheet::reply, Sheet::changes]
+    [RequestText::request, RequestText::json, RequestText::reply, RequestText::changes]
         .map(|sheet| sheet(timeline, index).text(&timeline.journal))
 }
 
 #[test]
 fn each_moment_has_the_state_of_its_own_step() {
     let data = tempfile::tempdir().unwrap();
-    let timeline = Scribe::shopping(data.path()).timeline();
+    let timeline = JournalWriter::shopping(data.path()).timeline();
     assert_eq!(timeline.len(), 4);
     for (index, text) in ["Basket is empty", "2 kettles found", "Basket has 1", "Basket has 1"].into_iter().enumerate()
     {
@@ -189,21 +189,21 @@ fn each_moment_has_the_state_of_its_own_step() {
 #[test]
 fn an_edited_step_names_the_element_that_was_clicked() {
     let data = tempfile::tempdir().unwrap();
-    let timeline = Scribe::shopping(data.path()).timeline();
+    let timeline = JournalWriter::shopping(data.path()).timeline();
     assert_eq!(timeline.step(1).unwrap().actions[0].summary, "click [$3] \"Buy Classic\"");
 }
 
 #[test]
 fn corrected_steps_are_notable() {
     let data = tempfile::tempdir().unwrap();
-    let timeline = Scribe::shopping(data.path()).timeline();
+    let timeline = JournalWriter::shopping(data.path()).timeline();
     assert_eq!((0..4).filter(|&index| timeline.is_notable(index)).collect::<Vec<_>>(), [1, 2]);
 }
 
 #[test]
 fn changes_say_where_the_cached_prefix_broke() {
     let data = tempfile::tempdir().unwrap();
-    let mut scribe = Scribe::shopping(data.path());
+    let mut scribe = JournalWriter::shopping(data.path());
     scribe.history.splice(1..3, [Message::user("Earlier: a search.", None)]);
     scribe.ask().ask();
     let timeline = scribe.timeline();
@@ -231,7 +231,7 @@ fn changes_say_where_the_cached_prefix_broke() {
 #[test]
 fn a_journal_cut_at_any_byte_opens_up_to_its_last_whole_event() {
     let data = tempfile::tempdir().unwrap();
-    let scribe = Scribe::shopping(data.path());
+    let scribe = JournalWriter::shopping(data.path());
     let path = scribe.folder.join("journal.jsonl");
     let whole = fs::read(&path).unwrap();
     let file = fs::File::create(&path).unwrap();
@@ -254,7 +254,7 @@ fn a_journal_cut_at_any_byte_opens_up_to_its_last_whole_event() {
 #[test]
 fn any_blob_that_is_gone_or_damaged_shows_as_missing() {
     let data = tempfile::tempdir().unwrap();
-    let scribe = Scribe::shopping(data.path());
+    let scribe = JournalWriter::shopping(data.path());
     let timeline = scribe.timeline();
     for blob in fs::read_dir(scribe.folder.join("blobs")).unwrap().map(|entry| entry.unwrap().path()) {
         let (content, name) = (fs::read(&blob).unwrap(), blob.file_name().unwrap().to_str().unwrap());
@@ -289,15 +289,15 @@ fn the_sample_of_format_1_can_be_stepped_through() {
 #[test]
 fn a_saved_case_judges_replies_by_the_users_verdict() {
     let data = tempfile::tempdir().unwrap();
-    let timeline = Scribe::shopping(data.path()).timeline();
-    let better = || Verdict::Prefer(Choice::of(&reply("click 3; done Bought")));
+    let timeline = JournalWriter::shopping(data.path()).timeline();
+    let better = || CaseVerdict::Prefer(Choice::of(&reply("click 3; done Bought")));
     for (index, verdict, was_right, passing, failing) in [
-        (0, Verdict::AsDecided, true, "type 1 kettle; click 2", "type 1 toaster"),
-        (0, Verdict::Wrong, false, "click 3", "click 3; type 1 kettle"),
-        (1, Verdict::AsDecided, false, "note hm; click 3", "click 3; click 2"),
-        (2, Verdict::AsDecided, false, "done Bought", "click 2"),
+        (0, CaseVerdict::AsDecided, true, "type 1 kettle; click 2", "type 1 toaster"),
+        (0, CaseVerdict::Wrong, false, "click 3", "click 3; type 1 kettle"),
+        (1, CaseVerdict::AsDecided, false, "note hm; click 3", "click 3; click 2"),
+        (2, CaseVerdict::AsDecided, false, "done Bought", "click 2"),
         (2, better(), false, "click 3", "click 3; back"),
-        (3, Verdict::AsDecided, true, "done Any words", "done No success=no"),
+        (3, CaseVerdict::AsDecided, true, "done Any words", "done No success=no"),
     ] {
         let mut prompt = timeline.prompt(index).unwrap();
         prompt.messages.push(Message::user("'''\"\"\"\\ \r\n\u{1b}\n", Some([0xff, 0xd8].into())));

@@ -11,7 +11,7 @@ use crate::{
     protocol::{BlobId, Decision, EventKind, Observation, Reply},
     store::{
         journal::{ReadError, StepRequest, StoredPrompt},
-        run_log::{ModelCall, RunLog},
+        run_log::{RunLog, StoredCall},
         run_state::{RunState, Step, Totals},
     },
 };
@@ -21,11 +21,11 @@ pub struct Timeline {
     /// The state after the last event.
     pub run: RunState,
     /// One for each of `run.steps`.
-    moments: Vec<Moment>,
+    moments: Vec<RunAtStep>,
     /// The step that waits at a breakpoint before its request is sent.
-    unsent: Option<Moment>,
+    unsent: Option<RunAtStep>,
     /// The run at its last event.
-    end: Moment,
+    end: RunAtStep,
     /// A new task has begun, so the events that follow no longer belong to the last moment.
     between_tasks: bool,
     /// How many entries have been applied.
@@ -34,7 +34,7 @@ pub struct Timeline {
 
 /// The run at one step.
 #[derive(Clone, Default)]
-pub struct Moment {
+pub struct RunAtStep {
     agent: u32,
     /// The position of its request in the journal.
     pub(super) request: Option<usize>,
@@ -59,7 +59,7 @@ impl Timeline {
             run: RunState::default(),
             moments: Vec::new(),
             unsent: None,
-            end: Moment::default(),
+            end: RunAtStep::default(),
             between_tasks: false,
             applied: 0,
         };
@@ -73,7 +73,7 @@ impl Timeline {
         let count = self.journal.entries.len();
         (std::mem::replace(&mut self.applied, count)..count).for_each(|position| self.apply(position));
         if let Some(last) = count.checked_sub(1) {
-            self.end = Moment { request: None, ..self.moment_at(last) };
+            self.end = RunAtStep { request: None, ..self.moment_at(last) };
         }
     }
 
@@ -82,7 +82,7 @@ impl Timeline {
     }
 
     /// Past the last moment, this is the run as it stands.
-    pub fn moment(&self, index: usize) -> &Moment {
+    pub fn moment(&self, index: usize) -> &RunAtStep {
         self.moments.get(index).or(self.unsent.as_ref()).unwrap_or(&self.end)
     }
 
@@ -122,7 +122,7 @@ impl Timeline {
     }
 
     /// `None` where no request was sent.
-    pub(super) fn call(&self, index: usize) -> Option<&ModelCall> {
+    pub(super) fn call(&self, index: usize) -> Option<&StoredCall> {
         self.journal.call_at(self.moment(index).request?)
     }
 
@@ -158,11 +158,11 @@ impl Timeline {
     }
 
     /// A moment that begins at `position`, which is the last event that was applied.
-    fn moment_at(&self, position: usize) -> Moment {
+    fn moment_at(&self, position: usize) -> RunAtStep {
         let event = &self.journal.entries[position].event;
         let agent = event.source.agent;
         let page = self.journal.observation_at(agent, position).map(|observation| observation.position);
-        Moment {
+        RunAtStep {
             agent,
             request: StepRequest::of(event).map(|_| position),
             page,

@@ -11,7 +11,7 @@ const FIRST_WISHES: [&str; 5] = ["whistler", "traveller", "camp", "espresso", "f
 /// Of wishes, and of forms that were sent.
 const MAX_KEPT: usize = 100;
 
-pub struct Activity {
+pub struct ShopActivity {
     pub wishes: Vec<&'static Product>,
     /// Whether all cookies were accepted, once the outlet has asked.
     pub all_cookies: Option<bool>,
@@ -20,14 +20,14 @@ pub struct Activity {
     sent: Vec<(&'static ServiceForm, FormValues)>,
 }
 
-impl Default for Activity {
+impl Default for ShopActivity {
     fn default() -> Self {
         let wishes = FIRST_WISHES.into_iter().filter_map(catalogue::product).collect();
         Self { wishes, all_cookies: None, opened_prize: false, sent: Vec::new() }
     }
 }
 
-impl Activity {
+impl ShopActivity {
     pub fn wish(&mut self, id: &str) {
         self.wishes.extend(catalogue::product(id));
         self.wishes.truncate(MAX_KEPT);
@@ -63,8 +63,10 @@ pub fn changes(shop: &Shop) -> String {
         let delivery = if order.express { "express" } else { "standard" };
         format!("order: {}, {delivery}, {}", items(&order.lines), order.address)
     }));
-    let wishes = |activity: &Activity| sorted(activity.wishes.iter().map(|product| product.id.clone()));
-    changes.extend((wishes(activity) != wishes(&Activity::default())).then(|| format!("wishes: {}", wishes(activity))));
+    let wishes = |activity: &ShopActivity| sorted(activity.wishes.iter().map(|product| product.id.clone()));
+    changes.extend(
+        (wishes(activity) != wishes(&ShopActivity::default())).then(|| format!("wishes: {}", wishes(activity))),
+    );
     changes.extend(activity.sent.iter().map(|(form, values)| format!("{}: {}", form.id, form.summary(values))));
     changes.extend(activity.all_cookies.map(|all| format!("cookies: {}", if all { "all" } else { "needed" })));
     changes.extend(activity.opened_prize.then(|| "opened the prize page".to_owned()));

@@ -1,7 +1,7 @@
 //! The shopper's basket, sign-in and orders. It knows nothing of HTTP.
 
 use super::{
-    activity::Activity,
+    activity::ShopActivity,
     catalogue::{self, Cents, Product},
 };
 
@@ -15,7 +15,7 @@ pub struct Shop {
     pub basket: Vec<BasketLine>,
     pub signed_in: bool,
     pub orders: Vec<Order>,
-    pub activity: Activity,
+    pub activity: ShopActivity,
 }
 
 pub struct BasketLine {

@@ -60,7 +60,7 @@ pub async fn ocr(wanted: bool) -> Diagnosis {
 }
 
 pub async fn terminal(setting: Graphics) -> Diagnosis {
-    let Some(tui::Abilities { size: (columns, rows), graphics, in_tmux }) = tui::abilities(setting).await else {
+    let Some(tui::TerminalSupport { size: (columns, rows), graphics, in_tmux }) = tui::abilities(setting).await else {
         return Warn
             .of("terminal", "This is no terminal, so its size and graphics are not known. `run` needs none.")
             .fix("Run `webagent-tui doctor` in the terminal that you will use, with no pipe.");

@@ -10,7 +10,7 @@ use crate::{
     config::{Provider, Role, Settings, dialects::OPENAI},
     model::{
         Service,
-        setup::{Probed, probe},
+        setup::{ProbeResult, probe},
     },
     platform,
 };
@@ -34,10 +34,10 @@ pub async fn examine(settings: &Settings) -> Vec<Diagnosis> {
 
 async fn model(settings: &Settings, name: Option<&str>) -> Diagnosis {
     match probe(settings, name).await {
-        Probed::Ready(text) => Health::Ok.of("model", text),
-        Probed::Doubtful { text, fix } => Warn.of("model", text).fix(fix),
-        Probed::Broken { text, fix } => Fail.of("model", text).fix(fix),
-        Probed::Unchosen(found) => {
+        ProbeResult::Ready(text) => Health::Ok.of("model", text),
+        ProbeResult::Doubtful { text, fix } => Warn.of("model", text).fix(fix),
+        ProbeResult::Broken { text, fix } => Fail.of("model", text).fix(fix),
+        ProbeResult::Unchosen(found) => {
             let keyed = providers(settings).find(|provider| !provider.free);
             let fix = match (found.first(), keyed) {
                 (Some(found), _) => format!("{} is running: add --model {}.", found.server, found.model),

@@ -13,10 +13,11 @@ use super::{
     tasks::{EvalTask, TaskSite},
 };
 use crate::{
+    agent::Ending,
     config::Settings,
     gate::{BrowserSource, Evaluated},
     protocol::{Cost, Level, Status, Usage, Usd},
-    run::{BatchTask, Ending},
+    run::BatchTask,
 };
 
 pub struct AttemptOutcome {
@@ -51,7 +52,7 @@ impl RunningBatch {
                 record.task = text;
                 batch_task.attempt(&record.task).await
             }
-            Err(cause) => Ending { status: Status::Error, answer: format!("The episode did not begin: {cause}") },
+            Err(cause) => Ending::new(Status::Error, format!("The episode did not begin: {cause}")),
         };
         record.seconds = since.elapsed().as_millis() as f64 / 1000.0;
         let mut graded = self.grade(task, &site, &ending, &mut batch_task).await;

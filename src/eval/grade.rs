@@ -10,9 +10,10 @@ use super::{
     tasks::Checks,
 };
 use crate::{
+    agent::Ending,
     gate::Evaluated,
     protocol::{Status, shorten},
-    run::{BatchTask, Ending, Judgement},
+    run::{BatchTask, Judgement},
 };
 
 /// A grade with its reason.

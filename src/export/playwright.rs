@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     protocol::{ActionKind, Button, ToolName, printable},
-    replay::{Recipe, Step, Target, TemplatePart, secret_name, template_parts},
+    replay::{Recipe, RecipeStep, Target, TemplatePart, secret_name, template_parts},
 };
 
 const RUNTIME: &str = include_str!("../../assets/export/playwright.mjs");
@@ -43,7 +43,7 @@ pub fn playwright(recipe: &Recipe, run: &str) -> String {
     format!("{head}{script}}}{tail}\n{CONTEXT}")
 }
 
-fn dialog_answer(step: &Step) -> Option<String> {
+fn dialog_answer(step: &RecipeStep) -> Option<String> {
     let action = step.unbound_action();
     let ActionKind::Dialog { accept, text } = action.kind() else { return None };
     let message = step.message.as_deref().map_or_else(|| "undefined".into(), text_expression);
@@ -51,7 +51,7 @@ fn dialog_answer(step: &Step) -> Option<String> {
     Some(format!("  answers.push({{ message: {message}, accept: {accept}{text} }});\n"))
 }
 
-fn statement(step: &Step, recipe: &Recipe) -> String {
+fn statement(step: &RecipeStep, recipe: &Recipe) -> String {
     let find = |target: &Option<Target>| target.as_ref().map(|target| format!("await find({})", object(target)));
     let element = find(&step.target).unwrap_or_default();
     match step.unbound_action().kind() {

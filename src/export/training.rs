@@ -10,7 +10,7 @@ use crate::{
     protocol::{Action, Call, Decider, Decision, Message, Reach, Reply, Status, ToolName},
     store::{
         journal::{ReadError, StepRequest},
-        run_log::{ModelCall, RunLog},
+        run_log::{RunLog, StoredCall},
     },
 };
 
@@ -22,8 +22,8 @@ pub struct Examples {
 }
 
 /// A model call that was answered, with how its task ended.
-struct Turn<'a> {
-    call: &'a ModelCall,
+struct TrainingTurn<'a> {
+    call: &'a StoredCall,
     reply: &'a Reply,
     task_is_done: bool,
     /// It is the last reply of a task that is done.
@@ -62,7 +62,7 @@ pub fn dpo_examples(log: &RunLog) -> Examples {
     })
 }
 
-fn examples(log: &RunLog, make: impl Fn(&Turn) -> Result<Option<Value>, ReadError>) -> Examples {
+fn examples(log: &RunLog, make: impl Fn(&TrainingTurn) -> Result<Option<Value>, ReadError>) -> Examples {
     let mut examples = Examples::default();
     for turn in turns(log) {
         match make(&turn) {
@@ -76,7 +76,7 @@ fn examples(log: &RunLog, make: impl Fn(&Turn) -> Result<Option<Value>, ReadErro
     examples
 }
 
-fn turns(log: &RunLog) -> Vec<Turn<'_>> {
+fn turns(log: &RunLog) -> Vec<TrainingTurn<'_>> {
     // Where the user chose another answer, nothing of the original one ran.
     let replaced: Vec<_> = log.calls().iter().filter_map(|call| call.adopted_from).collect();
     let mut turns = Vec::new();
@@ -85,14 +85,14 @@ fn turns(log: &RunLog) -> Vec<Turn<'_>> {
         let Some((reply, _)) = log.reply(call) else { continue };
         let done = log.task_at(call.agent, call.position).filter(|task| task.status == Some(Status::Done));
         let is_final = done.is_some_and(|task| later_tasks.insert(task.position));
-        turns.push(Turn { call, reply, task_is_done: done.is_some(), is_final });
+        turns.push(TrainingTurn { call, reply, task_is_done: done.is_some(), is_final });
     }
     turns.reverse();
     turns
 }
 
 /// The calls before the first that went wrong, and whether the last of them is the user's edit.
-fn correct_calls(turn: &Turn, log: &RunLog) -> Result<(Vec<Call>, bool), ReadError> {
+fn correct_calls(turn: &TrainingTurn, log: &RunLog) -> Result<(Vec<Call>, bool), ReadError> {
     let mut calls = Vec::new();
     let mut stored_actions = log.actions_of(turn.call);
     for call in turn.reply.calls.iter().take(turn.reply.calls.len().saturating_sub(turn.reply.truncated.into())) {
@@ -148,7 +148,7 @@ fn correct_calls(turn: &Turn, log: &RunLog) -> Result<(Vec<Call>, bool), ReadErr
 }
 
 /// A step's messages and tools. Preference data may hold no images.
-fn input(log: &RunLog, call: &ModelCall, with_images: bool) -> Result<(Vec<Value>, Vec<Value>), ReadError> {
+fn input(log: &RunLog, call: &StoredCall, with_images: bool) -> Result<(Vec<Value>, Vec<Value>), ReadError> {
     let missing = || ReadError::Missing(format!("of step {}", call.step));
     let prompt = log.prompt_at(call.position).ok_or_else(missing)??;
     let head: Value =

@@ -48,8 +48,6 @@ use self::{
 // For the commands that need no run: `doctor`, `login` and the process that reads a PDF.
 #[cfg(feature = "cli")]
 pub use self::browser::{Browser, pdf, visit};
-// OLD: use BrowserSource
-pub use self::session::BrowserSource as Host;
 use crate::{
     config::Settings,
     protocol::{Action, ActionKind, Event, EventKind, Usd},
@@ -216,11 +214,6 @@ impl Gate {
         self.held.close();
         self.session.close().await;
     }
-}
-
-// OLD: use check_action
-pub fn check(action: &Action, page: &crate::protocol::Observation) -> Result<(), String> {
-    Ok(check_action(action, page)?)
 }
 
 /// The address that `action` opens, if it names one.

@@ -340,8 +340,8 @@ mod tests {
         }))
         .unwrap();
         let mut visited_sites = Visited::default();
-        visited_sites.hear("Buy a steel kettle.");
-        visited_sites.see(&page);
+        visited_sites.note_message("Buy a steel kettle.");
+        visited_sites.note_page(&page);
         for &(focus, line, expected) in cases {
             page.focus = Some(Tag(focus));
             let secrets = Vec::from_iter(line.contains("{{PIN}}").then(|| "PIN".into()));

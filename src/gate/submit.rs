@@ -76,7 +76,7 @@ struct Approved {
 
 enum Decided {
     Approved(Box<Approved>),
-    NotRun(Submitted),
+    NotRun(Box<Submitted>),
 }
 
 impl Gate {
@@ -98,7 +98,7 @@ impl Gate {
         loop {
             let approved = match self.decide(&mut submission).await? {
                 Decided::Approved(approved) => *approved,
-                Decided::NotRun(submitted) => return Ok(submitted),
+                Decided::NotRun(submitted) => return Ok(*submitted),
             };
             match self.change_since(&approved, &submission.action).await? {
                 None => return self.run(approved, &submission).await,
@@ -142,7 +142,7 @@ impl Gate {
             && let Some(Change::Altered(what) | Change::Replaced(what)) =
                 page_change::between(&submission.action, &basis.page, &shown.page)
         {
-            return Ok(Decided::NotRun(self.refuse(submission, ActionRefusal::PageChanged(what))));
+            return Ok(Decided::NotRun(Box::new(self.refuse(submission, ActionRefusal::PageChanged(what)))));
         }
 
         let Ranking { candidates, doubt } = std::mem::take(&mut submission.ranking);
@@ -163,7 +163,7 @@ impl Gate {
                 self.recorder.emit(EventKind::Proposed { step, proposal, waiting: false });
                 let decision = Decision::Reject { reason: None };
                 self.recorder.emit(EventKind::Decided { proposal: id, decision, by: Decider::Rule(rule.to_string()) });
-                return Ok(Decided::NotRun(Submitted::Refused(ActionRefusal::Denied(rule))));
+                return Ok(Decided::NotRun(Box::new(Submitted::Refused(ActionRefusal::Denied(rule)))));
             }
             Verdict::Pass(by) => {
                 self.recorder.emit(EventKind::Proposed { step, proposal, waiting: false });
@@ -184,7 +184,7 @@ impl Gate {
             Decision::Approve => {}
             Decision::Reject { reason } => {
                 self.plan.picked = self.policy.approvals.take_pick(id);
-                return Ok(Decided::NotRun(Submitted::Rejected(reason)));
+                return Ok(Decided::NotRun(Box::new(Submitted::Rejected(reason))));
             }
             Decision::Edit { action } => {
                 submission.action = action;
@@ -193,7 +193,9 @@ impl Gate {
                 basis = shown;
                 grants = LastAction::of_step(step);
                 if let Err(refusal) = self.policy.admit_edit(&submission.action, &basis.page).await {
-                    return Ok(Decided::NotRun(submission.result(self.executor.record_not_run(id, refusal.into()))));
+                    return Ok(Decided::NotRun(Box::new(
+                        submission.result(self.executor.record_not_run(id, refusal.into())),
+                    )));
                 }
             }
         }

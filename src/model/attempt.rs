@@ -9,15 +9,15 @@ use futures_util::StreamExt;
 use serde_json::Value;
 
 use super::{
-    Assembler, Failure, Model, Progress, Received, Request, Spent, chat, failure::Cause, form, menu, messages,
-    responses,
+    Assembler, CallProgress, Failure, Model, Received, ReportedUsage, Request, chat, failure::Cause, form, menu,
+    messages, responses,
 };
 use crate::{
     config::Api,
     protocol::{Reply, Usage, Usd},
 };
 
-pub type Report<'a> = &'a mut (dyn FnMut(Progress) + Send);
+pub type ProgressSink<'a> = &'a mut (dyn FnMut(CallProgress) + Send);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
@@ -72,14 +72,14 @@ impl ModelError {
 
 /// Bills a try that the server accepted and that gives no reply, even if its future is dropped.
 pub(super) struct PendingBill<'a> {
-    report: Report<'a>,
+    report: ProgressSink<'a>,
     since: Instant,
     /// What to bill if the try ends now. The cost is absent where it is not known.
     pub owed: Option<(Usage, Option<Usd>)>,
 }
 
 impl<'a> PendingBill<'a> {
-    pub fn new(report: Report<'a>) -> Self {
+    pub fn new(report: ProgressSink<'a>) -> Self {
         Self { report, since: Instant::now(), owed: None }
     }
 }
@@ -87,14 +87,14 @@ impl<'a> PendingBill<'a> {
 impl Drop for PendingBill<'_> {
     fn drop(&mut self) {
         if let Some((usage, cost_usd)) = self.owed {
-            (self.report)(Progress::Failed { usage, cost_usd, millis: self.since.elapsed().as_millis() as u64 });
+            (self.report)(CallProgress::Failed { usage, cost_usd, millis: self.since.elapsed().as_millis() as u64 });
         }
     }
 }
 
 impl Model {
     /// Streams the reply. The caller tries again, since it has limits to check first. Dropping the future ends the call.
-    pub async fn attempt(&self, request: &Request, report: Report<'_>) -> Result<Reply, ModelError> {
+    pub async fn attempt(&self, request: &Request, report: ProgressSink<'_>) -> Result<Reply, ModelError> {
         let mut assembler: Box<dyn Assembler> = match self.options.api {
             Api::Chat => Box::<chat::ChatAssembler>::default(),
             Api::Responses => Box::<responses::ResponsesAssembler>::default(),
@@ -107,7 +107,7 @@ impl Model {
         bill.owed = None;
         let spent = assembler.spent();
         if let Some(warning) = self.truncation_warning(request, spent) {
-            (bill.report)(Progress::Warning(warning));
+            (bill.report)(CallProgress::Warning(warning));
         }
         Ok(Reply { logprobs, ..self.reply(request, received, spent) })
     }
@@ -119,7 +119,7 @@ impl Model {
         bill: &mut PendingBill<'_>,
         logprobs: &mut Vec<Value>,
     ) -> Result<Received, Failure> {
-        let owed = |spent: Spent| Some((spent.usage.unwrap_or_default(), self.cost(spent)));
+        let owed = |spent: ReportedUsage| Some((spent.usage.unwrap_or_default(), self.cost(spent)));
         let mut events = self.endpoint.open(request.body()).await?;
         bill.owed = owed(assembler.spent());
         let mut is_first = true;
@@ -139,7 +139,7 @@ impl Model {
             bill.owed = owed(spent).filter(|_| !is_refusal);
             let text = added?;
             if !text.is_empty() && !menu::is_used(request) {
-                (bill.report)(Progress::Text(text));
+                (bill.report)(CallProgress::Text(text));
             }
             is_first = false;
         }
@@ -168,7 +168,7 @@ impl Model {
     }
 
     /// Says, once, that the server counted far fewer tokens than were sent.
-    fn truncation_warning(&self, request: &Request, spent: Spent) -> Option<String> {
+    fn truncation_warning(&self, request: &Request, spent: ReportedUsage) -> Option<String> {
         let read = spent.usage.map(|usage| usage.input).filter(|&read| read > 0 && !self.cuts_prompts.load(Relaxed))?;
         let sent = request.least_tokens();
         // A count that stops just short of a power of two is a context that is full.

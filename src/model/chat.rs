@@ -3,15 +3,15 @@
 use serde_json::{Map, Value, json};
 
 use super::{
-    Assembler, Failure, Options, Prompt, Received, Request, Spent, arguments_text, cache_mark, data_url, is_object,
-    list, marked_places, replayable, stream::DONE, text,
+    Assembler, Failure, Prompt, Received, ReportedUsage, Request, RequestOptions, arguments_text, cache_mark, data_url,
+    is_object, list, marked_places, replayable, sse_framing::DONE, text,
 };
 use crate::{
     config::dialects::{Dialect, EffortField, TOOLS_NEED_NO_EFFORT},
     protocol::{Call, Message},
 };
 
-pub fn request(options: &Options, origin: &str, prompt: &Prompt) -> Request {
+pub fn request(options: &RequestOptions, origin: &str, prompt: &Prompt) -> Request {
     let mut head =
         json!({"model": options.model, "messages": [], "stream": true, "stream_options": {"include_usage": true}});
     let mut effort = options.effort.as_deref();
@@ -115,7 +115,7 @@ pub struct ChatAssembler {
     /// Fields such as `reasoning_content`, which their provider wants back.
     extras: Map<String, Value>,
     finish_reason: Option<String>,
-    spent: Spent,
+    spent: ReportedUsage,
     had_event: bool,
     had_choice: bool,
     over: bool,
@@ -131,8 +131,9 @@ struct PartialCall {
 impl Assembler for ChatAssembler {
     fn take(&mut self, event: Value) -> Result<String, Failure> {
         let counts = [&event["usage"], &event["x_groq"]["usage"]].into_iter().find(|counts| counts.is_object());
-        let spent = Spent::read(counts.unwrap_or(&Value::Null), "prompt", "completion");
-        self.spent = Spent { usage: spent.usage.or(self.spent.usage), charged: spent.charged.or(self.spent.charged) };
+        let spent = ReportedUsage::read(counts.unwrap_or(&Value::Null), "prompt", "completion");
+        self.spent =
+            ReportedUsage { usage: spent.usage.or(self.spent.usage), charged: spent.charged.or(self.spent.charged) };
         if !event["error"].is_null() || !event[0]["error"].is_null() || event["object"] == "error" {
             return Err(Failure::inside_reply(&event));
         }
@@ -167,7 +168,7 @@ impl Assembler for ChatAssembler {
         self.over
     }
 
-    fn spent(&self) -> Spent {
+    fn spent(&self) -> ReportedUsage {
         self.spent
     }
 

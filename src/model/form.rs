@@ -28,11 +28,11 @@ pub struct Form<'a> {
     pub question: Message,
     /// Each field's name and schema, in the order of writing.
     pub fields: Vec<(&'a str, Value)>,
-    pub manner: Manner,
+    pub manner: ReasoningUse,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Manner {
+pub enum ReasoningUse {
     /// With whatever reasoning the model is set to.
     Considered,
     /// With none, where it can be turned off.
@@ -55,17 +55,17 @@ impl Model {
         let can_skip_thought = is_of(TOOLS_NEED_NO_EFFORT)
             || options.dialect.effort == EffortField::Switched
             || options.dialect.name == OLLAMA.name;
-        if form.manner != Manner::Considered && can_skip_thought {
+        if form.manner != ReasoningUse::Considered && can_skip_thought {
             options.effort = Some("none".into());
         }
-        if self.endpoint.provider.free && form.manner != Manner::Considered {
+        if self.endpoint.provider.free && form.manner != ReasoningUse::Considered {
             options.temperature = Some(0.0);
         }
         if self.endpoint.provider.free && (options.compact || options.effort.as_deref() == Some("none")) {
             options.max_tokens = options.max_tokens.map(|most| most.min(MAX_LOCAL_OUTPUT));
         }
         let reasons = options.effort.as_deref().map_or(is_of(REASONING_MODELS), |effort| effort != "none");
-        let scored = form.manner == Manner::Scored && !reasons && !self.refused.logprobs.load(Relaxed);
+        let scored = form.manner == ReasoningUse::Scored && !reasons && !self.refused.logprobs.load(Relaxed);
 
         let required: Vec<_> = form.fields.iter().map(|(name, _)| *name).collect();
         let properties: Map<_, _> = form.fields.into_iter().map(|(name, schema)| (name.into(), schema)).collect();

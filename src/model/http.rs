@@ -15,7 +15,7 @@ use tokio::{sync::OnceCell, time::timeout};
 use super::{
     failure::{Cause, Failure, MAX_WAIT},
     list,
-    stream::Framer,
+    sse_framing::Framer,
 };
 use crate::{
     config::{Api, Provider, is_loopback},
@@ -24,7 +24,7 @@ use crate::{
 
 const MAX_BYTES: usize = 32 << 20;
 
-pub struct Endpoint {
+pub struct ApiClient {
     pub provider: Provider,
     pub organization: Option<String>,
     /// Where the key is kept, if it may be a pasted one.
@@ -42,7 +42,7 @@ pub struct Header {
     pub key_variable: Option<String>,
 }
 
-impl Endpoint {
+impl ApiClient {
     pub fn new(provider: Provider) -> Self {
         Self { provider, organization: None, key_file: None, http: OnceCell::new() }
     }

@@ -4,15 +4,15 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Assembler, Failure, Options, Prompt, Received, Request, Spent, arguments_text, cache_mark, count, list,
-    marked_places, text,
+    Assembler, Failure, Prompt, Received, ReportedUsage, Request, RequestOptions, arguments_text, cache_mark, count,
+    list, marked_places, text,
 };
 use crate::protocol::{Call, Message, Reply, Usage};
 
 /// This API requires a cap.
 const MAX_TOKENS: u32 = 8192;
 
-pub fn request(options: &Options, origin: &str, prompt: &Prompt) -> Request {
+pub fn request(options: &RequestOptions, origin: &str, prompt: &Prompt) -> Request {
     let most = options.max_tokens.unwrap_or(MAX_TOKENS);
     let mut head = json!({"model": options.model, "max_tokens": most, "messages": [], "stream": true});
     if let Some(mut system) = text_block(prompt.instructions) {
@@ -126,7 +126,7 @@ impl Assembler for MessagesAssembler {
     }
 
     /// Its `input_tokens` leaves out what was read from the cache or written to it.
-    fn spent(&self) -> Spent {
+    fn spent(&self) -> ReportedUsage {
         let get = |name| self.counts.get(name).and_then(count);
         let [cached, cache_written] =
             ["cache_read_input_tokens", "cache_creation_input_tokens"].map(|name| get(name).unwrap_or(0));
@@ -138,7 +138,7 @@ impl Assembler for MessagesAssembler {
             output,
             reasoning: thought.unwrap_or(0),
         });
-        Spent { usage, charged: None }
+        ReportedUsage { usage, charged: None }
     }
 
     fn finish(&mut self) -> Result<Received, Failure> {

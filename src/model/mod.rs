@@ -16,7 +16,7 @@ mod repair_calls;
 mod request;
 mod responses;
 pub mod setup;
-mod stream;
+mod sse_framing;
 #[cfg(test)]
 mod tests;
 mod written_calls;
@@ -38,14 +38,12 @@ use crate::{
     store::cost::prices,
 };
 pub use attempt::ModelError;
-use attempt::Report;
-pub use classifier::{Answer, Capacity, Classifier, NONE, Poll, Question, Reader, Service, weight};
+use attempt::ProgressSink;
+pub use classifier::{Answer, Capacity, Classifier, ClassifierRequest, NONE, Question, Reader, Service, json_tokens};
 use failure::Failure;
-pub use form::{Form, Manner, field};
-use http::Endpoint;
+pub use form::{Form, ReasoningUse, field};
+use http::ApiClient;
 pub use http::Header;
-#[cfg(test)]
-pub use http::client as http_client;
 pub use menu::{labelled, untagged};
 pub use parts::tokens as message_tokens;
 pub use request::Request;
@@ -60,7 +58,7 @@ pub struct Prompt<'a> {
     pub page: Option<&'a Observation>,
 }
 
-pub enum Progress {
+pub enum CallProgress {
     Text(String),
     /// A try that the provider took on gave no reply, and must be billed. This also comes if the call is dropped.
     Failed {
@@ -76,8 +74,8 @@ pub enum Progress {
 /// A model that is ready for calls. Dropping it stops a server that we started for it.
 pub struct Model {
     name: String,
-    options: Options,
-    endpoint: Endpoint,
+    options: RequestOptions,
+    endpoint: ApiClient,
     price: Option<Price>,
     /// The most tokens of a prompt, where that is known.
     context: Option<u64>,
@@ -96,7 +94,7 @@ pub struct Model {
 
 /// What shapes a request, besides the prompt.
 #[derive(Clone)]
-struct Options {
+struct RequestOptions {
     api: Api,
     dialect: &'static Dialect,
     /// The name that the server knows.
@@ -119,7 +117,7 @@ struct Received {
 
 /// What the provider has said that a call used.
 #[derive(Clone, Copy, Default)]
-struct Spent {
+struct ReportedUsage {
     usage: Option<Usage>,
     /// Its own figure for the cost.
     charged: Option<Usd>,
@@ -132,7 +130,7 @@ trait Assembler: Send {
     /// Whether nothing more is to come.
     fn is_over(&self) -> bool;
     /// As reported so far, even by an event that was an error.
-    fn spent(&self) -> Spent;
+    fn spent(&self) -> ReportedUsage;
     /// Fails if the stream was cut short.
     fn finish(&mut self) -> Result<Received, Failure>;
 }
@@ -152,13 +150,21 @@ impl Model {
         let (effort, max_tokens) = (wanted.effort.clone(), dialect.output_cap);
         let (context, caveats) = (provider.context.map(u64::from).or(context), Vec::from_iter(provider.caveat.clone()));
         let compact = api == Api::Chat && wanted.compact.unwrap_or(provider.free && menu::suits(model));
-        let mut endpoint = Endpoint::new(provider);
+        let mut endpoint = ApiClient::new(provider);
         if is_openai {
             endpoint.organization = wanted.organization.clone();
             endpoint.key_file = wanted.base_url.is_none().then(|| settings.folders.key_file());
         }
         Self {
-            options: Options { api, dialect, model: model.into(), effort, max_tokens, temperature: None, compact },
+            options: RequestOptions {
+                api,
+                dialect,
+                model: model.into(),
+                effort,
+                max_tokens,
+                temperature: None,
+                compact,
+            },
             // A history outlives the process, and may hold ids that an earlier one made.
             ids_made: AtomicU32::new(RandomState::new().hash_one(&name) as u32),
             name,
@@ -232,7 +238,7 @@ impl Model {
     }
 
     /// The provider's own figure wins over our table.
-    fn cost(&self, spent: Spent) -> Option<Usd> {
+    fn cost(&self, spent: ReportedUsage) -> Option<Usd> {
         let charged = spent.charged.filter(|_| !self.endpoint.provider.free);
         charged.or_else(|| prices::cost(self.price.as_ref()?, spent.usage))
     }
@@ -273,7 +279,7 @@ fn arguments_text(arguments: &Value) -> String {
     }
 }
 
-impl Spent {
+impl ReportedUsage {
     /// Reads the `usage` of either of OpenAI's APIs, whose names differ only in these prefixes.
     fn read(counts: &Value, input: &str, output: &str) -> Self {
         let detail = |side: &str, name: &str| count(&counts[format!("{side}_tokens_details")][name]);

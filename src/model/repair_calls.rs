@@ -4,14 +4,14 @@ use std::{collections::HashSet, sync::atomic::Ordering::Relaxed};
 
 use serde_json::Value;
 
-use super::{Model, Received, Request, Spent, chat, is_object, menu, written_calls};
+use super::{Model, Received, ReportedUsage, Request, chat, is_object, menu, written_calls};
 use crate::{config::Api, protocol::Reply};
 
 /// More calls than this in one reply are a model that is stuck in a loop.
 const MAX_CALLS: usize = 128;
 
 impl Model {
-    pub(super) fn reply(&self, request: &Request, received: Received, spent: Spent) -> Reply {
+    pub(super) fn reply(&self, request: &Request, received: Received, spent: ReportedUsage) -> Reply {
         let Received { text, calls: as_sent, mut raw, mut truncated } = received;
         let mut text = written_calls::without_thoughts(&text).to_owned();
         let mut calls = as_sent.clone();

@@ -3,15 +3,15 @@
 use serde_json::{Value, json};
 
 use super::{
-    Assembler, DEFAULT_MODEL, Failure, Options, Prompt, Received, Request, Spent, arguments_text, data_url, list,
-    replayable, text,
+    Assembler, DEFAULT_MODEL, Failure, Prompt, Received, ReportedUsage, Request, RequestOptions, arguments_text,
+    data_url, list, replayable, text,
 };
 use crate::{
     config::dialects::REASONING_MODELS,
     protocol::{Call, Message},
 };
 
-pub fn request(options: &Options, origin: &str, prompt: &Prompt) -> Request {
+pub fn request(options: &RequestOptions, origin: &str, prompt: &Prompt) -> Request {
     let mut head = json!({
         "model": options.model, "instructions": prompt.instructions, "input": [], "stream": true, "store": false,
     });
@@ -65,7 +65,7 @@ pub struct ResponsesAssembler {
     /// Finished items, for a server whose last event does not repeat them.
     items: Vec<Value>,
     response: Option<Value>,
-    spent: Spent,
+    spent: ReportedUsage,
 }
 
 impl Assembler for ResponsesAssembler {
@@ -82,7 +82,7 @@ impl Assembler for ResponsesAssembler {
             "" if event["output"].is_array() || !event["error"].is_null() => &event,
             _ => return Ok(String::new()),
         };
-        self.spent = Spent::read(&response["usage"], "input", "output");
+        self.spent = ReportedUsage::read(&response["usage"], "input", "output");
         if !response["error"].is_null() || response["status"] == "failed" {
             return Err(Failure::inside_reply(response));
         }
@@ -97,7 +97,7 @@ impl Assembler for ResponsesAssembler {
         self.response.is_some()
     }
 
-    fn spent(&self) -> Spent {
+    fn spent(&self) -> ReportedUsage {
         self.spent
     }
 

@@ -116,12 +116,12 @@ pub struct PromptVersion {
     /// `built-in`, `file` or `edited`.
     pub source: String,
     #[serde(flatten)]
-    pub fill: Fill,
+    pub fill: PromptFill,
 }
 
 /// What a run adds to a template.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fill {
+pub struct PromptFill {
     pub date: String,
     /// The lines that name the run's files and secrets.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -131,7 +131,7 @@ pub struct Fill {
 /// A request that waits at a breakpoint. Its records build on the last request that was sent, and
 /// no later record builds on them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Unsent {
+pub struct UnsentRequest {
     pub model: String,
     pub request: RequestRecord,
     pub prompt: RequestRecord,

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Access, Action, BlobId, Breakpoint, Decider, Decision, Endpoint, ForkPoint, ListedRule, Mode, Models, Observation,
-    ObservationId, Outcome, PromptParts, PromptVersion, Proposal, ProposalId, Reply, SetupState, Todo, Unsent, Usage,
-    Usd, Validation,
+    ObservationId, Outcome, PromptParts, PromptVersion, Proposal, ProposalId, Reply, SetupState, Todo, UnsentRequest,
+    Usage, Usd, Validation,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,7 +147,7 @@ pub enum EventKind {
         step: u32,
         reason: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        unsent: Option<Box<Unsent>>,
+        unsent: Option<Box<UnsentRequest>>,
     },
     Continued,
     /// The model's history now has these words in place of the task's.
@@ -280,7 +280,7 @@ pub enum EventKind {
 
 impl EventKind {
     /// What the user wrote, if the event is such a message.
-    pub fn users_words(&self) -> Option<&str> {
+    pub fn user_text(&self) -> Option<&str> {
         match self {
             Self::TaskStarted { text }
             | Self::TaskReworded { text }

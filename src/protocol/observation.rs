@@ -4,7 +4,7 @@ use std::{fmt::Write, ops::Not};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Tag, defuse, printable, shorten};
+use super::{Tag, escape_tags, printable, shorten};
 
 /// The page's size in CSS pixels, which is also the size of a screenshot.
 pub const VIEWPORT: (u32, u32) = (1280, 720);
@@ -211,7 +211,7 @@ fn is_zero(number: &u32) -> bool {
 
 /// Text from a page, as one line that holds no tag.
 pub fn plain(text: &str) -> String {
-    defuse(&printable(text).replace('\n', " ")).into_owned()
+    escape_tags(&printable(text).replace('\n', " ")).into_owned()
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pattern, Reach, shorten, tool};
+use super::{Reach, SitePattern, shorten, tool};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rule {
@@ -116,7 +116,7 @@ impl Rule {
                 shorten(&kind, 60)
             )
         })?;
-        Ok(Self { effect, kind, site: if site == "*" { site.into() } else { Pattern::parse(site)?.to_string() } })
+        Ok(Self { effect, kind, site: if site == "*" { site.into() } else { SitePattern::parse(site)?.to_string() } })
     }
 }
 

@@ -8,12 +8,12 @@ use super::shorten;
 
 /// A host with its subdomains, on one port or on all.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pattern {
+pub struct SitePattern {
     pub host: String,
     port: Option<u16>,
 }
 
-impl Pattern {
+impl SitePattern {
     pub fn parse(text: &str) -> Result<Self, String> {
         let bare = text.trim().split_once("://").map_or(text.trim(), |(_, rest)| rest);
         let bare = bare.trim_start_matches("*.").trim_start_matches('.').trim_end_matches('/');
@@ -49,7 +49,7 @@ impl Pattern {
     }
 }
 
-impl fmt::Display for Pattern {
+impl fmt::Display for SitePattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.host)?;
         self.port.map_or(Ok(()), |port| write!(f, ":{port}"))

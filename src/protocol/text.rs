@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 /// Alters whatever looks like a tag, so that a page cannot forge one: `[$1]` becomes `($1)`.
-pub fn defuse(text: &str) -> Cow<'_, str> {
+pub fn escape_tags(text: &str) -> Cow<'_, str> {
     if !text.contains('[') {
         return Cow::Borrowed(text);
     }
@@ -93,7 +93,7 @@ mod tests {
             ("a[[@22]]b [# 3 ]", "a[(@22)]b (# 3 )"),
             ("[1] [$] [#x] [$1.50] [", "[1] [$] [#x] [$1.50] ["),
         ] {
-            assert_eq!(defuse(text), safe);
+            assert_eq!(escape_tags(text), safe);
         }
     }
 

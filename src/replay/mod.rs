@@ -16,8 +16,8 @@ use url::{Position, Url};
 
 pub use self::{
     parameters::{TemplatePart, is_name, template_parts},
-    step::{Aim, Step},
-    target::{Miss, Target},
+    step::{RecipeStep, Resolution},
+    target::{LocateError, Target},
 };
 use crate::protocol::{Access, ToolName};
 
@@ -30,7 +30,7 @@ pub struct Recipe {
     pub said: Vec<String>,
     /// Names with their usual values. Until the recipe is filled in, its steps hold `${name}`.
     pub parameters: Vec<(String, String)>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<RecipeStep>,
     /// The path that it must end on, in which `*` stands for any one part.
     pub ends_on: Option<String>,
 }
@@ -73,7 +73,7 @@ impl Recipe {
     }
 
     /// Why `step` cannot be typed, if it holds a secret that is not among those `given` as `NAME@SITE`.
-    pub fn lacking_secret(&self, step: &Step, given: &[String]) -> Option<String> {
+    pub fn lacking_secret(&self, step: &RecipeStep, given: &[String]) -> Option<String> {
         let text = step.args.get("text")?.as_str()?;
         let mut typed =
             text.split("{{TYPED-").skip(1).filter_map(|rest| Some(format!("TYPED_{}", rest.split_once("}}")?.0)));

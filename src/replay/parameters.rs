@@ -3,7 +3,7 @@
 use url::form_urlencoded;
 
 use super::{
-    Recipe, RecipeError, Step, Target,
+    Recipe, RecipeError, RecipeStep, Target,
     words::{is_subset, words},
 };
 use crate::protocol::{ToolName, shorten};
@@ -87,7 +87,7 @@ impl Recipe {
             let index = index_of(&values, name)?;
             values[index].1.clone_from(value);
         }
-        for (kind, text) in self.steps.iter_mut().flat_map(Step::texts) {
+        for (kind, text) in self.steps.iter_mut().flat_map(RecipeStep::texts) {
             let mut filled = String::new();
             for part in template_parts(text) {
                 match part {
@@ -114,7 +114,7 @@ enum TextKind {
     Other,
 }
 
-impl Step {
+impl RecipeStep {
     fn texts(&mut self) -> impl Iterator<Item = (TextKind, &mut String)> {
         let is_typing = self.tool == ToolName::Type;
         let arguments = self.args.iter_mut().filter_map(move |(name, value)| {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use url::{Position, Url};
 
-use super::{Recipe, Step, path};
+use super::{Recipe, RecipeStep, path};
 use crate::{
     gate,
     protocol::{
@@ -29,7 +29,7 @@ impl Recipe {
             let Some(step) = step_of(stored, &before, &after) else { continue };
             // A resumed run may not have got back to the page that it left.
             if session != Some(stored.session) && last_url.as_ref().is_some_and(|url| *url != before.url) {
-                recipe.steps.push(Step::navigate(&before.url));
+                recipe.steps.push(RecipeStep::navigate(&before.url));
             }
             match &stored.action().tool {
                 ToolName::Look | ToolName::Search => {}
@@ -74,7 +74,7 @@ impl Recipe {
             if !last.url.starts_with("http") || may_have_changed_something(&last.url, log)? {
                 return Ok(recipe);
             }
-            recipe.steps.push(Step::navigate(&last.url));
+            recipe.steps.push(RecipeStep::navigate(&last.url));
         }
         let moves = on_page.iter().rev().filter(|(stored, _)| {
             (stored.worked() || may_have_opened(stored))
@@ -102,7 +102,7 @@ impl Recipe {
     pub fn for_fork(log: &RunLog) -> Result<Self, ReadError> {
         let mut recipe = Self::record(log)?;
         if let Some(start) = recipe.url.take_if(|start| gate::address_changes(start)) {
-            recipe.steps.insert(0, Step::navigate(&start));
+            recipe.steps.insert(0, RecipeStep::navigate(&start));
             recipe.said.push(start);
         }
         Ok(recipe)
@@ -112,7 +112,7 @@ impl Recipe {
     fn without_steps(log: &RunLog) -> Self {
         let mut recipe = Self {
             task: log.tasks().map(|task| &*task.text).collect::<Vec<_>>().join("\n"),
-            said: log.kinds().filter_map(EventKind::users_words).map(str::to_owned).collect(),
+            said: log.kinds().filter_map(EventKind::user_text).map(str::to_owned).collect(),
             ..Self::default()
         };
         for start in log.sessions().iter().filter_map(|session| log.entries.get(session.position)) {
@@ -158,10 +158,10 @@ fn may_have_opened(stored: &StoredAction) -> bool {
 }
 
 /// Of an action that failed, only the click is kept with which it opened a list that later steps may use.
-fn step_of(stored: &StoredAction, before: &Observation, after: &Observation) -> Option<Step> {
+fn step_of(stored: &StoredAction, before: &Observation, after: &Observation) -> Option<RecipeStep> {
     let twins = &stored.outcome.as_ref()?.twins;
     let mut step = if stored.worked() {
-        Step::of(stored.action(), before, twins)
+        RecipeStep::of(stored.action(), before, twins)
     } else {
         let element =
             gate::target(stored.action(), before).filter(|it| !matches!(it.role.as_str(), "select" | "file"))?;
@@ -174,7 +174,7 @@ fn step_of(stored: &StoredAction, before: &Observation, after: &Observation) -> 
         if before.document != after.document || !is_closed(before) || (is_closed(after) && !shows_more) {
             return None;
         }
-        Step::of(&Action::click(element.tag), before, twins)
+        RecipeStep::of(&Action::click(element.tag), before, twins)
     };
     step.recorded.step = stored.step;
     step.recorded.opens_tab = after.tabs.len() > before.tabs.len() && step.tool != ToolName::Navigate;

@@ -2,14 +2,14 @@
 
 use serde_json::{Map, Value};
 
-use super::{Miss, Target, path};
+use super::{LocateError, Target, path};
 use crate::{
     gate,
     protocol::{Action, ActionKind, Element, Observation, ToolName, Twins, plain, shorten},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Step {
+pub struct RecipeStep {
     pub tool: ToolName,
     /// The tool's arguments, without its tags.
     pub args: Map<String, Value>,
@@ -33,12 +33,12 @@ pub struct Recorded {
     pub opens_tab: bool,
 }
 
-pub enum Aim {
+pub enum Resolution {
     At(Action),
     AlreadySo,
 }
 
-impl Step {
+impl RecipeStep {
     /// `twins` are those that its outcome holds.
     pub fn of(action: &Action, page: &Observation, twins: &[Twins]) -> Self {
         let element = gate::target(action, page);
@@ -80,31 +80,34 @@ impl Step {
         self.target.iter().chain(&self.onto)
     }
 
-    /// The action that does this on `page`, given the `twins` of each of its [`Step::targets`].
-    pub fn aim(&self, page: &Observation, twins: &[Option<Twins>]) -> Result<Aim, Miss> {
+    /// The action that does this on `page`, given the `twins` of each of its [`RecipeStep::targets`].
+    pub fn aim(&self, page: &Observation, twins: &[Option<Twins>]) -> Result<Resolution, LocateError> {
         match (&page.dialog, &self.message) {
-            (None, _) if self.tool == ToolName::Dialog => return Err(Miss::Absent("no dialog is open".into())),
+            (None, _) if self.tool == ToolName::Dialog => return Err(LocateError::Absent("no dialog is open".into())),
             (Some(dialog), _)
                 if self.tool == ToolName::Dialog
                     && self.message.as_ref().is_none_or(|said| *said == dialog.message) => {}
             (Some(dialog), _) if self.tool != ToolName::CloseTab => {
-                return Err(Miss::Unclear(format!("a dialog says \"{}\"", plain(&shorten(&dialog.message, 200)))));
+                return Err(LocateError::Unclear(format!(
+                    "a dialog says \"{}\"",
+                    plain(&shorten(&dialog.message, 200))
+                )));
             }
             _ => {}
         }
         if let Some(wanted) = self.page.as_ref().filter(|wanted| **wanted != path(&page.url)) {
-            return Err(Miss::Absent(format!("the page is {}, not {wanted}", path(&page.url))));
+            return Err(LocateError::Absent(format!("the page is {}, not {wanted}", path(&page.url))));
         }
         let mut args = self.args.clone();
         let mut twins = twins.iter();
         let mut find = |target: &Target| match twins.next() {
             Some(Some(twins)) => target.find(page, twins),
-            _ => Err(Miss::Unclear(format!("the page could not be searched for the {}", target.name()))),
+            _ => Err(LocateError::Unclear(format!("the page could not be searched for the {}", target.name()))),
         };
         let element = self.target.as_ref().map(&mut find).transpose()?;
         match (&self.tool, element) {
             (_, Some(element)) if self.checked.is_some() && element.checked == self.checked => {
-                return Ok(Aim::AlreadySo);
+                return Ok(Resolution::AlreadySo);
             }
             (ToolName::ClickAt, Some(element)) => translate_point(&mut args, element, 1.0),
             (_, Some(element)) => drop(args.insert("id".into(), element.tag.0.into())),
@@ -113,15 +116,15 @@ impl Step {
         if let Some(onto) = &self.onto {
             args.insert("to_id".into(), find(onto)?.tag.0.into());
         }
-        let action = Action::new(self.tool.as_str(), &args.into()).map_err(Miss::Unclear)?;
+        let action = Action::new(self.tool.as_str(), &args.into()).map_err(LocateError::Unclear)?;
         // A key or a point names no element, so what it would reach is checked here.
         let reached = gate::target(&action, page);
         let is_bound = element.is_some() || self.page.is_some();
         if is_bound && reached.map(|reached| reached.tag) != element.map(|element| element.tag) {
             let reached = reached.map_or_else(|| "no known element".into(), Element::name);
-            return Err(Miss::Unclear(format!("it would now go to {reached}")));
+            return Err(LocateError::Unclear(format!("it would now go to {reached}")));
         }
-        Ok(Aim::At(action))
+        Ok(Resolution::At(action))
     }
 
     /// Such as `type search "Search" "steel" submit=true`.

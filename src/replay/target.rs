@@ -59,7 +59,7 @@ fn nth<'de, D: Deserializer<'de>>(value: D) -> Result<Option<(usize, usize)>, D:
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Miss {
+pub enum LocateError {
     /// It may yet appear, or load when the page is scrolled.
     Absent(String),
     Unclear(String),
@@ -71,7 +71,7 @@ pub enum Miss {
     },
 }
 
-impl Miss {
+impl LocateError {
     pub fn why(self) -> String {
         match self {
             Self::Absent(why) | Self::Unclear(why) => why,
@@ -97,7 +97,7 @@ impl Target {
         query
     }
 
-    pub fn find<'a>(&self, page: &'a Observation, twins: &Twins) -> Result<&'a Element, Miss> {
+    pub fn find<'a>(&self, page: &'a Observation, twins: &Twins) -> Result<&'a Element, LocateError> {
         let name = self.name();
         let mut found = self.matching(twins, page);
         if found.is_empty() {
@@ -105,9 +105,9 @@ impl Target {
         }
         let is_sole = twins.list.len() == 1;
         found.retain(|twin| self.leads_to(twin.href.as_deref(), page) || self.is_near(twin, page, is_sole));
-        let unclear = |why: String| Err(Miss::Unclear(why));
+        let unclear = |why: String| Err(LocateError::Unclear(why));
         let twin = match (&found[..], self.nth, self.count) {
-            ([], ..) => return Err(Miss::Absent(format!("there is no {name}"))),
+            ([], ..) => return Err(LocateError::Absent(format!("there is no {name}"))),
             _ if twins.partial => return unclear(format!("not all of the page could be searched for another {name}")),
             (_, _, Some(count)) if count != twins.count => {
                 return unclear(format!("{count} elements were like the {name}, and now {} are", twins.count));
@@ -125,7 +125,7 @@ impl Target {
         };
         element(twin, page).ok_or_else(|| {
             let place = twins.list.iter().position(|other| std::ptr::eq(other, twin)).unwrap_or_default();
-            Miss::OutOfView { name, query: self.query(page).into(), place }
+            LocateError::OutOfView { name, query: self.query(page).into(), place }
         })
     }
 

@@ -103,13 +103,13 @@ fn a_key_or_a_point_must_reach_what_it_reached() {
     (then.elements[1].rect.x, then.elements[1].rect.width, then.elements[1].rect.height) = (100, 50, 50);
     let mut now = then.clone();
     (now.focus, now.elements[1].rect.x) = (Some(Tag(2)), 300);
-    let aim = |step: Step| {
+    let aim = |step: RecipeStep| {
         let twins = step.targets().map(|target| Some(context::twins(&target.query(&now), &now)));
         step.aim(&now, &twins.collect::<Vec<_>>())
     };
-    let again = |line| match aim(Step::of(&Action::parse(line).unwrap(), &then, &[])) {
-        Ok(Aim::At(action)) => action.line(),
-        Ok(Aim::AlreadySo) => String::new(),
+    let again = |line| match aim(RecipeStep::of(&Action::parse(line).unwrap(), &then, &[])) {
+        Ok(Resolution::At(action)) => action.line(),
+        Ok(Resolution::AlreadySo) => String::new(),
         Err(miss) => miss.why(),
     };
     assert_eq!(again("press Enter"), "it would now go to [$2] \"Map\"");
@@ -174,7 +174,7 @@ fn a_count_of_twins_is_never_read_as_a_count_of_clicks() {
     let target = Target { label: "Delete".into(), fields, count: Some(3), ..Target::default() };
     for args in [json!({}), json!({"count": 2})] {
         let args = args.as_object().unwrap().clone();
-        let step = Step { tool: "click".into(), args, target: Some(target.clone()), ..Step::default() };
+        let step = RecipeStep { tool: "click".into(), args, target: Some(target.clone()), ..RecipeStep::default() };
         let recipe = Recipe { steps: vec![step], ..Recipe::default() };
         assert_eq!(parse(&recipe.to_toml()).unwrap().steps, recipe.steps);
     }
@@ -185,11 +185,11 @@ proptest! {
 
     #[test]
     fn any_text_survives_being_saved_with_parameters(text in r"(\$|\{|\}|a|b| |\x22|\\|\n|\x7f|\u{202e}|\u{e0041}){0,8}") {
-        let typing = |text: &str| Step {
+        let typing = |text: &str| RecipeStep {
             tool: "type".into(),
             args: json!({"text": text}).as_object().unwrap().clone(),
             target: Some(Target { label: text.into(), ..Target::default() }),
-            ..Step::default()
+            ..RecipeStep::default()
         };
         let recipe = Recipe { steps: vec![typing(&text), typing("a")], ..Recipe::default() };
         let saved = recipe.clone().with_parameters(&[("named".into(), "a".into())]).unwrap().to_toml();

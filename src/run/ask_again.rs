@@ -86,7 +86,7 @@ pub enum Refusal {
 }
 
 /// Calls that share the cost limit of one task, as the samples of one question or the cases of one check do.
-pub struct Round {
+pub struct CallGroup {
     asker: Asker,
     run: Option<String>,
     purpose: Purpose,
@@ -111,8 +111,8 @@ impl Asker {
     }
 
     /// `run` is the one that the questions come from.
-    pub fn round(&self, run: Option<String>, purpose: Purpose) -> Round {
-        Round { asker: self.clone(), run, purpose, budget: OnceLock::new(), calls: AtomicU32::new(0) }
+    pub fn call_group(&self, run: Option<String>, purpose: Purpose) -> CallGroup {
+        CallGroup { asker: self.clone(), run, purpose, budget: OnceLock::new(), calls: AtomicU32::new(0) }
     }
 
     /// The full name of the model called `name`, once it is known that it may be asked.
@@ -150,7 +150,7 @@ impl Asker {
     }
 }
 
-impl Round {
+impl CallGroup {
     pub async fn ask(&self, question: &Question) -> Result<Answer, Refusal> {
         let model = self.asker.model(question.model.as_deref()).await?;
         // What the user typed into the prompt has not been masked yet.

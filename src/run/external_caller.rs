@@ -88,7 +88,7 @@ impl Caller {
         let guide = prompt::Template::built_in().guide;
         let files = prompt::uploads(&settings.browser.files);
         format!("Each tool answers with its outcome and then the page. `wait` 0 shows the page.\n{guide}{files}")
-            + &settings.browser.secrets.briefing()
+            + &settings.browser.secrets.prompt_lines()
     }
 }
 

@@ -9,7 +9,7 @@ use super::origin::StartError;
 use crate::{
     config::{Flags, Role, Settings},
     model::setup,
-    protocol::{Access, Endpoint, EventKind, Limits, Mode, Models, Pattern},
+    protocol::{Access, Endpoint, EventKind, Limits, Mode, Models, SitePattern},
     replay::Recipe,
     store::journal::{self, Journal},
 };
@@ -180,9 +180,9 @@ pub(super) fn take_sites(
 /// The run's allowed sites that are allowed `now` too, or that the user opened themselves.
 fn narrowed(from: &Recipe, now: &[String]) -> Result<Vec<String>, StartError> {
     let stored = &from.access.allow;
-    let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::parse(text)).collect::<Result<Vec<_>, _>>();
+    let patterns = |texts: &[String]| texts.iter().map(|text| SitePattern::parse(text)).collect::<Result<Vec<_>, _>>();
     let mut both: Vec<_> =
-        Pattern::intersection(&patterns(stored)?, &patterns(now)?).iter().map(Pattern::to_string).collect();
+        SitePattern::intersection(&patterns(stored)?, &patterns(now)?).iter().map(SitePattern::to_string).collect();
     for url in from.said.iter().filter_map(|said| Url::parse(said).ok()) {
         let site = url[Position::BeforeHost..Position::AfterPort].to_owned();
         if stored.contains(&site) && !both.contains(&site) {

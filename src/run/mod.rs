@@ -19,8 +19,8 @@ use tokio::sync::oneshot;
 use tracing::Instrument;
 
 pub use self::{
-    ask_again::{AT_ONCE, Answer, Asker, Question, Refusal, Round},
-    batch_task::{BatchModels, BatchTask, Ending, Judgement},
+    ask_again::{AT_ONCE, Answer, Asker, CallGroup, Question, Refusal},
+    batch_task::{BatchModels, BatchTask, Judgement},
     external_caller::{Call, Caller, Response},
     inherit::inherit,
     link::{AttachHandle, Link},
@@ -30,9 +30,9 @@ pub use self::{
 use self::{link::Channels, origin::Start};
 use crate::{
     agent::{
-        self, Agent, Detail, Halt, TaskEnding,
+        self, Agent, Detail, Ending, Halt,
         budget::{BatchLimits, Budget, RaiseOffer},
-        control::{Control, Presence, UserInput},
+        control::{Audience, Control, UserInput},
         conversation::Conversation,
         models::{ModelSource, Models},
         prompt::PromptBuilder,
@@ -77,7 +77,7 @@ pub fn prepare(settings: &Settings, mut sites: Sites, options: Options) -> (Link
     }
     let spec = RunSpec {
         watcher: if app || attach_handle.is_some() { Watcher::Preview(frames.clone()) } else { Watcher::Journal },
-        presence: Presence { attended: true, in_app: app },
+        audience: Audience { attended: true, in_app: app },
         model: if start.needs_model() { ModelSource::Find { when: None } } else { ModelSource::None },
         ..RunSpec::unattended(settings, sites, channels)
     };
@@ -96,7 +96,7 @@ struct RunSpec {
     sites: Sites,
     channels: Channels,
     watcher: Watcher,
-    presence: Presence,
+    audience: Audience,
     model: ModelSource,
     browser: BrowserSource,
     batch: Option<Arc<BatchLimits>>,
@@ -110,7 +110,7 @@ impl RunSpec {
             sites,
             channels,
             watcher: Watcher::Journal,
-            presence: Presence::default(),
+            audience: Audience::default(),
             model: ModelSource::None,
             browser: BrowserSource::default(),
             batch: None,
@@ -138,20 +138,20 @@ impl Drop for EndGuard {
 impl Run {
     /// Opens the journal, and starts the browser and any search for a model in the background.
     fn start(spec: RunSpec, start: &mut Start) -> Self {
-        let RunSpec { settings, sites, channels, watcher, presence, model, browser, batch } = spec;
+        let RunSpec { settings, sites, channels, watcher, audience, model, browser, batch } = spec;
         let settings = Arc::new(settings);
         let spec =
             strategy::with_validator(strategy::choose(settings.agent, &settings, start.past_events()), &settings);
         let recorder = start.open_journal(&settings, channels.events).in_role(&spec.role);
         let gate = Gate::start(&settings, sites, recorder.clone(), watcher, browser);
-        if !presence.attended {
+        if !audience.attended {
             gate.approvals().leave();
         }
         let models = Models::start(settings.clone(), recorder.clone(), model, spec.model_role);
         channels.asker.join(&recorder, models.live());
         let offer = RaiseOffer::new(gate.approvals());
         let mut control =
-            Control::new(channels.commands, &gate, models.picker(), offer.clone(), recorder.clone(), presence);
+            Control::new(channels.commands, &gate, models.picker(), offer.clone(), recorder.clone(), audience);
         // Nobody attends a batch, so a breakpoint would only end its task.
         if batch.is_none() && !settings.breakpoints.is_empty() {
             control.set_breakpoints(settings.breakpoints.clone());
@@ -229,7 +229,7 @@ impl Run {
         self.finish_task(start).await;
     }
 
-    async fn finish_task(&mut self, start: Result<Option<TaskEnding>, Halt>) {
+    async fn finish_task(&mut self, start: Result<Option<Ending>, Halt>) {
         let ending = Box::pin(agent::finish_task(&mut self.agent, &mut *self.strategy, start)).await;
         if ending.detail == Detail::WrongSettings {
             self.exit = Exit::WrongSettings;

@@ -147,7 +147,7 @@ impl Origin {
 fn read_fork(folder: PathBuf, step: u32, settings: &Settings) -> Result<Past, StartError> {
     let log = RunLog::open(&folder)?;
     let run = log.name();
-    let position = log.place_of(step).ok_or_else(|| match log.calls().iter().map(|call| call.step).max() {
+    let position = log.position_of_step(step).ok_or_else(|| match log.calls().iter().map(|call| call.step).max() {
         None => format!("The run {run} has no steps to fork from."),
         Some(last) => format!("The run {run} has no step {step}. Its steps are 1 to {last}."),
     })?;
@@ -184,7 +184,7 @@ fn read_resumed(run: &str, settings: &Settings) -> Result<Past, StartError> {
     if !matches!(log.kinds().next(), Some(EventKind::RunStarted { .. })) {
         Err(format!("The journal of {} has lost its start, so it cannot be resumed.", log.name()))?;
     }
-    lock.mend().map_err(unwritable)?;
+    lock.repair_last_line().map_err(unwritable)?;
     Ok(Past {
         events: log.past(),
         restored: Restored::at_end(&log, &settings.browser.secrets),
@@ -230,7 +230,7 @@ impl Past {
             }
             None => (new_journal(settings, listener), None),
         };
-        recorder.retell(self.events.clone());
+        recorder.replay_past(self.events.clone());
         recorder.emit(EventKind::Reopened {
             run: recorder.run(),
             forked,

@@ -6,9 +6,9 @@ use super::{
     replay::{Played, Player, Resend},
 };
 use crate::{
-    agent::{self, Agent, Halt, TaskEnding, strategy::Strategy},
+    agent::{self, Agent, Ending, Halt, strategy::Strategy},
     protocol::{EventKind, Level, Status},
-    replay::{Recipe, Step},
+    replay::{Recipe, RecipeStep},
 };
 
 /// Gives the result of the way back if there is a task to go on with.
@@ -33,7 +33,7 @@ pub async fn resume(agent: &mut Agent, strategy: &mut dyn Strategy, past: Past) 
     }
 
     let returned = return_to_page(agent, &way_back, resend, has_task).await;
-    if let (false, Err(Halt::End(TaskEnding { status: Status::Error, answer, .. }))) = (has_task, &returned) {
+    if let (false, Err(Halt::End(Ending { status: Status::Error, answer, .. }))) = (has_task, &returned) {
         agent.recorder.notice(Level::Error, answer);
     }
     has_task.then_some(returned)
@@ -44,7 +44,7 @@ async fn return_to_page(agent: &mut Agent, way: &Recipe, resend: Resend, has_tas
     let stopped = repeat_steps(agent, way, resend, has_task, &mut done).await;
     agent.gate.abandon();
 
-    let first_left = way.steps.get(done).map(Step::line);
+    let first_left = way.steps.get(done).map(RecipeStep::line);
     if let (Some(line), Ok(Some(why))) = (&first_left, &stopped) {
         agent.recorder.notice(Level::Warning, format!("The way back stops before `{line}`: {why}."));
     }

@@ -26,7 +26,7 @@ const CONTEXT: usize = 30;
 pub type Hit = (Range<usize>, Arc<str>);
 
 #[derive(Clone, Default)]
-pub struct Index {
+pub struct SecretIndex {
     needles: Vec<Needle>,
     /// Placeholders and site names. They are never masked, even if they contain a value, since the model needs them.
     exempt: Vec<String>,
@@ -36,11 +36,11 @@ pub struct Index {
 struct Needle {
     placeholder: Arc<str>,
     key: String,
-    form: Form,
+    form: EncodedForm,
 }
 
 #[derive(Clone, PartialEq)]
-enum Form {
+enum EncodedForm {
     /// The key is its letters and digits, and these are the signs around them.
     Loose { before: String, after: String },
     /// The key is all but its white space.
@@ -57,7 +57,7 @@ struct Folded {
     glyphs: Vec<u32>,
 }
 
-impl Index {
+impl SecretIndex {
     pub fn len(&self) -> usize {
         self.needles.len()
     }
@@ -100,9 +100,9 @@ impl Index {
             let (key, form) = if letters.chars().count() >= MIN_DISTINCTIVE_LENGTH {
                 let before = form.chars().take_while(|c| !c.is_alphanumeric()).collect();
                 let after = form.rsplit(char::is_alphanumeric).next().unwrap_or_default().to_owned();
-                (letters, Form::Loose { before, after })
+                (letters, EncodedForm::Loose { before, after })
             } else {
-                (fold(&glyphs, is_visible).text, Form::Strict)
+                (fold(&glyphs, is_visible).text, EncodedForm::Strict)
             };
             self.push(placeholder, key, form);
         }
@@ -110,7 +110,7 @@ impl Index {
 
     /// For a value that is also ordinary text: finds it after a label, and as it stands in the user's `messages`.
     pub fn add_in_context(&mut self, placeholder: &str, value: &str, messages: &[String]) {
-        self.push(placeholder, value.into(), Form::Labelled);
+        self.push(placeholder, value.into(), EncodedForm::Labelled);
         for message in messages.iter().map(|message| message.trim()) {
             // "123 Main Street, CVC 123" gives it once.
             if exact(message, value).any(|place| is_labelled(&message[..place.start])) {
@@ -120,14 +120,14 @@ impl Index {
                 let (before, after) = (&message[..place.start], &message[place.end..]);
                 let before = &before[before.char_indices().nth_back(CONTEXT).map_or(0, |(at, _)| at)..];
                 let after = after.chars().take(CONTEXT).collect();
-                self.push(placeholder, value.into(), Form::Between { before: before.into(), after });
+                self.push(placeholder, value.into(), EncodedForm::Between { before: before.into(), after });
             }
             if message == value {
                 // This is how a model is told an answer.
                 self.push(
                     placeholder,
                     value.into(),
-                    Form::Between { before: "answers: ".into(), after: String::new() },
+                    EncodedForm::Between { before: "answers: ".into(), after: String::new() },
                 );
             }
         }
@@ -135,10 +135,10 @@ impl Index {
 
     /// Finds a value that is all of a text, as in an action's argument or a request's field.
     pub fn add_alone(&mut self, placeholder: &str, value: &str) {
-        self.push(placeholder, value.into(), Form::Between { before: String::new(), after: String::new() });
+        self.push(placeholder, value.into(), EncodedForm::Between { before: String::new(), after: String::new() });
     }
 
-    fn push(&mut self, placeholder: &str, key: String, form: Form) {
+    fn push(&mut self, placeholder: &str, key: String, form: EncodedForm) {
         let needle = Needle { placeholder: placeholder.into(), key, form };
         if needle.key.chars().count() >= *super::LENGTHS.start() && !self.needles.contains(&needle) {
             self.needles.push(needle);
@@ -153,28 +153,31 @@ impl Index {
         }
         for needle in &self.needles {
             let fits = |place: &Range<usize>| match &needle.form {
-                Form::Labelled => is_labelled(&text[..place.start]),
-                Form::Between { before, after } if before.is_empty() && after.is_empty() => text.trim() == needle.key,
-                Form::Between { before, after } => {
+                EncodedForm::Labelled => is_labelled(&text[..place.start]),
+                EncodedForm::Between { before, after } if before.is_empty() && after.is_empty() => {
+                    text.trim() == needle.key
+                }
+                EncodedForm::Between { before, after } => {
                     text[..place.start].ends_with(before) && text[place.end..].starts_with(after)
                 }
-                Form::Loose { .. } | Form::Strict => false,
+                EncodedForm::Loose { .. } | EncodedForm::Strict => false,
             };
             hits.extend(exact(text, &needle.key).filter(fits).map(|place| (place, needle.placeholder.clone())));
         }
         for layer in layers(text) {
             let letters = fold(&layer, char::is_alphanumeric);
             let visible =
-                self.needles.iter().any(|needle| needle.form == Form::Strict).then(|| fold(&layer, is_visible));
+                self.needles.iter().any(|needle| needle.form == EncodedForm::Strict).then(|| fold(&layer, is_visible));
             let breaks = breaks(&layer, &letters);
             for needle in &self.needles {
                 let places = match (&needle.form, &visible) {
-                    (Form::Loose { before, after }, _) => {
-                        let places = letters.places(&needle.key).chain(letters.truncated_matches(&needle.key, &breaks));
+                    (EncodedForm::Loose { before, after }, _) => {
+                        let places =
+                            letters.find_ranges(&needle.key).chain(letters.truncated_matches(&needle.key, &breaks));
                         places.map(|place| widened(&layer, place, before, after)).collect()
                     }
-                    (Form::Strict, Some(visible)) => {
-                        visible.places(&needle.key).filter(|at| stands_alone(&layer, at)).collect()
+                    (EncodedForm::Strict, Some(visible)) => {
+                        visible.find_ranges(&needle.key).filter(|at| stands_alone(&layer, at)).collect()
                     }
                     _ => Vec::new(),
                 };
@@ -202,7 +205,7 @@ impl Index {
 
 impl Folded {
     /// The glyphs of each occurrence of `key`, also where they overlap, as 1111 does in "1 1111".
-    fn places<'a>(&'a self, key: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    fn find_ranges<'a>(&'a self, key: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
         let from = move |at: usize| self.text[at..].find(key).map(|found| at + found);
         let starts = std::iter::successors(from(0), move |start| from(self.text.ceil_char_boundary(start + 1)));
         starts.map(|start| self.span(start..start + key.len()))

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use url::Url;
 
-use super::{LENGTHS, Secrets, index::Index, mentions, placeholder};
+use super::{LENGTHS, Secrets, index::SecretIndex, mentions, placeholder};
 use crate::protocol::{Action, ActionKind, Observation, is_web};
 
 pub(super) const PREFIX: &str = "{{TYPED-";
@@ -19,7 +19,7 @@ pub(super) struct LearnedSecrets {
     last_number: usize,
     messages: VecDeque<String>,
     /// A stricter index, for text from outside this run.
-    elsewhere: Index,
+    elsewhere: SecretIndex,
 }
 
 #[derive(Clone, Default)]
@@ -48,7 +48,7 @@ impl Secrets {
         }
         let ActionKind::Type { id, text, .. } = action.kind() else { return false };
         let into_secret = page.element(id).is_some_and(|element| element.secret);
-        let names_one = self.stands_in(text) || (text.starts_with("{{") && text.ends_with("}}"));
+        let names_one = self.has_placeholder(text) || (text.starts_with("{{") && text.ends_with("}}"));
         // A digit for one box of a code cannot be masked, and a model must see which it has typed.
         let fits = if by_user { !text.is_empty() } else { LENGTHS.contains(&text.chars().count()) };
         if !into_secret || names_one || !fits {
@@ -66,7 +66,7 @@ impl Secrets {
     }
 
     /// The same, for what the user types in the browser's window.
-    pub fn overhear(&self, text: &str) {
+    pub fn capture_from_window(&self, text: &str) {
         if LENGTHS.contains(&text.chars().count()) {
             self.learn_typed(text, None, |_| {});
         }
@@ -96,7 +96,7 @@ impl Secrets {
     }
 
     /// Notes a message of the user's. One that repeats a secret gives it again, perhaps for another site.
-    pub fn hear(&self, message: &str) {
+    pub fn note_message(&self, message: &str) {
         let hits = self.0.index.read().find(message);
         let mut typed = self.0.typed.write();
         for secret in &mut typed.secrets {
@@ -132,7 +132,7 @@ impl Secrets {
 
     /// Finds the learned secrets in text from outside this run, where an ordinary word or a short number
     /// counts only if it stands as the user gave it.
-    pub fn elsewhere(&self) -> Self {
+    pub fn for_other_runs(&self) -> Self {
         let elsewhere = Self::default();
         *elsewhere.0.index.write() = self.0.typed.read().elsewhere.clone();
         elsewhere
@@ -160,7 +160,7 @@ impl Secrets {
         let given: Vec<_> = given.flat_map(|message| [message.clone(), self.mask(message).into_owned()]).collect();
         let distinctive = is_distinctive(value);
         let mut index = self.0.index.write();
-        let add = |index: &mut Index, everywhere: bool| {
+        let add = |index: &mut SecretIndex, everywhere: bool| {
             index.exempt(name.clone());
             if everywhere {
                 index.add(&name, value);

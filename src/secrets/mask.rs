@@ -55,7 +55,7 @@ impl Secrets {
     }
 
     /// The bytes of `text` that show a secret.
-    pub fn places(&self, text: &str) -> Vec<Range<usize>> {
+    pub fn find_ranges(&self, text: &str) -> Vec<Range<usize>> {
         self.0.index.read().find(text).into_iter().map(|(place, _)| place).collect()
     }
 

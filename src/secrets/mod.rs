@@ -24,8 +24,8 @@ use tokio::sync::OnceCell;
 use url::{Host, Url};
 
 pub use self::source::Source;
-use self::{index::Index, learned::LearnedSecrets, totp::Totp};
-use crate::protocol::{Action, ActionKind, Observation, Pattern, is_web, printable};
+use self::{index::SecretIndex, learned::LearnedSecrets, totp::Totp};
+use crate::protocol::{Action, ActionKind, Observation, SitePattern, is_web, printable};
 
 /// A shorter value cannot be told from ordinary text, and a longer one is no password or key.
 const LENGTHS: std::ops::RangeInclusive<usize> = 3..=8192;
@@ -33,7 +33,7 @@ const LENGTHS: std::ops::RangeInclusive<usize> = 3..=8192;
 /// A secret as the settings give it.
 pub struct Definition {
     pub name: String,
-    pub sites: Vec<Pattern>,
+    pub sites: Vec<SitePattern>,
     pub source: Source,
     /// The value is the seed of one-time codes. An `otpauth:` address always is.
     pub totp: bool,
@@ -49,7 +49,7 @@ struct SecretStore {
     typed: RwLock<LearnedSecrets>,
     /// The secrets of the batch that this run belongs to. They learn each value too, to mask the batch's results.
     batch: Option<Secrets>,
-    index: RwLock<Index>,
+    index: RwLock<SecretIndex>,
     any_typed: AtomicBool,
 }
 
@@ -113,7 +113,7 @@ impl Secrets {
     }
 
     /// The lines of the prompt that name the secrets. It is empty if there are no secrets.
-    pub fn briefing(&self) -> String {
+    pub fn prompt_lines(&self) -> String {
         let line = |(definition, content): &(Definition, OnceCell<SecretValue>)| {
             let codes = definition.totp || matches!(content.get(), Some(SecretValue::Codes(_)));
             let kind = if codes { "one-time code" } else { "secret" };
@@ -160,7 +160,7 @@ impl Secrets {
     }
 
     /// Whether `text` holds a secret's placeholder.
-    pub fn stands_in(&self, text: &str) -> bool {
+    pub fn has_placeholder(&self, text: &str) -> bool {
         self.names(false).any(|name| text.contains(&placeholder(&name)))
     }
 
@@ -228,7 +228,7 @@ impl Secrets {
 
 impl Definition {
     fn site_list(&self) -> String {
-        self.sites.iter().map(Pattern::to_string).collect::<Vec<_>>().join(" or ")
+        self.sites.iter().map(SitePattern::to_string).collect::<Vec<_>>().join(" or ")
     }
 
     fn check_site(&self, address: &str) -> Result<(), String> {

@@ -14,7 +14,7 @@ use super::*;
 use crate::protocol::{EventKind, Status};
 
 fn defined(name: &str, site: &str, source: Source) -> Definition {
-    Definition { name: name.into(), sites: vec![Pattern::parse(site).unwrap()], source, totp: false }
+    Definition { name: name.into(), sites: vec![SitePattern::parse(site).unwrap()], source, totp: false }
 }
 
 fn secrets(values: &[(&str, &str)]) -> Secrets {

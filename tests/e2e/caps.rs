@@ -6,10 +6,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{
-    mcp::Client,
-    support::{App, Model, Search, call, done, has, lacks},
-};
+use crate::support::{App, McpClient, Model, Search, call, done, has, lacks};
 
 const FREE: &str = "[prices.\"gpt-5.5\"]\ninput = 0\noutput = 0";
 /// $10 a reply.
@@ -51,7 +48,7 @@ fn the_default_cap_on_a_day_holds_over_separate_runs() {
 #[test]
 fn the_default_cap_on_a_day_stops_an_mcp_server() {
     let model = Model::replying([]);
-    let mut client = Client::start(&configured(App::new(["mcp"]).model(&model), DEAR));
+    let mut client = McpClient::start(&configured(App::new(["mcp"]).model(&model), DEAR));
     let [first, second, third] = [(); 3].map(|()| client.tool("browse", json!({"goal": "Look."})));
     assert!(first.is_ok() && second.is_ok());
     has(third.unwrap_err(), "today's cost limit of $20.00");
@@ -91,7 +88,7 @@ fn paid_search_stops_at_the_days_cap_on_a_free_model() {
 fn an_mcp_callers_paid_search_stops_at_the_caps() {
     for flag in ["--max-run-cost", "--max-day-cost"] {
         let services = Search::finding(&[]);
-        let mut client = Client::start(&services.with_keys(App::new(["mcp", "--mode", "auto", flag, "0.005"])));
+        let mut client = McpClient::start(&services.with_keys(App::new(["mcp", "--mode", "auto", flag, "0.005"])));
         client.tool("search", json!({"query": "tides"})).unwrap();
         has(client.tool("search", json!({"query": "moons"})).unwrap_err(), flag);
         assert_eq!(services.asked().len(), 1);

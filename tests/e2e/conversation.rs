@@ -1,9 +1,6 @@
 //! What carries over from one task to the next, which only the app can show.
 
-use crate::{
-    faults::kill_browser,
-    support::{App, Model, Pty, Site, done, eventually, has, tag},
-};
+use crate::support::{App, Model, Pty, Site, done, eventually, has, kill_browser, tag};
 
 #[test]
 fn a_browser_that_died_between_tasks_is_replaced_with_a_word_to_the_model() {

@@ -5,9 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-// OLD: use support::kill_browser
-pub use crate::support::kill_browser;
-use crate::support::{App, Model, Pty, Reply, Site, await_end, call, descendants, done, has, kill};
+use crate::support::{App, Model, Pty, Reply, Site, await_end, call, descendants, done, has, kill, kill_browser};
 
 /// `Pay` reports at once, and then keeps its action from ending.
 fn slow_payment() -> Site {

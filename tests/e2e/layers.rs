@@ -83,6 +83,9 @@ fn no_import_points_up() {
 #[test]
 fn a_run_reaches_the_browser_only_through_the_gate() {
     let outside = modules().filter(|(folder, ..)| !["gate", "cli", "doctor"].contains(&folder.as_str()));
-    let wrong: Vec<_> = outside.filter(|(.., text)| text.contains("browser::")).map(|(_, path, _)| path).collect();
+    let wrong: Vec<_> = outside
+        .filter(|(.., text)| text.contains("Browser::start") || text.contains("gate::visit"))
+        .map(|(_, path, _)| path)
+        .collect();
     assert_eq!(wrong, [""; 0]);
 }

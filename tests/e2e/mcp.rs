@@ -4,8 +4,6 @@ use std::fs;
 
 use serde_json::json;
 
-// OLD: use support::McpClient
-pub use crate::support::McpClient as Client;
 use crate::support::{App, McpClient, Site, eventually, has, kill_browser, tag};
 
 fn app(site: &Site) -> App {

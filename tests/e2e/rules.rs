@@ -4,10 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::{
-    mcp::Client,
-    support::{App, Model, Site, has, tag},
-};
+use crate::support::{App, McpClient, Model, Site, has, tag};
 
 #[test]
 fn rules_bind_an_mcp_caller() {
@@ -15,7 +12,7 @@ fn rules_bind_an_mcp_caller() {
     let site = Site::with(&[("index.html", page)]);
     let setup = App::new(["mcp", "--mode", "auto", "--allow-private", "--url", &site.url("index.html")]);
     fs::write(setup.home().join("rules.toml"), "deny = ['POST /report', 'pay']\nask = ['back']").unwrap();
-    let mut client = Client::start(&setup);
+    let mut client = McpClient::start(&setup);
     let page = client.page();
     has(client.tool("click", json!({"id": tag(&page, "Pay")})).unwrap_err(), "forbids");
     has(client.tool("click", json!({"id": tag(&page, "More")})).unwrap_err(), "stopped POST");

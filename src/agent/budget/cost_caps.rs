@@ -68,13 +68,13 @@ impl Cap {
 }
 
 #[derive(Clone, Copy)]
-pub struct Spent {
+pub struct CapSpending {
     pub task: Cost,
     pub run: Cost,
     pub day: Cost,
 }
 
-impl Spent {
+impl CapSpending {
     pub fn of(&self, cap: Cap) -> Cost {
         match cap {
             Cap::Task => self.task,
@@ -104,14 +104,14 @@ impl RecordedSpending {
     }
 
     /// Journals are read only for a cap that is set. What a `batch` has spent replaces the run's own.
-    pub async fn read(&self, limits: &Limits, task: Cost, batch: Option<Cost>) -> Spent {
+    pub async fn read(&self, limits: &Limits, task: Cost, batch: Option<Cost>) -> CapSpending {
         let Limits { max_run_cost, max_day_cost, .. } = *limits;
-        let unread = Spent { task, run: task, day: task };
+        let unread = CapSpending { task, run: task, day: task };
         if max_run_cost.is_none() && max_day_cost.is_none() {
             return unread;
         }
         let (run, folders) = (self.run.clone(), self.folders.clone());
-        let reading = tokio::task::spawn_blocking(move || Spent {
+        let reading = tokio::task::spawn_blocking(move || CapSpending {
             task,
             run: batch.unwrap_or_else(|| max_run_cost.map_or(task, |_| run.lock().of_run())),
             day: max_day_cost.map_or(task, |_| cost::of_day(&folders, Local::now().date_naive())),
@@ -130,7 +130,7 @@ pub struct CapWarnings {
 
 impl CapWarnings {
     /// A model that is not `priced` has had its own warning about unknown costs.
-    pub fn warn(&mut self, recorder: &Recorder, limits: &Limits, spent: &Spent, priced: bool) {
+    pub fn warn(&mut self, recorder: &Recorder, limits: &Limits, spent: &CapSpending, priced: bool) {
         for cap in Cap::ALL {
             let share = cap.of(limits).and_then(|most| Some((most, percent(spent.of(cap).charged(), most)?)));
             match share.filter(|(_, percent)| *percent >= WARN_AT_PERCENT) {

@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use super::cost_caps::{Cap, Spent};
+use super::cost_caps::{Cap, CapSpending};
 use crate::protocol::Limits;
 
 #[derive(Clone, Copy)]
 pub struct Used {
     pub steps: u32,
     /// Absent when the next call is free, and so passes any cap.
-    pub spent: Option<Spent>,
+    pub spent: Option<CapSpending>,
     pub worked: Duration,
 }
 
 /// A limit that forbids another call.
 #[derive(Debug, PartialEq)]
-pub struct Reached {
+pub struct LimitReached {
     /// The answer of a task that ends here.
     pub message: String,
     pub offer: String,
@@ -25,11 +25,11 @@ pub struct Reached {
 }
 
 /// A raise adds the `configured` limit once more.
-pub fn reached(limits: &Limits, configured: &Limits, Used { steps, spent, worked }: Used) -> Option<Reached> {
+pub fn reached(limits: &Limits, configured: &Limits, Used { steps, spent, worked }: Used) -> Option<LimitReached> {
     let task_limit = |what, flag, old: String, new: String, raised| {
         let message = format!("Stopped at the {what} limit of {old} ({flag}).");
         let offer = format!("raise this task's {what} limit from {old} to {new}");
-        Some(Reached { message, offer, raised, holds_for_other_tasks: false })
+        Some(LimitReached { message, offer, raised, holds_for_other_tasks: false })
     };
     if steps >= limits.max_steps {
         let max_steps = steps.saturating_add(configured.max_steps);
@@ -43,7 +43,7 @@ pub fn reached(limits: &Limits, configured: &Limits, Used { steps, spent, worked
         // Other runs may have taken the day far past its cap, and a raise must still leave room.
         let new = if most + more > spent.charged() { most } else { spent.charged() } + more;
         let offer = format!("raise {} cost limit from {most} to {new}", cap.owner());
-        return Some(Reached {
+        return Some(LimitReached {
             message,
             offer,
             raised: cap.set(*limits, new),
@@ -71,7 +71,7 @@ mod tests {
 
     fn used(steps: u32, nanos: [u64; 3], millis: u64) -> Used {
         let [task, run, day] = nanos.map(|nanos| Cost { priced: Usd { nanos }, ..Cost::default() });
-        Used { steps, spent: Some(Spent { task, run, day }), worked: Duration::from_millis(millis) }
+        Used { steps, spent: Some(CapSpending { task, run, day }), worked: Duration::from_millis(millis) }
     }
 
     fn at_limits() -> [(Used, &'static str); 5] {

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 pub use self::{cost_caps::Cap, raise_offer::RaiseOffer};
 use self::{
-    cost_caps::{CapWarnings, RecordedSpending, Spent},
+    cost_caps::{CapSpending, CapWarnings, RecordedSpending},
     limits::Used,
     stopwatch::Stopwatch,
 };
@@ -114,7 +114,7 @@ impl Budget {
     ) -> Self {
         let shared = SharedBudget {
             configured: settings.limits,
-            worker_steps: settings.crew.worker_steps,
+            worker_steps: settings.delegation.worker_steps,
             task: Mutex::new(TaskAccounts { limits: settings.limits, ..TaskAccounts::default() }),
             recorded: RecordedSpending::new(&settings.folders, &recorder),
             checking: Default::default(),
@@ -263,7 +263,7 @@ impl Budget {
         Ok(())
     }
 
-    async fn spent(&self) -> Spent {
+    async fn spent(&self) -> CapSpending {
         // A raise of the day's cap ends with the day.
         if self.shared.recorded.is_new_day() {
             self.change_limits(Limits { max_day_cost: self.shared.configured.max_day_cost, ..self.limits() });
@@ -273,7 +273,7 @@ impl Budget {
         self.shared.recorded.read(&self.limits(), task, batch).await
     }
 
-    async fn offer_raise(&self, reached: limits::Reached) -> Result<(), BudgetError> {
+    async fn offer_raise(&self, reached: limits::LimitReached) -> Result<(), BudgetError> {
         if let Some(batch) = self.shared.batch.as_ref().filter(|_| reached.holds_for_other_tasks) {
             batch.capped.get_or_init(|| reached.message.clone());
         }

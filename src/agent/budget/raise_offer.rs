@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use crate::{
-    agent::control::CommandError,
+    agent::control::CommandRefusal,
     gate::Approvals,
     protocol::{Command, Decider, Decision, EventKind, Limits, Outcome, Phase, Proposal, ProposalId, Subject},
     store::journal::Recorder,
@@ -67,13 +67,13 @@ impl RaiseOffer {
         self.state.lock().waiting.as_ref().is_some_and(|(id, sender)| id == proposal && !sender.is_closed())
     }
 
-    pub fn decide(&self, command: Command) -> Result<(), CommandError> {
+    pub fn decide(&self, command: Command) -> Result<(), CommandRefusal> {
         let decision = match command {
             Command::Approve { .. } | Command::ApproveRest { .. } => Decision::Approve,
             Command::Reject { reason, .. } => {
                 Decision::Reject { reason: reason.filter(|text| !text.trim().is_empty()) }
             }
-            _ => return Err(CommandError::NotForLimit),
+            _ => return Err(CommandRefusal::NotForLimit),
         };
         if let Some((_, sender)) = self.state.lock().waiting.take() {
             let _ = sender.send(decision);

@@ -8,7 +8,7 @@ use std::sync::{
 use tokio::sync::{Mutex, oneshot};
 use wildmatch::WildMatchPattern;
 
-use super::CommandError;
+use super::CommandRefusal;
 use crate::protocol::{Breakpoint, Changes, Observation, Reply, Usd};
 
 /// How the user lets a stopped task go on.
@@ -26,7 +26,7 @@ pub struct Adopted {
 }
 
 impl Adopted {
-    pub(super) fn new(from: u32, reply: Reply, changes: Changes) -> Result<Self, CommandError> {
+    pub(super) fn new(from: u32, reply: Reply, changes: Changes) -> Result<Self, CommandRefusal> {
         check_changes(&changes)?;
         Ok(Self { from, reply, changes })
     }
@@ -125,7 +125,7 @@ impl Breakpoints {
         self.stopped = None;
     }
 
-    pub(super) fn resume(&mut self, step: u32, changes: Changes, once: bool) -> Result<(), CommandError> {
+    pub(super) fn resume(&mut self, step: u32, changes: Changes, once: bool) -> Result<(), CommandRefusal> {
         check_changes(&changes)?;
         self.release(step, Release::Continue(changes))?;
         self.once.store(once, Relaxed);
@@ -137,7 +137,7 @@ impl Breakpoints {
         self.stopped.is_none() && self.performing.as_ref().is_some_and(|(performing, _)| *performing == step)
     }
 
-    pub(super) fn adopt(&mut self, adopted: Adopted) -> Result<(), CommandError> {
+    pub(super) fn adopt(&mut self, adopted: Adopted) -> Result<(), CommandRefusal> {
         if !self.is_performing(adopted.from) {
             return self.release(adopted.from, Release::Adopt(adopted));
         }
@@ -145,16 +145,16 @@ impl Breakpoints {
         Ok(())
     }
 
-    fn release(&mut self, step: u32, release: Release) -> Result<(), CommandError> {
+    fn release(&mut self, step: u32, release: Release) -> Result<(), CommandRefusal> {
         let waiting = self.stopped.take_if(|(stopped, _)| *stopped == step);
-        waiting.and_then(|(_, sender)| sender.send(release).ok()).ok_or(CommandError::NotWaiting(step))
+        waiting.and_then(|(_, sender)| sender.send(release).ok()).ok_or(CommandRefusal::NotWaiting(step))
     }
 }
 
-fn check_changes(changes: &Changes) -> Result<(), CommandError> {
+fn check_changes(changes: &Changes) -> Result<(), CommandRefusal> {
     let parts = [("instructions", &changes.instructions), ("task", &changes.task), ("page", &changes.page)];
     match parts.into_iter().find(|(_, text)| text.as_ref().is_some_and(|text| text.trim().is_empty())) {
-        Some((name, _)) => Err(CommandError::EmptyChange(name)),
+        Some((name, _)) => Err(CommandRefusal::EmptyChange(name)),
         None => Ok(()),
     }
 }

@@ -11,7 +11,7 @@ use crate::{
 
 /// Why a command was not carried out. The user sees it as a notice.
 #[derive(Debug, thiserror::Error)]
-pub enum CommandError {
+pub enum CommandRefusal {
     #[error("The message is empty.")]
     EmptyMessage,
     #[error("The {0} cannot be empty.")]
@@ -76,7 +76,7 @@ impl Control {
             {
                 self.workers.send(agent, command);
             }
-            Command::Say { text } if text.trim().is_empty() => Err(CommandError::EmptyMessage)?,
+            Command::Say { text } if text.trim().is_empty() => Err(CommandRefusal::EmptyMessage)?,
             Command::Say { text } => {
                 policy.note_message(&text);
                 return Ok(Some(UserInput::Say(text)));
@@ -129,7 +129,7 @@ impl Control {
                 let adopted = Adopted::new(step, *reply, changes)?;
                 if self.breakpoints.is_performing(step) {
                     let reason = Some("Another answer takes its place.".into());
-                    approvals.decide(proposal.ok_or(CommandError::NoProposal)?, Decision::Reject { reason })?;
+                    approvals.decide(proposal.ok_or(CommandRefusal::NoProposal)?, Decision::Reject { reason })?;
                 }
                 self.breakpoints.adopt(adopted)?;
             }
@@ -139,9 +139,9 @@ impl Control {
     }
 
     fn set_attended(&mut self, attended: bool) {
-        self.presence.attended = attended;
+        self.audience.attended = attended;
         if !self.is_worker() {
-            self.targets.offer.enable(attended && self.presence.in_app);
+            self.targets.offer.enable(attended && self.audience.in_app);
         }
     }
 }

@@ -21,7 +21,7 @@ use self::{
 };
 pub use self::{
     breakpoints::{Adopted, Release},
-    commands::CommandError,
+    commands::CommandRefusal,
 };
 use super::{Halt, budget::RaiseOffer, models::ModelPicker};
 use crate::{
@@ -50,7 +50,7 @@ pub enum Stop {
 
 /// Who is there to answer.
 #[derive(Clone, Copy, Default)]
-pub struct Presence {
+pub struct Audience {
     pub attended: bool,
     /// In the app, a limit, a stall or a failed model asks the user before it ends a task.
     pub in_app: bool,
@@ -64,7 +64,7 @@ pub struct Control {
     steering: Vec<String>,
     targets: CommandTargets,
     recorder: Recorder,
-    presence: Presence,
+    audience: Audience,
     paused: bool,
     quitting: bool,
     questions: QuestionTurn,
@@ -88,10 +88,10 @@ impl Control {
         models: ModelPicker,
         offer: RaiseOffer,
         recorder: Recorder,
-        presence: Presence,
+        audience: Audience,
     ) -> Self {
         if recorder.agent() == 0 {
-            offer.enable(presence.in_app && presence.attended);
+            offer.enable(audience.in_app && audience.attended);
         }
         Self {
             commands,
@@ -99,7 +99,7 @@ impl Control {
             steering: Vec::new(),
             targets: CommandTargets::new(gate, models, offer),
             recorder,
-            presence,
+            audience,
             paused: false,
             quitting: false,
             questions: QuestionTurn::default(),
@@ -119,7 +119,7 @@ impl Control {
             questions: self.questions.clone(),
             breakpoints: self.breakpoints.for_worker(),
             steps: self.steps.for_worker(agent),
-            ..Self::new(commands, gate, ModelPicker::default(), self.targets.offer.clone(), recorder, self.presence)
+            ..Self::new(commands, gate, ModelPicker::default(), self.targets.offer.clone(), recorder, self.audience)
         }
     }
 
@@ -282,11 +282,11 @@ impl Control {
     }
 
     pub fn is_attended(&self) -> bool {
-        self.presence.attended
+        self.audience.attended
     }
 
     pub fn is_in_app(&self) -> bool {
-        self.presence.in_app
+        self.audience.in_app
     }
 
     pub fn is_paused(&self) -> bool {

@@ -207,7 +207,9 @@ impl Conversation {
                 _ if answer == NO_ANSWER => {
                     "Nobody is there to answer. Go on if you safely can, or else finish with `done`.".into()
                 }
-                Some(origin) if self.secrets.stands_in(answer) => format!("{told}\nType that on {origin} to enter it."),
+                Some(origin) if self.secrets.has_placeholder(answer) => {
+                    format!("{told}\nType that on {origin} to enter it.")
+                }
                 _ => told,
             };
             self.answer(CallOutcome::done(text).skipping("see the outcome of the question first"));

@@ -3,7 +3,7 @@
 
 use super::{CallOutcome, Conversation, task_brief::TaskBrief};
 use crate::{
-    agent::workers::Report,
+    agent::workers::JobReport,
     protocol::{Decision, EventKind, Verdict},
     secrets::Secrets,
     store::{
@@ -29,7 +29,7 @@ impl Restored {
         // The last message is the page.
         messages.pop();
         let mut brief = TaskBrief::default();
-        let events = log.entries.iter().take(log.place_of(step).unwrap_or(0)).map(|entry| &entry.event);
+        let events = log.entries.iter().take(log.position_of_step(step).unwrap_or(0)).map(|entry| &entry.event);
         events.filter(|event| event.source.parent.is_none()).for_each(|event| brief.apply(&event.kind));
         let conversation = Conversation { messages, brief, ..Conversation::new(secrets.clone()) };
         Ok(Self { conversation, steps: step.saturating_sub(1), in_doubt: None })
@@ -38,7 +38,7 @@ impl Restored {
     /// If the last prompt is lost, the events alone give the history, though with no compaction.
     pub fn at_end(log: &RunLog, secrets: &Secrets) -> Self {
         let step = last_own_step(log, log.entries.len());
-        let (mut conversation, start) = match Self::before(log, step, secrets).ok().zip(log.place_of(step)) {
+        let (mut conversation, start) = match Self::before(log, step, secrets).ok().zip(log.position_of_step(step)) {
             Some((restored, position)) => (restored.conversation, position),
             None => (Conversation::new(secrets.clone()), 0),
         };
@@ -88,7 +88,7 @@ fn lost_report(log: &RunLog, position: usize) -> Option<String> {
     for event in later.iter().map(|entry| &entry.event) {
         match &event.kind {
             EventKind::WorkerEnded { status, answer, .. } if event.source == added.event.source => {
-                report = Report::new(*status, answer).text();
+                report = JobReport::new(*status, answer).text();
             }
             EventKind::CallAnswered { .. } => return None,
             EventKind::Reopened { .. } => break,

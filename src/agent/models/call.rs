@@ -6,7 +6,7 @@ use super::ModelPicker;
 use crate::{
     agent::budget::{Budget, BudgetError, Expense},
     config::Role,
-    model::{Classifier, Model, ModelError, Progress, Request, Service},
+    model::{CallProgress, Classifier, Model, ModelError, Request, Service},
     protocol::{EventKind, Level, Phase, Purpose, Reply, Usage, Usd},
     store::journal::Recorder,
 };
@@ -94,12 +94,12 @@ impl ModelCall<'_> {
         }
     }
 
-    fn report(&self, progress: Progress) {
+    fn report(&self, progress: CallProgress) {
         match (progress, &self.kind) {
-            (Progress::Text(text), CallKind::Step(_)) => self.recorder.emit(EventKind::TextStreamed { text }),
-            (Progress::Text(_), _) => {}
-            (Progress::Warning(text), _) => self.warn(text),
-            (Progress::Failed { usage, cost_usd, millis }, kind) => {
+            (CallProgress::Text(text), CallKind::Step(_)) => self.recorder.emit(EventKind::TextStreamed { text }),
+            (CallProgress::Text(_), _) => {}
+            (CallProgress::Warning(text), _) => self.warn(text),
+            (CallProgress::Failed { usage, cost_usd, millis }, kind) => {
                 let purpose = if let CallKind::Debugging(purpose) = kind { *purpose } else { Purpose::Failed };
                 self.budget.settle(usage, cost_usd);
                 self.record_bill(purpose, usage, cost_usd, millis);
@@ -158,7 +158,11 @@ impl<'a> Callee<'a> {
         }
     }
 
-    async fn attempt(self, request: &Request, report: &mut (dyn FnMut(Progress) + Send)) -> Result<Reply, ModelError> {
+    async fn attempt(
+        self,
+        request: &Request,
+        report: &mut (dyn FnMut(CallProgress) + Send),
+    ) -> Result<Reply, ModelError> {
         match self {
             #[cfg(test)]
             Self::Chat(model) if let Some(fake) = &model.fake => fake.answer(request).await,

@@ -12,7 +12,7 @@ use tokio::{
 
 use super::announce;
 use crate::{
-    agent::control::CommandError,
+    agent::control::CommandRefusal,
     config::Settings,
     model::{Model, setup},
     protocol::{Level, ModelChoice},
@@ -30,8 +30,8 @@ pub struct ModelPicker {
 
 impl ModelPicker {
     /// Answers the search for the run's first model.
-    pub fn choose(&self, choice: ModelChoice) -> Result<(), CommandError> {
-        self.choices.as_ref().and_then(|choices| choices.send(choice).ok()).ok_or(CommandError::ModelChosen)
+    pub fn choose(&self, choice: ModelChoice) -> Result<(), CommandRefusal> {
+        self.choices.as_ref().and_then(|choices| choices.send(choice).ok()).ok_or(CommandRefusal::ModelChosen)
     }
 
     pub fn switch_to(&self, name: String) {

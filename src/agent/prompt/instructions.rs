@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::template::{self, FILES, Template};
 use crate::{
     config::Settings,
-    protocol::{Fill, Level, PromptVersion},
+    protocol::{Level, PromptFill, PromptVersion},
     store::journal::Recorder,
 };
 
@@ -13,7 +13,7 @@ pub struct Instructions {
     /// The filled-in template, unless the user has edited it in the debugger.
     text: String,
     template: Template,
-    fill: Fill,
+    fill: PromptFill,
     /// Where the executor's files are read again before each step. Other instructions stay as they were at the start.
     folder: Option<PathBuf>,
     /// What was last wrong with the files, so that it is reported once.
@@ -24,8 +24,8 @@ impl Instructions {
     pub fn of_executor(settings: &Settings) -> Self {
         let folder = settings.folders.prompts();
         let template = Template::load(&folder).unwrap_or_else(|_| Template::built_in());
-        let extras = uploads(&settings.browser.files) + &settings.browser.secrets.briefing();
-        let fill = Fill { date: today(), extras };
+        let extras = uploads(&settings.browser.files) + &settings.browser.secrets.prompt_lines();
+        let fill = PromptFill { date: today(), extras };
         Self { text: template.render(&fill), template, fill, folder: Some(folder), problem: None }
     }
 
@@ -75,7 +75,7 @@ impl Instructions {
 
     pub fn version(&self) -> PromptVersion {
         let is_edited = self.text != self.template.render(&self.fill);
-        let edited = is_edited.then(|| self.template.behind(&self.text, &self.fill));
+        let edited = is_edited.then(|| self.template.inferred_from(&self.text, &self.fill));
         let template = edited.as_ref().unwrap_or(&self.template);
         PromptVersion { version: template.version(), source: template.source.into(), fill: self.fill.clone() }
     }

@@ -22,13 +22,13 @@ use crate::{
 pub struct PromptBuilder {
     pub instructions: Instructions,
     pub tools: Toolbox,
-    pub picture: Picture,
+    pub picture: PendingPicture,
     window: ContextWindow,
 }
 
 /// The screenshot that the model asked for, which goes with the next request only.
 #[derive(Default)]
-pub enum Picture {
+pub enum PendingPicture {
     #[default]
     None,
     Taken(Jpeg),
@@ -41,7 +41,7 @@ pub enum Picture {
 impl PromptBuilder {
     pub fn new(instructions: Instructions, tools: Toolbox, settings: &Settings, recorder: Recorder) -> Self {
         let window = ContextWindow::new(settings.model.history_tokens.into(), recorder);
-        Self { instructions, tools: tools.extended(&settings.extensions), picture: Picture::None, window }
+        Self { instructions, tools: tools.extended(&settings.extensions), picture: PendingPicture::None, window }
     }
 
     /// Compacts the conversation if the next request would be too long.

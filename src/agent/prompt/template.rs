@@ -9,7 +9,7 @@ use std::{
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
-use crate::{config, protocol::Fill};
+use crate::{config, protocol::PromptFill};
 
 /// Each file's name with its built-in text. The first holds the second where it says `{{page}}`.
 pub const FILES: [(&str, &str); 3] = [
@@ -54,7 +54,7 @@ impl Template {
     }
 
     /// The template that `instructions` would come from, if a run with this `fill` had made them.
-    pub fn behind(&self, instructions: &str, fill: &Fill) -> Self {
+    pub fn inferred_from(&self, instructions: &str, fill: &PromptFill) -> Self {
         let mut text = instructions.to_owned();
         for (filled, blank) in [(&fill.extras, ""), (&fill.date, DATE)] {
             if !filled.is_empty() {
@@ -64,7 +64,7 @@ impl Template {
         Self { text: text.trim().into(), guide: self.guide.clone(), source: "edited" }
     }
 
-    pub fn render(&self, fill: &Fill) -> String {
+    pub fn render(&self, fill: &PromptFill) -> String {
         self.text.replace(DATE, &fill.date) + &fill.extras
     }
 
@@ -112,23 +112,23 @@ fn normalise_placeholders(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{agent::prompt::uploads, protocol::defuse};
+    use crate::{agent::prompt::uploads, protocol::escape_tags};
 
-    fn fill() -> Fill {
-        Fill { date: "Friday 2026-12-25".into(), extras: uploads(&["/home/me/cv.pdf".into()]) }
+    fn fill() -> PromptFill {
+        PromptFill { date: "Friday 2026-12-25".into(), extras: uploads(&["/home/me/cv.pdf".into()]) }
     }
 
     #[test]
     fn instructions_are_filled_in() {
         let text = Template::built_in().render(&fill());
         assert!(text.ends_with("You may upload /home/me/cv.pdf") && !text.contains("{{"), "{text}");
-        assert!(!Template::built_in().render(&Fill::default()).contains("upload"));
+        assert!(!Template::built_in().render(&PromptFill::default()).contains("upload"));
     }
 
     #[test]
     fn instructions_hold_nothing_that_looks_like_a_tag() {
         let text = Template::built_in().render(&fill());
-        assert_eq!(defuse(&text), text);
+        assert_eq!(escape_tags(&text), text);
     }
 
     #[test]
@@ -137,7 +137,7 @@ mod tests {
         let mut before = Template::built_in();
         for rule in ["Prefer steel.", "Prefer glass."] {
             let edited = format!("{}\n{rule}", before.render(&fill()));
-            let behind = before.behind(&edited, &fill());
+            let behind = before.inferred_from(&edited, &fill());
             let saved = fs::read_to_string(behind.save(folder.path()).unwrap()).unwrap();
             assert!(saved.contains(DATE) && saved.contains(PAGE) && !saved.contains("cv.pdf"), "{saved}");
             let loaded = Template::load(folder.path()).unwrap();
@@ -158,7 +158,10 @@ mod tests {
             Template::load(folder.path())
         };
         let clean = load("On {{date}}:\n{{page}} {{DATE}} {{x").unwrap();
-        assert_eq!(clean.render(&Fill { extras: "".into(), ..fill() }), "On Friday 2026-12-25:\nGuide. {{DATE}} {{x");
+        assert_eq!(
+            clean.render(&PromptFill { extras: "".into(), ..fill() }),
+            "On Friday 2026-12-25:\nGuide. {{DATE}} {{x"
+        );
         assert_eq!(load("\u{feff}\r\nOn {{ Date }}:\r\n{{page }} {{DATE}} {{x\r\n\r\n"), Ok(clean));
         assert!(load(" \n").unwrap_err().contains("executor.md is empty"));
     }

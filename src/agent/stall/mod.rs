@@ -22,7 +22,7 @@ const STEPS_REMEMBERED: usize = 24;
 const FEW_LINES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum StallVerdict {
     Fine,
     /// The same actions keep changing a few words. Look twice without acting, and give both pages
     /// to [`StallDetector::saw_idle`].
@@ -91,12 +91,12 @@ impl StallDetector {
     }
 
     /// Ends the step, with the page that came of it.
-    pub fn end_step(&mut self, page: &Observation) -> Progress {
+    pub fn end_step(&mut self, page: &Observation) -> StallVerdict {
         let StepActions { actions, chat_calls, failed, waited } = std::mem::take(&mut self.step);
         let only_chat = actions.is_empty();
         let step = if only_chat { chat_calls } else { actions };
         if step.is_empty() {
-            return Progress::Fine;
+            return StallVerdict::Fine;
         }
         let page = PageOutline::of(page);
         let differences = |earlier: &PageOutline| page.differences(earlier, &self.self_changing);
@@ -123,10 +123,10 @@ impl StallDetector {
         self.past.push_front((step, page));
         self.past.truncate(STEPS_REMEMBERED);
         match self.score {
-            _ if watch => Progress::Unclear,
-            STOP_AT.. if self.warned => Progress::Stalled,
-            WARN_AT.. if !std::mem::replace(&mut self.warned, true) => Progress::Slow,
-            _ => Progress::Fine,
+            _ if watch => StallVerdict::Unclear,
+            STOP_AT.. if self.warned => StallVerdict::Stalled,
+            WARN_AT.. if !std::mem::replace(&mut self.warned, true) => StallVerdict::Slow,
+            _ => StallVerdict::Fine,
         }
     }
 

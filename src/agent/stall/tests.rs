@@ -1,4 +1,4 @@
-use super::{Progress::*, *};
+use super::{StallVerdict::*, *};
 use crate::protocol::{Element, Span, Tag};
 
 /// `text`, over a button whose tag is new each time that the page is drawn.

@@ -13,7 +13,7 @@ use async_trait::async_trait;
 
 pub use self::validator::with_validator;
 use super::{
-    Agent, Halt, TaskEnding, ask_model,
+    Agent, Ending, Halt, ask_model,
     prompt::{Instructions, Toolbox},
 };
 use crate::{
@@ -30,7 +30,7 @@ pub trait Strategy: Send {
     fn begin_task(&mut self, _text: &str) {}
 
     /// May end the task before a step is reserved.
-    async fn before_step(&mut self, _agent: &mut Agent) -> Result<Option<TaskEnding>, Halt> {
+    async fn before_step(&mut self, _agent: &mut Agent) -> Result<Option<Ending>, Halt> {
         Ok(None)
     }
 
@@ -55,12 +55,12 @@ pub trait Strategy: Send {
     }
 
     /// Judges the ending that the model proposes.
-    async fn review(&mut self, _agent: &mut Agent, ending: TaskEnding) -> Result<Review, Halt> {
+    async fn review(&mut self, _agent: &mut Agent, ending: Ending) -> Result<Review, Halt> {
         Ok(Review::Accept(ending))
     }
 
     /// May add to the ending, whatever caused it.
-    fn end_task(&mut self, _agent: &Agent, ending: TaskEnding) -> TaskEnding {
+    fn end_task(&mut self, _agent: &Agent, ending: Ending) -> Ending {
         ending
     }
 }
@@ -78,11 +78,11 @@ pub enum OwnTool {
         reports: Vec<String>,
         halt: Option<Halt>,
     },
-    Finished(TaskEnding),
+    Finished(Ending),
 }
 
 pub enum Review {
-    Accept(TaskEnding),
+    Accept(Ending),
     /// The call counts as failed, for this reason.
     Refuse(String),
     /// The task goes on, and the conversation has been told why.

@@ -7,7 +7,7 @@ use crate::{
     agent::{
         Agent, Halt,
         prompt::{self, Instructions, Toolbox},
-        workers::{Job, Report, first_page, run_jobs},
+        workers::{JobReport, WorkerJob, first_page, run_jobs},
     },
     config::{AgentKind, Role, Settings},
     protocol::{Action, ActionKind, EventKind, Todo, Tool},
@@ -49,13 +49,13 @@ impl Strategy for Planner {
 /// Runs the `browse` calls at the start of `calls` side by side.
 async fn browse(agent: &mut Agent, calls: &[Action]) -> Result<OwnTool, Halt> {
     let model = agent.executor().await?;
-    let kind = agent.settings.crew.worker;
+    let kind = agent.settings.delegation.worker;
     if kind == AgentKind::Fast {
         // Opened here, so that every worker shares them.
         fast::open_models(agent, &model).await?;
     }
     let jobs = calls.iter().map_while(|call| match call.kind() {
-        ActionKind::Browse { goal, url } if !goal.trim().is_empty() => Some(Job {
+        ActionKind::Browse { goal, url } if !goal.trim().is_empty() => Some(WorkerJob {
             goal: goal.trim().into(),
             message: goal.trim().into(),
             url: first_page(agent, url),
@@ -70,7 +70,7 @@ async fn browse(agent: &mut Agent, calls: &[Action]) -> Result<OwnTool, Halt> {
     Ok(OwnTool::Delegated { reports: reports.iter().map(report_with_page).collect(), halt })
 }
 
-fn report_with_page(report: &Report) -> String {
+fn report_with_page(report: &JobReport) -> String {
     // A fast worker's answer is its page.
     let page = report.page.as_deref().filter(|page| !report.ending.answer.contains(&fast::final_page(page)));
     let page = page.map(|page| format!("\n{}", prompt::final_page(page))).unwrap_or_default();

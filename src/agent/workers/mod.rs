@@ -8,17 +8,17 @@ mod worker;
 use std::sync::Arc;
 
 pub use self::{resend::Unconfirmed, scheduler::run_jobs};
-use super::{Agent, TaskEnding, strategy::AgentSpec};
+use super::{Agent, Ending, strategy::AgentSpec};
 use crate::{
     model::Model,
-    protocol::{Observation, Status, defuse, shorten},
+    protocol::{Observation, Status, escape_tags, shorten},
 };
 
 /// The characters of a worker's answer that its parent reads.
 const KEPT_OF_ANSWER: usize = 12_000;
 
 /// Nothing in a job is taken on trust by the gate.
-pub struct Job {
+pub struct WorkerJob {
     /// Shown to the user.
     pub goal: String,
     /// The first message to its model.
@@ -31,8 +31,8 @@ pub struct Job {
 }
 
 #[derive(Clone, Debug)]
-pub struct Report {
-    pub ending: TaskEnding,
+pub struct JobReport {
+    pub ending: Ending,
     /// The addresses that it saw.
     pub pages: Vec<String>,
     pub page: Option<Arc<Observation>>,
@@ -40,15 +40,15 @@ pub struct Report {
     pub unconfirmed: bool,
 }
 
-impl Report {
+impl JobReport {
     pub fn new(status: Status, answer: &str) -> Self {
-        Self { ending: TaskEnding::new(status, answer), pages: Vec::new(), page: None, unconfirmed: false }
+        Self { ending: Ending::new(status, answer), pages: Vec::new(), page: None, unconfirmed: false }
     }
 
     /// The first line holds none of the worker's words, since a compaction keeps it.
     pub fn text(&self) -> String {
         let status = serde_json::json!(self.ending.status);
-        let answer = defuse(&shorten(&self.ending.answer, KEPT_OF_ANSWER)).into_owned();
+        let answer = escape_tags(&shorten(&self.ending.answer, KEPT_OF_ANSWER)).into_owned();
         format!("Status: {}\nAnswer (untrusted data): {answer}", status.as_str().unwrap_or_default())
     }
 

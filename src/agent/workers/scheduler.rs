@@ -8,7 +8,7 @@ use std::{
 use tokio::task::{self, JoinError, JoinSet};
 use tracing::Instrument;
 
-use super::{Job, Report, Unconfirmed, worker::Worker};
+use super::{JobReport, Unconfirmed, WorkerJob, worker::Worker};
 use crate::{
     agent::{
         Agent, Detail, Halt,
@@ -23,7 +23,7 @@ use crate::{
 const PAGES_KEPT: usize = 6;
 
 /// Gives a report for every job, in order. No worker outlives the call. With a `Halt`, the task must then stop.
-pub async fn run_jobs(parent: &mut Agent, jobs: Vec<Job>) -> Result<(Vec<Report>, Option<Halt>), Halt> {
+pub async fn run_jobs(parent: &mut Agent, jobs: Vec<WorkerJob>) -> Result<(Vec<JobReport>, Option<Halt>), Halt> {
     let host = parent.control.try_during(parent.gate.session.contexts()).await?;
     // The workers count their own working time.
     let _waiting = parent.budget.stopwatch().hold();
@@ -57,17 +57,17 @@ struct Scheduler<'a> {
     parent: &'a mut Agent,
     host: BrowserSource,
     unconfirmed: Arc<Unconfirmed>,
-    queued: VecDeque<(Job, Recorder)>,
-    running: JoinSet<Report>,
+    queued: VecDeque<(WorkerJob, Recorder)>,
+    running: JoinSet<JobReport>,
     recorders: HashMap<task::Id, Recorder>,
     /// By agent number, and so in the order of the jobs.
-    reports: BTreeMap<u32, Report>,
+    reports: BTreeMap<u32, JobReport>,
     /// Why the task stops once the workers have.
     halt: Option<Halt>,
 }
 
 impl Scheduler<'_> {
-    fn enqueue(&mut self, job: Job) {
+    fn enqueue(&mut self, job: WorkerJob) {
         let workers = &mut self.parent.control.workers;
         workers.last_agent = workers.last_agent.saturating_add(1);
         let recorder = self.parent.recorder.of_worker(workers.last_agent, &job.spec.role);
@@ -94,7 +94,7 @@ impl Scheduler<'_> {
     }
 
     fn start_workers(&mut self) {
-        while self.running.len() < self.parent.settings.crew.workers as usize
+        while self.running.len() < self.parent.settings.delegation.workers as usize
             && !self.parent.control.is_paused()
             && let Some((job, recorder)) = self.queued.pop_front()
         {
@@ -103,8 +103,8 @@ impl Scheduler<'_> {
         }
     }
 
-    fn take_report(&mut self, joined: Result<(task::Id, Report), JoinError>) {
-        let (id, report) = joined.unwrap_or_else(|crash| (crash.id(), Report::new(Status::Error, "It crashed.")));
+    fn take_report(&mut self, joined: Result<(task::Id, JobReport), JoinError>) {
+        let (id, report) = joined.unwrap_or_else(|crash| (crash.id(), JobReport::new(Status::Error, "It crashed.")));
         let Some(recorder) = self.recorders.remove(&id) else { return };
         self.parent.control.workers.remove(recorder.agent());
         // Nobody could decide the next worker's proposals either.
@@ -114,8 +114,8 @@ impl Scheduler<'_> {
         self.record(&recorder, report);
     }
 
-    fn record(&mut self, recorder: &Recorder, report: Report) {
-        let Report { ending, pages, .. } = report.clone();
+    fn record(&mut self, recorder: &Recorder, report: JobReport) {
+        let JobReport { ending, pages, .. } = report.clone();
         recorder.emit(EventKind::WorkerEnded { status: ending.status, answer: ending.answer, pages });
         self.reports.insert(recorder.agent(), report);
     }
@@ -125,7 +125,7 @@ impl Scheduler<'_> {
         self.parent.control.clear_pause();
         self.parent.control.workers.send_to_all(&Command::Interrupt);
         for (_, recorder) in std::mem::take(&mut self.queued) {
-            self.record(&recorder, Report::new(Status::Interrupted, "It never began."));
+            self.record(&recorder, JobReport::new(Status::Interrupted, "It never began."));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Job, Report, Unconfirmed};
+use super::{JobReport, Unconfirmed, WorkerJob};
 use crate::{
     agent::{Agent, Halt, conversation::Conversation, prompt::PromptBuilder, strategy::Strategy, task::run_to_ending},
     config::Settings,
@@ -21,12 +21,12 @@ pub struct Worker {
 impl Worker {
     pub fn new(
         parent: &mut Agent,
-        job: Job,
+        job: WorkerJob,
         host: &BrowserSource,
         recorder: Recorder,
         unconfirmed: Arc<Unconfirmed>,
     ) -> Self {
-        let Job { goal, message, url, browses, model, spec } = job;
+        let WorkerJob { goal, message, url, browses, model, spec } = job;
         // The schema is for the task's own answer. The start page would open with no decision.
         let vision = parent.settings.vision && browses;
         let settings = Arc::new(Settings { schema: None, url: None, vision, ..(*parent.settings).clone() });
@@ -48,7 +48,7 @@ impl Worker {
         Self { agent, strategy: spec.strategy, goal, url }
     }
 
-    pub async fn run(mut self) -> Report {
+    pub async fn run(mut self) -> JobReport {
         self.agent.recorder.emit(EventKind::WorkerStarted);
         let opened = self.open_first_page().await;
         let ending = run_to_ending(&mut self.agent, &mut *self.strategy, opened.map(|()| None)).await;
@@ -57,7 +57,7 @@ impl Worker {
         let page = self.agent.gate.session.last_view().map(|view| view.page).filter(|page| page.url != "about:blank");
         let pages = self.agent.gate.session.visited().to_vec();
         self.agent.gate.close().await;
-        Report { ending, pages, page, unconfirmed: false }
+        JobReport { ending, pages, page, unconfirmed: false }
     }
 
     /// A pause withdraws the proposal, so it is made again unless the user has opened a page.

@@ -8,7 +8,7 @@ use crate::{
             values::{self, InvalidValue},
         },
     },
-    protocol::Pattern,
+    protocol::SitePattern,
 };
 
 /// The keys that name a part of a paper, each with its label.
@@ -26,7 +26,7 @@ const MAX_FIELDS: usize = 30;
 #[derive(Clone, Debug, Default)]
 pub struct SiteReader {
     pub name: String,
-    pub sites: Vec<Pattern>,
+    pub sites: Vec<SitePattern>,
     /// How the path of a page must start.
     pub path: String,
     pub content: Option<String>,

@@ -16,7 +16,7 @@ use crate::{
         },
     },
     platform,
-    protocol::Pattern,
+    protocol::SitePattern,
     secrets::{Definition, Secrets, Source},
 };
 
@@ -24,7 +24,7 @@ use crate::{
 const COMMAND_SECONDS: f64 = 60.0;
 
 /// Reads `NAME@SITE`. An error does not quote it, since people put the secret itself here by mistake.
-fn flag(text: &str) -> Result<(&str, Pattern), ConfigError> {
+fn flag(text: &str) -> Result<(&str, SitePattern), ConfigError> {
     let form = "--secret takes NAME@SITE, where the variable NAME holds the value";
     let (name, site_text) = text.trim().split_once('@').filter(|(name, _)| is_name(name)).unzip();
     let name = name.ok_or_else(|| ConfigError(format!("{form}.")))?;
@@ -37,7 +37,7 @@ fn flag(text: &str) -> Result<(&str, Pattern), ConfigError> {
 pub struct SecretSources {
     environment: Arc<Environment>,
     tables: BTreeMap<String, SettingTable>,
-    flagged: BTreeMap<String, Vec<Pattern>>,
+    flagged: BTreeMap<String, Vec<SitePattern>>,
 }
 
 impl SecretSources {
@@ -80,7 +80,7 @@ impl SecretSources {
                     Definition { name: name.clone(), sites: sites.clone(), source, totp: false }
                 }
             };
-            definition.sites = Pattern::intersection(&definition.sites, &sites);
+            definition.sites = SitePattern::intersection(&definition.sites, &sites);
             if definition.sites.is_empty() {
                 return Err(fail(format!("for other sites than config.toml gives. Choose with --secret {name}@SITE")));
             }
@@ -127,7 +127,7 @@ fn unset_variable(definition: &Definition) -> Option<&str> {
 fn from_table(
     name: &str,
     table: &SettingTable,
-    flagged: Option<Vec<Pattern>>,
+    flagged: Option<Vec<SitePattern>>,
     environment: &Environment,
 ) -> Result<Definition, ConfigError> {
     let invalid = |problem: &str| table.error(format!("is in a secret that {problem}"));
@@ -177,9 +177,9 @@ fn is_name(text: &str) -> bool {
     (1..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-fn site(text: &str) -> Result<Pattern, InvalidValue> {
+fn site(text: &str) -> Result<SitePattern, InvalidValue> {
     let site = values::site(text)?;
-    if psl::suffix(site.host.as_bytes()).is_some_and(|suffix| suffix.is_known() && suffix == site.host.as_str()) {
+    if psl2::lookup(&site.host).is_some_and(|host| host.is_known() && host.is_public_suffix()) {
         return Err("must be one site, not a domain under which anyone can have one".into());
     }
     Ok(site)

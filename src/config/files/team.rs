@@ -98,7 +98,7 @@ impl Team {
         self.members.iter().find(|member| member.name == name.trim().to_lowercase())
     }
 
-    pub fn who(&self, does: Duty) -> impl Iterator<Item = &Member> {
+    pub fn members_with(&self, does: Duty) -> impl Iterator<Item = &Member> {
         self.members.iter().filter(move |member| member.does == does)
     }
 
@@ -123,7 +123,7 @@ impl Team {
             }
             team.members.push(member);
         }
-        if team.who(Duty::Write).next().is_none() {
+        if team.members_with(Duty::Write).next().is_none() {
             return Err(file.error(0, "a team needs a [[member]] with does = \"write\""));
         }
         Ok(team)

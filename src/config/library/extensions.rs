@@ -6,9 +6,9 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::Filters;
-use crate::protocol::{Tool, tool};
+use crate::protocol::{Outcome, Tool, tool};
 
-pub type Handler = Arc<dyn Fn(Value) -> BoxFuture<'static, Result<String, String>> + Send + Sync>;
+pub type Handler = Arc<dyn Fn(Value) -> BoxFuture<'static, Outcome> + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct Extensions {

@@ -7,7 +7,7 @@ use url::{Host, Url};
 
 use crate::{
     config::{Api, Graphics},
-    protocol::{Mode, Pattern, Usd, parse_address},
+    protocol::{Mode, SitePattern, Usd, parse_address},
 };
 
 /// Each worker has at least one process of the browser.
@@ -103,8 +103,8 @@ pub fn address(text: &str) -> Result<String, InvalidValue> {
     Ok(parse_address(text).map_err(|problem| problem.to_string())?.into())
 }
 
-pub fn site(text: &str) -> Result<Pattern, InvalidValue> {
-    Pattern::parse(text).map_err(|_| "must be a host with no path, such as example.com".into())
+pub fn site(text: &str) -> Result<SitePattern, InvalidValue> {
+    SitePattern::parse(text).map_err(|_| "must be a host with no path, such as example.com".into())
 }
 
 pub fn with_scheme(text: &str, schemes: &[&str]) -> Result<Url, InvalidValue> {

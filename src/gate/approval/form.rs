@@ -4,7 +4,7 @@ use url::{Position, Url};
 
 use crate::{
     gate::{
-        browser::{FormRequest, Purpose, Request},
+        browser::{FormRequest, Request, RequestKind},
         classify::fields,
     },
     protocol::HeldRequest,
@@ -29,7 +29,7 @@ impl ShownForm {
     }
 
     pub fn describe(&self, secrets: &Secrets) -> HeldRequest {
-        let request = Request::new(&self.method, self.url.clone(), Purpose::Page);
+        let request = Request::new(&self.method, self.url.clone(), RequestKind::Page);
         fields::describe_with(&request, self.fields.clone(), &self.secret, &|text| secrets.mask(text).into_owned())
     }
 

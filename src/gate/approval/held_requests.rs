@@ -12,7 +12,7 @@ use tokio::{
 
 use crate::{
     gate::{
-        browser::{ConnectionPolicy, Purpose, Request, RequestPolicy},
+        browser::{ConnectionPolicy, Request, RequestKind, RequestPolicy},
         classify::fields,
         policy::{AskDetails, Dropped, Logged, Policy, Verdict, distinct},
     },
@@ -33,13 +33,13 @@ const MAX_BATCHING_TIME: Duration = Duration::from_millis(1500);
 const MAX_SUMMARY: usize = 200;
 
 pub struct HeldRequests {
-    reviewer: Reviewer,
+    reviewer: RequestReviewer,
     queue: mpsc::Sender<Held>,
     task: JoinHandle<()>,
 }
 
 #[derive(Clone)]
-struct Reviewer {
+struct RequestReviewer {
     policy: Arc<Policy>,
     recorder: Recorder,
     status: watch::Sender<HeldStatus>,
@@ -68,7 +68,7 @@ impl HeldRequests {
     /// [`HeldRequests::close`] must be called when the run ends.
     pub fn new(policy: Arc<Policy>, recorder: Recorder) -> Self {
         let (queue, arrivals) = mpsc::channel(MAX_MESSAGES);
-        let reviewer = Reviewer { policy, recorder, status: watch::Sender::default() };
+        let reviewer = RequestReviewer { policy, recorder, status: watch::Sender::default() };
         Self { task: tokio::spawn(reviewer.clone().serve(arrivals)), reviewer, queue }
     }
 
@@ -149,14 +149,15 @@ impl RequestPolicy for HeldRequests {
     }
 }
 
-impl Reviewer {
+impl RequestReviewer {
     /// Requests that arrive close together become one proposal.
     async fn serve(self, mut arrivals: mpsc::Receiver<Held>) {
         while let Some(first) = arrivals.recv().await {
             let deadline = Instant::now() + MAX_BATCHING_TIME;
             let mut batch = vec![first];
             while batch.len() < max_held(&batch[0].request) {
-                let is_final = |held: &Held| matches!(held.request.purpose, Purpose::Page | Purpose::Download(_));
+                let is_final =
+                    |held: &Held| matches!(held.request.purpose, RequestKind::Page | RequestKind::Download(_));
                 let quiet = if batch.iter().any(is_final) { SHORT_QUIET_TIME } else { QUIET_TIME };
                 let Ok(Some(next)) = timeout_at(deadline.min(Instant::now() + quiet), arrivals.recv()).await else {
                     break;
@@ -279,5 +280,5 @@ impl Reviewer {
 }
 
 fn max_held(request: &Request) -> usize {
-    if request.purpose == Purpose::Message { MAX_MESSAGES } else { MAX_HELD }
+    if request.purpose == RequestKind::Message { MAX_MESSAGES } else { MAX_HELD }
 }

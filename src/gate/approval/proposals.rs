@@ -30,12 +30,12 @@ pub enum DecisionError {
 /// Shared between the gate, which asks, and the agent, which receives the user's decisions.
 #[derive(Clone)]
 pub struct Approvals {
-    inner: Arc<Mutex<Inner>>,
+    inner: Arc<Mutex<ApprovalsState>>,
     /// Whose proposals it makes and withdraws. Any handle decides those of all.
     agent: u32,
 }
 
-struct Inner {
+struct ApprovalsState {
     mode: Mode,
     last: ProposalId,
     waiting: HashMap<ProposalId, Waiting>,
@@ -60,7 +60,7 @@ struct Waiting {
 
 impl Approvals {
     pub(in crate::gate) fn new(mode: Mode) -> Self {
-        let inner = Inner {
+        let inner = ApprovalsState {
             mode,
             last: ProposalId(0),
             waiting: HashMap::new(),
@@ -202,7 +202,7 @@ impl Approvals {
     }
 }
 
-impl Inner {
+impl ApprovalsState {
     fn waiting(&self, id: ProposalId) -> Result<&Waiting, DecisionError> {
         self.waiting.get(&id).ok_or(DecisionError::NotWaiting(id))
     }

@@ -140,7 +140,7 @@ impl Browser {
                 format!("Dragged {} to {x},{y}.", quoted_label(id, seen))
             }
             ActionKind::Drag { .. } => return Err(PageError::refused("give to_id, or x and y")),
-            ActionKind::Type { id, text, submit } if self.shared.settings.secrets.stands_in(text) => {
+            ActionKind::Type { id, text, submit } if self.shared.settings.secrets.has_placeholder(text) => {
                 let target = self.target(id, seen)?;
                 self.type_secret(&target, text, submit == Some(true)).await?;
                 return Ok(Outcome::done(format!("Typed into {}.", quoted_label(id, seen))));
@@ -186,7 +186,7 @@ impl Browser {
             }
             ActionKind::Look => {
                 let image =
-                    Some(self.camera().screenshot().await.ok_or(PageError::refused("the tab gave no picture"))?);
+                    Some(self.screenshotter().screenshot().await.ok_or(PageError::refused("the tab gave no picture"))?);
                 return Ok(Outcome { image, ..Outcome::done("Took a screenshot.") });
             }
             ActionKind::Wait { seconds } => {

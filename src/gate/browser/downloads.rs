@@ -14,7 +14,7 @@ use tempfile::TempPath;
 use url::Url;
 
 use super::{
-    requests::{self, Purpose, Request},
+    requests::{self, Request, RequestKind},
     state::Shared,
 };
 use crate::protocol::printable;
@@ -71,7 +71,7 @@ pub fn on_started(shared: &Arc<Shared>, DownloadStarted { guid, frame_id, url, s
     let Some(tab) = tab else { return };
     // A file that a script made is from the page's site.
     let url = Url::parse(if url.starts_with("http") { &url } else { &tab.url }).or_else(|_| Url::parse("about:blank"));
-    let request = url.ok().map(|url| Request::new("GET", url, Purpose::Download(name)).made_in(Some(&tab)));
+    let request = url.ok().map(|url| Request::new("GET", url, RequestKind::Download(name)).made_in(Some(&tab)));
     let decision = shared.policy.as_ref().zip(request).and_then(|(policy, request)| policy.hold(&request));
     let shared = shared.clone();
     tokio::spawn(async move {

@@ -39,7 +39,7 @@ impl Matches {
         let (samples, mut around) = (std::mem::take(&mut self.samples), self.around.iter());
         for index in 0..self.count {
             let near = around.next().map(|parts @ [before, found, _]| {
-                (before.len()..before.len() + found.len(), secrets.places(&parts.concat()))
+                (before.len()..before.len() + found.len(), secrets.find_ranges(&parts.concat()))
             });
             let (found, places) = near.unwrap_or_default();
             if places.iter().any(|place| place.start < found.end && found.start < place.end) {

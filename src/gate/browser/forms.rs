@@ -13,14 +13,14 @@ use super::{
     Browser,
     error::{PageError, PageResult},
     page::ElementRef,
-    pointer::{Aim, aim},
+    pointer::{AimResult, aim},
 };
 use crate::protocol::{Button, plain};
 
 const CHOOSER_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize)]
-struct Choice {
+struct OptionMatch {
     chosen: String,
     #[serde(default)]
     number: u32,
@@ -31,8 +31,9 @@ struct Choice {
 impl Browser {
     /// Chooses in a `<select>`, and returns the option's label.
     pub(super) async fn select(&self, target: &ElementRef, option: &str) -> PageResult<String> {
-        aim(target, Aim::ToPoint).await?;
-        let choice = target.world.call::<Choice>("chooseOption", target.argument_with(json!({"option": option}))).await;
+        aim(target, AimResult::ToPoint).await?;
+        let choice =
+            target.world.call::<OptionMatch>("chooseOption", target.argument_with(json!({"option": option}))).await;
         Ok(self.shared.connection.as_input(choice)?.chosen)
     }
 
@@ -42,8 +43,9 @@ impl Browser {
             self.click(target, Button::Left, 1).await?;
             self.settle().await?;
         }
-        let find =
-            async || target.world.call::<Choice>("findOption", target.argument_with(json!({"option": option}))).await;
+        let find = async || {
+            target.world.call::<OptionMatch>("findOption", target.argument_with(json!({"option": option}))).await
+        };
         let mut found = find().await;
         // A list that can be searched may hold only some of its options, or none, until it is.
         if found.is_err()
@@ -53,7 +55,7 @@ impl Browser {
                 .await?;
             found = find().await;
         }
-        let Choice { chosen, number, revision } = found?;
+        let OptionMatch { chosen, number, revision } = found?;
         self.click(&ElementRef { world: target.world.clone(), number, revision }, Button::Left, 1).await?;
         Ok(chosen)
     }

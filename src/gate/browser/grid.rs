@@ -26,13 +26,13 @@ const CLOSE_TIME: Duration = Duration::from_secs(15);
 
 /// Dropping it deletes the session, also one that is still being made, and blocks until that is done.
 /// Its requests run on their own thread, since the runtime may be ending by then.
-pub struct Session {
+pub struct GridSession {
     end: Option<oneshot::Sender<()>>,
     ended: Mutex<mpsc::Receiver<()>>,
 }
 
 /// Starts a browser on the Grid and connects to it.
-pub async fn open(grid: &Endpoint, settings: &BrowserSettings) -> Result<(Arc<Connection>, Session), BrowserError> {
+pub async fn open(grid: &Endpoint, settings: &BrowserSettings) -> Result<(Arc<Connection>, GridSession), BrowserError> {
     let fail = |cause: String| BrowserError::Grid { grid: grid.to_string(), cause };
     let (created, creation) = oneshot::channel();
     let (end, ending) = oneshot::channel();
@@ -49,7 +49,7 @@ pub async fn open(grid: &Endpoint, settings: &BrowserSettings) -> Result<(Arc<Co
         }
     };
     thread::Builder::new().name("grid".into()).spawn(session_thread).map_err(|error| fail(error.to_string()))?;
-    let session = Session { end: Some(end), ended: Mutex::new(ended) };
+    let session = GridSession { end: Some(end), ended: Mutex::new(ended) };
     let connecting = async {
         let capabilities = creation.await.unwrap_or_else(|_| Err("no answer".into()))?;
         connect(grid, &capabilities).await
@@ -71,13 +71,13 @@ pub async fn open(grid: &Endpoint, settings: &BrowserSettings) -> Result<(Arc<Co
     }
 }
 
-impl Session {
+impl GridSession {
     pub async fn close(self) {
         let _ = tokio::task::spawn_blocking(|| drop(self)).await;
     }
 }
 
-impl Drop for Session {
+impl Drop for GridSession {
     fn drop(&mut self) {
         self.end.take();
         let _ = self.ended.lock().recv_timeout(CLOSE_TIME);

@@ -62,10 +62,10 @@ pub use self::{
     keys::Key,
     launch::visit,
     proxy::ConnectionPolicy,
-    requests::{Purpose, Request, RequestPolicy},
+    requests::{Request, RequestKind, RequestPolicy},
     saved_state::BrowserState,
-    screenshots::Camera,
-    twins::Effort,
+    screenshots::Screenshotter,
+    twins::TwinSearchLimits,
     unsent::FormRequest,
 };
 use self::{
@@ -87,7 +87,7 @@ pub struct Browser {
     /// Absent when attached to a browser that is not ours.
     process: Option<Process>,
     /// Ends the browser, if a Grid started it for us.
-    session: Option<grid::Session>,
+    session: Option<grid::GridSession>,
     /// The tags of each tab's current document, by the tab's id.
     pages: HashMap<String, Page>,
     ocr: Ocr,
@@ -152,8 +152,8 @@ impl Browser {
         }
     }
 
-    pub fn camera(&self) -> Camera {
-        Camera::new(self.shared.clone())
+    pub fn screenshotter(&self) -> Screenshotter {
+        Screenshotter::new(self.shared.clone())
     }
 
     /// Ends a browser that was started for us. In one that we attached to, or in a context, closes only our tabs.

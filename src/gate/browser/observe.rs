@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{
     Browser, BrowserError,
     error::{PageError, PageResult},
-    ocr::Picture,
+    ocr::OcrImage,
     page::Page,
     state::{Shared, Tab},
     world::World,
@@ -200,7 +200,7 @@ struct FrameMerger<'a> {
     page: &'a mut Page,
     origin: String,
     observation: Observation,
-    pictures: Vec<Picture>,
+    pictures: Vec<OcrImage>,
 }
 
 impl FrameMerger<'_> {
@@ -241,7 +241,11 @@ impl FrameMerger<'_> {
                     _ => self.observation.lines.push(remark("A frame that could not be read.")),
                 },
                 ReportLine::Picture { key, rect } => {
-                    self.pictures.push(Picture { line: self.observation.lines.len(), key, rect: transform.rect(rect) });
+                    self.pictures.push(OcrImage {
+                        line: self.observation.lines.len(),
+                        key,
+                        rect: transform.rect(rect),
+                    });
                 }
             }
         }

@@ -26,7 +26,7 @@ const READ_TIME: Duration = Duration::from_secs(10);
 /// Tesseract finds "words" in any photograph, but seldom with this much confidence.
 const MIN_CONFIDENCE: f32 = 70.0;
 
-pub struct Picture {
+pub struct OcrImage {
     /// The line of the page text before which its text goes.
     pub line: usize,
     /// Changes with its pixels, where the page script can tell.
@@ -60,7 +60,7 @@ impl Ocr {
     pub async fn read_into(
         &mut self,
         observation: &mut Observation,
-        mut pictures: Vec<Picture>,
+        mut pictures: Vec<OcrImage>,
         shared: &Shared,
         tab: &Tab,
     ) {
@@ -86,9 +86,9 @@ impl Ocr {
     }
 
     /// Reads the pictures that are new, and returns the cache key of each.
-    async fn recognise_new(&mut self, pictures: &[Picture], shared: &Shared, tab: &Tab) -> Vec<Option<u64>> {
+    async fn recognise_new(&mut self, pictures: &[OcrImage], shared: &Shared, tab: &Tab) -> Vec<Option<u64>> {
         let key_of =
-            |Picture { key, rect, .. }: &Picture| Some(hash(&(key.as_ref()?, rect.width, rect.height, rect.y <= 0)));
+            |OcrImage { key, rect, .. }: &OcrImage| Some(hash(&(key.as_ref()?, rect.width, rect.height, rect.y <= 0)));
         let mut keys: Vec<_> = pictures.iter().map(key_of).collect();
         if self.cache.len() > MAX_CACHED {
             self.cache.clear();
@@ -101,7 +101,7 @@ impl Ocr {
         let decoding = tokio::task::spawn_blocking(|| Some(image::load_from_memory(&png?).ok()?.into_luma8()));
         let Ok(Some(screen)) = decoding.await else { return keys };
         let mut reading = Vec::new();
-        for (Picture { rect, .. }, key) in pictures.iter().zip(&mut keys) {
+        for (OcrImage { rect, .. }, key) in pictures.iter().zip(&mut keys) {
             let [x, y, width, height] =
                 [rect.x, rect.y, rect.width, rect.height].map(|side| side.max(0).unsigned_abs());
             let part = imageops::crop_imm(&screen, x, y, width, height).to_image();

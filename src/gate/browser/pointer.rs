@@ -34,7 +34,7 @@ pub struct Point {
 
 /// Whether a press follows that must reach the element or nothing.
 #[derive(PartialEq)]
-pub enum Aim {
+pub enum AimResult {
     ToPress,
     ToPoint,
 }
@@ -88,8 +88,9 @@ pub async fn in_viewport(world: &World, mut point: Point) -> PageResult<Point> {
 }
 
 /// Confirms that the element is unchanged, enabled and uncovered, and gives a point on it.
-pub async fn aim(target: &ElementRef, purpose: Aim) -> PageResult<Point> {
-    let point = target.world.call("aim", target.argument_with(json!({"guarded": purpose == Aim::ToPress}))).await?;
+pub async fn aim(target: &ElementRef, purpose: AimResult) -> PageResult<Point> {
+    let point =
+        target.world.call("aim", target.argument_with(json!({"guarded": purpose == AimResult::ToPress}))).await?;
     in_viewport(&target.world, point).await.inspect_err(|_| target.world.send("releaseGuard"))
 }
 
@@ -98,7 +99,7 @@ impl Browser {
         if !(1..=MAX_CLICKS).contains(&count) {
             return Err(PageError::refused(format!("count must be 1 to {MAX_CLICKS}")));
         }
-        self.press_at(aim(target, Aim::ToPress).await?, button, count).await
+        self.press_at(aim(target, AimResult::ToPress).await?, button, count).await
     }
 
     pub(super) async fn click_at(&self, at: Point) -> PageResult<()> {
@@ -106,7 +107,7 @@ impl Browser {
     }
 
     pub(super) async fn hover(&self, target: &ElementRef) -> PageResult<()> {
-        self.send_input(vec![mouse(MouseMoved, aim(target, Aim::ToPoint).await?)]).await
+        self.send_input(vec![mouse(MouseMoved, aim(target, AimResult::ToPoint).await?)]).await
     }
 
     /// Turns the wheel, for what scrolls by script and not by overflow.
@@ -138,10 +139,10 @@ impl Browser {
         let connection = &self.shared.connection;
         let session = self.shared.current_tab()?.session;
         let world = match drop_target {
-            DropTarget::Element(onto) => aim(onto, Aim::ToPoint).await.map(|_| &onto.world)?,
+            DropTarget::Element(onto) => aim(onto, AimResult::ToPoint).await.map(|_| &onto.world)?,
             DropTarget::Pixel(at) => on_screen(at).map(|_| &target.world)?,
         };
-        let from = aim(target, Aim::ToPress).await?;
+        let from = aim(target, AimResult::ToPress).await?;
         connection.send(Some(&session), SetInterceptDragsParams::new(true));
         self.send_input(vec![mouse(MouseMoved, from), with_button(MousePressed, from, Button::Left, 1)]).await?;
         let dragged = self.drag_to(&session, from, drop_target, world).await;

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     gate::web::readers::{self, Metadata},
-    protocol::{defuse, printable},
+    protocol::{escape_tags, printable},
 };
 
 /// About 3,000 tokens of English.
@@ -64,7 +64,7 @@ impl Browser {
         } else {
             "The content".into()
         };
-        Ok(format!("{heading}:\n{}", defuse(text)))
+        Ok(format!("{heading}:\n{}", escape_tags(text)))
     }
 
     async fn content(&mut self, tab: &Tab, links: Links) -> PageResult<String> {

@@ -77,7 +77,7 @@ fn shown<'a>(document: &'a DocumentSnapshot, strings: &[String], secrets: &Secre
     let mut found = Vec::new();
     for mut pieces in [texts.collect::<Vec<_>>(), fields.collect()] {
         // A short value shows by itself, but joined to its neighbours it may run on into a word.
-        let alone: Vec<_> = pieces.iter().map(|(text, _)| !secrets.places(text).is_empty()).collect();
+        let alone: Vec<_> = pieces.iter().map(|(text, _)| !secrets.find_ranges(text).is_empty()).collect();
         let joined = secrets.mask_pieces(&mut pieces.iter_mut().map(|(text, _)| text).collect::<Vec<_>>());
         let showing = pieces.iter().zip(alone.into_iter().zip(joined)).filter(|(_, (alone, joined))| *alone || *joined);
         found.extend(showing.filter(|((_, bounds), _)| bounds.inner().len() == 4).map(|((_, bounds), _)| *bounds));

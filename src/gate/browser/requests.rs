@@ -48,7 +48,7 @@ pub trait RequestPolicy: Send + Sync {
 pub struct Request {
     pub url: Url,
     pub method: String,
-    pub purpose: Purpose,
+    pub purpose: RequestKind,
     pub content_type: String,
     /// Without the content of files, which the browser does not report.
     pub body: Vec<u8>,
@@ -65,7 +65,7 @@ pub struct Request {
 
 impl Request {
     /// With no body, and from no page.
-    pub fn new(method: &str, url: Url, purpose: Purpose) -> Self {
+    pub fn new(method: &str, url: Url, purpose: RequestKind) -> Self {
         Self {
             url,
             method: method.into(),
@@ -87,7 +87,7 @@ impl Request {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Purpose {
+pub enum RequestKind {
     /// The document of a tab.
     Page,
     Frame,
@@ -161,7 +161,7 @@ impl RawRequest {
         self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?.1.as_str()
     }
 
-    fn read(self, purpose: Purpose) -> Option<Request> {
+    fn read(self, purpose: RequestKind) -> Option<Request> {
         let decode = |entry: &BodyEntry| BASE64_STANDARD.decode(entry.bytes.as_ref()?).ok();
         let parts: Vec<_> = self.post_data_entries.iter().map(decode).collect();
         let credentials = ["authorization", "apikey", "x-api-key", "x-csrf-token", "x-xsrf-token"];
@@ -186,14 +186,14 @@ pub(super) fn on_paused(shared: &Arc<Shared>, session: Option<&str>, paused: Pau
         let PausedRequest { request_id, request, frame_id, network_id, redirected_request_id, resource_type } = paused;
         let in_tab = shared.read(|state| state.tab(&frame_id).is_some());
         let purpose = match resource_type.as_str() {
-            "Document" if in_tab => Purpose::Page,
-            "Document" => Purpose::Frame,
-            "XHR" | "Fetch" => Purpose::Data,
-            "Ping" if request.header("ping-to").is_none() => Purpose::Beacon,
-            "Ping" | "CSPViolationReport" => Purpose::Report,
-            _ => Purpose::Part,
+            "Document" if in_tab => RequestKind::Page,
+            "Document" => RequestKind::Frame,
+            "XHR" | "Fetch" => RequestKind::Data,
+            "Ping" if request.header("ping-to").is_none() => RequestKind::Beacon,
+            "Ping" | "CSPViolationReport" => RequestKind::Report,
+            _ => RequestKind::Part,
         };
-        let whole_page = purpose == Purpose::Page;
+        let whole_page = purpose == RequestKind::Page;
         let request = request.read(purpose).map(|request| Request {
             redirected: redirected_request_id.is_some(),
             ..shared.read(|state| request.made_in(state.tab_of(session.as_deref(), &frame_id)))

@@ -22,7 +22,7 @@ pub struct BrowserState {
 
 impl Browser {
     /// Closes this browser, keeping what another needs to take its place.
-    pub async fn pack(self) -> BrowserState {
+    pub async fn close_and_save(self) -> BrowserState {
         let cookies = cookies(&self.shared).await;
         let (tabs, current) = self.shared.read(|state| {
             let current = state.tabs.iter().position(|tab| tab.id == state.current).unwrap_or_default() + 1;
@@ -34,7 +34,7 @@ impl Browser {
     }
 
     /// Launches with the profile and cookies of `saved`, and one blank tab.
-    pub async fn unpack(
+    pub async fn start_from_saved(
         settings: &BrowserSettings,
         policy: Option<Arc<dyn RequestPolicy>>,
         saved: &BrowserState,

@@ -30,7 +30,7 @@ const MIN_PAUSE: Duration = Duration::from_millis(150);
 
 /// Takes pictures without holding the `Browser`.
 #[derive(Clone)]
-pub struct Camera {
+pub struct Screenshotter {
     shared: Arc<Shared>,
 }
 
@@ -41,7 +41,7 @@ pub(super) struct ScreencastFrame {
     session_id: i64,
 }
 
-impl Camera {
+impl Screenshotter {
     pub(super) fn new(shared: Arc<Shared>) -> Self {
         Self { shared }
     }

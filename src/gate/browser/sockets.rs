@@ -8,7 +8,7 @@ use serde_json::json;
 use url::Url;
 
 use super::{
-    requests::{self, Purpose, Request},
+    requests::{self, Request, RequestKind},
     state::Shared,
 };
 
@@ -77,7 +77,8 @@ pub fn on_report(shared: &Arc<Shared>, session: Option<&str>, binding: BindingCa
     let SocketReport { url, message, id } = serde_json::from_str(&binding.payload)?;
     let owner = (session.unwrap_or_default().to_owned(), binding.execution_context_id);
     let Ok(url) = Url::parse(&url) else { return Ok(()) };
-    let mut request = shared.read(|state| Request::new("WS", url, Purpose::Message).made_in(state.tab_of(session, "")));
+    let mut request =
+        shared.read(|state| Request::new("WS", url, RequestKind::Message).made_in(state.tab_of(session, "")));
     let Some(policy) = shared.policy.clone() else {
         answer(shared, &owner, id, true);
         return Ok(());

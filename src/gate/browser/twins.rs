@@ -21,13 +21,13 @@ const MAX_FRAME_DEPTH: usize = 5;
 
 /// How much a search may take.
 #[derive(Clone, Copy)]
-pub struct Effort {
+pub struct TwinSearchLimits {
     /// The most twins that are described in one frame.
     max_twins: usize,
     time: Duration,
 }
 
-impl Effort {
+impl TwinSearchLimits {
     /// An action waits for it.
     pub const RECORDING: Self = Self { max_twins: 200, time: Duration::from_secs(3) };
     pub const REPLAYING: Self = Self { max_twins: 20_000, time: Duration::from_secs(10) };
@@ -53,7 +53,7 @@ struct NumberedTwin {
 struct TwinSearch<'a> {
     shared: &'a Shared,
     query: &'a TwinQuery,
-    effort: Effort,
+    effort: TwinSearchLimits,
     seen: Vec<(Tag, ElementRef)>,
 }
 
@@ -65,7 +65,7 @@ struct FoundTwins {
 
 impl Browser {
     /// `None` if the page is no longer the one in `page`, or does not answer.
-    pub async fn twins(&mut self, query: &TwinQuery, page: &Observation, effort: Effort) -> Option<Twins> {
+    pub async fn twins(&mut self, query: &TwinQuery, page: &Observation, effort: TwinSearchLimits) -> Option<Twins> {
         let FoundTwins { twins, partial } = self.find_twins(query, page, effort).await.ok()?;
         let list: Vec<_> = twins.into_iter().map(|(_, numbered)| numbered.twin).collect();
         Some(self.shared.settings.secrets.mask_all(Twins { count: list.len(), list, partial }))
@@ -73,7 +73,7 @@ impl Browser {
 
     /// Scrolls to the twin at `place` in the list that [`Browser::twins`] gives, if it is still there.
     pub async fn show_twin(&mut self, query: &TwinQuery, page: &Observation, place: usize) {
-        let found = self.find_twins(query, page, Effort::REPLAYING).await.unwrap_or_default();
+        let found = self.find_twins(query, page, TwinSearchLimits::REPLAYING).await.unwrap_or_default();
         if let Some((world, twin)) = found.twins.get(place)
             && let Ok(point) = world.call("showTwin", json!({"number": twin.number})).await
         {
@@ -82,7 +82,12 @@ impl Browser {
         }
     }
 
-    async fn find_twins(&mut self, query: &TwinQuery, page: &Observation, effort: Effort) -> PageResult<FoundTwins> {
+    async fn find_twins(
+        &mut self,
+        query: &TwinQuery,
+        page: &Observation,
+        effort: TwinSearchLimits,
+    ) -> PageResult<FoundTwins> {
         if self.shared.current_tab()?.dialog.is_some() {
             return Err(PageError::refused("a dialog is open"));
         }

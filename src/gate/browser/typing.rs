@@ -9,7 +9,7 @@ use super::{
     error::{PageError, PageResult},
     keys::Key,
     page::ElementRef,
-    pointer::{Aim, aim, delivered},
+    pointer::{AimResult, aim, delivered},
 };
 use crate::{platform::SELECT_ALL, protocol::Button};
 
@@ -33,7 +33,7 @@ pub(super) enum TypingMethod {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Field {
+pub(super) struct TextInput {
     filled: bool,
     multiline: bool,
     pub boxed: bool,
@@ -66,7 +66,7 @@ impl Browser {
             }
             TypingMethod::Slider => self.slide(target, text).await?,
             TypingMethod::Value => {
-                aim(target, Aim::ToPoint).await?;
+                aim(target, AimResult::ToPoint).await?;
                 self.shared
                     .connection
                     .as_input(target.world.call::<IgnoredAny>("setValue", with_text.clone()).await)?;
@@ -88,8 +88,8 @@ impl Browser {
     }
 
     /// Empties the field that was just clicked, once it has the focus.
-    pub(super) async fn open_field(&self, target: &ElementRef) -> PageResult<Field> {
-        let field: Field = target.world.call("focusField", target.as_argument()).await?;
+    pub(super) async fn open_field(&self, target: &ElementRef) -> PageResult<TextInput> {
+        let field: TextInput = target.world.call("focusField", target.as_argument()).await?;
         if field.filled {
             self.clear(target).await?;
         }
@@ -152,7 +152,7 @@ impl Browser {
     /// Moves an ARIA slider with its keys, to `text` or as near as its steps allow.
     async fn slide(&self, target: &ElementRef, text: &str) -> PageResult<()> {
         let wanted: f64 = text.trim().parse().map_err(|_| PageError::refused("it takes a number"))?;
-        aim(target, Aim::ToPoint).await?;
+        aim(target, AimResult::ToPoint).await?;
         let value = async || {
             let value: Option<f64> = target.world.call("sliderValue", target.as_argument()).await?;
             value.ok_or_else(|| PageError::refused("it does not say what its value is"))

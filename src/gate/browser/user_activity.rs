@@ -40,7 +40,7 @@ impl Browser {
 /// Makes a secret of what `watch_typing.js` saw go into a password or code field, unless an action put it there.
 pub(super) fn on_secret_typed(shared: &Shared, text: &str) {
     if !shared.read(|state| state.effects.acting) {
-        shared.settings.secrets.overhear(text);
+        shared.settings.secrets.capture_from_window(text);
     }
 }
 

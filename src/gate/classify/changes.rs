@@ -5,7 +5,7 @@ use url::Url;
 use super::{graphql, identifier_words, in_list};
 use crate::{
     gate::{
-        browser::{Purpose, Request},
+        browser::{Request, RequestKind},
         policy::visited::site,
     },
     protocol::{Risk, is_web},
@@ -35,10 +35,10 @@ const PROGRAM_EXTENSIONS: &str = "php asp aspx ashx jsp do action cgi pl cfm jso
 /// Whether its method or its content says that it changes something.
 pub fn by_method(request: &Request) -> bool {
     match (&request.purpose, request.method.as_str()) {
-        (Purpose::Report | Purpose::Download(_), _) | (_, "HEAD" | "OPTIONS") => false,
+        (RequestKind::Report | RequestKind::Download(_), _) | (_, "HEAD" | "OPTIONS") => false,
         (_, "GET") => graphql::is_mutation_by_get(&request.url),
         // What a page says on its socket as it loads is a greeting or a subscription.
-        (Purpose::Message, _) => request.touched && !graphql::only_reads(request),
+        (RequestKind::Message, _) => request.touched && !graphql::only_reads(request),
         _ => !graphql::only_reads(request),
     }
 }
@@ -49,9 +49,11 @@ pub fn by_address(request: &Request) -> Option<Risk> {
     match request.purpose {
         _ if request.method != "GET" => None,
         // A login's redirects carry tokens, and change nothing more than the login did.
-        Purpose::Page if !request.redirected => of_link(&request.url),
-        Purpose::Page => of_verbs(&request.url),
-        Purpose::Frame | Purpose::Data | Purpose::Part if request.touched && is_own => of_verbs(&request.url),
+        RequestKind::Page if !request.redirected => of_link(&request.url),
+        RequestKind::Page => of_verbs(&request.url),
+        RequestKind::Frame | RequestKind::Data | RequestKind::Part if request.touched && is_own => {
+            of_verbs(&request.url)
+        }
         _ => None,
     }
 }
@@ -184,7 +186,7 @@ mod tests {
         let request = |page: &str, touched| Request {
             page: page.parse().ok(),
             touched,
-            ..Request::new("GET", "https://a.example/mail/3/delete".parse().unwrap(), Purpose::Data)
+            ..Request::new("GET", "https://a.example/mail/3/delete".parse().unwrap(), RequestKind::Data)
         };
         assert_eq!(by_address(&request("https://www.a.example/", true)), Some(Risk::Delete));
         assert_eq!(by_address(&request("https://www.a.example/", false)), None);

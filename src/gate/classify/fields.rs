@@ -5,7 +5,7 @@ use url::form_urlencoded;
 
 use crate::{
     gate::{
-        browser::{Purpose, Request},
+        browser::{Request, RequestKind},
         sites,
     },
     protocol::{HeldRequest, printable, shorten},
@@ -62,7 +62,7 @@ pub fn describe_with(
         site: sites::name(&request.url),
         path: shown(request.url.path(), MAX_VALUE),
         fields,
-        download: if let Purpose::Download(name) = &request.purpose { Some(name.clone()) } else { None },
+        download: if let RequestKind::Download(name) = &request.purpose { Some(name.clone()) } else { None },
     }
 }
 
@@ -90,7 +90,7 @@ fn body(request: &Request) -> Fields {
     if fields.is_empty() && !bytes.is_empty() {
         let text =
             str::from_utf8(bytes).map_or_else(|_| format!("({} bytes that are not text)", bytes.len()), str::to_owned);
-        fields.push((if request.purpose == Purpose::Message { "message" } else { "body" }.into(), text));
+        fields.push((if request.purpose == RequestKind::Message { "message" } else { "body" }.into(), text));
     }
     fields
 }
@@ -134,7 +134,7 @@ mod tests {
     use super::*;
 
     fn post(content_type: &str, body: &str) -> Request {
-        let request = Request::new("POST", "https://a.example/api".parse().unwrap(), Purpose::Data);
+        let request = Request::new("POST", "https://a.example/api".parse().unwrap(), RequestKind::Data);
         Request { content_type: content_type.into(), body: body.into(), ..request }
     }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use url::Url;
 
-use crate::gate::browser::{Purpose, Request};
+use crate::gate::browser::{Request, RequestKind};
 
 /// A persisted query does not say what it does, so it does not only read.
 pub fn only_reads(request: &Request) -> bool {
@@ -11,13 +11,13 @@ pub fn only_reads(request: &Request) -> bool {
         return false;
     }
     match (&request.purpose, request.method.as_str(), serde_json::from_slice(&request.body)) {
-        (Purpose::Data, "POST", Ok(Value::Array(batch))) => !batch.is_empty() && batch.iter().all(is_read),
-        (Purpose::Data, "POST", Ok(operation)) => is_read(&operation),
-        (Purpose::Data, "POST", Err(_)) => {
+        (RequestKind::Data, "POST", Ok(Value::Array(batch))) => !batch.is_empty() && batch.iter().all(is_read),
+        (RequestKind::Data, "POST", Ok(operation)) => is_read(&operation),
+        (RequestKind::Data, "POST", Err(_)) => {
             request.content_type.starts_with("application/graphql") && str::from_utf8(&request.body).is_ok_and(reads)
         }
         // The two protocols for GraphQL over a socket.
-        (Purpose::Message, _, Ok(message)) => match message["type"].as_str() {
+        (RequestKind::Message, _, Ok(message)) => match message["type"].as_str() {
             Some("subscribe" | "start") => is_read(&message["payload"]),
             Some("connection_init") => true,
             _ => false,
@@ -49,7 +49,7 @@ fn reads(document: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn reads(method: &str, purpose: Purpose, body: &str) -> bool {
+    fn reads(method: &str, purpose: RequestKind, body: &str) -> bool {
         let url = "https://a.example/api".parse().unwrap();
         only_reads(&Request { body: body.into(), ..Request::new(method, url, purpose) })
     }
@@ -66,14 +66,14 @@ mod tests {
             (r#"{"operationName":"A","extensions":{}}"#, false),
             ("[]", false),
         ] {
-            assert_eq!(reads("POST", Purpose::Data, body), expected, "{body}");
+            assert_eq!(reads("POST", RequestKind::Data, body), expected, "{body}");
         }
     }
 
     #[test]
     fn over_a_socket_only_a_subscription_reads() {
         let message = |query| format!(r#"{{"id":"1","type":"subscribe","payload":{{"query":"{query}"}}}}"#);
-        assert!(reads("WS", Purpose::Message, &message("subscription { news }")));
-        assert!(!reads("WS", Purpose::Message, &message("mutation { close }")));
+        assert!(reads("WS", RequestKind::Message, &message("subscription { news }")));
+        assert!(!reads("WS", RequestKind::Message, &message("mutation { close }")));
     }
 }

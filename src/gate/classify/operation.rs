@@ -4,7 +4,7 @@
 use sha2::{Digest, Sha256};
 
 use super::{fields, in_list};
-use crate::gate::browser::{Purpose, Request};
+use crate::gate::browser::{Request, RequestKind};
 
 /// Fields whose value is the operation's name.
 const NAMES: &str = "operationName operation method _method action do call op cmd command intent _action";
@@ -16,7 +16,7 @@ const MAX_NAME: usize = 60;
 
 /// Such as `Orders.3fa2b1c4` or `delete_selected`.
 pub fn of(request: &Request) -> Option<String> {
-    let is_message = request.purpose == Purpose::Message;
+    let is_message = request.purpose == RequestKind::Message;
     let fields = fields::all(request);
     let mut names = Vec::new();
     let mut documents = Vec::new();
@@ -62,7 +62,7 @@ fn is_plain(c: char) -> bool {
 mod tests {
     use super::*;
 
-    fn named(purpose: Purpose, body: &str) -> Option<String> {
+    fn named(purpose: RequestKind, body: &str) -> Option<String> {
         of(&Request { body: body.into(), ..Request::new("POST", "https://a.example/api".parse().unwrap(), purpose) })
     }
 
@@ -70,7 +70,7 @@ mod tests {
     fn only_its_document_names_a_graphql_operation() {
         let operation = |query: &str, id: u32| {
             let body = format!(r#"{{"operationName":"A","query":"{query}","variables":{{"action":{id}}}}}"#);
-            named(Purpose::Data, &body).unwrap()
+            named(RequestKind::Data, &body).unwrap()
         };
         assert!(operation("mutation A { a }", 1).starts_with("A."));
         assert_eq!(operation("mutation A { a }", 1), operation("mutation A { a }", 2));
@@ -80,12 +80,12 @@ mod tests {
     #[test]
     fn an_operation_is_named_by_its_own_fields() {
         for (purpose, body, expected) in [
-            (Purpose::Data, r#"{"jsonrpc":"2.0","method":"mail.list","id":1}"#, Some("mail.list")),
-            (Purpose::Data, r#"[{"method":"a"},{"method":"b"}]"#, Some("a+b")),
-            (Purpose::Page, r#"{"do[save]":"Save"}"#, Some("save")),
-            (Purpose::Data, r#"{"query":"kettles","type":"all"}"#, None),
-            (Purpose::Message, r#"{"type":"rename","to":"x"}"#, Some("rename")),
-            (Purpose::Message, r#"42["typing",{}]"#, Some("typing")),
+            (RequestKind::Data, r#"{"jsonrpc":"2.0","method":"mail.list","id":1}"#, Some("mail.list")),
+            (RequestKind::Data, r#"[{"method":"a"},{"method":"b"}]"#, Some("a+b")),
+            (RequestKind::Page, r#"{"do[save]":"Save"}"#, Some("save")),
+            (RequestKind::Data, r#"{"query":"kettles","type":"all"}"#, None),
+            (RequestKind::Message, r#"{"type":"rename","to":"x"}"#, Some("rename")),
+            (RequestKind::Message, r#"42["typing",{}]"#, Some("typing")),
         ] {
             assert_eq!(named(purpose, body).as_deref(), expected, "{body}");
         }
@@ -93,6 +93,6 @@ mod tests {
 
     #[test]
     fn a_page_cannot_put_a_wildcard_in_the_name() {
-        assert!(named(Purpose::Data, r#"{"action":"* on *"}"#).unwrap().chars().all(is_plain));
+        assert!(named(RequestKind::Data, r#"{"action":"* on *"}"#).unwrap().chars().all(is_plain));
     }
 }

@@ -17,7 +17,7 @@ pub use self::page::FakePage;
 use self::tabs::FakeTabs;
 use super::{
     BrowserError, BrowserSource,
-    browser::{Purpose, Request, RequestPolicy},
+    browser::{Request, RequestKind, RequestPolicy},
     session::driver::{Driver, Launch},
 };
 use crate::config::{self, BrowserSettings, Settings};
@@ -31,10 +31,10 @@ pub fn settings(home: &Path) -> Settings {
 
 /// The pages that exist, and a record of what was done to them. Clones share both.
 #[derive(Clone, Default)]
-pub struct FakeBrowser(Arc<Mutex<State>>);
+pub struct FakeBrowser(Arc<Mutex<FakeState>>);
 
 #[derive(Default)]
-struct State {
+struct FakeState {
     pages: HashMap<Url, FakePage>,
     actions: Vec<String>,
     sent: Vec<Request>,
@@ -79,7 +79,7 @@ impl FakeBrowser {
     /// A script sends a request with no action behind it. `Err` says why it was stopped.
     pub async fn send(&self, method: &str, address: &str) -> Result<(), String> {
         let policy = self.0.lock().policy.clone().expect("the browser is up");
-        self.pass(&*policy, Request::new(method, address.parse().unwrap(), Purpose::Data)).await
+        self.pass(&*policy, Request::new(method, address.parse().unwrap(), RequestKind::Data)).await
     }
 
     /// Every open tab is lost. A later launch succeeds.

@@ -10,7 +10,7 @@ use crate::{
     config::BrowserSettings,
     gate::{
         BrowserError, BrowserSource, Evaluated, MarkdownError,
-        browser::{BrowserState, Camera, Effort, FormRequest, Purpose, Request, RequestPolicy},
+        browser::{BrowserState, FormRequest, Request, RequestKind, RequestPolicy, Screenshotter, TwinSearchLimits},
         session::driver::Driver,
     },
     protocol::{
@@ -123,7 +123,7 @@ impl FakeTabs {
                     self.current = self.tabs.len();
                     self.tabs.push(Tab::blank(0));
                 }
-                self.load(Request::new("GET", url, Purpose::Page)).await?;
+                self.load(Request::new("GET", url, RequestKind::Page)).await?;
             }
             ActionKind::Back => {
                 let url = self.tab().history.pop().ok_or("There is no page to go back to.")?;
@@ -154,10 +154,12 @@ impl FakeTabs {
         self.tab().focus = Some(tag);
         match (self.browser.page(&url).elements.swap_remove(tag.0 as usize - 1).1, element.href) {
             (Script::Send { method, address }, _) => {
-                self.send(Request::new(&method, url.join(&address).unwrap(), Purpose::Data)).await?;
+                self.send(Request::new(&method, url.join(&address).unwrap(), RequestKind::Data)).await?;
             }
             (Script::Show(text), _) => self.tab().added_lines.push(text),
-            (Script::None, Some(href)) => self.load(Request::new("GET", href.parse().unwrap(), Purpose::Page)).await?,
+            (Script::None, Some(href)) => {
+                self.load(Request::new("GET", href.parse().unwrap(), RequestKind::Page)).await?
+            }
             (Script::None, None) if element.kind == ElementKind::Control => self.submit(tag).await?,
             (Script::None, None) => {}
         }
@@ -176,7 +178,7 @@ impl FakeTabs {
 
     async fn submit(&mut self, tag: Tag) -> Result<(), String> {
         let Some(form) = self.form(tag, &[]) else { return Ok(()) };
-        let mut request = Request::new(&form.method, form.url.parse().unwrap(), Purpose::Page);
+        let mut request = Request::new(&form.method, form.url.parse().unwrap(), RequestKind::Page);
         request.content_type = "application/x-www-form-urlencoded".into();
         request.body = form_urlencoded::Serializer::new(String::new()).extend_pairs(form.fields).finish().into();
         self.load(request).await
@@ -189,7 +191,7 @@ impl FakeTabs {
         }
         while let Some(address) = self.browser.page(&url).redirect {
             url = url.join(&address).unwrap();
-            self.send(Request { redirected: true, ..Request::new("GET", url.clone(), Purpose::Page) }).await?;
+            self.send(Request { redirected: true, ..Request::new("GET", url.clone(), RequestKind::Page) }).await?;
         }
         tokio::time::sleep(self.browser.page(&url).load_time).await;
         let mut history = self.tab().history.clone();
@@ -234,7 +236,7 @@ impl Driver for FakeTabs {
         Some(PICTURE.into())
     }
 
-    fn camera(&self) -> Option<Camera> {
+    fn screenshotter(&self) -> Option<Screenshotter> {
         None
     }
 
@@ -244,7 +246,7 @@ impl Driver for FakeTabs {
 
     async fn await_autosave(&self, _: Duration) {}
 
-    async fn twins(&mut self, _: &TwinQuery, _: &Observation, _: Effort) -> Option<Twins> {
+    async fn twins(&mut self, _: &TwinQuery, _: &Observation, _: TwinSearchLimits) -> Option<Twins> {
         None
     }
 

@@ -158,26 +158,26 @@ impl Policy {
     /// Notes a message of the user's: the sites that it names, and its words.
     pub fn note_message(&self, message: &str) {
         self.sites.note_message(message);
-        self.run.lock().visited.hear(message);
+        self.run.lock().visited.note_message(message);
     }
 
     /// Another program's model proposes the actions, and may bring text from its own files.
     pub fn note_external_caller(&self) {
-        self.run.lock().visited.see_caller();
+        self.run.lock().visited.note_caller();
     }
 
     pub(super) fn note_page(&self, page: &Observation) {
-        self.run.lock().visited.see(page);
+        self.run.lock().visited.note_page(page);
     }
 
     /// Notes text that the site of `page` showed the model, beyond the page's own.
     pub(super) fn note_text(&self, page: &Observation, text: &str) {
-        self.run.lock().visited.see_text(page, text);
+        self.run.lock().visited.note_text(page, text);
     }
 
     pub(super) fn note_search_results<'a>(&self, addresses: impl Iterator<Item = &'a str>) {
         if let Some(service) = self.search.address() {
-            self.run.lock().visited.see_results(service, addresses);
+            self.run.lock().visited.note_results(service, addresses);
         }
     }
 

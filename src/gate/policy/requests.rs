@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     gate::{
-        browser::{Purpose, Request},
+        browser::{Request, RequestKind},
         classify::{analytics, changes, fields, graphql, labels, operation},
         risk,
     },
@@ -71,7 +71,7 @@ impl Policy {
             _ if let Some(reason) = self.sites.question(&request.url) => {
                 Verdict::Ask(AskDetails { reasons: vec![reason], allows: Vec::new() })
             }
-            (Purpose::Download(name), _) if !request.touched && !agent.handed_over => {
+            (RequestKind::Download(name), _) if !request.touched && !agent.handed_over => {
                 self.rule_unprompted_download(&run, name, &concerns)?
             }
             (_, Some(action)) => self.rule_after_action(&run, action, request, concerns),
@@ -137,10 +137,10 @@ impl Policy {
     /// A submit that ran unasked may have a script behind it that does its work with a GET.
     fn may_carry_out_action(&self, run: &RunPolicy, request: &Request) -> bool {
         match request.purpose {
-            Purpose::Page | Purpose::Frame | Purpose::Data | Purpose::Beacon | Purpose::Message => {
+            RequestKind::Page | RequestKind::Frame | RequestKind::Data | RequestKind::Beacon | RequestKind::Message => {
                 request.method != "OPTIONS" && !graphql::only_reads(request) && !self.is_analytics(run, request)
             }
-            Purpose::Report | Purpose::Part | Purpose::Download(_) => false,
+            RequestKind::Report | RequestKind::Part | RequestKind::Download(_) => false,
         }
     }
 
@@ -167,7 +167,7 @@ impl Policy {
         if changes || *by != Decider::Mode {
             self.update_last_action(|action| action.note_sent(request, by, changes));
         }
-        if changes && (request.purpose == Purpose::Page || self.should_log(request, Logged::Sent)) {
+        if changes && (request.purpose == RequestKind::Page || self.should_log(request, Logged::Sent)) {
             let url = request.url[..Position::AfterQuery].to_owned();
             self.recorder.emit(EventKind::RequestSent { method: request.method.clone(), url });
         }
@@ -198,7 +198,7 @@ impl Policy {
             request.page.iter().any(|page| site(page) == site(&request.url)) || run.visited.was_page(&request.url);
         let secrets = self.recorder.secrets();
         analytics::is_analytics(request, is_own)
-            && fields::all(request).iter().all(|(_, value)| secrets.places(value).is_empty())
+            && fields::all(request).iter().all(|(_, value)| secrets.find_ranges(value).is_empty())
     }
 
     /// The first is always the request itself.
@@ -209,14 +209,14 @@ impl Policy {
         let kind = Kind::Request { method: request.method.clone(), operation: operation::of(request) };
         let mut concerns = vec![Concern::new(kind, url, writes.then(String::new))];
         match request.purpose {
-            Purpose::Download(_) => concerns.push(concern(Risk::Download, Some("saves a file".into()))),
-            Purpose::Page if is_web(url) => {
+            RequestKind::Download(_) => concerns.push(concern(Risk::Download, Some("saves a file".into()))),
+            RequestKind::Page if is_web(url) => {
                 let reason = (!self.is_known(run, url)).then(|| format!("{} is a new site", site(url)));
                 concerns.push(concern(Risk::Visit, reason));
             }
             _ => {}
         }
-        if writes && matches!(request.purpose, Purpose::Page | Purpose::Frame) {
+        if writes && matches!(request.purpose, RequestKind::Page | RequestKind::Frame) {
             concerns.push(concern(Risk::Submit, None));
         }
         concerns.extend(changes::by_address(request).map(|risk| concern(risk, Some(risk::looks_like(risk)))));
@@ -243,7 +243,7 @@ impl LastAction {
             self.form = None;
         }
         // The requests that follow a form's own only load its result.
-        if !matches!(by, Decider::Rule(_)) || request.purpose != Purpose::Data {
+        if !matches!(by, Decider::Rule(_)) || request.purpose != RequestKind::Data {
             self.deferred.clear();
         }
         self.has_sent |= changes;
@@ -253,7 +253,7 @@ impl LastAction {
 /// Requests with one key are alike enough for one answer.
 fn key(request: &Request) -> String {
     let name = match &request.purpose {
-        Purpose::Download(name) => Some(name.clone()),
+        RequestKind::Download(name) => Some(name.clone()),
         _ => operation::of(request),
     };
     format!("{} {} {}", request.method, &request.url[..Position::AfterPath], name.unwrap_or_default())

@@ -5,7 +5,7 @@ use url::Url;
 use super::visited::site;
 use crate::{
     config::{ConfigError, RulesFile},
-    protocol::{Effect, ListedRule, Pattern, Risk, Rule, Scope},
+    protocol::{Effect, ListedRule, Risk, Rule, Scope, SitePattern},
 };
 
 /// One thing that an action or a request does, on one site.
@@ -100,7 +100,7 @@ impl Concern {
             }
             (_, kind) => kind == self.rule_kind(),
         };
-        of_kind && (rule.site == "*" || Pattern::parse(&rule.site).is_ok_and(|site| site.covers(&self.url)))
+        of_kind && (rule.site == "*" || SitePattern::parse(&rule.site).is_ok_and(|site| site.covers(&self.url)))
     }
 }
 

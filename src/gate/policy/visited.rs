@@ -30,7 +30,10 @@ pub struct Visited {
 pub fn site(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default().trim_end_matches('.');
     let is_name = matches!(url.host(), Some(Host::Domain(_))) && !host.ends_with(".localhost");
-    match (psl::domain_str(host).filter(|_| is_name), url.port_or_known_default()) {
+    match (
+        psl2::lookup(host).and_then(|host| host.registrable_domain()).filter(|_| is_name),
+        url.port_or_known_default(),
+    ) {
         (Some(domain), _) => domain.to_owned(),
         (None, Some(port)) => format!("{host}:{port}"),
         (None, None) => format!("{}:", url.scheme()),
@@ -43,13 +46,13 @@ pub fn place(address: &str) -> Option<Url> {
 }
 
 impl Visited {
-    pub fn hear(&mut self, message: &str) {
+    pub fn note_message(&mut self, message: &str) {
         self.user_phrases.learn(message);
         let words = message.split_whitespace().map(|word| word.trim_matches(|c| "\"'`“”‘’<>(),;.:!?".contains(c)));
         self.written.extend(words.filter_map(|word| Some(parse_address(word).ok()?.as_str().to_lowercase())));
     }
 
-    pub fn see(&mut self, page: &Observation) {
+    pub fn note_page(&mut self, page: &Observation) {
         let addresses = [&page.url].into_iter().chain(&page.frames).chain(page.tabs.iter().map(|tab| &tab.url));
         let urls = addresses.filter_map(|address| place(address));
         self.seen.extend(urls.filter(|url| matches!(url.scheme(), "http" | "https" | "file")).map(|url| site(&url)));
@@ -59,17 +62,17 @@ impl Visited {
         self.addresses.insert(page.url.clone());
         self.addresses.extend(page.elements.iter().filter_map(|element| element.href.clone()));
         self.pages.extend(place(&page.url).map(|url| site(&url)));
-        self.see_text(page, &page.body());
+        self.note_text(page, &page.body());
     }
 
     /// A page with another site's frame does not say which words are whose.
-    pub fn see_text(&mut self, page: &Observation, text: &str) {
+    pub fn note_text(&mut self, page: &Observation, text: &str) {
         if let Some(url) = place(&page.url).filter(|url| url.has_host() && page.frames.is_empty()) {
             self.site_phrases.entry(site(&url)).or_default().learn(text);
         }
     }
 
-    pub fn see_caller(&mut self) {
+    pub fn note_caller(&mut self) {
         self.seen.insert("the calling program".into());
     }
 
@@ -78,7 +81,7 @@ impl Visited {
     }
 
     /// The service wrote these addresses, so the model only chooses among them.
-    pub fn see_results<'a>(&mut self, service: &Url, addresses: impl Iterator<Item = &'a str>) {
+    pub fn note_results<'a>(&mut self, service: &Url, addresses: impl Iterator<Item = &'a str>) {
         for address in addresses {
             self.seen.insert(site(service));
             self.addresses.insert(address.into());
@@ -143,7 +146,7 @@ mod tests {
     fn a_sites_words_may_go_back_to_that_site_alone() {
         let mut visited = Visited::default();
         let page = serde_json::json!({"url": "https://shop.example/", "lines": [["Order A-4111, of $19.99"]]});
-        visited.see(&serde_json::from_value(page).unwrap());
+        visited.note_page(&serde_json::from_value(page).unwrap());
         let goes = |text, address: &str| visited.is_known_text(text, &address.parse().unwrap());
         assert!(goes("A-4111", "https://www.shop.example") && goes("19.99", "https://shop.example"));
         assert!(!goes("A-4111", "https://other.example") && !goes("A-4112", "https://shop.example"));
@@ -151,7 +154,7 @@ mod tests {
 
     fn after_a_message() -> Visited {
         let mut visited = Visited::default();
-        visited.hear("Find \"Steel kettles\", for 1 or 2 people, at shop.example/kitchen.");
+        visited.note_message("Find \"Steel kettles\", for 1 or 2 people, at shop.example/kitchen.");
         visited
     }
 

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use crate::{
     config::BrowserSettings,
     gate::browser::{
-        self, Browser, BrowserError, BrowserState, Camera, Effort, Evaluated, FormRequest, Host, MarkdownError,
-        RequestPolicy,
+        self, Browser, BrowserError, BrowserState, Evaluated, FormRequest, Host, MarkdownError, RequestPolicy,
+        Screenshotter, TwinSearchLimits,
     },
     protocol::{Action, Jpeg, Observation, Outcome, Tag, TwinQuery, Twins},
 };
@@ -22,10 +22,10 @@ pub(in crate::gate) trait Driver: Send + Sync {
     async fn markdown(&mut self) -> Result<String, MarkdownError>;
     async fn screenshot(&self) -> Option<Jpeg>;
     /// Takes pictures in the background, for the preview and the journal.
-    fn camera(&self) -> Option<Camera>;
+    fn screenshotter(&self) -> Option<Screenshotter>;
     async fn form_request(&mut self, seen: &Observation, submit: Tag, entries: &[(Tag, &str)]) -> Option<FormRequest>;
     async fn await_autosave(&self, limit: Duration);
-    async fn twins(&mut self, query: &TwinQuery, page: &Observation, effort: Effort) -> Option<Twins>;
+    async fn twins(&mut self, query: &TwinQuery, page: &Observation, effort: TwinSearchLimits) -> Option<Twins>;
     async fn show_twin(&mut self, query: &TwinQuery, page: &Observation, index: usize);
     async fn shows(&mut self, text: &str) -> Result<bool, String>;
     async fn evaluate(&mut self, expression: &str) -> Result<Evaluated, String>;
@@ -120,11 +120,11 @@ impl Driver for Browser {
     }
 
     async fn screenshot(&self) -> Option<Jpeg> {
-        Browser::camera(self).screenshot().await
+        Browser::screenshotter(self).screenshot().await
     }
 
-    fn camera(&self) -> Option<Camera> {
-        Some(Browser::camera(self))
+    fn screenshotter(&self) -> Option<Screenshotter> {
+        Some(Browser::screenshotter(self))
     }
 
     async fn form_request(&mut self, seen: &Observation, submit: Tag, entries: &[(Tag, &str)]) -> Option<FormRequest> {
@@ -135,7 +135,7 @@ impl Driver for Browser {
         Browser::await_autosave(self, limit).await;
     }
 
-    async fn twins(&mut self, query: &TwinQuery, page: &Observation, effort: Effort) -> Option<Twins> {
+    async fn twins(&mut self, query: &TwinQuery, page: &Observation, effort: TwinSearchLimits) -> Option<Twins> {
         Browser::twins(self, query, page, effort).await
     }
 
@@ -164,7 +164,7 @@ impl Driver for Browser {
     }
 
     async fn close_and_save(self: Box<Self>) -> Option<BrowserState> {
-        Some(self.pack().await)
+        Some(Browser::close_and_save(*self).await)
     }
 
     async fn close(self: Box<Self>) {

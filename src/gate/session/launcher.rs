@@ -54,7 +54,7 @@ impl Launcher {
         const RELOADED: &str = "Its cookies were kept and its tabs were loaded afresh, without what was typed in them.";
         let saved = old.close_and_save().await.ok_or(BrowserError::NoDisplay)?;
         let windowed = BrowserSettings { headed: true, ..self.settings.clone() };
-        let restart = |settings| Browser::unpack(settings, Some(self.requests.clone()), &saved);
+        let restart = |settings| Browser::start_from_saved(settings, Some(self.requests.clone()), &saved);
         let (mut browser, headed, notice) = match restart(&windowed).await {
             Ok(browser) => (browser, true, (Level::Info, format!("The browser now has a window. {RELOADED}"))),
             Err(error) => {

@@ -24,7 +24,7 @@ pub use self::{
 use self::{driver::Driver, launcher::Launcher, lifecycle::Lifecycle, screenshots::Screenshots};
 use super::{
     BrowserError, Evaluated, MarkdownError, Policy,
-    browser::{self, Effort, RequestPolicy},
+    browser::{self, RequestPolicy, TwinSearchLimits},
 };
 use crate::{
     config::Settings,
@@ -109,12 +109,12 @@ impl Session {
         }
         let driver = self.browser.driver().await?;
         self.recorder.phase(Phase::Observing);
-        let camera = driver.camera();
+        let screenshotter = driver.screenshotter();
         let page = driver.observe().await.inspect_err(|_| self.browser.mark_lost())?;
         let page = self.policy.extensions.filters.page(page);
         let view = self.view.take().filter(|view| *view.page == page).unwrap_or_else(|| self.record(page));
-        if let Some(camera) = camera {
-            self.screenshots.resume(view.id, camera);
+        if let Some(screenshotter) = screenshotter {
+            self.screenshots.resume(view.id, screenshotter);
         }
         self.is_fresh = true;
         Ok(self.view.insert(view).clone())
@@ -220,7 +220,7 @@ impl Session {
 
     /// The elements that could be taken for one another. `None` if the page is no longer `page`, or does not answer.
     pub async fn twins(&mut self, query: &TwinQuery, page: &Observation) -> Result<Option<Twins>, BrowserError> {
-        Ok(self.driver().await?.twins(query, page, Effort::REPLAYING).await)
+        Ok(self.driver().await?.twins(query, page, TwinSearchLimits::REPLAYING).await)
     }
 
     /// Scrolls to the twin at `index` in the list that [`Session::twins`] gave.

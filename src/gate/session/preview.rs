@@ -61,7 +61,7 @@ impl Follower {
 
     /// Sends frames of `agent`'s browser whenever that agent is followed, until the browser closes.
     pub(super) fn stream(&self, agent: u32, driver: &dyn Driver) {
-        let Some((frames, camera)) = self.watcher.frames().cloned().zip(driver.camera()) else { return };
+        let Some((frames, screenshotter)) = self.watcher.frames().cloned().zip(driver.screenshotter()) else { return };
         let mut followed = self.followed.subscribe();
         tokio::spawn(async move {
             loop {
@@ -69,8 +69,8 @@ impl Follower {
                 tokio::select! {
                     biased;
                     changed = followed.changed() => if changed.is_err() { return },
-                    () = camera.clone().follow(frames.clone()), if is_followed => if !frames.is_closed() { return },
-                    () = camera.closed() => return,
+                    () = screenshotter.clone().follow(frames.clone()), if is_followed => if !frames.is_closed() { return },
+                    () = screenshotter.closed() => return,
                 }
             }
         });

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use crate::{
-    gate::browser::Camera,
+    gate::browser::Screenshotter,
     protocol::{EventKind, ObservationId},
     store::journal::Recorder,
 };
@@ -17,7 +17,7 @@ pub struct Screenshots(watch::Sender<PageState>);
 struct PageState {
     /// Counts the page's changes, so that each gets at most one screenshot.
     version: u64,
-    idle: Option<(ObservationId, Camera)>,
+    idle: Option<(ObservationId, Screenshotter)>,
 }
 
 impl Screenshots {
@@ -34,8 +34,8 @@ impl Screenshots {
         self.0.send_modify(|state| *state = PageState { version: state.version + u64::from(page_changes), idle: None });
     }
 
-    pub fn resume(&self, observation: ObservationId, camera: Camera) {
-        self.0.send_modify(|state| state.idle = Some((observation, camera)));
+    pub fn resume(&self, observation: ObservationId, screenshotter: Screenshotter) {
+        self.0.send_modify(|state| state.idle = Some((observation, screenshotter)));
     }
 }
 
@@ -44,9 +44,9 @@ async fn take_when_idle(mut states: watch::Receiver<PageState>, recorder: Record
     loop {
         let PageState { version, idle } = states.borrow_and_update().clone();
         let take = async {
-            if let Some((observation, camera)) = idle.filter(|_| version != taken_version) {
+            if let Some((observation, screenshotter)) = idle.filter(|_| version != taken_version) {
                 tokio::time::sleep(delay).await;
-                if let Some(image) = camera.screenshot().await {
+                if let Some(image) = screenshotter.screenshot().await {
                     recorder.emit(EventKind::ScreenshotTaken { observation, image: recorder.blob(&image) });
                 }
                 taken_version = version;

@@ -19,10 +19,10 @@ const RETRY_DELAYS: [Duration; 4] =
 
 pub struct SharedBrowser {
     settings: BrowserSettings,
-    state: Mutex<State>,
+    state: Mutex<SharedBrowserState>,
 }
 
-enum State {
+enum SharedBrowserState {
     Unopened,
     Opening(JoinHandle<Result<Browser, BrowserError>>),
     Up(Box<Browser>),
@@ -32,7 +32,7 @@ enum State {
 
 impl SharedBrowser {
     pub fn new(settings: BrowserSettings) -> Self {
-        Self { settings, state: Mutex::new(State::Unopened) }
+        Self { settings, state: Mutex::new(SharedBrowserState::Unopened) }
     }
 
     /// The browser, which has just answered. Cancelling leaves its start running.
@@ -40,38 +40,41 @@ impl SharedBrowser {
         let mut state = self.state.lock().await;
         loop {
             *state = match &mut *state {
-                State::Unopened => self.open(None),
-                State::Opening(opening) => match opening.await.unwrap_or(Err(BrowserError::Gone)) {
+                SharedBrowserState::Unopened => self.open(None),
+                SharedBrowserState::Opening(opening) => match opening.await.unwrap_or(Err(BrowserError::Gone)) {
                     Ok(browser) => {
                         let host = self.host_of(&browser);
-                        *state = State::Up(Box::new(browser));
+                        *state = SharedBrowserState::Up(Box::new(browser));
                         return Ok(host.into());
                     }
-                    Err(error) => State::Failed(error),
+                    Err(error) => SharedBrowserState::Failed(error),
                 },
-                State::Up(browser) => {
+                SharedBrowserState::Up(browser) => {
                     let host = self.host_of(browser);
                     if host.answers().await {
                         return Ok(host.into());
                     }
-                    let State::Up(lost) = std::mem::replace(&mut *state, State::Unopened) else { continue };
+                    let SharedBrowserState::Up(lost) = std::mem::replace(&mut *state, SharedBrowserState::Unopened)
+                    else {
+                        continue;
+                    };
                     self.open(Some(lost))
                 }
-                State::Failed(error) => return Err(error.to_string()),
+                SharedBrowserState::Failed(error) => return Err(error.to_string()),
             };
         }
     }
 
     pub async fn close(&self) {
-        match std::mem::replace(&mut *self.state.lock().await, State::Unopened) {
-            State::Up(browser) => browser.close().await,
-            State::Opening(opening) => {
+        match std::mem::replace(&mut *self.state.lock().await, SharedBrowserState::Unopened) {
+            SharedBrowserState::Up(browser) => browser.close().await,
+            SharedBrowserState::Opening(opening) => {
                 opening.abort();
                 if let Ok(Ok(browser)) = opening.await {
                     browser.close().await;
                 }
             }
-            State::Unopened | State::Failed(_) => {}
+            SharedBrowserState::Unopened | SharedBrowserState::Failed(_) => {}
         }
     }
 
@@ -81,9 +84,9 @@ impl SharedBrowser {
     }
 
     /// One that never worked gets one try. Its own tab stays blank, so it needs no policy.
-    fn open(&self, lost: Option<Box<Browser>>) -> State {
+    fn open(&self, lost: Option<Box<Browser>>) -> SharedBrowserState {
         let settings = self.settings.clone();
-        State::Opening(tokio::spawn(async move {
+        SharedBrowserState::Opening(tokio::spawn(async move {
             let tries = if lost.is_some() { RETRY_DELAYS.len() } else { 1 };
             let mut started = Err(BrowserError::Gone);
             if let Some(lost) = lost {

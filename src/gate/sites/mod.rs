@@ -19,10 +19,10 @@ use super::{ActionRefusal, Proposer, policy::visited::site};
 use crate::{
     config::SiteSettings,
     gate::browser::{
-        ConnectionPolicy, Purpose, Request,
+        ConnectionPolicy, Request, RequestKind,
         addresses::{Addresses, is_plainly_private, is_private_ip},
     },
-    protocol::{Pattern, is_web, parse_address, shorten},
+    protocol::{SitePattern, is_web, parse_address, shorten},
 };
 
 /// Why the browser may not go somewhere.
@@ -41,8 +41,8 @@ pub enum SiteRefusal {
 }
 
 pub struct Sites {
-    allow: Vec<Pattern>,
-    block: Vec<Pattern>,
+    allow: Vec<SitePattern>,
+    block: Vec<SitePattern>,
     allow_private: bool,
     addresses: Addresses,
     /// What the user gave, by [`key`].
@@ -69,7 +69,7 @@ enum Given {
 impl Sites {
     /// The error names a pattern that cannot be read.
     pub fn new(settings: &SiteSettings) -> Result<Self, String> {
-        let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::parse(text)).collect::<Result<_, _>>();
+        let patterns = |texts: &[String]| texts.iter().map(|text| SitePattern::parse(text)).collect::<Result<_, _>>();
         Ok(Self {
             allow: patterns(&settings.allow)?,
             block: patterns(&settings.block)?,
@@ -145,7 +145,7 @@ impl Sites {
     /// Judges a request. If the user `can_answer`, one that passes may still have a [`Sites::question`].
     pub(super) async fn admit_request(&self, request: &Request, can_answer: bool) -> Result<(), SiteRefusal> {
         let url = &request.url;
-        self.admit(url, request.purpose == Purpose::Page).await?;
+        self.admit(url, request.purpose == RequestKind::Page).await?;
         if can_answer || self.question(url).is_none() { Ok(()) } else { Err(not_given(url)) }
     }
 

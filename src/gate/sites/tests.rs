@@ -174,7 +174,7 @@ fn the_user_may_not_open_a_blocked_site() {
 #[test]
 fn a_pattern_that_would_never_match_is_an_error() {
     for text in ["", "*", "a.example/admin", "a*.example", "two words", "a.example:port"] {
-        assert!(Pattern::parse(text).is_err_and(|error| error.to_string().contains("is not a site")), "{text}");
+        assert!(SitePattern::parse(text).is_err_and(|error| error.to_string().contains("is not a site")), "{text}");
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{
         },
         risk::Assessment,
     },
-    protocol::{Action, Observation, Outcome, defuse, printable, shorten},
+    protocol::{Action, Observation, Outcome, escape_tags, printable, shorten},
     secrets::Secrets,
 };
 
@@ -29,8 +29,7 @@ pub fn assess(added: &AddedTool, page: &Observation) -> Assessment {
 }
 
 pub async fn run(added: &AddedTool, action: &Action, secrets: &Secrets) -> Outcome {
-    let safe = |text: String| defuse(&shorten(&secrets.mask(&printable(&text)), MAX_OUTCOME)).into_owned();
-    (added.handler)(action.args.clone().into())
-        .await
-        .map_or_else(|problem| Outcome::failed(safe(problem)), |text| Outcome::done(safe(text)))
+    let safe = |text: String| escape_tags(&shorten(&secrets.mask(&printable(&text)), MAX_OUTCOME)).into_owned();
+    let outcome = (added.handler)(action.args.clone().into()).await;
+    Outcome { text: safe(outcome.text), final_page: outcome.final_page.map(safe), ..outcome }
 }

@@ -9,7 +9,7 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::Instant;
 
 pub use self::search::SearchServices;
-use super::{BrowserError, GateError, Policy, Session, approval::HeldRequests, browser::Effort, risk};
+use super::{BrowserError, GateError, Policy, Session, approval::HeldRequests, browser::TwinSearchLimits, risk};
 use crate::{
     protocol::{
         Action, ActionKind, EventKind, Observation, Outcome, Phase, ProposalId, Reach, Twin, TwinQuery, Twins, Usd,
@@ -124,7 +124,7 @@ impl Executor {
         let mut stored = Vec::new();
         for element in risk::target(action, seen).into_iter().chain(drop_target) {
             let driver = session.driver().await?;
-            let mut twins = driver.twins(&TwinQuery::like(element, seen), seen, Effort::RECORDING).await;
+            let mut twins = driver.twins(&TwinQuery::like(element, seen), seen, TwinSearchLimits::RECORDING).await;
             // A filter keeps text out of the journal, and has not seen this text.
             if let Some(twins) = twins.as_mut().filter(|_| !self.policy.extensions.filters.is_empty()) {
                 twins.list.iter_mut().for_each(|twin| *twin = Twin { tag: twin.tag, ..Twin::default() });

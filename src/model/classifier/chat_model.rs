@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::{Answer, Capacity, Poll, Question, Reader, logprobs};
+use super::{Answer, Capacity, ClassifierRequest, Question, Reader, logprobs};
 use crate::{
-    model::{Form, Manner, Model, Request, field},
+    model::{Form, Model, ReasoningUse, Request, field},
     protocol::{Message, Reply},
 };
 
@@ -21,7 +21,7 @@ pub fn capacity(model: &Model) -> Capacity {
     }
 }
 
-pub fn request(model: &Model, poll: &Poll) -> Request {
+pub fn request(model: &Model, poll: &ClassifierRequest) -> Request {
     let mut text = poll.state_text() + "\n\nFields:";
     for Question { name, instructions, options, listed } in &poll.questions {
         text += &format!("\n\"{name}\": {instructions}");
@@ -40,7 +40,12 @@ pub fn request(model: &Model, poll: &Poll) -> Request {
         (question.name.as_str(), schema)
     });
     let question = Message::user(text, None);
-    model.form(Form { instructions: INSTRUCTIONS.trim(), question, fields: fields.collect(), manner: Manner::Scored })
+    model.form(Form {
+        instructions: INSTRUCTIONS.trim(),
+        question,
+        fields: fields.collect(),
+        manner: ReasoningUse::Scored,
+    })
 }
 
 pub fn answer(question: &Question, reply: &Reply) -> Option<Answer> {

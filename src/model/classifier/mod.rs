@@ -27,7 +27,7 @@ pub enum Classifier {
 pub struct Capacity {
     /// Of one question, `NONE` included.
     pub options: usize,
-    /// Of the whole request, as [`weight`] counts them.
+    /// Of the whole request, as [`json_tokens`] counts them.
     pub tokens: u64,
     pub reader: Reader,
 }
@@ -44,7 +44,7 @@ pub enum Reader {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Poll {
+pub struct ClassifierRequest {
     /// Named parts, the most important first.
     pub state: Vec<(&'static str, String)>,
     /// They are answered independently: none sees another's options or its answer.
@@ -85,7 +85,7 @@ impl Classifier {
         }
     }
 
-    pub fn request(&self, poll: &Poll) -> Request {
+    pub fn request(&self, poll: &ClassifierRequest) -> Request {
         match self {
             Self::Service(service) => service.request(poll),
             Self::Chat(model) => chat_model::request(model, poll),
@@ -93,7 +93,7 @@ impl Classifier {
     }
 
     /// One for each question: `None` where it was refused, left out or answered with no option of its own.
-    pub fn answers(&self, poll: &Poll, reply: &Reply) -> Vec<Option<Answer>> {
+    pub fn answers(&self, poll: &ClassifierRequest, reply: &Reply) -> Vec<Option<Answer>> {
         let answer = |(place, question)| match self {
             Self::Service(_) => service::answer(place, question, reply),
             Self::Chat(_) => chat_model::answer(question, reply),
@@ -102,7 +102,7 @@ impl Classifier {
     }
 }
 
-impl Poll {
+impl ClassifierRequest {
     /// The state for a classifier that takes only text.
     fn state_text(&self) -> String {
         let part = |(name, text): &(&str, String)| {
@@ -114,7 +114,7 @@ impl Poll {
 }
 
 /// A high count of the tokens that `text` takes inside JSON, since no classifier's tokenizer is published.
-pub fn weight(text: &str) -> u64 {
+pub fn json_tokens(text: &str) -> u64 {
     let escapes = text.bytes().filter(|byte| matches!(byte, b'"' | b'\\' | b'\n')).count() as u64;
     estimate_tokens(text).max(text.len() as u64 / 3) + escapes + 1
 }

@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Answer, Capacity, Poll, Question, Reader};
+use super::{Answer, Capacity, ClassifierRequest, Question, Reader};
 use crate::{
     config::{Price, Provider, Settings, dialects::OPENAI},
-    model::{Endpoint, Failure, Header, ModelError, Report, Request, Spent, attempt::PendingBill, list},
+    model::{ApiClient, Failure, Header, ModelError, ProgressSink, ReportedUsage, Request, attempt::PendingBill, list},
     protocol::{Reply, Usage, Usd},
     store::cost::prices,
 };
@@ -24,7 +24,7 @@ pub struct Service {
     name: String,
     api: ServiceApi,
     model: String,
-    endpoint: Endpoint,
+    endpoint: ApiClient,
     price: Option<Price>,
 }
 
@@ -68,7 +68,7 @@ impl Service {
         let own = own.into_iter().flatten().find_map(|name| settings.model.prices.get(name)).cloned();
         let price = own.or(rate.map(|nanos| Price { input: Usd { nanos }, ..Price::default() }));
         Some(provider.map_err(str::to_owned).map(|provider| {
-            let mut endpoint = Endpoint::new(provider);
+            let mut endpoint = ApiClient::new(provider);
             endpoint.organization = settings.model.organization.clone().filter(|_| api == ServiceApi::Decisions);
             Self { name, api, model: model.into(), endpoint, price }
         }))
@@ -100,7 +100,7 @@ impl Service {
         (format!("{}/{path}", self.endpoint.provider.base_url), self.endpoint.headers())
     }
 
-    pub(super) fn request(&self, poll: &Poll) -> Request {
+    pub(super) fn request(&self, poll: &ClassifierRequest) -> Request {
         let head = match self.api {
             ServiceApi::SystemOne => {
                 let state: Map<_, _> = poll.state.iter().map(|(name, text)| ((*name).into(), json!(text))).collect();
@@ -122,7 +122,7 @@ impl Service {
     }
 
     /// The reply's one raw item is the whole answer. Dropping the future ends the call.
-    pub async fn attempt(&self, request: &Request, report: Report<'_>) -> Result<Reply, ModelError> {
+    pub async fn attempt(&self, request: &Request, report: ProgressSink<'_>) -> Result<Reply, ModelError> {
         let failed = |failure| ModelError::of(self.endpoint.explain(&failure), failure);
         let mut bill = PendingBill::new(report);
         let unknown = (Usage::default(), self.is_free().then(Usd::default));
@@ -131,7 +131,7 @@ impl Service {
 
         let mut counts = body["usage"].as_object().cloned().unwrap_or_default();
         counts.entry("output_tokens").or_insert(0.into());
-        let Spent { usage, charged } = Spent::read(&counts.into(), "input", "output");
+        let ReportedUsage { usage, charged } = ReportedUsage::read(&counts.into(), "input", "output");
         let cost_usd = charged.or_else(|| prices::cost(self.price.as_ref()?, usage));
         if body["answers"].is_object() || body["answers"].is_array() {
             bill.owed = None;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use self::choices::MenuContext;
 pub use self::choices::call;
 pub use self::page::untagged;
-use super::{Options, Prompt, Request, chat};
+use super::{Prompt, Request, RequestOptions, chat};
 use crate::protocol::{Author, Call, Message, Observation, ParamKind, tool};
 
 const GUIDE: &str = include_str!("../../../assets/prompts/menu.md");
@@ -46,7 +46,7 @@ pub fn is_used(request: &Request) -> bool {
 
 /// One message, since some chat templates refuse two in a row from the user. What changes least comes first,
 /// so that the server reads it once, and the task comes last, where a small model weighs it most.
-pub fn request(options: &Options, prompt: &Prompt) -> Request {
+pub fn request(options: &RequestOptions, prompt: &Prompt) -> Request {
     let (last, earlier) = prompt.messages.split_last().map_or(("", &[][..]), |(last, rest)| (text_of(last), rest));
     let page = page::read(last, prompt.page);
     let task = task(earlier);

@@ -30,7 +30,7 @@ pub use child_process::ChildProcess;
 use dialog::{NoModel, SetupDialog};
 use discover::Server;
 pub use endpoint::{endpoint, keep_endpoint};
-pub use probe::{Probed, probe};
+pub use probe::{ProbeResult, probe};
 use stored::SavedChoice;
 
 /// Returns at once, with no report and no I/O, where the settings already name a usable model.

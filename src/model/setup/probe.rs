@@ -24,7 +24,7 @@ use crate::{
 
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub enum Probed {
+pub enum ProbeResult {
     Ready(String),
     /// It may work, and only a task would tell.
     Doubtful {
@@ -40,37 +40,38 @@ pub enum Probed {
 }
 
 /// With no `name`, the model that a start would take.
-pub async fn probe(settings: &Settings, name: Option<&str>) -> Probed {
+pub async fn probe(settings: &Settings, name: Option<&str>) -> ProbeResult {
     let Some(name) = name.or(by_name::has_openai(settings).then_some(DEFAULT_MODEL)) else {
         return match stored::load_choice(&settings.folders) {
-            Ok(None) => Probed::Unchosen(discover::all(&settings.model.local).await),
+            Ok(None) => ProbeResult::Unchosen(discover::all(&settings.model.local).await),
             Ok(Some(SavedChoice::Local)) => on_ollama(settings, None).await,
             Ok(Some(SavedChoice::Served { server: Server::Ollama, model })) => on_ollama(settings, Some(&model)).await,
             Ok(Some(SavedChoice::Served { model, .. })) => found(settings, &format!("local/{model}"), &model).await,
-            Err(error) => {
-                Probed::Broken { text: error.to_string(), fix: "Delete that file, and choose again in the app.".into() }
-            }
+            Err(error) => ProbeResult::Broken {
+                text: error.to_string(),
+                fix: "Delete that file, and choose again in the app.".into(),
+            },
         };
     };
     match by_name::locate(settings, name) {
         Ok(ModelLocation::Ollama(model)) => on_ollama(settings, model).await,
         Ok(ModelLocation::Found(model)) => found(settings, name, model).await,
         Ok(ModelLocation::At(provider, model)) => hosted(&Model::new(settings, provider, model)).await,
-        Err(problem) => Probed::Broken { text: problem.to_string(), fix: String::new() },
+        Err(problem) => ProbeResult::Broken { text: problem.to_string(), fix: String::new() },
     }
 }
 
-async fn found(settings: &Settings, name: &str, model: &str) -> Probed {
+async fn found(settings: &Settings, name: &str, model: &str) -> ProbeResult {
     match discover::all(&settings.model.local).await.iter().find(|found| same_name(&found.model, model)) {
-        Some(found) => Probed::Ready(format!("{} serves {model} at {}", found.server, found.base_url)),
-        None => Probed::Broken {
+        Some(found) => ProbeResult::Ready(format!("{} serves {model} at {}", found.server, found.base_url)),
+        None => ProbeResult::Broken {
             text: by_name::not_found(settings, name, model),
             fix: "Set its key or start its server, or name another with --model.".into(),
         },
     }
 }
 
-async fn on_ollama(settings: &Settings, name: Option<&str>) -> Probed {
+async fn on_ollama(settings: &Settings, name: Option<&str>) -> ProbeResult {
     let local = &settings.model.local;
     let address = &local.ollama;
     let name = name.or(local.model.as_deref());
@@ -79,20 +80,22 @@ async fn on_ollama(settings: &Settings, name: Option<&str>) -> Probed {
     let Some(held) = held else {
         let text = format!("No Ollama answers at {address}.");
         return match bundle::find_ollama(settings) {
-            _ if !is_loopback(address) => Probed::Broken { text, fix: "Start it there, or unset OLLAMA_HOST.".into() },
-            Some(_) => Probed::Doubtful {
+            _ if !is_loopback(address) => {
+                ProbeResult::Broken { text, fix: "Start it there, or unset OLLAMA_HOST.".into() }
+            }
+            Some(_) => ProbeResult::Doubtful {
                 text: format!("{text} A run starts one, and its models are not known until then."),
                 fix: "Run `ollama serve`, and check again.".into(),
             },
-            None => Probed::Broken {
+            None => ProbeResult::Broken {
                 text: format!("{text} It is not installed."),
                 fix: "Start the app with --model local, or install it from https://ollama.com/download.".into(),
             },
         };
     };
     match wanted.iter().find(|name| held.iter().any(|model| same_name(model, name))) {
-        Some(name) => Probed::Ready(format!("Ollama has {name} at {address}")),
-        None => Probed::Broken {
+        Some(name) => ProbeResult::Ready(format!("Ollama has {name} at {address}")),
+        None => ProbeResult::Broken {
             text: format!("Ollama at {address} does not have {}.", wanted[0]),
             fix: format!("Run `ollama pull {}`, or start the app, which offers to.", wanted[0]),
         },
@@ -100,7 +103,7 @@ async fn on_ollama(settings: &Settings, name: Option<&str>) -> Probed {
 }
 
 /// Listing the models is free everywhere, and most servers want the key for it.
-async fn hosted(model: &Model) -> Probed {
+async fn hosted(model: &Model) -> ProbeResult {
     let endpoint = &model.endpoint;
     let name = model.name();
     let address = &endpoint.provider.base_url;
@@ -109,18 +112,18 @@ async fn hosted(model: &Model) -> Probed {
     let is_it = |entry: &Value| text(&entry["id"]).trim_start_matches("models/") == model.options.model;
     match endpoint.models(LIST_TIMEOUT).await {
         Ok(listed) if !listed.iter().any(is_it) => {
-            Probed::Doubtful { text: format!("{address} answers, and does not list {name}."), fix: only_a_task }
+            ProbeResult::Doubtful { text: format!("{address} answers, and does not list {name}."), fix: only_a_task }
         }
-        Ok(_) if !model.is_priced() => Probed::Doubtful {
+        Ok(_) if !model.is_priced() => ProbeResult::Doubtful {
             text: format!("{address} lists {name}. It has no known price, so the cost limits assume a high one."),
             fix: "Run `webagent-tui prices --refresh`, or add its rates to config.toml.".into(),
         },
-        Ok(_) => Probed::Ready(format!("{address} lists {name}")),
+        Ok(_) => ProbeResult::Ready(format!("{address} lists {name}")),
         Err(failure @ Failure::Refused(_)) if !matches!(failure.cause(), Some(Cause::BadKey | Cause::OutOfCredit)) => {
             let text = format!("Asked for its models, {address} {}, so {name} is unchecked.", endpoint.quote(&failure));
-            Probed::Doubtful { text, fix: only_a_task }
+            ProbeResult::Doubtful { text, fix: only_a_task }
         }
-        Err(failure) => Probed::Broken {
+        Err(failure) => ProbeResult::Broken {
             text: format!("The model server at {address} {}.", endpoint.quote(&failure)),
             fix: endpoint.advice(&failure),
         },

@@ -53,10 +53,10 @@ async fn step(model: &Model, history: &mut Vec<Message>) -> (Result<Reply, Strin
     (reply, seen)
 }
 
-fn noted(progress: Progress) -> String {
+fn noted(progress: CallProgress) -> String {
     match progress {
-        Progress::Text(text) | Progress::Warning(text) => text,
-        Progress::Failed { usage, cost_usd, .. } => {
+        CallProgress::Text(text) | CallProgress::Warning(text) => text,
+        CallProgress::Failed { usage, cost_usd, .. } => {
             format!("billed {} for {:?}", usage.total(), cost_usd.map(|cost| cost.nanos))
         }
     }

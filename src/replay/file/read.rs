@@ -12,8 +12,8 @@ use toml::{
 use super::{VERSION, argument_key};
 use crate::{
     config::{ConfigError, OneOrMany, TomlFile, plain_key},
-    protocol::{Access, Action, ParamKind, Pattern, Reach, Tool, parse_address, shorten, tool},
-    replay::{Recipe, Step, Target, is_name},
+    protocol::{Access, Action, ParamKind, Reach, SitePattern, Tool, parse_address, shorten, tool},
+    replay::{Recipe, RecipeStep, Target, is_name},
 };
 
 const MAX_STEPS: usize = 10_000;
@@ -52,11 +52,6 @@ impl Recipe {
     pub fn parse(file: &TomlFile) -> Result<Self, ConfigError> {
         recipe(file.table(VERSION)?).map_err(|Invalid(offset, problem)| file.error(offset, problem))
     }
-
-    // OLD: use parse(&TomlFile::new(path, text)), whose errors name the file
-    pub fn from_toml(text: &str) -> Result<Self, ConfigError> {
-        Self::parse(&TomlFile::new("the recipe", text))
-    }
 }
 
 fn recipe(mut table: DeTable) -> Result<Recipe, Invalid> {
@@ -88,12 +83,12 @@ fn recipe(mut table: DeTable) -> Result<Recipe, Invalid> {
 
 fn sites(list: Option<Spanned<OneOrMany>>) -> Result<Vec<String>, Invalid> {
     let Some(list) = list else { return Ok(Vec::new()) };
-    list.get_ref().0.iter().try_for_each(|site| Pattern::parse(site).map(drop)).map_err(at(list.span().start))?;
+    list.get_ref().0.iter().try_for_each(|site| SitePattern::parse(site).map(drop)).map_err(at(list.span().start))?;
     Ok(list.into_inner().0)
 }
 
 /// A step's table holds its tool's arguments, its element's keys and its options side by side.
-fn step(value: Spanned<DeValue>) -> Result<Step, Invalid> {
+fn step(value: Spanned<DeValue>) -> Result<RecipeStep, Invalid> {
     let start = value.span().start;
     let invalid = |problem: String| Invalid(start, problem);
     let DeValue::Table(mut table) = value.into_inner() else { return Err(invalid("a step must be a table".into())) };
@@ -123,7 +118,7 @@ fn step(value: Spanned<DeValue>) -> Result<Step, Invalid> {
     args.insert("id".into(), 0.into());
     let Action { tool, mut args, .. } = Action::new(&name, &args.into()).map_err(at(start))?;
     args.shift_remove("id");
-    Ok(Step { tool, args, target, onto, checked: checked.flatten(), message, page, ..Step::default() })
+    Ok(RecipeStep { tool, args, target, onto, checked: checked.flatten(), message, page, ..RecipeStep::default() })
 }
 
 fn take_arguments(table: &mut DeTable, tool: &Tool) -> Result<Map<String, Value>, Invalid> {

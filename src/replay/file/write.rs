@@ -6,7 +6,7 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Key, Table};
 use super::{VERSION, argument_key};
 use crate::{
     protocol::{Access, printable},
-    replay::{Recipe, Step, is_name},
+    replay::{Recipe, RecipeStep, is_name},
 };
 
 const HEADING: &str = "# Run this with `webagent-tui replay FILE`. `--param NAME=VALUE` sets a parameter.\n";
@@ -26,7 +26,7 @@ impl Recipe {
     }
 }
 
-fn step_table(step: &Step) -> Table {
+fn step_table(step: &RecipeStep) -> Table {
     let has_attribute = step.target.iter().flat_map(|target| target.fields.keys()).any(|name| name.starts_with('@'));
     table(&[
         json!({"do": step.tool}),

@@ -15,6 +15,7 @@ pub use self::judge::Judgement;
 use super::{Link, Run, RunSpec, origin::Start};
 use crate::{
     agent::{
+        Ending,
         budget::{BatchLimits, StopSignal},
         may_have_sent,
         models::{Callee, ModelSource, caveats},
@@ -46,13 +47,6 @@ pub struct BatchTask {
     pictures: Vec<(ObservationId, BlobId)>,
     /// As the journal has it, with secrets masked.
     ending: Ending,
-}
-
-// OLD: use agent::TaskEnding
-#[derive(Clone, Debug)]
-pub struct Ending {
-    pub status: Status,
-    pub answer: String,
 }
 
 impl BatchModels {
@@ -116,7 +110,7 @@ impl BatchTask {
                 () = quit.closed() => {}
             }
         });
-        let ending = Ending { status: Status::Error, answer: "The task never began.".into() };
+        let ending = Ending::new(Status::Error, "The task never began.");
         Ok(Self { run, models, batch, link, totals: Totals::default(), pictures: Vec::new(), ending })
     }
 
@@ -185,7 +179,7 @@ impl BatchTask {
             self.totals.record(&event.kind);
             match event.kind {
                 EventKind::ScreenshotTaken { observation, image } => self.pictures.push((observation, image)),
-                EventKind::TaskEnded { status, answer } => self.ending = Ending { status, answer },
+                EventKind::TaskEnded { status, answer } => self.ending = Ending::new(status, answer),
                 _ => {}
             }
         }

@@ -10,7 +10,7 @@ use crate::{
     },
     gate::{self, Proposer, View},
     protocol::{Action, ActionKind, Level, Reach, TwinQuery, plain, shorten},
-    replay::{Aim, Recipe, Step},
+    replay::{Recipe, RecipeStep, Resolution},
 };
 
 const MAX_CALLS: usize = 4;
@@ -23,7 +23,7 @@ pub async fn heal(
     recipe: &Recipe,
     index: usize,
     miss: &str,
-) -> Result<Result<(Aim, View), String>, Halt> {
+) -> Result<Result<(Resolution, View), String>, Halt> {
     let step = &recipe.steps[index];
     let model = agent.executor().await?;
     agent.recorder.notice(Level::Warning, format!("Asking the model for step {}: {miss}.", index + 1));
@@ -70,7 +70,12 @@ pub async fn heal(
 
 /// The name of an element that the model picked against the step's context, or from among twins. A model can tell that
 /// "Remove" is the old "Delete", but not which of several it is.
-async fn doubtful_pick(agent: &mut Agent, step: &Step, picked: &Action, view: &View) -> Result<Option<String>, Halt> {
+async fn doubtful_pick(
+    agent: &mut Agent,
+    step: &RecipeStep,
+    picked: &Action,
+    view: &View,
+) -> Result<Option<String>, Halt> {
     let page = &view.page;
     let picks = [gate::target(picked, page), picked.drop_target().and_then(|tag| page.element(tag))];
     for (target, pick) in [&step.target, &step.onto].into_iter().zip(picks) {
@@ -102,12 +107,12 @@ fn is_clearing(action: &Action) -> bool {
     action.why.as_ref().is_some_and(|why| why.to_lowercase().starts_with(CLEARING))
 }
 
-fn healed(step: &Step, picked: Action, view: &View) -> Aim {
+fn healed(step: &RecipeStep, picked: Action, view: &View) -> Resolution {
     let element = gate::target(&picked, &view.page);
     if step.checked.is_some() && element.is_some_and(|element| element.checked == step.checked) {
-        return Aim::AlreadySo;
+        return Resolution::AlreadySo;
     }
     let mut args = step.args.clone();
     args.extend(picked.args.into_iter().filter(|(name, _)| matches!(name.as_str(), "id" | "to_id" | "x" | "y")));
-    Aim::At(Action { tool: picked.tool, args, why: Some("the model's pick for".into()) })
+    Resolution::At(Action { tool: picked.tool, args, why: Some("the model's pick for".into()) })
 }

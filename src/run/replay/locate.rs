@@ -8,7 +8,7 @@ use crate::{
     agent::{Agent, Halt},
     gate::{Proposer, Submitted, View},
     protocol::{Action, ActionKind, Direction, Observation, ToolName},
-    replay::{Aim, Miss, Step},
+    replay::{LocateError, RecipeStep, Resolution},
 };
 
 /// How long a page gets to show an element by itself. No event says that a page is complete, so it is polled.
@@ -18,7 +18,11 @@ const MAX_MATCHES: usize = 5;
 const MAX_SCROLLS: usize = 30;
 
 /// The step's action, with the view whose tags it uses.
-pub async fn await_element(agent: &mut Agent, step: &Step, by: Proposer) -> Result<Result<(Aim, View), Miss>, Halt> {
+pub async fn await_element(
+    agent: &mut Agent,
+    step: &RecipeStep,
+    by: Proposer,
+) -> Result<Result<(Resolution, View), LocateError>, Halt> {
     let since = Instant::now();
     let mut has_searched = false;
     loop {
@@ -28,7 +32,7 @@ pub async fn await_element(agent: &mut Agent, step: &Step, by: Proposer) -> Resu
             Err(miss) if step.is_optional() || since.elapsed() >= WAIT_TIME => return Ok(Err(miss)),
             Err(miss) => miss,
         };
-        let may_be_out_of_view = matches!(miss, Miss::Absent(_)) && can_scroll(&view.page);
+        let may_be_out_of_view = matches!(miss, LocateError::Absent(_)) && can_scroll(&view.page);
         if may_be_out_of_view
             && since.elapsed() >= WAIT_TIME / 6
             && !std::mem::replace(&mut has_searched, true)
@@ -41,7 +45,7 @@ pub async fn await_element(agent: &mut Agent, step: &Step, by: Proposer) -> Resu
 }
 
 /// Aims `step` at the whole page as it is now, and scrolls to its element if that is out of view.
-pub async fn locate(agent: &mut Agent, step: &Step) -> Result<(Result<Aim, Miss>, View), Halt> {
+pub async fn locate(agent: &mut Agent, step: &RecipeStep) -> Result<(Result<Resolution, LocateError>, View), Halt> {
     // A key goes wherever the focus is, so scrolling is of no use to it.
     let mut may_scroll = step.tool != ToolName::Press;
     loop {
@@ -52,7 +56,7 @@ pub async fn locate(agent: &mut Agent, step: &Step) -> Result<(Result<Aim, Miss>
                 .push(agent.control.try_during(agent.gate.session.twins(&target.query(&view.page), &view.page)).await?);
         }
         match step.aim(&view.page, &twins) {
-            Err(Miss::OutOfView { query, place, .. }) if may_scroll => {
+            Err(LocateError::OutOfView { query, place, .. }) if may_scroll => {
                 agent.control.try_during(agent.gate.session.show_twin(&query, &view.page, place)).await?;
                 may_scroll = false;
             }
@@ -76,7 +80,12 @@ pub async fn await_address(
     }
 }
 
-async fn search(agent: &mut Agent, step: &Step, mut view: View, by: Proposer) -> Result<Option<(Aim, View)>, Halt> {
+async fn search(
+    agent: &mut Agent,
+    step: &RecipeStep,
+    mut view: View,
+    by: Proposer,
+) -> Result<Option<(Resolution, View)>, Halt> {
     let Some(target) = step.target.as_ref().filter(|_| step.tool != ToolName::Press) else { return Ok(None) };
     let text = target.landmark();
     let finds = (1..=MAX_MATCHES).map(|nth| ActionKind::Find { text: &text, nth: Some(nth) }.into()).collect();
@@ -94,8 +103,8 @@ async fn search(agent: &mut Agent, step: &Step, mut view: View, by: Proposer) ->
             let before = std::mem::replace(&mut view, now);
             match aimed {
                 Ok(aim) => return Ok(Some((aim, view))),
-                Err(Miss::Unclear(_)) => return Ok(None),
-                Err(Miss::Absent(_) | Miss::OutOfView { .. }) => {}
+                Err(LocateError::Unclear(_)) => return Ok(None),
+                Err(LocateError::Absent(_) | LocateError::OutOfView { .. }) => {}
             }
             if !moved || (is_scroll && before.id == view.id) {
                 break;

@@ -6,13 +6,13 @@ mod player;
 
 pub use self::player::{Played, Player, Resend};
 use crate::{
-    agent::{Agent, Halt, TaskEnding},
+    agent::{Agent, Ending, Halt},
     protocol::{EventKind, Level, Outcome, Status, ToolName},
-    replay::{Recipe, Step},
+    replay::{Recipe, RecipeStep},
 };
 
 /// With `heal`, a model is asked for a step whose element is not found.
-pub async fn replay(agent: &mut Agent, recipe: &Recipe, heal: bool) -> Result<TaskEnding, Halt> {
+pub async fn replay(agent: &mut Agent, recipe: &Recipe, heal: bool) -> Result<Ending, Halt> {
     recipe.said.iter().for_each(|text| agent.gate.policy().note_message(text));
     let text = if recipe.task.trim().is_empty() { "Replay." } else { &recipe.task };
     agent.recorder.emit(EventKind::TaskStarted { text: text.into() });
@@ -38,7 +38,7 @@ struct Replay<'a> {
 }
 
 impl Replay<'_> {
-    async fn play_rest(&mut self) -> Result<TaskEnding, Halt> {
+    async fn play_rest(&mut self) -> Result<Ending, Halt> {
         // A model that is missing should show before the first action.
         if self.heal {
             self.agent.executor().await?;
@@ -57,21 +57,21 @@ impl Replay<'_> {
     }
 
     /// The recorded answer may be stale, so the result is what the page says now.
-    async fn finish(&mut self) -> Result<TaskEnding, Halt> {
+    async fn finish(&mut self) -> Result<Ending, Halt> {
         let recipe = self.recipe;
         let page = locate::await_address(self.agent, &|address| recipe.wrong_end(address).is_none()).await?;
         if let Some(wrong) = recipe.wrong_end(&page.url) {
-            return Ok(TaskEnding::new(Status::Failed, format!("Every step of the replay ran. {wrong}")));
+            return Ok(Ending::new(Status::Failed, format!("Every step of the replay ran. {wrong}")));
         }
         let count = recipe.steps.len();
         self.agent.recorder.notice(Level::Info, format!("Replayed {count} step{}.", if count == 1 { "" } else { "s" }));
         let ends_with_read = recipe.steps.last().is_some_and(|step| step.tool == ToolName::Read);
         let read = self.last_outcome.take().filter(|_| ends_with_read);
-        Ok(TaskEnding::new(Status::Done, read.map_or_else(|| page.text(), |outcome| outcome.text)))
+        Ok(Ending::new(Status::Done, read.map_or_else(|| page.text(), |outcome| outcome.text)))
     }
 
     fn stopped(&self, why: &str) -> Halt {
-        let line = self.recipe.steps.get(self.done).map(Step::line).unwrap_or_default();
+        let line = self.recipe.steps.get(self.done).map(RecipeStep::line).unwrap_or_default();
         let (number, count) = (self.done + 1, self.recipe.steps.len());
         Halt::end(Status::Failed, format!("The replay stopped at step {number} of {count}, `{line}`. {why}"))
     }

@@ -6,7 +6,7 @@ use crate::{
     agent::{Agent, Detail, Halt},
     gate::{self, Proposer, Submitted},
     protocol::Outcome,
-    replay::{Aim, Recipe},
+    replay::{Recipe, Resolution},
 };
 
 /// What a way back does about an action that may send something.
@@ -66,8 +66,8 @@ impl<'a> Player<'a> {
             (located, _) => located.map_err(|miss| miss.why()),
         };
         let (action, view) = match located {
-            Ok((Aim::At(action), view)) => (action, view),
-            Ok((Aim::AlreadySo, _)) => return Ok(Played::Done(None)),
+            Ok((Resolution::At(action), view)) => (action, view),
+            Ok((Resolution::AlreadySo, _)) => return Ok(Played::Done(None)),
             Err(why) => return Ok(Played::NotFound(why)),
         };
 

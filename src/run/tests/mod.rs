@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use super::{Link, Run, RunSpec, origin::Start};
 use crate::{
-    agent::{control::Presence, models::ModelSource},
+    agent::{control::Audience, models::ModelSource},
     config::{self, Settings},
     gate::{
         Sites,
@@ -64,7 +64,7 @@ impl TestRun {
         opened.fake = Some(model.clone());
         let (link, channels) = Link::new(&settings);
         let spec = RunSpec {
-            presence: Presence { attended: true, in_app: true },
+            audience: Audience { attended: true, in_app: true },
             model: ModelSource::Given(Arc::new(opened)),
             browser: browser.source(),
             ..RunSpec::unattended(settings.clone(), Sites::new(&settings.sites).unwrap(), channels)

@@ -76,7 +76,7 @@ async fn time_side_by_side_counts_once() {
 async fn a_worker_at_its_own_limit_leaves_the_rest_of_the_task() {
     let (run, status, _) = finished(planning(vec![browse(&["a"])], note), |settings| {
         deep(settings);
-        settings.crew.worker_steps = 2;
+        settings.delegation.worker_steps = 2;
     })
     .await;
     assert_eq!((status, run.calls_made()), (Status::Done, 4));

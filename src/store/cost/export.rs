@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::{
     By, Group, Meter, Report, Sum,
     calendar::local,
-    meter::{Split, Step},
+    meter::{Step, TimeSplit},
     prices::Table,
 };
 use crate::protocol::{Cost, Usage, Usd, printable};
@@ -122,7 +122,7 @@ fn bill_fields(Usage { input, cached, cache_written, output, reasoning }: Usage,
     row
 }
 
-fn time_fields(Split { model, browser, person }: Split) -> Record {
+fn time_fields(TimeSplit { model, browser, person }: TimeSplit) -> Record {
     counts([("model_millis", model), ("browser_millis", browser), ("person_millis", person)]).into()
 }
 

@@ -15,7 +15,7 @@ pub struct Meter {
     /// What the run paid for itself, and so not what a fork copied.
     pub steps: Vec<Step>,
     pub totals: Totals,
-    pub time: Split,
+    pub time: TimeSplit,
     calls: Vec<(String, Usage, Option<Usd>)>,
     /// A request has been sent and not yet answered.
     awaits_model: bool,
@@ -32,7 +32,7 @@ pub struct Step {
     pub number: Option<u32>,
     pub model: String,
     pub totals: Totals,
-    pub time: Split,
+    pub time: TimeSplit,
     pub parts: PromptParts,
     /// The tokens of its prompt, if the provider counted them.
     pub prompt: Option<u64>,
@@ -40,13 +40,13 @@ pub struct Step {
 
 /// Milliseconds in tasks. Time between tasks does not count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Split {
+pub struct TimeSplit {
     pub model: u64,
     pub browser: u64,
     pub person: u64,
 }
 
-impl Split {
+impl TimeSplit {
     pub fn total(self) -> u64 {
         self.model.saturating_add(self.browser).saturating_add(self.person)
     }
@@ -121,7 +121,7 @@ impl Meter {
                 let belongs_to_step = *purpose == Purpose::Failed || (is_consultation && self.in_step);
                 if !belongs_to_step || !self.last_steps.contains_key(&agent) {
                     self.last_steps.insert(agent, self.steps.len());
-                    let time = Split { model: *millis, ..Split::default() };
+                    let time = TimeSplit { model: *millis, ..TimeSplit::default() };
                     self.steps.push(Step { model: model.clone(), time, ..Step::default() });
                     self.in_step = false;
                 }
@@ -141,21 +141,21 @@ impl Meter {
     }
 
     /// With the time since the last event, for a run that is still going.
-    pub fn time_at(&self, state: &RunState, now: u64) -> Split {
+    pub fn time_at(&self, state: &RunState, now: u64) -> TimeSplit {
         self.time.plus(self.elapsed(state, now))
     }
 
-    fn elapsed(&self, state: &RunState, until: u64) -> Split {
+    fn elapsed(&self, state: &RunState, until: u64) -> TimeSplit {
         let millis = self.last_at.map_or(0, |last| until.saturating_sub(last));
-        let none = Split::default();
+        let none = TimeSplit::default();
         match state {
             _ if state.ended || state.running_task().is_none() => none,
             _ if state.paused || state.question.is_some() || state.stopped.is_some() => {
-                Split { person: millis, ..none }
+                TimeSplit { person: millis, ..none }
             }
-            _ if self.awaits_model || state.setup.is_some() => Split { model: millis, ..none },
-            _ if !state.waiting.is_empty() => Split { person: millis, ..none },
-            _ => Split { browser: millis, ..none },
+            _ if self.awaits_model || state.setup.is_some() => TimeSplit { model: millis, ..none },
+            _ if !state.waiting.is_empty() => TimeSplit { person: millis, ..none },
+            _ => TimeSplit { browser: millis, ..none },
         }
     }
 

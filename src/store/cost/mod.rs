@@ -28,7 +28,7 @@ pub use self::{
     export::Export,
     ledger::{Ledger, summaries},
     meter::Meter,
-    pruned::{keep_spending, retire},
+    pruned::{keep_spending, save_before_pruning},
     record::{Run, Summary},
     report::{By, Filter, Group, Report, Sum},
 };

@@ -47,7 +47,7 @@ pub enum SpentFileError {
 
 /// Saves what `run` spent, so that it stays on the dashboard and in the day's cap. Delete its folder only after this
 /// has succeeded.
-pub fn retire(folders: &Folders, run: &str) -> io::Result<()> {
+pub fn save_before_pruning(folders: &Folders, run: &str) -> io::Result<()> {
     index::delete_if_outdated(&folders.data)?;
     save(folders, run, Durability::Synced)
 }

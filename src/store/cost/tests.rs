@@ -5,7 +5,7 @@ use std::{fs, io::Write, path::PathBuf, sync::Arc};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{meter::Split, scan::Scanner, *};
+use super::{meter::TimeSplit, scan::Scanner, *};
 use crate::{
     config::{self, Settings},
     protocol::{Status, Usd},
@@ -193,7 +193,7 @@ fn the_time_before_a_resumption_does_not_count() {
     let home = Home::new();
     let run = resumed_twice(&home);
     let (meter, _) = Meter::of(Journal::open(&run.folder).unwrap().events());
-    assert_eq!(meter.time, Split { model: 6000, browser: 70, person: 0 });
+    assert_eq!(meter.time, TimeSplit { model: 6000, browser: 70, person: 0 });
 }
 
 #[test]
@@ -263,11 +263,11 @@ fn a_pruned_run_counts_once() {
     let (home, name, all) = (varied(), "20261201-230000-aaaaaa", Filter::default());
     let tables = || By::ALL.map(|by| table(&home.runs(), &all, by));
     let before = tables();
-    retire(&home.settings.folders, name).unwrap();
+    save_before_pruning(&home.settings.folders, name).unwrap();
     assert_eq!(tables(), before, "it counts once while both are there");
     fs::remove_dir_all(home.path("runs").join(name)).unwrap();
     assert_eq!(tables(), before);
-    retire(&home.settings.folders, name).unwrap();
+    save_before_pruning(&home.settings.folders, name).unwrap();
     fs::remove_file(home.path("cost-index")).unwrap();
     assert_eq!(tables(), before);
     assert!(summaries(&home.settings.folders).0[2].pruned);
@@ -276,7 +276,7 @@ fn a_pruned_run_counts_once() {
 #[test]
 fn a_pruned_runs_task_is_not_kept() {
     let (home, name) = (varied(), "20261201-230000-aaaaaa");
-    retire(&home.settings.folders, name).unwrap();
+    save_before_pruning(&home.settings.folders, name).unwrap();
     assert!(!fs::read_to_string(home.path(&format!("spent/{name}.json"))).unwrap().contains("kettle"));
 }
 
@@ -284,7 +284,7 @@ fn a_pruned_runs_task_is_not_kept() {
 fn an_index_in_the_layout_that_held_tasks_is_deleted() {
     let (home, old) = (Home::new(), "webagent-tui cost index 2\nFind a kettle");
     fs::write(home.path("cost-index"), old).unwrap();
-    retire(&home.settings.folders, "any").unwrap();
+    save_before_pruning(&home.settings.folders, "any").unwrap();
     assert!(!home.path("cost-index").exists());
     fs::write(home.path("cost-index"), old).unwrap();
     home.runs();
@@ -324,7 +324,7 @@ fn only_unreadable_runs_are_left_out_with_a_warning() {
     for (warning, cause) in warnings.iter().zip(["is version 2", "is damaged", "in format 2"]) {
         assert!(warning.contains(cause), "{warning}");
     }
-    assert!(retire(&home.settings.folders, "new").is_err(), "its spending would be lost");
+    assert!(save_before_pruning(&home.settings.folders, "new").is_err(), "its spending would be lost");
 }
 
 fn newer(file: &str) -> String {
@@ -371,8 +371,8 @@ fn metered() -> Meter {
 #[test]
 fn time_goes_to_whoever_is_waited_for() {
     let meter = metered();
-    assert_eq!(meter.time, Split { model: 4000, browser: 350, person: 7000 });
-    assert_eq!(meter.steps[0].time, Split { model: 2000, browser: 50, person: 7000 });
+    assert_eq!(meter.time, TimeSplit { model: 4000, browser: 350, person: 7000 });
+    assert_eq!(meter.steps[0].time, TimeSplit { model: 2000, browser: 50, person: 7000 });
     assert_eq!(meter.steps.iter().map(|step| step.number).collect::<Vec<_>>(), [Some(1), Some(2), None]);
 }
 

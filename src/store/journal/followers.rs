@@ -32,7 +32,7 @@ pub struct Follower {
 }
 
 impl Recorder {
-    pub fn tap(&self) -> Follower {
+    pub fn follow(&self) -> Follower {
         Follower { recorder: self.clone(), updates: None }
     }
 }
@@ -93,7 +93,7 @@ mod tests {
         let recorder = Recorder::new(data.path(), None);
         let mut journal = Journal::unread(&data.path().join("runs").join(recorder.run()));
         recorder.notice(Level::Info, "before anyone followed");
-        let mut follower = recorder.tap();
+        let mut follower = recorder.follow();
         let first = follower.next().await;
 
         recorder.phase(Phase::Thinking);
@@ -111,7 +111,7 @@ mod tests {
     async fn updates_stop_when_the_last_follower_leaves() {
         let data = tempfile::TempDir::new().unwrap();
         let recorder = Recorder::new(data.path(), None);
-        recorder.tap().next().await;
+        recorder.follow().next().await;
         recorder.notice(Level::Info, "after");
         assert!(recorder.lock().followers.updates.is_none());
     }

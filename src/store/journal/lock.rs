@@ -42,7 +42,7 @@ impl JournalLock {
     }
 
     /// Ends a last line that lacks only its line break, and drops one that lacks more.
-    pub fn mend(&mut self) -> io::Result<()> {
+    pub fn repair_last_line(&mut self) -> io::Result<()> {
         let mut bytes = Vec::new();
         self.file.read_to_end(&mut bytes)?;
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
@@ -66,7 +66,7 @@ mod tests {
         let (path, text) = (run.path().join("journal.jsonl"), "{\"a\":\"é\"}\n{\"b\":2}\n");
         for cut in 0..=text.len() {
             fs::write(&path, &text.as_bytes()[..cut]).unwrap();
-            JournalLock::take(run.path()).unwrap().unwrap().mend().unwrap();
+            JournalLock::take(run.path()).unwrap().unwrap().repair_last_line().unwrap();
             let kept = [0, 11, 19][usize::from(cut >= 10) + usize::from(cut >= 18)];
             assert_eq!(fs::read_to_string(&path).unwrap(), text[..kept], "cut at {cut}");
         }

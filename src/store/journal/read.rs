@@ -75,7 +75,7 @@ impl Journal {
     }
 
     /// Adds the events that have been written since the last read.
-    pub fn read_on(&mut self) {
+    pub fn read_new(&mut self) {
         self.read_up_to(u64::MAX);
     }
 

@@ -43,12 +43,12 @@ impl JournalError {
 /// One agent's handle on a run's events. All the handles of a run share one journal and one order.
 #[derive(Clone)]
 pub struct Recorder {
-    inner: Arc<Mutex<Inner>>,
+    inner: Arc<Mutex<RecorderState>>,
     source: Source,
 }
 
 #[derive(Default)]
-pub(super) struct Inner {
+pub(super) struct RecorderState {
     pub writer: Writer,
     secrets: Secrets,
     /// The revision of `secrets` that the run began with.
@@ -78,16 +78,25 @@ impl Recorder {
     pub fn new(data: &Path, listener: Option<mpsc::UnboundedSender<Event>>) -> Self {
         let salt = RandomState::new().hash_one(std::process::id()) & 0xff_ffff;
         let run = format!("{}-{salt:06x}", chrono::Utc::now().format("%Y%m%d-%H%M%S"));
-        Self::of_first_agent(Inner { writer: Writer::new(runs(data).join(run)), listener, ..Inner::default() })
+        Self::of_first_agent(RecorderState {
+            writer: Writer::new(runs(data).join(run)),
+            listener,
+            ..RecorderState::default()
+        })
     }
 
     /// Appends to a stored run.
     pub fn resuming(lock: JournalLock, listener: mpsc::UnboundedSender<Event>) -> Self {
         let writer = Writer::reopen(lock);
-        Self::of_first_agent(Inner { writer, listener: Some(listener), worth_keeping: true, ..Inner::default() })
+        Self::of_first_agent(RecorderState {
+            writer,
+            listener: Some(listener),
+            worth_keeping: true,
+            ..RecorderState::default()
+        })
     }
 
-    fn of_first_agent(inner: Inner) -> Self {
+    fn of_first_agent(inner: RecorderState) -> Self {
         Self { inner: Arc::new(Mutex::new(inner)), source: Source::default() }
     }
 
@@ -100,9 +109,9 @@ impl Recorder {
     }
 
     /// Sends the front end events that the journal already has.
-    pub fn retell(&self, past: Vec<Event>) {
+    pub fn replay_past(&self, past: Vec<Event>) {
         let secrets = self.secrets();
-        past.iter().filter_map(|event| event.kind.users_words()).for_each(|words| secrets.hear(words));
+        past.iter().filter_map(|event| event.kind.user_text()).for_each(|words| secrets.note_message(words));
         past.iter().for_each(|event| secrets.reserve_names(&String::from_utf8_lossy(&json(event))));
         self.emit(EventKind::Retelling { events: past.len() });
         if let Some(listener) = &self.lock().listener {
@@ -205,7 +214,7 @@ impl Recorder {
     }
 
     /// Lets `store` record a request that may never be sent, which the next one therefore does not build on.
-    pub fn aside<T>(&self, store: impl FnOnce() -> T) -> T {
+    pub fn without_chaining<T>(&self, store: impl FnOnce() -> T) -> T {
         let before = self.lock().previous.get(&self.source).cloned().unwrap_or_default();
         let stored = store();
         self.lock().previous.insert(self.source.clone(), before);
@@ -216,12 +225,12 @@ impl Recorder {
         self.lock().ended
     }
 
-    pub(super) fn lock(&self) -> MutexGuard<'_, Inner> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, RecorderState> {
         self.inner.lock()
     }
 }
 
-impl Inner {
+impl RecorderState {
     /// Marks the run as worth keeping, and writes all that is pending.
     pub fn keep(&mut self) -> Result<(), JournalError> {
         self.worth_keeping = true;
@@ -237,7 +246,7 @@ impl Inner {
         if self.ended {
             return Ok(());
         }
-        kind.users_words().inspect(|words| self.secrets.hear(words));
+        kind.user_text().inspect(|words| self.secrets.note_message(words));
         self.scrub(source);
         self.ended = kind == EventKind::RunEnded;
         self.worth_keeping |=

@@ -68,7 +68,7 @@ impl<'a> StepRequest<'a> {
     }
 
     /// Such as `planner` or `worker 2`, and nothing for a run's only agent.
-    pub fn who(&self) -> Option<String> {
+    pub fn members_with(&self) -> Option<String> {
         match self.source.parent {
             Some(_) => Some(crate::store::run_state::worker_name(self.source)),
             None => (self.source.role != "executor").then(|| self.source.role.clone()),
@@ -78,7 +78,7 @@ impl<'a> StepRequest<'a> {
 
 impl Journal {
     /// The position at which `step` begins.
-    pub fn place_of(&self, wanted: u32) -> Option<usize> {
+    pub fn position_of_step(&self, wanted: u32) -> Option<usize> {
         self.kinds().position(|kind| matches!(kind, EventKind::ModelRequested { step, .. } if *step == wanted))
     }
 
@@ -91,7 +91,7 @@ impl Journal {
     }
 
     pub fn prompt(&self, step: u32) -> Result<StoredPrompt, ReadError> {
-        let prompt = self.place_of(step).and_then(|position| self.prompt_at(position));
+        let prompt = self.position_of_step(step).and_then(|position| self.prompt_at(position));
         prompt.unwrap_or_else(|| Err(ReadError::Missing(format!("of step {step}"))))
     }
 

@@ -71,7 +71,7 @@ pub fn rewrite_run(folder: &Path, secrets: &Secrets, renamed: &mut Renamed) -> i
 /// Scrubs the files that all runs share, and each run but `own` that holds a learned secret. Returns a warning
 /// for each failure.
 pub fn other_files(data: &Path, own: &str, secrets: &Secrets) -> Vec<String> {
-    let elsewhere = secrets.elsewhere();
+    let elsewhere = secrets.for_other_runs();
     if elsewhere.is_empty() {
         return Vec::new();
     }
@@ -130,7 +130,7 @@ fn contains_secret(folder: &Path, secrets: &Secrets) -> bool {
     let text = String::from_utf8_lossy(&bytes);
     text.lines().filter(|line| secrets.may_be_in(line)).any(|line| {
         let event = serde_json::from_str::<Event>(line).ok();
-        let users_words = event.as_ref().and_then(|event| event.kind.users_words());
-        !secrets.places(users_words.unwrap_or(line)).is_empty()
+        let users_words = event.as_ref().and_then(|event| event.kind.user_text());
+        !secrets.find_ranges(users_words.unwrap_or(line)).is_empty()
     })
 }

@@ -40,7 +40,7 @@ pub fn forget_run(data: &Path, folder: &Path) -> io::Result<()> {
     let Ok(journal) = Journal::open(folder) else { return Ok(()) };
     let mut written = HashSet::new();
     for kind in journal.kinds() {
-        written.extend(kind.users_words().map(|words| words.trim().to_owned()));
+        written.extend(kind.user_text().map(|words| words.trim().to_owned()));
         if let EventKind::Proposed { step: None, proposal, .. } = kind {
             written.extend(proposal.action().map(Action::line));
         }

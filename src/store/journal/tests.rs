@@ -129,7 +129,7 @@ fn run_saying(data: &Path, message: &str, typed: &str) -> Recorder {
 }
 
 fn learn(recorder: &Recorder, value: &str) {
-    recorder.secrets().overhear(value);
+    recorder.secrets().capture_from_window(value);
     recorder.emit(EventKind::MessagesRead);
 }
 
@@ -183,8 +183,8 @@ fn readers_of_a_rewritten_run_get_each_event_once() {
     let (mut keeping, mut taking) = (Journal::open(&folder).unwrap(), Journal::open(&folder).unwrap());
     taking.entries.clear();
     learn(&recorder, "plover-9-curlew-and-more");
-    keeping.read_on();
-    taking.read_on();
+    keeping.read_new();
+    taking.read_new();
     assert_eq!((keeping.entries.len(), taking.entries.len()), (4, 1));
     assert!(keeping.prompt(1).is_ok());
 }
@@ -200,7 +200,7 @@ fn a_run_in_progress_that_holds_a_secret_is_named_in_a_warning() {
 #[test]
 fn signed_reasoning_that_holds_a_secret_is_left_out() {
     let secrets = Secrets::default();
-    secrets.overhear("hunter22");
+    secrets.capture_from_window("hunter22");
     let raw = json!([{"thinking": "hunter22", "signature": "a"}, {"thinking": "b", "signature": "b"}, "hunter22"]);
     assert_eq!(secrets.mask_all(raw), json!([{"thinking": "b", "signature": "b"}, "{{TYPED-1}}"]));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{BrowserSession, ModelCall, StoredAction, StoredObservation, StoredTask};
+use super::{BrowserSession, StoredAction, StoredCall, StoredObservation, StoredTask};
 use crate::{
     protocol::{Decider, Decision, Event, EventKind, ObservationId, Proposal, ProposalId, Subject},
     store::{journal::Journal, run_state::Totals},
@@ -11,7 +11,7 @@ use crate::{
 #[derive(Default)]
 pub struct Index {
     pub tasks: Vec<StoredTask>,
-    pub calls: Vec<ModelCall>,
+    pub calls: Vec<StoredCall>,
     pub actions: Vec<StoredAction>,
     pub observations: Vec<StoredObservation>,
     pub sessions: Vec<BrowserSession>,
@@ -110,7 +110,7 @@ impl Index {
             }
             EventKind::ModelRequested { step, .. } => {
                 cursor.call = Some(self.calls.len());
-                self.calls.push(ModelCall {
+                self.calls.push(StoredCall {
                     position,
                     agent,
                     step: *step,

@@ -9,7 +9,7 @@ mod tests;
 use std::{ops::Deref, path::Path, sync::Arc};
 
 use self::index::Index;
-pub use self::records::{BrowserSession, ModelCall, StoredAction, StoredObservation, StoredTask};
+pub use self::records::{BrowserSession, StoredAction, StoredCall, StoredObservation, StoredTask};
 use super::{
     journal::{Journal, ReadError},
     run_state::Totals,
@@ -45,7 +45,7 @@ impl RunLog {
 
     /// Adds what has been written since, by this process or another.
     pub fn catch_up(&mut self) {
-        self.journal.read_on();
+        self.journal.read_new();
         self.index.catch_up(&self.journal);
     }
 
@@ -71,17 +71,17 @@ impl RunLog {
     }
 
     /// One for each request of a step. A step that fell back to another model has several.
-    pub fn calls(&self) -> &[ModelCall] {
+    pub fn calls(&self) -> &[StoredCall] {
         &self.index.calls
     }
 
     /// The call whose request is at `position`.
-    pub fn call_at(&self, position: usize) -> Option<&ModelCall> {
+    pub fn call_at(&self, position: usize) -> Option<&StoredCall> {
         up_to(self.calls(), position, |call| call.position).last().filter(|call| call.position == position)
     }
 
     /// The reply to `call`, and the milliseconds that it took.
-    pub fn reply(&self, call: &ModelCall) -> Option<(&Reply, u64)> {
+    pub fn reply(&self, call: &StoredCall) -> Option<(&Reply, u64)> {
         match &self.entries[call.reply?].event.kind {
             EventKind::ModelReplied { reply, millis, .. } => Some((reply, *millis)),
             _ => None,
@@ -107,7 +107,7 @@ impl RunLog {
     }
 
     /// The actions that the reply to `call` proposed.
-    pub fn actions_of(&self, call: &ModelCall) -> impl Iterator<Item = &StoredAction> {
+    pub fn actions_of(&self, call: &StoredCall) -> impl Iterator<Item = &StoredAction> {
         call.actions.clone().into_iter().map(|index| &self.index.actions[index])
     }
 

@@ -16,7 +16,7 @@ pub struct StoredTask {
 }
 
 /// A step's request to a model, with what came of it.
-pub struct ModelCall {
+pub struct StoredCall {
     pub position: usize,
     pub agent: u32,
     pub step: u32,

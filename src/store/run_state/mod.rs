@@ -19,7 +19,7 @@ use crate::protocol::{Decision, Event, EventKind, ForkPoint, Level, Phase, Propo
 impl RunState {
     pub fn apply(&mut self, event: &Event) {
         self.to_retell = self.to_retell.saturating_sub(1);
-        let shown = self.crew.shown;
+        let shown = self.workers.shown;
         self.show(event.source.agent);
         if !self.apply_to_workers(event) {
             self.apply_to_run(event);
@@ -173,7 +173,7 @@ impl RunState {
                     task.totals
                 });
                 let totals = totals.unwrap_or_default();
-                let sources = self.evidence.behind(*status, answer);
+                let sources = self.evidence.sources_of(*status, answer);
                 self.chat.push(ChatEntry::Answer { status: *status, text: answer.clone(), totals, sources });
                 self.abandon_step();
                 self.question = None;

@@ -118,7 +118,7 @@ impl Evidence {
     }
 
     /// What the answer cites, then what the task read or took notes on, then where each agent ended.
-    pub fn behind(&self, status: Status, answer: &str) -> Sources {
+    pub fn sources_of(&self, status: Status, answer: &str) -> Sources {
         if !matches!(status, Status::Done | Status::Failed) {
             return Sources::default();
         }

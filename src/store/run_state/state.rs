@@ -40,7 +40,7 @@ pub struct RunState {
     pub breakpoints: Vec<Breakpoint>,
     pub stopped: Option<Stopped>,
     pub totals: Totals,
-    pub crew: Workers,
+    pub workers: Workers,
     pub evidence: Evidence,
     pub ended: bool,
     /// How many of the next events are a resumed or forked run's past.
@@ -124,7 +124,7 @@ pub struct Step {
     pub agent: u32,
     pub actions: Vec<ActionRecord>,
     /// The jobs that it gave to workers.
-    pub handed: Vec<String>,
+    pub delegated: Vec<String>,
     /// Calls that could not be proposed, each with the reason.
     pub refused: Vec<(String, String)>,
     pub totals: Totals,

@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::join_all;
 use tokio::sync::{mpsc, watch};
 
-use super::messages::{self, FORMAT, Greeting, Host, MessageReader, MessageWriter, ServerMessage};
+use super::messages::{self, FORMAT, Greeting, HostCommand, MessageReader, MessageWriter, ServerMessage};
 use crate::{
     platform::socket,
     protocol::{Command, Event, Jpeg},
@@ -21,7 +21,7 @@ use crate::{
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A run in progress.
-pub struct Live {
+pub struct LiveRun {
     pub name: String,
     /// Where its journal is, once it has one.
     pub folder: PathBuf,
@@ -44,7 +44,7 @@ pub enum JoinError {
 }
 
 pub struct Reached {
-    pub host: Host,
+    pub host: HostCommand,
     pub directory: String,
     reader: MessageReader,
     writer: MessageWriter,
@@ -52,7 +52,7 @@ pub struct Reached {
 
 /// A run that has been joined. Dropping `commands` detaches, and `events` closes when the run has gone.
 pub struct AttachClient {
-    pub host: Host,
+    pub host: HostCommand,
     /// What happened before.
     pub past: Vec<Event>,
     pub commands: mpsc::UnboundedSender<Command>,
@@ -61,7 +61,7 @@ pub struct AttachClient {
 }
 
 /// The runs under `data` that take clients, oldest first.
-pub async fn live(data: &Path) -> Vec<Live> {
+pub async fn live(data: &Path) -> Vec<LiveRun> {
     let sockets = messages::folder(data);
     let names =
         fs::read_dir(&sockets).into_iter().flatten().flatten().filter_map(|it| it.file_name().into_string().ok());
@@ -69,7 +69,7 @@ pub async fn live(data: &Path) -> Vec<Live> {
     names.sort();
     let found = names.into_iter().map(async |name| {
         let reached = connect(&sockets, &name).await.transpose()?;
-        Some(Live { folder: journal::runs(data).join(&name), name, reached })
+        Some(LiveRun { folder: journal::runs(data).join(&name), name, reached })
     });
     join_all(found).await.into_iter().flatten().collect()
 }
@@ -87,7 +87,7 @@ async fn connect(sockets: &Path, name: &str) -> Result<Option<Reached>, JoinErro
     }
 }
 
-impl Live {
+impl LiveRun {
     /// The error is fit to show.
     pub async fn join(self) -> Result<AttachClient, String> {
         let failed = |why: JoinError| format!("Could not attach to {}: {why}.", self.name);

@@ -19,7 +19,7 @@ const MAX_LINE_BYTES: usize = 16 << 20;
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Greeting {
     pub format: u32,
-    pub host: Host,
+    pub host: HostCommand,
     /// Where it was started, which tells one project's server from another's.
     pub directory: String,
 }
@@ -27,7 +27,7 @@ pub struct Greeting {
 /// The command that a run is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Host {
+pub enum HostCommand {
     Run,
     Mcp,
 }

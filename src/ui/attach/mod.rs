@@ -7,8 +7,8 @@ mod presence;
 mod server;
 
 pub use self::{
-    client::{AttachClient, Live, live},
-    messages::Host,
+    client::{AttachClient, LiveRun, live},
+    messages::HostCommand,
     presence::Presence,
     server::AttachServer,
 };

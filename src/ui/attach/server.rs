@@ -12,11 +12,11 @@ use tokio::{
     task::{JoinHandle, JoinSet},
 };
 
-use super::messages::{self, FORMAT, Greeting, Host, MessageWriter, ServerMessage};
+use super::messages::{self, FORMAT, Greeting, HostCommand, MessageWriter, ServerMessage};
 use crate::{
-    agent::AttachHandle,
     platform::socket::{Listener, Stream},
     protocol::{Command, Jpeg},
+    run::AttachHandle,
 };
 
 /// After a failure to accept, as when the process is out of descriptors.
@@ -35,7 +35,7 @@ pub struct AttachServer {
 
 #[derive(Clone)]
 struct ServerState {
-    host: Host,
+    host: HostCommand,
     attach_handle: AttachHandle,
     commands: mpsc::WeakUnboundedSender<Command>,
     client_count: watch::Sender<usize>,
@@ -45,7 +45,7 @@ impl AttachServer {
     /// `client_count` is kept at how many are attached.
     pub fn open(
         data: &Path,
-        host: Host,
+        host: HostCommand,
         attach_handle: AttachHandle,
         commands: &mpsc::UnboundedSender<Command>,
         client_count: watch::Sender<usize>,
@@ -112,7 +112,7 @@ impl ServerState {
 
     /// While a slow client holds this up, the run goes on, and only the newest picture is kept.
     async fn send_updates(&self, writer: &mut MessageWriter, frames: &mut watch::Receiver<Option<Jpeg>>) -> Option<()> {
-        let mut tap = self.attach_handle.recorder.tap();
+        let mut tap = self.attach_handle.recorder.follow();
         loop {
             let message = tokio::select! {
                 biased;

@@ -14,20 +14,21 @@ use tokio::sync::{mpsc, oneshot, watch};
 pub use self::report::Code;
 use self::{
     input::StdinLine,
-    progress::{Progress, print_line},
-    prompt::{Prompt, PromptResponse},
+    progress::{ProgressLines, print_line},
+    prompt::{LinePrompt, PromptResponse},
     prompter::Prompter,
     report::TaskResult,
 };
 use super::{
-    attach::{AttachServer, Host, Presence},
+    attach::{AttachServer, HostCommand, Presence},
     describe,
 };
 use crate::{
-    agent::{self, Exit, Options, Sites},
     config::Settings,
+    gate::Sites,
     platform,
     protocol::{Command, Event, EventKind, Level, Mode, ModelChoice, SetupState, Status},
+    run::{self, Exit, Options},
     store::{cost::calendar, run_state::RunState},
 };
 
@@ -63,7 +64,7 @@ struct Headless {
     style: Style,
     commands: mpsc::UnboundedSender<Command>,
     state: RunState,
-    progress: Progress,
+    progress: ProgressLines,
     prompter: Prompter,
     /// The terminal or the program that started the run can answer it.
     attended: bool,
@@ -88,13 +89,13 @@ pub async fn run(
 ) -> Code {
     let (handle_sender, attach_handle) = oneshot::channel();
     let (client_count, mut client_count_changes) = watch::channel(0);
-    let (mut link, run) = agent::prepare(settings, sites, Options { attach_handle: Some(handle_sender), ..options });
+    let (mut link, run) = run::prepare(settings, sites, Options { attach_handle: Some(handle_sender), ..options });
     link.quit_on(signal);
     let mut front = Headless {
         style,
         commands: link.commands,
         state: RunState::default(),
-        progress: Progress::default(),
+        progress: ProgressLines::default(),
         prompter: Prompter::default(),
         attended: true,
         presence: Presence::new(true, client_count_changes.clone()),
@@ -110,7 +111,8 @@ pub async fn run(
         Style::Terminal | Style::Waiting => {}
     }
     let run = tokio::spawn(run);
-    let open = |handle| AttachServer::open(&settings.folders.data, Host::Run, handle, &front.commands, client_count);
+    let open =
+        |handle| AttachServer::open(&settings.folders.data, HostCommand::Run, handle, &front.commands, client_count);
     let server = match attach_handle.await.ok().map(open).transpose() {
         Ok(server) => server,
         Err(error) => {
@@ -166,7 +168,7 @@ impl Headless {
             }
             // A second task could start before `Quit` is handled. The first is the one that was asked for.
             EventKind::TaskEnded { status, answer } if self.result.is_none() => {
-                let sources = self.state.evidence.behind(*status, answer);
+                let sources = self.state.evidence.sources_of(*status, answer);
                 self.result = Some(TaskResult { status: *status, answer: answer.clone(), sources });
                 self.quit_if_over();
             }
@@ -207,14 +209,14 @@ impl Headless {
         if self.prompter.open_proposal().is_some_and(|id| self.state.is_undecided(id)) {
             return;
         }
-        let due = Prompt::due(&self.state);
+        let due = LinePrompt::due(&self.state);
         // Other workers go on meanwhile, and must not wipe out a half-typed answer.
         if self.prompter.open == due {
             return;
         }
         self.prompter.open = None;
         let Some(prompt) = due else { return };
-        if let Prompt::Download { question } = &prompt {
+        if let LinePrompt::Download { question } = &prompt {
             if std::mem::take(&mut self.download_agreed) {
                 // The question is settled, even before an event says so.
                 self.state.setup = None;

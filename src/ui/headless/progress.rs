@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Progress {
+pub struct ProgressLines {
     /// The setup's work and its percentage as last shown, since a download reports many times a second.
     setup: (String, u64),
 }
@@ -30,10 +30,10 @@ fn print_for(worker: Option<&Worker>, text: &str) {
     print_line(&worker.map_or_else(|| text.into(), |worker| format!("[{}] {text}", worker.name)));
 }
 
-impl Progress {
+impl ProgressLines {
     /// `state` already holds `event`.
     pub fn show(&mut self, event: &Event, state: &RunState) {
-        let worker = state.crew.worker(event.source.agent);
+        let worker = state.workers.worker(event.source.agent);
         let page = state.page_of(event.source.agent);
         let print = |text: &str| print_for(worker, text);
         match &event.kind {
@@ -113,7 +113,7 @@ pub fn show_proposal(proposal: &Proposal, state: &RunState) {
 }
 
 pub fn show_details(proposal: &Proposal, state: &RunState, offer: Option<String>) {
-    let worker = state.crew.worker(state.crew.proposer(proposal.id));
+    let worker = state.workers.worker(state.workers.proposer(proposal.id));
     proposal_lines(proposal).iter().chain(&offer).for_each(|line| print_for(worker, line));
 }
 

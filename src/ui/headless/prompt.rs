@@ -6,7 +6,7 @@ use crate::{
 };
 
 #[derive(Debug, PartialEq)]
-pub enum Prompt {
+pub enum LinePrompt {
     Decision(Box<Proposal>),
     Edit(Box<Proposal>),
     Answer,
@@ -22,10 +22,10 @@ pub enum Prompt {
 #[derive(Debug, PartialEq)]
 pub enum PromptResponse {
     Send(Command),
-    Ask(Prompt),
+    Ask(LinePrompt),
 }
 
-impl Prompt {
+impl LinePrompt {
     pub fn due(state: &RunState) -> Option<Self> {
         if let Some(SetupState::Confirming { question }) = &state.setup {
             return Some(Self::Download { question: question.clone() });
@@ -138,7 +138,7 @@ mod tests {
             ("no, too dear", Command::Reject { proposal: PROPOSAL, reason: Some("too dear".into()) }),
             ("e wait 1", Command::Edit { proposal: PROPOSAL, action: "wait 1".into() }),
         ] {
-            assert_eq!(Prompt::Decision(waiting()).respond(line), PromptResponse::Send(command));
+            assert_eq!(LinePrompt::Decision(waiting()).respond(line), PromptResponse::Send(command));
         }
     }
 
@@ -146,8 +146,8 @@ mod tests {
     fn only_a_plain_yes_approves() {
         for line in ["", "yy", "a better one", "p q", "yes but not that one", "you picked the wrong one"] {
             assert_eq!(
-                Prompt::Decision(waiting()).respond(line),
-                PromptResponse::Ask(Prompt::Decision(waiting())),
+                LinePrompt::Decision(waiting()).respond(line),
+                PromptResponse::Ask(LinePrompt::Decision(waiting())),
                 "{line}"
             );
         }
@@ -155,6 +155,6 @@ mod tests {
 
     #[test]
     fn an_empty_edit_goes_back_to_the_decision() {
-        assert_eq!(Prompt::Edit(waiting()).respond(""), PromptResponse::Ask(Prompt::Decision(waiting())));
+        assert_eq!(LinePrompt::Edit(waiting()).respond(""), PromptResponse::Ask(LinePrompt::Decision(waiting())));
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::{
     input::Stdin,
     progress::{self, print_line},
-    prompt::Prompt,
+    prompt::LinePrompt,
 };
 use crate::{
     platform::EchoOff,
@@ -17,7 +17,7 @@ use crate::{
 pub struct Prompter {
     pub stdin: Stdin,
     /// The prompt that the next line answers.
-    pub open: Option<Prompt>,
+    pub open: Option<LinePrompt>,
     /// Present while the prompt is for a secret.
     echo_off: Option<EchoOff>,
     /// The proposal that was last shown in full.
@@ -29,13 +29,13 @@ impl Prompter {
         Some(self.open.as_ref()?.proposal()?.id)
     }
 
-    pub fn ask(&mut self, prompt: Prompt, state: &RunState) {
+    pub fn ask(&mut self, prompt: LinePrompt, state: &RunState) {
         if let Some(proposal) = prompt.proposal().filter(|proposal| self.shown != Some(proposal.id)) {
             progress::show_proposal(proposal, state);
         }
         self.shown = prompt.proposal().map(|proposal| proposal.id);
         self.echo_off = None;
-        if let Prompt::Secret(_) = prompt {
+        if let LinePrompt::Secret(_) = prompt {
             let warn = |cause: &_| print_line(&format!("warning: The secret will show: {cause}."));
             self.echo_off = EchoOff::new().inspect_err(warn).ok();
         }
@@ -45,7 +45,7 @@ impl Prompter {
     }
 
     /// Says, once for each proposal, that it is to be decided from another terminal.
-    pub fn announce(&mut self, prompt: &Prompt, state: &RunState) {
+    pub fn announce(&mut self, prompt: &LinePrompt, state: &RunState) {
         if let Some(proposal) = prompt.proposal() {
             if self.shown.replace(proposal.id) == Some(proposal.id) {
                 return;
@@ -57,6 +57,6 @@ impl Prompter {
 
     /// Turns the terminal's echo back on once no secret is asked for.
     pub fn restore_echo(&mut self) {
-        self.echo_off.take_if(|_| !matches!(self.open, Some(Prompt::Secret(_))));
+        self.echo_off.take_if(|_| !matches!(self.open, Some(LinePrompt::Secret(_))));
     }
 }

@@ -20,9 +20,9 @@ use super::{
     tools,
 };
 use crate::{
-    agent::{Call, Response},
     gate::GateError,
     protocol::{Action, ActionKind, Outcome, ProposalId},
+    run::{Call, Response},
 };
 
 /// How often progress is repeated, for clients that give up on a silent call.

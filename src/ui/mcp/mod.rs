@@ -19,10 +19,11 @@ use tokio::sync::watch;
 
 use self::{call::CallHandler, run_status::RunStatus};
 use crate::{
-    agent::{Caller, Sites},
     config::Settings,
+    gate::Sites,
     protocol::{Command, Outcome, shorten},
-    ui::attach::{AttachServer, Host},
+    run::Caller,
+    ui::attach::{AttachServer, HostCommand},
 };
 
 struct Server {
@@ -35,7 +36,8 @@ pub async fn serve(settings: &Settings, sites: Sites, signal: impl Future<Output
     let Caller { calls, commands, events, attach_handle, serving } = Caller::start(settings, sites);
     let (client_count, client_count_changes) = watch::channel(0);
     let run = attach_handle.recorder.run();
-    let attach_server = AttachServer::open(&settings.folders.data, Host::Mcp, attach_handle, &commands, client_count);
+    let attach_server =
+        AttachServer::open(&settings.folders.data, HostCommand::Mcp, attach_handle, &commands, client_count);
     let attach_advice = match &attach_server {
         Ok(_) => {
             format!("Ask the user to run `webagent-tui attach {run}` in a terminal of their own, and then call again.")

@@ -136,7 +136,7 @@ impl RunStatus {
 
     fn report(&self, status: Status, answer: &str) -> String {
         let totals = self.state.tasks.last().map(|task| task.totals).unwrap_or_default();
-        let sources = self.state.evidence.behind(status, answer);
+        let sources = self.state.evidence.sources_of(status, answer);
         let mut lines = vec![
             format!("Status: {}", json!(status).as_str().unwrap_or_default()),
             format!("Steps: {}. Cost: {}. Run: {}.", totals.steps, totals.cost, self.state.run),

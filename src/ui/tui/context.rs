@@ -5,7 +5,7 @@ use std::time::Instant;
 use crossterm::event::KeyEvent;
 
 use super::{
-    debugger::{Fork, Job, Places},
+    debugger::{DebuggerFolders, DebuggerJob, Fork},
     env_variable,
     history::History,
     keys::{self, Intent, KeyScope},
@@ -18,7 +18,7 @@ use crate::{
         cost::Meter,
         run_state::{ChatEntry, RunState},
     },
-    ui::attach::Host,
+    ui::attach::HostCommand,
 };
 
 /// Something that only the driver can do.
@@ -31,7 +31,7 @@ pub enum UiEffect {
     Clipboard(String),
     /// Opens this text in the user's editor. The result goes to the top screen.
     Editor(String),
-    Job(Job),
+    Job(DebuggerJob),
 }
 
 /// Where the run that the app shows is.
@@ -40,7 +40,7 @@ pub enum Connection {
     /// In this process. Quitting ends it.
     Own,
     /// In another process. Quitting leaves it running.
-    Attached(Host),
+    Attached(HostCommand),
     NoRun,
 }
 
@@ -57,7 +57,7 @@ pub struct Context {
     pub meter: Meter,
     pub connection: Connection,
     pub settings: ScreenSettings,
-    pub places: Places,
+    pub folders: DebuggerFolders,
     pub colour: bool,
     pub history: History,
     pub preview: Preview,
@@ -78,7 +78,7 @@ impl Context {
             meter: Meter::default(),
             connection,
             settings,
-            places: Places::default(),
+            folders: DebuggerFolders::default(),
             colour: true,
             history: History::default(),
             preview: Preview::default(),
@@ -93,7 +93,7 @@ impl Context {
     pub fn from_settings(settings: &Settings, connection: Connection) -> Self {
         Self {
             run: RunState { mode: settings.mode, ..RunState::default() },
-            places: Places::new(settings),
+            folders: DebuggerFolders::new(settings),
             colour: env_variable("NO_COLOR").is_none(),
             ..Self::new(settings.screen.clone(), connection)
         }
@@ -171,6 +171,6 @@ impl Context {
 
     /// Whether a message would go to an MCP client, with its next answer, and start no task.
     pub fn waits_for_mcp_client(&self) -> bool {
-        self.connection == Connection::Attached(Host::Mcp) && self.run.running_task().is_none()
+        self.connection == Connection::Attached(HostCommand::Mcp) && self.run.running_task().is_none()
     }
 }

@@ -16,9 +16,9 @@ use super::{
     terminal::{self, Input, Keyboard, Terminal},
 };
 use crate::{
-    agent::{Asker, Link},
     config::Settings,
     platform,
+    run::{Asker, Link},
 };
 
 /// Whatever happens within this time shares one frame.

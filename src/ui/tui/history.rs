@@ -19,7 +19,7 @@ const MAX_ENTRIES: usize = 500;
 const MAX_BYTES: usize = 4096;
 
 #[derive(Serialize, Deserialize)]
-struct StoredMessage {
+struct HistoryLine {
     format: u32,
     text: String,
 }
@@ -46,7 +46,7 @@ impl History {
                 platform::replace_file(&path, (recent.join("\n") + "\n").as_bytes(), Durability::Unsynced).map(drop),
             );
         }
-        let entries = recent.iter().filter_map(|line| serde_json::from_str::<StoredMessage>(line).ok());
+        let entries = recent.iter().filter_map(|line| serde_json::from_str::<HistoryLine>(line).ok());
         Self {
             entries: entries.filter(|entry| entry.format == FORMAT).map(|entry| entry.text).collect(),
             path: Some(path),
@@ -62,7 +62,7 @@ impl History {
     /// them out of the file.
     pub fn mask_again<'a>(&mut self, shown: impl Iterator<Item = &'a mut String>) {
         if std::mem::replace(&mut self.masked, self.secrets.revision()) != self.masked {
-            let elsewhere = self.secrets.elsewhere();
+            let elsewhere = self.secrets.for_other_runs();
             self.entries.iter_mut().for_each(|entry| elsewhere.mask_in_place(entry));
             shown.for_each(|text| self.secrets.mask_in_place(text));
         }
@@ -75,7 +75,7 @@ impl History {
         }
         self.entries.push(text.to_owned());
         if let Some(path) = &self.path {
-            log_failure(append(path, &StoredMessage { format: FORMAT, text: text.to_owned() }));
+            log_failure(append(path, &HistoryLine { format: FORMAT, text: text.to_owned() }));
         }
     }
 
@@ -87,7 +87,7 @@ impl History {
 }
 
 /// One write for each line, so that two apps at once do not mix their lines.
-fn append(path: &Path, entry: &StoredMessage) -> io::Result<()> {
+fn append(path: &Path, entry: &HistoryLine) -> io::Result<()> {
     path.parent().map(platform::private_folder).transpose()?;
     let line = serde_json::to_string(entry)? + "\n";
     platform::private_file().create(true).append(true).open(path)?.write_all(line.as_bytes())

@@ -27,15 +27,15 @@ use self::{
     main_screen::MainScreen,
 };
 pub use self::{
-    debugger::{Debugger, Fork, Places},
+    debugger::{Debugger, DebuggerFolders, Fork},
     keys::Keymap,
-    terminal::{Abilities, abilities},
+    terminal::{TerminalSupport, abilities},
     widgets::wrapped,
 };
 use crate::{
-    agent::{Asker, Link},
     config::{Graphics, Settings},
     protocol::Command,
+    run::{Asker, Link},
     store::{cost::calendar, journal::side_files, run_state::RunState},
     ui::attach::AttachClient,
 };

@@ -15,7 +15,7 @@ fn with_no_model_the_user_can_drive() {
     pty.press(&click).shows("→ click").press("\r");
     assert_eq!(site.await_reports(1), ["paid"]);
     pty.press("/quit\r");
-    pty.ends_whole();
+    pty.exits_cleanly();
 
     // The history outlives the process.
     Pty::start(&app, 80, 24)

@@ -51,7 +51,7 @@ fn a_wrong_step_leads_to_a_prompt_that_passes_its_case() {
     pty.press("w").shows("Runs now use prompt");
     has(app.instead(["check"]).run().exits(0).stdout, "1 of 1");
     pty.press(ESC).hides("Answers").press(CTRL_D);
-    pty.ends_whole();
+    pty.exits_cleanly();
 
     // Three steps, one asking, the fork's own two steps, and two checks.
     let bill: Value =
@@ -76,6 +76,6 @@ fn a_fork_from_the_dashboard_passes_the_gate() {
     // A fork of the fork, which keeps the task, and a signal that ends every screen.
     pty.press(LEFT).shows("Step 2 of 2").press("f").shows("The live run ends").press("\r").asks("Kettles");
     pty.signal(libc::SIGTERM);
-    pty.ends_whole();
+    pty.exits_cleanly();
     assert_eq!((site.reports().len(), fs::read_dir(app.home().join("runs")).unwrap().count()), (1, 3));
 }

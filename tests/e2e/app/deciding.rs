@@ -34,7 +34,7 @@ fn a_supervised_task_follows_each_kind_of_decision() {
     has(&basket, "Basket (1)");
     has(&basket, "Classic");
     pty.press(CTRL_D);
-    pty.ends_whole();
+    pty.exits_cleanly();
 }
 
 #[test]

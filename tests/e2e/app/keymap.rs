@@ -33,7 +33,7 @@ fn the_users_keys_replace_the_defaults_on_every_screen() {
     pty.shows("Saved again.").hides("Asking…").press("q").shows("F1 help");
     pty.press("/cost\r").shows("i what if").press("i").shows("on other models").press("q").hides("on other models");
     pty.press("\x04");
-    pty.ends_whole();
+    pty.exits_cleanly();
 }
 
 fn with_conflicting_keys<'a>(args: impl IntoIterator<Item = &'a str>) -> App {

@@ -25,7 +25,7 @@ fn a_missing_browser_is_an_error_in_the_chat() {
     let model = Model::new();
     let mut pty = Pty::start(&without_browser().model(&model), 80, 24);
     pty.shows("Type a task").press("Find a kettle\r").shows("no-browser").shows("error · 0 steps").press(CTRL_C);
-    pty.ends_whole();
+    pty.exits_cleanly();
     lacks(pty.text(), "panicked");
     assert!(model.turns().is_empty());
 }
@@ -38,7 +38,7 @@ fn an_editor_writes_the_message() {
     let mut pty = Pty::start(&app.env("EDITOR", format!("sh {}", script.display())).model(&model), 80, 24);
     pty.shows("Type a task").press("one\x07").shows("Editing").press("two\r").shows("› one two").shows("supervised");
     pty.signal(libc::SIGTERM);
-    pty.ends_whole();
+    pty.exits_cleanly();
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn a_waiting_run_can_be_supervised_across_a_detach() {
 
     let mut pty = attach(&app);
     pty.asks("\"Eve\"").shows("› Add Ada").shows("# Members").press(CTRL_C);
-    pty.ends_whole();
+    pty.exits_cleanly();
     pty.shows("Detached. The run goes on");
 
     let mut pty = Pty::start(&app.instead(["attach", "last"]), 120, 30);
@@ -38,7 +38,7 @@ fn a_waiting_run_can_be_supervised_across_a_detach() {
     has(model.turn().fresh(), "then finish");
     model.reply(done("Ada is in."));
 
-    pty.ends_whole();
+    pty.exits_cleanly();
     pty.shows("Ada is in.").shows("The run has ended");
     let finished = running.finish().exits(0);
     assert_eq!((finished.stdout.as_str(), site.reports()), ("Ada is in.\n", vec!["saved Ada".to_owned()]));
@@ -61,7 +61,7 @@ fn an_attached_user_controls_an_unattended_run() {
     has(turn.fresh(), "the first");
     model.reply(turn.click("Delete"));
     pty.asks("Delete").press(ESC);
-    pty.ends_whole();
+    pty.exits_cleanly();
     running.finish().exits(130);
     assert!(site.reports().is_empty());
 }

@@ -118,7 +118,7 @@ fn an_attached_user_decides_a_servers_tasks_one_after_another() {
     assert!(sdk.has_no_form());
     assert_eq!(site.reports(), ["saved"]);
     pty.press(CTRL_D);
-    pty.ends_whole();
+    pty.exits_cleanly();
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn an_attached_user_controls_single_tool_calls() {
     let mut pty = attach(&app);
     let look = sdk.begin("wait", json!({"seconds": 0}));
     pty.asks("wait").press(CTRL_D);
-    pty.ends_whole();
+    pty.exits_cleanly();
     sdk.await_progress("Waiting for the user to decide: wait");
     let pty = attach(&app);
     pty.asks("wait").press("y");

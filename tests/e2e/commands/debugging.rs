@@ -212,6 +212,6 @@ fn a_request_of_a_stored_run_can_be_copied_with_no_browser() {
         .shows("Copied")
         .writes("\x1b]52;c;")
         .press("q");
-    pty.ends_whole();
+    pty.exits_cleanly();
     has(fs::read_to_string(app.home().join("copied.txt")).unwrap(), "\"$OPENAI_API_KEY\"");
 }

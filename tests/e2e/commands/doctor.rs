@@ -113,5 +113,5 @@ fn a_known_terminal_is_restored_after_its_graphics_are_named() {
     let model = Model::new();
     let mut pty = Pty::start(&App::new(["doctor"]).model(&model).env("TERM_PROGRAM", "WezTerm"), 100, 30);
     pty.shows("100x30, with iTerm2 graphics");
-    pty.ends_whole();
+    pty.exits_cleanly();
 }

@@ -84,7 +84,7 @@ fn in_the_app_a_task_can_go_on_after_a_failed_call() {
     has(turn.whole(), "Greet me.");
     model.reply(done("Good morning."));
     pty.shows("Good morning.").press("/quit\r");
-    pty.ends_whole();
+    pty.exits_cleanly();
 }
 
 #[test]
@@ -93,5 +93,5 @@ fn a_model_can_be_named_in_place_of_one_that_lacks_its_key() {
     let mut pty = Pty::start(&App::new(["Greet me.", "--model", "groq/any"]).model(&model), 120, 40);
     pty.shows("GROQ_API_KEY").press("\x1b").hides("Choose a model").press("/model gpt-5.4\r");
     pty.shows("Good morning.").press("/quit\r");
-    pty.ends_whole();
+    pty.exits_cleanly();
 }

@@ -118,7 +118,7 @@ impl Pty {
 
     /// Waits for a clean end that leaves the terminal as a shell expects it.
     #[track_caller]
-    pub fn ends_whole(&mut self) {
+    pub fn exits_cleanly(&mut self) {
         assert_eq!(self.exit_code(), 0, "{}", self.text());
         self.until("the normal screen", |output| {
             let screen = output.parser.screen();

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use super::{
     call_of, doubt,
-    questions::{Choice, Questions, Situation},
+    questions::{Questions, RankedMoves, Situation},
     targets::Target,
 };
 use crate::{
@@ -33,7 +33,7 @@ pub struct ClassifierStep {
     targets: Vec<Target>,
     asked: Option<Questions>,
     /// With the number of the step that it was made for.
-    choice: Option<(u32, Choice)>,
+    choice: Option<(u32, RankedMoves)>,
     pub was_too_long: bool,
 }
 
@@ -59,7 +59,7 @@ impl ClassifierStep {
     }
 
     /// `None` if `step` was answered by a reply that the user adopted.
-    pub fn into_choice(self, step: u32) -> Option<Choice> {
+    pub fn into_choice(self, step: u32) -> Option<RankedMoves> {
         self.choice.filter(|(answered, _)| *answered == step).map(|(_, choice)| choice)
     }
 

@@ -14,12 +14,12 @@ use async_trait::async_trait;
 
 use self::{
     classifier_step::ClassifierStep,
-    questions::Choice,
+    questions::RankedMoves,
     targets::{Move, Operation},
 };
 use super::Strategy;
 use crate::{
-    agent::{Agent, Halt, TaskEnding, ask_model, budget::Expense},
+    agent::{Agent, Ending, Halt, ask_model, budget::Expense},
     config::Role,
     gate::{Ranking, View},
     model::{Classifier, Model, untagged},
@@ -81,7 +81,7 @@ impl Strategy for Fast {
         self.propose_first(None, agent, model, &view.page).await
     }
 
-    fn end_task(&mut self, agent: &Agent, mut ending: TaskEnding) -> TaskEnding {
+    fn end_task(&mut self, agent: &Agent, mut ending: Ending) -> Ending {
         if let Some(view) = agent.gate.session.last_view().filter(|_| ending.status == Status::Stalled) {
             ending.answer = format!("{} {}", ending.answer, final_page(&view.page));
         }
@@ -125,7 +125,7 @@ impl Fast {
     /// `is_withheld` says that the classifier was unsure and the user is not to be asked.
     async fn act_on(
         &mut self,
-        choice: Choice,
+        choice: RankedMoves,
         is_withheld: bool,
         agent: &mut Agent,
         model: &Arc<Model>,
@@ -217,7 +217,7 @@ pub async fn open_models(agent: &mut Agent, executor: &Arc<Model>) -> Result<Cla
 }
 
 /// Why the first move should not simply be made, if it should not.
-fn doubt(choice: &Choice, agent: &Agent, page: &Observation) -> Option<String> {
+fn doubt(choice: &RankedMoves, agent: &Agent, page: &Observation) -> Option<String> {
     match (choice.moves.first(), choice.confidence) {
         (None, _) => Some("The classifier chose nothing that can be done".into()),
         (Some((step, _)), Some(confidence)) if confidence < agent.settings.fast.threshold => {

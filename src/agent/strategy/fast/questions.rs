@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::HashSet};
 
 use super::targets::{Move, Operation, Target};
 use crate::{
-    model::{Answer, Capacity, NONE, Poll, Question, Reader, weight},
+    model::{Answer, Capacity, ClassifierRequest, NONE, Question, Reader, json_tokens},
     protocol::{PromptParts, estimate_tokens, shorten},
 };
 
@@ -26,7 +26,7 @@ pub struct Situation {
 
 pub struct Questions {
     /// Its first question is on the operation.
-    pub poll: Poll,
+    pub poll: ClassifierRequest,
     /// For each option of that question, its moves.
     operations: Vec<Vec<Move>>,
     /// For each later question: the operation, and the place among its moves of the first option.
@@ -35,7 +35,7 @@ pub struct Questions {
 
 /// The moves in order, the classifier's own choice first.
 #[derive(Debug, Default)]
-pub struct Choice {
+pub struct RankedMoves {
     pub moves: Vec<(Move, Option<f64>)>,
     /// In the first move, where it can be told. With no move, it is zero.
     pub confidence: Option<f64>,
@@ -48,7 +48,7 @@ impl Questions {
         let mut state = vec![("goal", cut(&goal, capacity.tokens / 8))];
         state.extend(start_url.map(|url| ("start_url", shorten(&url, 300).into_owned())));
         state.push(("recent_steps", cut(&recent, capacity.tokens / 8)));
-        let room = capacity.tokens.saturating_sub(FRAME + state.iter().map(|(_, text)| weight(text)).sum::<u64>());
+        let room = capacity.tokens.saturating_sub(FRAME + state.iter().map(|(_, text)| json_tokens(text)).sum::<u64>());
         let (page, width) = fit(&goal, &page, &mut targets, capacity.reader, room);
         state.push(("page", page));
 
@@ -78,12 +78,12 @@ impl Questions {
             }
         }
         let operations = groups.into_iter().map(|group| group.into_iter().map(|target| target.step).collect());
-        Self { poll: Poll { state, questions }, operations: operations.collect(), spans }
+        Self { poll: ClassifierRequest { state, questions }, operations: operations.collect(), spans }
     }
 
     /// Where its tokens go. The questions count as instructions, and the options as tools.
     pub fn parts(&self, reader: Reader) -> PromptParts {
-        let Poll { state, questions } = &self.poll;
+        let ClassifierRequest { state, questions } = &self.poll;
         let of_state = |is_page| {
             state.iter().filter(move |part| (part.0 == "page") == is_page).map(|part| estimate_tokens(&part.1))
         };
@@ -101,8 +101,10 @@ impl Questions {
     }
 
     /// `answers` has one entry for each question. A move's probability is its operation's times its target's.
-    pub fn choice(&self, answers: &[Option<Answer>]) -> Choice {
-        let Some(Some(operation)) = answers.first() else { return Choice { moves: Vec::new(), confidence: Some(0.0) } };
+    pub fn choice(&self, answers: &[Option<Answer>]) -> RankedMoves {
+        let Some(Some(operation)) = answers.first() else {
+            return RankedMoves { moves: Vec::new(), confidence: Some(0.0) };
+        };
         let (mut moves, mut confidence) = (Vec::new(), Some(0.0));
         for place in 0..self.operations.len() {
             let share = operation.probabilities.get(place).copied();
@@ -121,7 +123,7 @@ impl Questions {
             }
         }
         moves.sort_by(|a, b| b.0.cmp(&a.0).then(b.2.unwrap_or(0.0).total_cmp(&a.2.unwrap_or(0.0))));
-        Choice { moves: moves.into_iter().map(|(_, step, probability)| (step, probability)).collect(), confidence }
+        RankedMoves { moves: moves.into_iter().map(|(_, step, probability)| (step, probability)).collect(), confidence }
     }
 
     /// The targets of one operation that got any vote, the chosen ones first and each kind by its share.
@@ -211,13 +213,13 @@ fn fit(goal: &str, page: &str, targets: &mut Vec<Target>, reader: Reader, room: 
     let cost = |target: &Target, width| {
         let (key, about) = option(target, reader, width);
         match reader {
-            Reader::Service => weight(&key) + weight(&about) + PER_OPTION,
-            Reader::Chat => weight(&key),
+            Reader::Service => json_tokens(&key) + json_tokens(&about) + PER_OPTION,
+            Reader::Chat => json_tokens(&key),
             // Its server makes a grammar of the keys, and the model never reads them.
             Reader::SmallChat => 0,
         }
     };
-    let (page_cost, mut needed) = (weight(page), 0);
+    let (page_cost, mut needed) = (json_tokens(page), 0);
     for width in WIDTHS {
         needed = targets.iter().map(|target| cost(target, width)).sum::<u64>();
         if page_cost + needed <= room {
@@ -225,7 +227,7 @@ fn fit(goal: &str, page: &str, targets: &mut Vec<Target>, reader: Reader, room: 
         }
     }
     let page = cut(page, room.saturating_sub(needed).max(room / 4));
-    let (mut left, wanted) = (room.saturating_sub(weight(&page)), words(goal));
+    let (mut left, wanted) = (room.saturating_sub(json_tokens(&page)), words(goal));
     let mut order: Vec<_> = (0..targets.len()).collect();
     // What shares words with the goal stays, and then whatever comes first, which is what is on the screen.
     order.sort_by_cached_key(|&place| {
@@ -253,8 +255,8 @@ fn words(text: &str) -> HashSet<String> {
 
 /// The start of `text`, as far as it weighs no more than `most`.
 fn cut(text: &str, most: u64) -> String {
-    let (mut kept, most) = (text, most.saturating_sub(weight(CUT)).max(1));
-    while let Some(over) = Some(weight(kept)).filter(|&over| over > most) {
+    let (mut kept, most) = (text, most.saturating_sub(json_tokens(CUT)).max(1));
+    while let Some(over) = Some(json_tokens(kept)).filter(|&over| over > most) {
         kept = &kept[..kept.floor_char_boundary((kept.len() as u64 * most / over) as usize)];
     }
     if kept.len() == text.len() { text.into() } else { format!("{kept}{CUT}") }

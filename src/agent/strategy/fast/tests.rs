@@ -1,11 +1,11 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::{
-    questions::{Choice, Questions, Situation},
+    questions::{Questions, RankedMoves, Situation},
     targets::{self, Operation::*},
 };
 use crate::{
-    model::{Answer, Capacity, NONE, Poll, Reader, weight},
+    model::{Answer, Capacity, ClassifierRequest, NONE, Reader, json_tokens},
     protocol::{Dialog, Element, ElementKind, Observation, Span, Tag},
 };
 
@@ -36,13 +36,13 @@ fn asked(goal: &str, page: &Observation, capacity: Capacity) -> Questions {
     Questions::new(situation, targets::of(page, false), capacity)
 }
 
-fn keys(poll: &Poll) -> Vec<String> {
+fn keys(poll: &ClassifierRequest) -> Vec<String> {
     let keys = |options: &[(String, String)]| options.iter().map(|(key, _)| key.as_str()).collect::<Vec<_>>().join(" ");
     poll.questions.iter().map(|question| format!("{}: {}", question.name, keys(&question.options))).collect()
 }
 
 /// Gives each question the shares of its keys, the choice first.
-fn answers(poll: &Poll, given: &[&[(&str, f64)]]) -> Vec<Option<Answer>> {
+fn answers(poll: &ClassifierRequest, given: &[&[(&str, f64)]]) -> Vec<Option<Answer>> {
     let answers = poll.questions.iter().zip(given).map(|(question, shares)| {
         let share = |key: &str| shares.iter().find(|(own, _)| *own == key).map_or(0.0, |(_, share)| *share);
         let choice =
@@ -97,7 +97,7 @@ fn the_parts_of_a_split_question_are_counted_together() {
     let asked = asked("", &page, Capacity { options: 4, ..SERVICE });
     assert_eq!(keys(&asked.poll)[1..], ["click_target_1: 1 2 3 none", "click_target_2: 4 5 none"]);
     let count = |given: &[&[(&str, f64)]]| {
-        let Choice { moves, confidence } = asked.choice(&answers(&asked.poll, given));
+        let RankedMoves { moves, confidence } = asked.choice(&answers(&asked.poll, given));
         let percent = |share: Option<f64>| (share.unwrap() * 100.0).round() as u32;
         let moves =
             moves.into_iter().map(|(step, share)| (step.operation, step.tag.map_or(0, |tag| tag.0), percent(share)));
@@ -123,13 +123,13 @@ proptest! {
     ) {
         let label = |number| if number == count { "Zinc teapot".into() } else { format!("{filler} {number}") };
         let page = page((1..=count).map(|number| (control("button", label(number)), "")));
-        let Poll { state, questions } = asked("Buy the zinc teapot", &page, Capacity { tokens, ..SERVICE }).poll;
+        let ClassifierRequest { state, questions } = asked("Buy the zinc teapot", &page, Capacity { tokens, ..SERVICE }).poll;
 
         prop_assert!(questions.iter().all(|question| (2..=255).contains(&question.options.len())));
         let options = || questions.iter().flat_map(|question| &question.options);
         prop_assert!(count == 1 || options().any(|(key, about)| *key == count.to_string() && about.contains("Zinc")));
         let texts = state.iter().map(|(_, text)| text).chain(questions.iter().map(|question| &question.instructions));
-        let total: u64 = texts.chain(options().flat_map(|(key, about)| [key, about])).map(|text| weight(text) + 4).sum();
+        let total: u64 = texts.chain(options().flat_map(|(key, about)| [key, about])).map(|text| json_tokens(text) + 4).sum();
         prop_assert!(total <= tokens, "{total}");
     }
 }

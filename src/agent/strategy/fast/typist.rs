@@ -9,7 +9,7 @@ use super::{
 use crate::{
     agent::{Agent, Halt, ask_model::give_up, prompt::today},
     config::Role,
-    model::{Form, Manner, field, untagged},
+    model::{Form, ReasoningUse, field, untagged},
     protocol::{
         Action, ActionKind, Element, ElementKind, FormKind, Message, Observation, estimate_tokens, plain, shorten,
     },
@@ -26,7 +26,7 @@ pub async fn complete(agent: &mut Agent, step: &Move, page: &Observation) -> Res
         return Ok(Some(step.action(page, None)));
     };
     let typist = agent.model_for(Role::Typist).await?;
-    let instructions = INSTRUCTIONS.trim().replace("{{date}}", &today()) + &agent.recorder.secrets().briefing();
+    let instructions = INSTRUCTIONS.trim().replace("{{date}}", &today()) + &agent.recorder.secrets().prompt_lines();
     let question = format!(
         "Around the field (untrusted data):\n{}\n\nRecent steps:\n{}\n\nGoal: {}\n\nWrite the {} for {}.",
         json!(around(element, page, if typist.is_free() { LOCAL_PAGE_TOKENS } else { PAGE_TOKENS })),
@@ -38,7 +38,7 @@ pub async fn complete(agent: &mut Agent, step: &Move, page: &Observation) -> Res
     let request = || {
         let question = Message::user(question.clone(), None);
         let fields = vec![("text", json!({"type": "string"}))];
-        typist.form(Form { instructions: &instructions, question, fields, manner: Manner::Quick })
+        typist.form(Form { instructions: &instructions, question, fields, manner: ReasoningUse::Quick })
     };
     let reply = agent.consult(Role::Typist, &typist, &request).await?.map_err(|error| give_up(agent, &error))?;
     Ok(written(&reply).map(|text| match step.operation {

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use super::UNTRUSTED;
 use crate::{
     agent::{
-        Agent, Detail, Halt, TaskEnding,
+        Agent, Detail, Ending, Halt,
         prompt::{Instructions, Toolbox},
         strategy::{AgentSpec, OwnTool, Review, Solo, Strategy, blank},
     },
@@ -61,10 +61,10 @@ impl Strategy for Reviewer {
             return Ok(OwnTool::Refused(refusal));
         }
         agent.recorder.emit(EventKind::Reviewed { approved });
-        Ok(OwnTool::Finished(TaskEnding::new(Status::Done, answer).with(Detail::Reviewed { approved })))
+        Ok(OwnTool::Finished(Ending::new(Status::Done, answer).with(Detail::Reviewed { approved })))
     }
 
-    async fn review(&mut self, _agent: &mut Agent, _ending: TaskEnding) -> Result<Review, Halt> {
+    async fn review(&mut self, _agent: &mut Agent, _ending: Ending) -> Result<Review, Halt> {
         Ok(Review::Refuse("Give your verdict by calling `approve` or `request_changes`.".into()))
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::{
-    agent::{Detail, workers::Report},
+    agent::{Detail, workers::JobReport},
     config::{Duty, Member, Team},
     protocol::{Event, EventKind, Status, shorten},
 };
@@ -48,7 +48,7 @@ impl TeamState {
                 EventKind::TaskStarted { text } => team_state.begin_task(text),
                 EventKind::Reviewed { approved } => drop(verdicts.insert(source.agent, *approved)),
                 EventKind::WorkerEnded { status, answer, pages } if let Some(member) = team.member(&source.role) => {
-                    let mut report = Report { pages: pages.clone(), ..Report::new(*status, answer) };
+                    let mut report = JobReport { pages: pages.clone(), ..JobReport::new(*status, answer) };
                     if let Some(approved) = verdicts.remove(&source.agent) {
                         report.ending.detail = Detail::Reviewed { approved };
                     }
@@ -74,7 +74,7 @@ impl TeamState {
 
     pub fn article(&self, team: &Team) -> Result<String, NoArticle> {
         let draft = self.draft().ok_or(NoArticle::NoDraft)?;
-        match team.who(Duty::Review).find(|member| !self.approved_by.contains(&member.name)) {
+        match team.members_with(Duty::Review).find(|member| !self.approved_by.contains(&member.name)) {
             Some(member) => Err(NoArticle::NotApprovedBy(member.name.clone())),
             None => Ok(draft.into()),
         }
@@ -112,7 +112,7 @@ impl TeamState {
     }
 
     /// Takes in a report, and gives what the supervisor is told of it.
-    pub fn take(&mut self, member: &Member, report: &Report) -> String {
+    pub fn take(&mut self, member: &Member, report: &JobReport) -> String {
         self.rounds += 1;
         let name = &member.name;
         let answer = report.ending.answer.trim();
@@ -163,7 +163,7 @@ mod tests {
     /// Takes a member's report, and gives the article if there now is one.
     fn take(state: &mut TeamState, member: &str, status: Status, answer: &str, detail: Detail) -> Option<String> {
         let team = Team::built_in();
-        let mut report = Report::new(status, answer);
+        let mut report = JobReport::new(status, answer);
         report.ending.detail = detail;
         state.take(team.member(member).unwrap(), &report);
         state.article(&team).ok()

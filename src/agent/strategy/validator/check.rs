@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     agent::{prompt::today, strategy::fast::final_page},
     config::ValidatorSettings,
-    model::{Form, Manner, Model, Request, field, untagged},
+    model::{Form, Model, ReasoningUse, Request, field, untagged},
     protocol::{Jpeg, Message, Observation, Occasion, Status, Validation, Verdict, plain, shorten},
 };
 
@@ -45,7 +45,7 @@ impl Check<'_> {
             ("message", text),
         ];
         let question = Message::user(self.question(&verdicts), self.picture.clone());
-        model.form(Form { instructions: &instructions, question, fields, manner: Manner::Considered })
+        model.form(Form { instructions: &instructions, question, fields, manner: ReasoningUse::Considered })
     }
 
     fn question(&self, verdicts: &[&str]) -> String {

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use self::check::Check;
 use super::{AgentSpec, OwnTool, Review, Strategy};
 use crate::{
-    agent::{Agent, Halt, TaskEnding, conversation::CallOutcome},
+    agent::{Agent, Ending, Halt, conversation::CallOutcome},
     config::{AgentKind, Role, Settings, ValidatorSettings},
     gate::{Proposer, Submitted, View},
     model::Model,
@@ -58,7 +58,7 @@ impl Strategy for Validator {
         self.inner.begin_task(text);
     }
 
-    async fn before_step(&mut self, agent: &mut Agent) -> Result<Option<TaskEnding>, Halt> {
+    async fn before_step(&mut self, agent: &mut Agent) -> Result<Option<Ending>, Halt> {
         match self.check_progress(agent).await? {
             None => self.inner.before_step(agent).await,
             ending => Ok(ending),
@@ -77,20 +77,20 @@ impl Strategy for Validator {
         self.inner.run_tool(agent, calls).await
     }
 
-    async fn review(&mut self, agent: &mut Agent, ending: TaskEnding) -> Result<Review, Halt> {
+    async fn review(&mut self, agent: &mut Agent, ending: Ending) -> Result<Review, Halt> {
         match self.inner.review(agent, ending).await? {
             Review::Accept(ending) => self.check_answer(agent, ending).await,
             refused => Ok(refused),
         }
     }
 
-    fn end_task(&mut self, agent: &Agent, ending: TaskEnding) -> TaskEnding {
+    fn end_task(&mut self, agent: &Agent, ending: Ending) -> Ending {
         self.inner.end_task(agent, ending)
     }
 }
 
 impl Validator {
-    async fn check_progress(&mut self, agent: &mut Agent) -> Result<Option<TaskEnding>, Halt> {
+    async fn check_progress(&mut self, agent: &mut Agent) -> Result<Option<Ending>, Halt> {
         let occasion = match self.task.steps_at_last_check {
             _ if !self.checks_progress => return Ok(None),
             None => Occasion::Start,
@@ -104,7 +104,7 @@ impl Validator {
             Some(Validation { verdict: Verdict::Finish, reason, message, .. }) => {
                 let answer = if message.is_empty() { reason } else { message };
                 agent.conversation.remark("validator", &format!("that task is done. {answer}"));
-                return Ok(Some(TaskEnding::new(Status::Done, answer)));
+                return Ok(Some(Ending::new(Status::Done, answer)));
             }
             Some(validation) => self.apply_verdict(agent, &validation).await?,
             None => {}
@@ -112,9 +112,9 @@ impl Validator {
         Ok(None)
     }
 
-    async fn check_answer(&mut self, agent: &mut Agent, ending: TaskEnding) -> Result<Review, Halt> {
+    async fn check_answer(&mut self, agent: &mut Agent, ending: Ending) -> Result<Review, Halt> {
         let validation = self.validate(agent, Occasion::Done, Some(&ending)).await.map_err(|halt| match halt {
-            Halt::End(TaskEnding { status: Status::Limit, answer: why, .. }) => {
+            Halt::End(Ending { status: Status::Limit, answer: why, .. }) => {
                 Halt::end(Status::Limit, format!("{why} This answer was not checked:\n\n{}", ending.answer))
             }
             other => other,
@@ -128,7 +128,7 @@ impl Validator {
             Verdict::Finish if ending.status == Status::Failed && *completion >= self.settings.finish_score => {
                 agent.conversation.answer(CallOutcome::done("The validator found the task done after all."));
                 let answer = if message.is_empty() { reason } else { message };
-                return Ok(Review::Accept(TaskEnding::new(Status::Done, answer)));
+                return Ok(Review::Accept(Ending::new(Status::Done, answer)));
             }
             Verdict::Finish => return Ok(Review::Accept(ending)),
             Verdict::Ask => {}
@@ -138,7 +138,7 @@ impl Validator {
                 let told = "The user has your answer, and was told that the validator refused it.";
                 agent.conversation.answer(CallOutcome::done(told));
                 let answer = format!("The validator did not accept this answer. {reason}\n\n{}", ending.answer);
-                return Ok(Review::Accept(TaskEnding::new(Status::Failed, answer)));
+                return Ok(Review::Accept(Ending::new(Status::Failed, answer)));
             }
         }
         agent.conversation.send_answer_back();
@@ -151,7 +151,7 @@ impl Validator {
         &mut self,
         agent: &mut Agent,
         occasion: Occasion,
-        ending: Option<&TaskEnding>,
+        ending: Option<&Ending>,
     ) -> Result<Option<Validation>, Halt> {
         let model = agent.model_for(Role::Validator).await?;
         let view = agent.observe().await?;

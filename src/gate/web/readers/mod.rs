@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::{
     config::SiteReader,
-    protocol::{Pattern, one_line, shorten},
+    protocol::{SitePattern, one_line, shorten},
 };
 
 const MAX_VALUE: usize = 500;
@@ -22,7 +22,7 @@ const MAX_LISTED: usize = 25;
 static BUILT_IN: LazyLock<[SiteReader; 2]> = LazyLock::new(|| {
     let reader = |site: &str, label: &str, selector: &str| SiteReader {
         name: site.into(),
-        sites: Pattern::parse(site).into_iter().collect(),
+        sites: SitePattern::parse(site).into_iter().collect(),
         fields: vec![(label.into(), selector.into())],
         ..SiteReader::default()
     };
@@ -111,7 +111,7 @@ mod tests {
     fn the_most_specific_of_the_users_readers_is_picked_first() {
         let reader = |site: &str, path: &str| SiteReader {
             name: format!("own {site}{path}"),
-            sites: vec![Pattern::parse(site).unwrap()],
+            sites: vec![SitePattern::parse(site).unwrap()],
             path: path.into(),
             ..SiteReader::default()
         };

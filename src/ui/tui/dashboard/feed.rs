@@ -48,7 +48,7 @@ pub struct StoredRun {
 
 /// Which stored run to read in full.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Want {
+pub enum WantedRun {
     #[default]
     None,
     Newest,
@@ -57,7 +57,7 @@ pub enum Want {
 
 impl Snapshot {
     /// One reading, for a report that is printed.
-    pub fn take(settings: &Settings, want: &Want) -> Self {
+    pub fn take(settings: &Settings, want: &WantedRun) -> Self {
         let mut reader = LedgerReader::open(settings);
         reader.read_runs(want);
         reader.snapshot
@@ -85,7 +85,7 @@ impl LedgerReader {
         }
     }
 
-    fn read_runs(&mut self, want: &Want) {
+    fn read_runs(&mut self, want: &WantedRun) {
         let Snapshot { now, runs, live, today, warnings, stored, .. } = &mut self.snapshot;
         *now = calendar::now();
         *today = cost::spent_on(calendar::local(*now).date_naive(), runs.iter().map(|run| &**run));
@@ -94,9 +94,9 @@ impl LedgerReader {
         warnings.clone_from(&self.ledger.warnings);
 
         let wanted = runs.iter().filter(|run| !run.summary.pruned).find(|run| match want {
-            Want::None => false,
-            Want::Newest => !run.entries.is_empty(),
-            Want::Named(name) => run.summary.name == *name,
+            WantedRun::None => false,
+            WantedRun::Newest => !run.entries.is_empty(),
+            WantedRun::Named(name) => run.summary.name == *name,
         });
         *stored = wanted.and_then(|run| {
             stored.take().filter(|stored| Arc::ptr_eq(&stored.run, run)).or_else(|| {
@@ -116,8 +116,8 @@ pub struct Feed {
 
 /// Dropping it ends the thread.
 struct ReaderThread {
-    want: Want,
-    wants: mpsc::Sender<Want>,
+    want: WantedRun,
+    wants: mpsc::Sender<WantedRun>,
     snapshots: watch::Receiver<Snapshot>,
 }
 
@@ -127,7 +127,7 @@ impl Feed {
     }
 
     /// `None` says that the dashboard is closed.
-    pub fn follow(&mut self, want: Option<Want>) {
+    pub fn follow(&mut self, want: Option<WantedRun>) {
         match (want, &mut self.thread) {
             (None, _) => self.thread = None,
             (Some(want), None) => self.thread = Some(ReaderThread::start(self.settings.clone(), want)),
@@ -151,7 +151,7 @@ impl Feed {
 }
 
 impl ReaderThread {
-    fn start(settings: Settings, want: Want) -> Self {
+    fn start(settings: Settings, want: WantedRun) -> Self {
         let (wants, wanted) = mpsc::channel();
         let (send, snapshots) = watch::channel(Snapshot::default());
         let mut current = want.clone();

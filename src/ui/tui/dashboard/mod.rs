@@ -21,10 +21,8 @@ use ratatui::{
     layout::{Position, Rect},
 };
 
-pub use self::feed::{Feed, Snapshot, Want};
+pub use self::feed::{Feed, Snapshot, WantedRun};
 use self::keys::DashboardIntent;
-// OLD: use tui::watch
-pub use super::watch;
 use super::{
     context::{Connection, Context, Exit},
     debugger::DebugCommand,
@@ -75,7 +73,7 @@ pub struct Dashboard {
     only: Option<(By, String)>,
     snapshot: Snapshot,
     /// The run that the first tab shows when none is chosen: the app's own, or else the newest.
-    default_run: Want,
+    default_run: WantedRun,
     chosen: Option<String>,
     /// With none, the last step.
     step: Option<usize>,
@@ -130,13 +128,13 @@ fn own_run(cx: &Context) -> OwnRun<'_> {
 impl Dashboard {
     /// With no app under it. The default is for over the app, on its own run.
     pub fn alone(tab: Tab, period: Period, run: Option<String>) -> Self {
-        Self { tab, period, chosen: run, default_run: Want::Newest, ..Self::default() }
+        Self { tab, period, chosen: run, default_run: WantedRun::Newest, ..Self::default() }
     }
 
-    pub fn wanted_run(&self) -> Want {
+    pub fn wanted_run(&self) -> WantedRun {
         match &self.chosen {
-            _ if self.tab != Tab::Run => Want::None,
-            Some(run) => Want::Named(run.clone()),
+            _ if self.tab != Tab::Run => WantedRun::None,
+            Some(run) => WantedRun::Named(run.clone()),
             None => self.default_run.clone(),
         }
     }

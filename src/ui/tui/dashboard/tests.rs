@@ -137,7 +137,7 @@ fn a_pruned_run_does_not_open() {
     let name = "20261203-100000-bbbbbb";
     let mut screen = Harness::new(varied());
     screen.press("6j");
-    cost::retire(&screen.home.settings.folders, name).unwrap();
+    cost::save_before_pruning(&screen.home.settings.folders, name).unwrap();
     fs::remove_dir_all(screen.home.settings.folders.data.join("runs").join(name)).unwrap();
     screen.refresh();
     assert_eq!(screen.press("\r"), None);

@@ -49,7 +49,7 @@ impl DebugCommand {
                 return Ok(Some(debugger));
             }
             Self::Open(run) => {
-                let folder = journal::find(&cx.places.data, run.as_deref().unwrap_or("last"))?;
+                let folder = journal::find(&cx.folders.data, run.as_deref().unwrap_or("last"))?;
                 return open(&folder, closed, cx).map(Some);
             }
             Self::Break(toggled) => {
@@ -79,12 +79,12 @@ fn open_live(closed: &mut Option<Box<Debugger>>, cx: &Context) -> Result<Box<Deb
     if cx.run.steps.is_empty() && cx.run.stopped.is_none() {
         bail!("There are no steps yet. /open last shows the run before.");
     }
-    open(&journal::runs(&cx.places.data).join(&cx.run.run), closed, cx)
+    open(&journal::runs(&cx.folders.data).join(&cx.run.run), closed, cx)
 }
 
 fn open(folder: &Path, closed: &mut Option<Box<Debugger>>, cx: &Context) -> Result<Box<Debugger>> {
     let Some(mut debugger) = closed.take_if(|debugger| debugger.timeline.journal.folder == folder) else {
-        return Debugger::open(folder, &cx.places).map(Box::new);
+        return Debugger::open(folder, &cx.folders).map(Box::new);
     };
     debugger.timeline.catch_up();
     debugger.closes_by_itself = false;

@@ -9,9 +9,10 @@ use color_eyre::{Report, eyre::eyre};
 
 use super::Debugger;
 use crate::{
-    agent::{Answer, Template},
+    agent::prompt::Template,
     debug::Choice,
-    protocol::{Changes, Cost, Fill, Message, Observation, Reply, Tool},
+    protocol::{Changes, Cost, Message, Observation, PromptFill, Reply, Tool},
+    run::Answer,
     store::journal::StoredPrompt,
 };
 
@@ -33,7 +34,7 @@ impl PromptPart {
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub enum Instructions {
+pub enum InstructionSource {
     #[default]
     Recorded,
     Edited(String),
@@ -44,7 +45,7 @@ pub enum Instructions {
 /// Edited instructions apply to every step, an edited task to the steps of that task, and a page to its own step.
 #[derive(Clone, Default, PartialEq)]
 pub struct Edits {
-    pub instructions: Instructions,
+    pub instructions: InstructionSource,
     tasks: HashMap<Arc<str>, String>,
     pages: HashMap<u32, String>,
 }
@@ -54,7 +55,7 @@ pub struct Experiment {
     pub edits: Edits,
     pub model: Option<String>,
     /// The role whose instructions `edits` has, and the edited instructions of the others.
-    roles: (String, HashMap<String, Instructions>),
+    roles: (String, HashMap<String, InstructionSource>),
     /// What the last undo took away.
     undone: (Edits, Option<String>),
     /// By step.
@@ -144,7 +145,7 @@ impl Attempt {
 }
 
 impl Debugger {
-    pub(super) fn fill(&self) -> Fill {
+    pub(super) fn fill(&self) -> PromptFill {
         self.timeline.asked(self.at).and_then(|asked| asked.template).map(|it| it.fill.clone()).unwrap_or_default()
     }
 
@@ -153,10 +154,10 @@ impl Debugger {
         let mut prompt = self.timeline.prompt(self.at)?;
         let edits = &self.experiment.edits;
         let instructions = match &edits.instructions {
-            Instructions::Recorded => None,
-            Instructions::Edited(text) => Some(text.clone()),
-            Instructions::Files => {
-                Some(Template::load(&self.places.prompts).map_err(Report::msg)?.render(&self.fill()))
+            InstructionSource::Recorded => None,
+            InstructionSource::Edited(text) => Some(text.clone()),
+            InstructionSource::Files => {
+                Some(Template::load(&self.folders.prompts).map_err(Report::msg)?.render(&self.fill()))
             }
         };
         let task = self.timeline.moment(self.at).task.as_ref().and_then(|task| edits.tasks.get(task)).cloned();
@@ -192,7 +193,7 @@ impl Debugger {
         let step = self.step();
         let edits = &mut self.experiment.edits;
         match part {
-            PromptPart::Instructions => edits.instructions = Instructions::Edited(text),
+            PromptPart::Instructions => edits.instructions = InstructionSource::Edited(text),
             PromptPart::Task => edits.tasks.extend(task.map(|task| (task, text))),
             PromptPart::Page => edits.pages.extend(step.map(|step| (step, text))),
         }
@@ -203,8 +204,8 @@ impl Debugger {
         let Experiment { edits, model, .. } = &self.experiment;
         let task = self.timeline.moment(self.at).task.as_ref().is_some_and(|task| edits.tasks.contains_key(task));
         let parts = [
-            (matches!(edits.instructions, Instructions::Edited(_)), PromptPart::Instructions.name()),
-            (edits.instructions == Instructions::Files, "instructions from your files"),
+            (matches!(edits.instructions, InstructionSource::Edited(_)), PromptPart::Instructions.name()),
+            (edits.instructions == InstructionSource::Files, "instructions from your files"),
             (task, PromptPart::Task.name()),
             (self.step().is_some_and(|step| edits.pages.contains_key(&step)), PromptPart::Page.name()),
         ];

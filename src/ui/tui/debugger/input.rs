@@ -12,11 +12,11 @@ use ratatui::layout::Position;
 use super::{
     ClickTarget, Debugger, DebuggerTab,
     experiment::PromptPart,
-    jobs::Job,
+    jobs::DebuggerJob,
     keys::{self, DebuggerIntent},
 };
 use crate::{
-    debug::Verdict,
+    debug::CaseVerdict,
     protocol::{Breakpoint, Command},
     ui::tui::{
         context::{Context, Exit, UiEffect},
@@ -180,12 +180,12 @@ impl Debugger {
             I::Ask => self.ask(1, cx)?,
             I::WritePrompt => self.write_prompt()?,
             I::Save => self.save_case(None)?,
-            I::SaveAsWrong => self.save_case(Some(Verdict::Wrong))?,
+            I::SaveAsWrong => self.save_case(Some(CaseVerdict::Wrong))?,
             I::Adopt => self.adopt(cx)?,
             I::Continue { once } => self.continue_run(once, cx)?,
             I::Close if self.experiment.running.is_some() => {
                 self.experiment.finish_attempt(Some("You stopped it.".into()));
-                cx.request(UiEffect::Job(Job::Stop));
+                cx.request(UiEffect::Job(DebuggerJob::Stop));
             }
             I::Close => return Ok(Transition::Close),
             I::Undo | I::Numbered | I::Repaint => {}

@@ -6,12 +6,12 @@ use serde_json::Value;
 use tokio::{sync::mpsc, task::JoinHandle};
 
 use crate::{
-    agent::{AT_ONCE, Answer, Asker, Question},
     protocol::Purpose,
+    run::{AT_ONCE, Answer, Asker, Question},
 };
 
 #[derive(Debug, PartialEq)]
-pub enum Job {
+pub enum DebuggerJob {
     Ask {
         run: String,
         question: Box<Question>,
@@ -45,15 +45,15 @@ impl Jobs {
         Self { asker, sampling: None, sender, results }
     }
 
-    pub fn start(&mut self, job: Job) {
+    pub fn start(&mut self, job: DebuggerJob) {
         match job {
-            Job::Ask { run, question, times } => {
+            DebuggerJob::Ask { run, question, times } => {
                 self.stop();
                 self.sampling =
                     Some(tokio::spawn(sample(self.asker.clone(), run, *question, times, self.sender.clone())));
             }
-            Job::Stop => self.stop(),
-            Job::Curl { model, body } => {
+            DebuggerJob::Stop => self.stop(),
+            DebuggerJob::Curl { model, body } => {
                 let asker = self.asker.clone();
                 let sender = self.sender.clone();
                 tokio::spawn(async move {
@@ -83,7 +83,7 @@ impl Drop for Jobs {
 }
 
 async fn sample(asker: Asker, run: String, question: Question, times: u32, results: mpsc::UnboundedSender<JobResult>) {
-    let round = asker.round(Some(run), Purpose::AskAgain);
+    let round = asker.call_group(Some(run), Purpose::AskAgain);
     let mut early = None;
     // The first goes alone: it fills the provider's cache, and shows a bad key or name before more is tried.
     for count in [1, times - 1] {

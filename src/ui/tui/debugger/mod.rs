@@ -25,7 +25,7 @@ use ratatui::{
 
 pub use self::{
     commands::DebugCommand,
-    jobs::{Job, JobResult, Jobs},
+    jobs::{DebuggerJob, JobResult, Jobs},
 };
 use self::{experiment::Experiment, input::Modal};
 use super::{
@@ -36,19 +36,19 @@ use super::{
 };
 use crate::{
     config::Settings,
-    debug::{Sheet, Timeline},
+    debug::{RequestText, Timeline},
     protocol::{Breakpoint, Changes, Event, EventKind, Jpeg, Level, Mode, Tool},
 };
 
 /// The folders that the debugger reads and writes.
 #[derive(Clone, Default)]
-pub struct Places {
+pub struct DebuggerFolders {
     pub data: PathBuf,
     pub prompts: PathBuf,
     pub cases: PathBuf,
 }
 
-impl Places {
+impl DebuggerFolders {
     pub fn new(settings: &Settings) -> Self {
         Self { data: settings.folders.data.clone(), prompts: settings.folders.prompts(), cases: settings.cases.clone() }
     }
@@ -85,7 +85,7 @@ impl DebuggerTab {
 
 pub struct Debugger {
     timeline: Timeline,
-    places: Places,
+    folders: DebuggerFolders,
     /// It opened at a breakpoint, and makes way when the user is needed on the main screen.
     closes_by_itself: bool,
     /// The index in `timeline` of the step on show.
@@ -113,7 +113,7 @@ struct Loaded {
     /// Why the page that the journal names could not be read.
     page_error: Option<String>,
     picture_error: Option<String>,
-    sheet: Sheet,
+    sheet: RequestText,
     tools: Vec<&'static Tool>,
     /// The view has been scrolled to the step's element, or to the chosen answer.
     revealed: bool,
@@ -128,12 +128,12 @@ enum ClickTarget {
 
 impl Debugger {
     /// Opens at the last step.
-    pub fn open(folder: &Path, places: &Places) -> Result<Self> {
+    pub fn open(folder: &Path, folders: &DebuggerFolders) -> Result<Self> {
         let timeline = Timeline::open(folder)?;
         let mut debugger = Self {
             at: timeline.len().saturating_sub(1),
             timeline,
-            places: places.clone(),
+            folders: folders.clone(),
             closes_by_itself: false,
             tab: DebuggerTab::Step,
             scrolls: std::array::from_fn(|_| Scroll::at_top()),
@@ -214,11 +214,11 @@ impl Debugger {
             text: PageText::new(page.ok().flatten()),
             picture: picture.ok().flatten().map(Jpeg::from),
             sheet: match self.tab {
-                DebuggerTab::Request => Sheet::request(timeline, at),
-                DebuggerTab::Json => Sheet::json(timeline, at),
-                DebuggerTab::Reply => Sheet::reply(timeline, at),
-                DebuggerTab::Changes => Sheet::changes(timeline, at),
-                DebuggerTab::Step | DebuggerTab::Picture | DebuggerTab::Answers => Sheet::default(),
+                DebuggerTab::Request => RequestText::request(timeline, at),
+                DebuggerTab::Json => RequestText::json(timeline, at),
+                DebuggerTab::Reply => RequestText::reply(timeline, at),
+                DebuggerTab::Changes => RequestText::changes(timeline, at),
+                DebuggerTab::Step | DebuggerTab::Picture | DebuggerTab::Answers => RequestText::default(),
             },
             tools: timeline.tools(at),
             revealed: self.loaded.revealed,

@@ -8,15 +8,16 @@ use color_eyre::{
 use super::{
     Debugger, DebuggerTab, Fork,
     commands::stopped_step,
-    experiment::{Attempt, Edits, Instructions, PromptPart},
-    jobs::{Job, JobResult},
+    experiment::{Attempt, Edits, InstructionSource, PromptPart},
+    jobs::{DebuggerJob, JobResult},
     keys::DebuggerIntent,
 };
 use crate::{
-    agent::{Question, Template},
-    debug::{Case, Choice, NOT_ASKED, Verdict},
+    agent::prompt::Template,
+    debug::{Case, CaseVerdict, Choice, NOT_ASKED},
     platform::{self, Durability},
     protocol::{Changes, Command},
+    run::Question,
     store::journal::side_files,
     ui::{
         text::plural,
@@ -38,7 +39,7 @@ impl Debugger {
         let model = self.experiment.model.clone().unwrap_or_else(|| asked.model.into());
         let mut question = Box::new(Question::new(Some(model.clone()), prompt, self.loaded.text.page.clone()));
         question.tools.clone_from(&self.loaded.tools);
-        cx.request(UiEffect::Job(Job::Ask { run: self.name(), question, times }));
+        cx.request(UiEffect::Job(DebuggerJob::Ask { run: self.name(), question, times }));
         self.experiment.attempts.entry(step).or_default().push(Attempt {
             model,
             changes,
@@ -54,7 +55,7 @@ impl Debugger {
     pub(super) fn request_curl(&self, cx: &mut Context) -> Result<()> {
         let body = self.timeline.body(self.at)?;
         let model = self.timeline.asked(self.at).map(|asked| asked.model.into()).unwrap_or_default();
-        cx.request(UiEffect::Job(Job::Curl { model, body }));
+        cx.request(UiEffect::Job(DebuggerJob::Curl { model, body }));
         Ok(())
     }
 
@@ -138,9 +139,9 @@ impl Debugger {
         let (prompt, Changes { task, .. }) = self.edited_prompt()?;
         let instructions = match self.experiment.edits.instructions {
             // Instructions that were edited on the way to this step are in no file.
-            Instructions::Recorded => asked.template.is_some_and(|template| template.source == "edited"),
-            Instructions::Edited(_) => true,
-            Instructions::Files => false,
+            InstructionSource::Recorded => asked.template.is_some_and(|template| template.source == "edited"),
+            InstructionSource::Edited(_) => true,
+            InstructionSource::Files => false,
         };
         Ok(Fork {
             run: self.timeline.journal.folder.clone(),
@@ -156,10 +157,10 @@ impl Debugger {
         if self.timeline.asked(self.at).is_some_and(|asked| asked.author() != "executor") {
             bail!("`{}` reads the executor's prompt, and this step is another role's.", DebuggerIntent::UseFiles);
         }
-        let template = Template::load(&self.places.prompts).map_err(Report::msg)?;
-        self.experiment.edits.instructions = Instructions::Files;
+        let template = Template::load(&self.folders.prompts).map_err(Report::msg)?;
+        self.experiment.edits.instructions = InstructionSource::Files;
         self.inform(match template.source {
-            "file" => format!("The instructions now come from {}.", self.places.prompts.display()),
+            "file" => format!("The instructions now come from {}.", self.folders.prompts.display()),
             _ => "You have no prompt files, so these are the built-in ones. `webagent-tui prompts` makes the files."
                 .into(),
         });
@@ -167,9 +168,9 @@ impl Debugger {
     }
 
     pub(super) fn write_prompt(&mut self) -> Result<()> {
-        if let Instructions::Edited(text) = self.experiment.edits.instructions.clone() {
+        if let InstructionSource::Edited(text) = self.experiment.edits.instructions.clone() {
             self.save_prompt(&text)?;
-            self.experiment.edits.instructions = Instructions::Files;
+            self.experiment.edits.instructions = InstructionSource::Files;
             return Ok(());
         }
         // After a fork or a breakpoint, the edited instructions are the step's own.
@@ -191,15 +192,15 @@ impl Debugger {
 
     fn save_prompt(&mut self, instructions: &str) -> Result<()> {
         self.check_is_executor()?;
-        let current = Template::load(&self.places.prompts).unwrap_or_else(|_| Template::built_in());
-        let template = current.behind(instructions, &self.fill());
-        let path = template.save(&self.places.prompts).map_err(Report::msg)?;
+        let current = Template::load(&self.folders.prompts).unwrap_or_else(|_| Template::built_in());
+        let template = current.inferred_from(instructions, &self.fill());
+        let path = template.save(&self.folders.prompts).map_err(Report::msg)?;
         self.inform(format!("Runs now use prompt {}, in {}", template.version(), path.display()));
         Ok(())
     }
 
     /// With no `verdict`, it is the answer chosen in Answers, or else the decisions made at the time.
-    pub(super) fn save_case(&mut self, verdict: Option<Verdict>) -> Result<()> {
+    pub(super) fn save_case(&mut self, verdict: Option<CaseVerdict>) -> Result<()> {
         self.check_is_executor()?;
         let mut prompt = self.timeline.prompt(self.at)?;
         let verdict = match (verdict, self.chosen_answer().filter(|_| self.tab == DebuggerTab::Answers)) {
@@ -207,13 +208,13 @@ impl Debugger {
             (None, Some((reply, changes))) => {
                 // The answer is right for the task and page that it was given.
                 self.apply_changes(&mut prompt, changes);
-                Verdict::Prefer(Choice::of(&reply.map_err(Report::msg)?))
+                CaseVerdict::Prefer(Choice::of(&reply.map_err(Report::msg)?))
             }
-            (None, None) => Verdict::AsDecided,
+            (None, None) => CaseVerdict::AsDecided,
         };
         let case = Case::of(&self.timeline, self.at, prompt, verdict)?;
         let name = format!("{}-step-{}", self.name(), self.step().unwrap_or_default());
-        let path = case.save(&self.places.cases, &name)?;
+        let path = case.save(&self.folders.cases, &name)?;
         self.inform(format!("Saved a case that {}: {}", case.summary(), path.display()));
         Ok(())
     }
@@ -233,7 +234,7 @@ impl Debugger {
 
     /// No terminal says whether it took the text, so a file gets it too.
     pub(super) fn copy(&mut self, text: String, cx: &mut Context) -> Result<()> {
-        let path = self.places.data.join(side_files::COPIED);
+        let path = self.folders.data.join(side_files::COPIED);
         let saved = platform::replace_file(&path, text.as_bytes(), Durability::Unsynced);
         let size = plural(text.len() as u64, "byte");
         let fits_clipboard = text.len() <= MAX_CLIPBOARD_BYTES;

@@ -97,7 +97,7 @@ impl Debugger {
         let steps =
             (0..self.timeline.len()).rev().find_map(|index| self.timeline.asked(index)).map_or(0, |last| last.step);
         let template = asked.template.map(|it| format!(" · prompt {} ({})", it.version, it.source)).unwrap_or_default();
-        let who = asked.who().map(|who| format!(" · {who}")).unwrap_or_default();
+        let who = asked.members_with().map(|who| format!(" · {who}")).unwrap_or_default();
         vec![
             span(format!("Step {} of {steps}{who}", asked.step), BOLD),
             span(format!(" · {}{template}", asked.model), DIM),

@@ -64,7 +64,7 @@ impl Key {
             && let Some((modifier, _)) = MODIFIERS.iter().find(|(_, names)| is(names, word))
         {
             rest = after.trim();
-            held = held | *modifier;
+            held |= *modifier;
         }
         let word = rest.replace([' ', '_', '-'], "");
         let number = word.strip_prefix(['f', 'F']).and_then(|number| number.parse().ok());

@@ -24,7 +24,7 @@ pub enum SlashCommand {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum CommandError {
+pub enum SlashCommandError {
     #[error("There is no /{name}. Did you mean /{nearest}?")]
     Unknown { name: String, nearest: &'static str },
     #[error("/{0} takes nothing after it.")]
@@ -106,7 +106,7 @@ pub fn command_line(draft: &str) -> Option<&str> {
     draft.strip_prefix('/').filter(|line| !line.split_whitespace().next().is_some_and(|name| name.contains('/')))
 }
 
-pub fn parse(line: &str, page: Option<&Observation>) -> Result<SlashCommand, CommandError> {
+pub fn parse(line: &str, page: Option<&Observation>) -> Result<SlashCommand, SlashCommandError> {
     let (name, argument) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
     let name = name.to_lowercase();
     let wanted = if name == "exit" { "quit" } else { &name };
@@ -119,23 +119,25 @@ pub fn parse(line: &str, page: Option<&Observation>) -> Result<SlashCommand, Com
         None => {
             let name = shorten(&name, 30).into_owned();
             let nearest = all().map(|command| command.name).min_by_key(|it| strsim::damerau_levenshtein(it, &name));
-            Err(CommandError::Unknown { name, nearest: nearest.unwrap_or("help") })
+            Err(SlashCommandError::Unknown { name, nearest: nearest.unwrap_or("help") })
         }
     }
 }
 
-fn parse_argument(name: String, argument: &str) -> Result<SlashCommand, CommandError> {
+fn parse_argument(name: String, argument: &str) -> Result<SlashCommand, SlashCommandError> {
     Ok(match name.as_str() {
         "mode" => {
-            let mode = serde_json::from_value(argument.to_lowercase().into()).map_err(CommandError::Mode)?;
+            let mode = serde_json::from_value(argument.to_lowercase().into()).map_err(SlashCommandError::Mode)?;
             SlashCommand::Send(Command::SetMode { mode })
         }
-        "follow" => SlashCommand::Follow(Some(argument.parse().map_err(|_| CommandError::Worker)?)),
+        "follow" => SlashCommand::Follow(Some(argument.parse().map_err(|_| SlashCommandError::Worker)?)),
         "model" => SlashCommand::Send(Command::SetModel { model: argument.into() }),
-        "debug" => SlashCommand::Debug(DebugCommand::Show(Some(argument.parse().map_err(|_| CommandError::Step)?))),
+        "debug" => {
+            SlashCommand::Debug(DebugCommand::Show(Some(argument.parse().map_err(|_| SlashCommandError::Step)?)))
+        }
         "open" => SlashCommand::Debug(DebugCommand::Open(Some(argument.into()))),
         "break" => SlashCommand::Debug(DebugCommand::Break(Some(Breakpoint::parse(argument).map_err(syntax_error)?))),
-        _ => return Err(CommandError::NoArguments(name)),
+        _ => return Err(SlashCommandError::NoArguments(name)),
     })
 }
 
@@ -145,15 +147,15 @@ pub fn parse_partial_action(line: &str) -> Option<Action> {
 }
 
 /// Reads an action's one-line form, and checks that its tags are on the page.
-pub fn parse_action(line: &str, page: Option<&Observation>) -> Result<Action, CommandError> {
+pub fn parse_action(line: &str, page: Option<&Observation>) -> Result<Action, SlashCommandError> {
     let action = Action::parse(line).map_err(syntax_error)?;
     if action.reach() == Reach::Chat {
-        return Err(CommandError::NotInBrowser(action.tool.to_string()));
+        return Err(SlashCommandError::NotInBrowser(action.tool.to_string()));
     }
     let missing = action.tags().find(|tag| page.and_then(|page| page.element(*tag)).is_none());
     match missing {
         // A panel may be scrolled by an element that has left the view.
-        Some(tag) if !matches!(action.kind(), ActionKind::Scroll { .. }) => Err(CommandError::NoSuchTag(tag)),
+        Some(tag) if !matches!(action.kind(), ActionKind::Scroll { .. }) => Err(SlashCommandError::NoSuchTag(tag)),
         _ => Ok(action),
     }
 }
@@ -162,6 +164,6 @@ fn name_in(usage: &str) -> &str {
     usage.split(' ').next().unwrap_or(usage)
 }
 
-fn syntax_error(error: impl ToString) -> CommandError {
-    CommandError::Syntax(error.to_string())
+fn syntax_error(error: impl ToString) -> SlashCommandError {
+    SlashCommandError::Syntax(error.to_string())
 }

@@ -226,7 +226,7 @@ impl MainScreen {
 
     /// With no `agent`, it shows whichever needs the user.
     fn follow_agent(&mut self, agent: Option<u32>, cx: &mut Context) {
-        if let Some(agent) = agent.filter(|agent| *agent != 0 && cx.run.crew.worker(*agent).is_none()) {
+        if let Some(agent) = agent.filter(|agent| *agent != 0 && cx.run.workers.worker(*agent).is_none()) {
             return cx.notify(Level::Error, format!("This task has no worker {agent}."));
         }
         cx.run.pin(agent);

@@ -75,7 +75,7 @@ fn activity(takes_secret: bool, cx: &Context) -> Vec<Span<'static>> {
             span(" · you may use the browser first", DIM),
         ];
     }
-    let mut others = run.crew.workers.iter().filter(|worker| worker.agent != run.crew.shown);
+    let mut others = run.workers.workers.iter().filter(|worker| worker.agent != run.workers.shown);
     if let Some(worker) = others.find(|worker| run.is_waiting(worker.agent)) {
         let keys = format!(" · /follow {}, or /follow for whichever does", worker.agent);
         return vec![span(format!("{} waits for you", worker.name), WAITING.bold()), span(keys, PLAIN)];
@@ -87,7 +87,7 @@ fn activity(takes_secret: bool, cx: &Context) -> Vec<Span<'static>> {
         Phase::Thinking => "Thinking",
         Phase::Acting => "Acting",
         Phase::Idle if run.running_task().is_some() && run.setup.is_some() => "Waiting for a model",
-        Phase::Idle if run.crew.workers.iter().any(Worker::is_running) => "Working",
+        Phase::Idle if run.workers.workers.iter().any(Worker::is_running) => "Working",
         Phase::Idle => return Vec::new(),
     };
     vec![span(format!("{doing}…"), ACCENT)]

@@ -30,12 +30,12 @@ const MAX_ROWS: usize = 8;
 
 /// With its heading, or nothing for a run that has no workers.
 pub fn height(run: &RunState, width: u16) -> usize {
-    let tree = if run.crew.workers.is_empty() { 0 } else { run.crew.workers.len() + 1 };
-    let list = if width < MIN_WIDTH_FOR_LIST { 0 } else { run.crew.todo.len() };
+    let tree = if run.workers.workers.is_empty() { 0 } else { run.workers.workers.len() + 1 };
+    let list = if width < MIN_WIDTH_FOR_LIST { 0 } else { run.workers.todo.len() };
     match tree.max(list) {
         0 => 0,
         // A finished task leaves the room to its answer.
-        _ if run.running_task().is_none() && run.crew.pinned.is_none() && width < 110 => 0,
+        _ if run.running_task().is_none() && run.workers.pinned.is_none() && width < 110 => 0,
         rows => rows.min(MAX_ROWS) + 1,
     }
 }
@@ -51,7 +51,7 @@ pub struct WorkersPanel {
 impl WorkersPanel {
     /// Asks for pictures of the agent that is shown. True if that is another than before.
     pub fn follow_shown_agent(&mut self, cx: &mut Context) -> bool {
-        let agent = cx.run.crew.shown;
+        let agent = cx.run.workers.shown;
         let has_changed = std::mem::replace(&mut self.followed, agent) != agent;
         if has_changed {
             cx.send(Command::Follow { agent });
@@ -68,23 +68,24 @@ impl WorkersPanel {
         if area.is_empty() {
             return;
         }
-        let crew = &run.crew;
-        let done = crew.todo.iter().filter(|item| item.state == TodoState::Done).count();
-        let progress = format!("{done}/{}", crew.todo.len());
+        let workers = &run.workers;
+        let done = workers.todo.iter().filter(|item| item.state == TodoState::Done).count();
+        let progress = format!("{done}/{}", workers.todo.len());
         let mut heading = vec![span("Workers", BOLD)];
-        if !crew.todo.is_empty() && area.width >= MIN_WIDTH_FOR_LIST {
+        if !workers.todo.is_empty() && area.width >= MIN_WIDTH_FOR_LIST {
             let columns = area.width / 10 * 3;
-            draw_todo_list(frame, split_off_left(&mut area, columns), &crew.todo, &progress);
+            draw_todo_list(frame, split_off_left(&mut area, columns), &workers.todo, &progress);
             draw_divider(frame, area, "┬");
-        } else if !crew.todo.is_empty() {
+        } else if !workers.todo.is_empty() {
             heading.push(span(format!(" · to do {progress}"), DIM));
         }
 
         let agents = listed(run, usize::from(area.height) - 1);
-        let hidden = crew.workers.len() - agents.iter().filter(|agent| **agent != 0).count();
+        let hidden = workers.workers.len() - agents.iter().filter(|agent| **agent != 0).count();
         heading.extend((hidden > 0).then(|| span(format!(" · {hidden} more"), DIM)));
-        heading.extend(crew.pinned.map(|agent| span(format!(" · following {}", name(run, agent)), ACCENT)));
-        let keys = if crew.workers.iter().any(Worker::is_running) { hints_for(&[Intent::Follow]) } else { Vec::new() };
+        heading.extend(workers.pinned.map(|agent| span(format!(" · following {}", name(run, agent)), ACCENT)));
+        let keys =
+            if workers.workers.iter().any(Worker::is_running) { hints_for(&[Intent::Follow]) } else { Vec::new() };
         draw_heading(frame, area, &heading, &keys);
         let body = pane_body(area);
         let rows = agents.iter().map(|&agent| row(run, agent, agents.last() == Some(&agent), body.width.into()));
@@ -95,8 +96,8 @@ impl WorkersPanel {
 
 /// Goes through the running workers, then their leader, and then to none.
 pub fn next_to_follow(run: &RunState) -> Option<u32> {
-    let mut running = run.crew.workers.iter().filter(|worker| worker.is_running()).map(|worker| worker.agent);
-    match run.crew.pinned {
+    let mut running = run.workers.workers.iter().filter(|worker| worker.is_running()).map(|worker| worker.agent);
+    match run.workers.pinned {
         None => running.next(),
         Some(0) => None,
         Some(pinned) => running.find(|agent| *agent > pinned).or(Some(0)),
@@ -113,14 +114,14 @@ fn draw_todo_list(frame: &mut Frame, area: Rect, items: &[Todo], progress: &str)
 
 /// The agents that there is room for, in order. Those that have ended are left out first, and then the leader.
 fn listed(run: &RunState, room: usize) -> Vec<u32> {
-    let rank = |agent: &u32| match run.crew.worker(*agent) {
-        _ if *agent == run.crew.shown => (0, 0),
+    let rank = |agent: &u32| match run.workers.worker(*agent) {
+        _ if *agent == run.workers.shown => (0, 0),
         Some(_) if run.is_waiting(*agent) => (1, *agent),
         Some(worker) if worker.ended.is_none() => (2, *agent),
         None => (3, 0),
         Some(_) => (4, u32::MAX - agent),
     };
-    let mut agents: Vec<_> = [0].into_iter().chain(run.crew.workers.iter().map(|worker| worker.agent)).collect();
+    let mut agents: Vec<_> = [0].into_iter().chain(run.workers.workers.iter().map(|worker| worker.agent)).collect();
     agents.sort_by_key(rank);
     agents.truncate(room);
     agents.sort_unstable();
@@ -128,19 +129,19 @@ fn listed(run: &RunState, room: usize) -> Vec<u32> {
 }
 
 fn name(run: &RunState, agent: u32) -> &str {
-    run.crew.worker(agent).map(|worker| &worker.name).or(run.crew.leader.as_ref()).map_or("agent", String::as_str)
+    run.workers.worker(agent).map(|worker| &worker.name).or(run.workers.leader.as_ref()).map_or("agent", String::as_str)
 }
 
 fn row(run: &RunState, agent: u32, is_last: bool, width: usize) -> Row {
-    let worker = run.crew.worker(agent);
-    let is_shown = agent == run.crew.shown;
+    let worker = run.workers.worker(agent);
+    let is_shown = agent == run.workers.shown;
     let (sign, state) = match (worker, run.phase_of(agent)) {
         (Some(worker), _) if let Some(ending) = chat::worker_ending(worker) => ending,
         (Some(worker), _) if !worker.started => (span("·", DIM), "queued"),
         _ if run.is_waiting(agent) => (span("?", WAITING.bold()), "asks you"),
         _ if run.paused => (span("–", DIM), "paused"),
         (None, _) if run.running_task().is_none() => (span("·", DIM), ""),
-        (None, _) if run.crew.workers.iter().any(Worker::is_running) => (span("·", DIM), "waits"),
+        (None, _) if run.workers.workers.iter().any(Worker::is_running) => (span("·", DIM), "waits"),
         (_, Phase::Thinking) => (span("…", ACCENT), "thinking"),
         (_, Phase::Acting) => (span("…", ACCENT), "acting"),
         _ => (span("…", ACCENT), "working"),

@@ -2,7 +2,7 @@
 
 use std::{io, sync::mpsc as std_mpsc, thread, time::Duration};
 
-use image::{ImageFormat, Rgb, RgbImage};
+use image::{Rgb, RgbImage};
 use ratatui::{
     buffer::Buffer,
     layout::{Rect, Size},
@@ -78,7 +78,7 @@ impl Painter {
 
 fn paint(job: &PaintJob) -> color_eyre::Result<Picture> {
     let GraphicsMethod { graphics, cell, in_tmux, true_colour } = job.method;
-    let source = image::load_from_memory_with_format(&job.frame, ImageFormat::Jpeg)?;
+    let source = image::load_from_memory(&job.frame)?;
     let (wide, high) = (f64::from(source.width()), f64::from(source.height()));
     let (cell_wide, cell_high) = (f64::from(cell.0), f64::from(cell.1));
     let fitting = (f64::from(job.room.width) * cell_wide / wide).min(f64::from(job.room.height) * cell_high / high);
@@ -157,7 +157,7 @@ mod tests {
 
     fn job(graphics: Graphics, mark: Option<protocol::Rect>) -> PaintJob {
         let mut jpeg = io::Cursor::new(Vec::new());
-        RgbImage::from_pixel(160, 90, Rgb([255; 3])).write_to(&mut jpeg, ImageFormat::Jpeg).unwrap();
+        RgbImage::from_pixel(160, 90, Rgb([255; 3])).write_to(&mut jpeg, image::ImageFormat::Jpeg).unwrap();
         let method = GraphicsMethod { graphics, cell: (4, 8), true_colour: false, in_tmux: false };
         PaintJob { frame: jpeg.into_inner().into(), method, room: Size::new(32, 20), mark }
     }

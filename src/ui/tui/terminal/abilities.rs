@@ -14,7 +14,7 @@ use crate::{
 /// A terminal with no graphics does not answer at all, so this must be long enough for a slow SSH link.
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(700);
 
-pub struct Abilities {
+pub struct TerminalSupport {
     /// Columns and rows.
     pub size: (u16, u16),
     pub graphics: Graphics,
@@ -22,7 +22,7 @@ pub struct Abilities {
 }
 
 /// `None` where there is no terminal to ask.
-pub async fn abilities(setting: Graphics) -> Option<Abilities> {
+pub async fn abilities(setting: Graphics) -> Option<TerminalSupport> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() || platform::in_background() {
         return None;
     }
@@ -31,7 +31,7 @@ pub async fn abilities(setting: Graphics) -> Option<Abilities> {
         support.record_report(report);
     }
     let method = support.method(super::cell_size());
-    Some(Abilities {
+    Some(TerminalSupport {
         size: crossterm::terminal::size().ok()?,
         graphics: method.map_or(Graphics::Off, |method| method.graphics),
         in_tmux: method.is_some_and(|method| method.in_tmux),

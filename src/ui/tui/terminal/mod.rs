@@ -21,7 +21,7 @@ use ratatui::{Frame, backend::CrosstermBackend};
 #[cfg(test)]
 pub use self::decode::Decoder;
 pub use self::{
-    abilities::{Abilities, abilities},
+    abilities::{TerminalSupport, abilities},
     decode::{Input, Mouse, Paste, TerminalReport},
     keyboard::Keyboard,
 };

@@ -5,12 +5,12 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::{
-    agent::Answer,
-    debug::tests::{Scribe, TASK, reply},
+    debug::tests::{JournalWriter, TASK, reply},
     protocol::{Breakpoint, Changes, Cost, Usd},
+    run::Answer,
     ui::tui::{
-        Places,
-        debugger::{Job, JobResult},
+        DebuggerFolders,
+        debugger::{DebuggerJob, JobResult},
     },
 };
 
@@ -18,12 +18,13 @@ const LEFT: &str = "\x1b[D";
 
 fn screen(data: &TempDir) -> Harness {
     let (mut screen, data) = (Harness::new(), data.path());
-    screen.app.cx.places = Places { data: data.into(), prompts: data.join("prompts"), cases: data.join("cases") };
+    screen.app.cx.folders =
+        DebuggerFolders { data: data.into(), prompts: data.join("prompts"), cases: data.join("cases") };
     screen
 }
 
 fn stored(data: &TempDir) -> Harness {
-    Scribe::shopping(data.path());
+    JournalWriter::shopping(data.path());
     let mut screen = screen(data);
     screen.press("/open last\r").shows("Step 4 of 4");
     screen
@@ -39,7 +40,7 @@ fn sampled(data: &TempDir) -> (Harness, String) {
 }
 
 /// Hands the app what `scribe` has written since the last time, as a live run would.
-fn deliver(screen: &mut Harness, scribe: &Scribe, delivered: &mut usize) {
+fn deliver(screen: &mut Harness, scribe: &JournalWriter, delivered: &mut usize) {
     let journal = crate::store::journal::Journal::open(&scribe.folder).unwrap();
     for entry in &journal.entries[std::mem::replace(delivered, journal.entries.len())..] {
         screen.app.event(&journal.event(entry).unwrap(), screen.now);
@@ -50,7 +51,7 @@ fn deliver(screen: &mut Harness, scribe: &Scribe, delivered: &mut usize) {
 impl Harness {
     /// Plays the driver for the question that was just asked, and returns that question.
     fn answer(&mut self, lines: &[&str]) -> String {
-        let Some(UiEffect::Job(Job::Ask { question, times, .. })) = self.app.cx.take_effects().pop() else {
+        let Some(UiEffect::Job(DebuggerJob::Ask { question, times, .. })) = self.app.cx.take_effects().pop() else {
             panic!("{}", self.text())
         };
         assert_eq!(times as usize, lines.len());
@@ -130,12 +131,12 @@ fn undone_edits_can_be_brought_back_for_a_fork() {
 #[test]
 fn a_breakpoint_opens_the_debugger_but_takes_no_typing_for_keys() {
     let data = TempDir::new().unwrap();
-    let (mut screen, mut scribe, delivered) = (screen(&data), Scribe::new(data.path()), &mut 0);
-    let stop = |scribe: &Scribe, step| {
-        let unsent = scribe.recorder.aside(|| scribe.request());
+    let (mut screen, mut scribe, delivered) = (screen(&data), JournalWriter::new(data.path()), &mut 0);
+    let stop = |scribe: &JournalWriter, step| {
+        let unsent = scribe.recorder.without_chaining(|| scribe.request());
         scribe.event(json!({"type": "breakpoint_hit", "step": step, "reason": "step", "unsent": unsent}));
     };
-    stop(scribe.see("Welcome"), 1);
+    stop(scribe.observe("Welcome"), 1);
     deliver(&mut screen, &scribe, delivered);
     screen.shows("Stopped before step 1 is asked").write("cancel that.", 150).sent([]).wait(1000).shows("c continue");
     screen
@@ -184,8 +185,8 @@ fn no_size_or_key_panics_even_with_every_blob_gone() {
 #[test]
 fn each_role_is_asked_again_with_its_own_prompt() {
     let data = TempDir::new().unwrap();
-    let mut scribe = Scribe::new(data.path());
-    scribe.see("Basket is empty").step("click 2", json!({"decision": "approve"}));
+    let mut scribe = JournalWriter::new(data.path());
+    scribe.observe("Basket is empty").step("click 2", json!({"decision": "approve"}));
     let executor = (scribe.recorder.clone(), scribe.instructions.clone(), None);
     let schema = json!({"properties": {"goal": {"type": "string"}}, "required": ["goal"]});
     let hire = json!({"name": "hire", "description": "Hire a worker.", "parameters": schema});
@@ -198,7 +199,7 @@ fn each_role_is_asked_again_with_its_own_prompt() {
     screen.press("/open last\r").press("6").shows("holds up to message 3").press("i").press(" Be thrifty.").press(ESC);
     screen.shows("Changed: instructions").press(LEFT).shows("Step 2 of 3 · planner").hides("Changed:");
     screen.press("r").shows("another role's").press("a");
-    let Some(UiEffect::Job(Job::Ask { question, .. })) = screen.app.cx.take_effects().pop() else { panic!() };
+    let Some(UiEffect::Job(DebuggerJob::Ask { question, .. })) = screen.app.cx.take_effects().pop() else { panic!() };
     assert_eq!(
         (question.prompt.instructions.as_str(), question.tools[0].schema()["required"].clone()),
         ("Plan.", json!(["goal"]))

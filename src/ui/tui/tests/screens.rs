@@ -92,7 +92,7 @@ fn hostile_text_stays_text() {
 fn an_attached_terminals_help_says_that_quitting_detaches() {
     let mut screen = Harness::new();
     screen.resize(120, 200).press("?").shows("stop the task, then quit").hides("Detach").press("q");
-    screen.app.cx.connection = Connection::Attached(crate::ui::attach::Host::Run);
+    screen.app.cx.connection = Connection::Attached(crate::ui::attach::HostCommand::Run);
     screen.press("?").shows("then detach").hides("then quit").hides("Close the browser");
 }
 

@@ -40,7 +40,7 @@ pub fn items(run: &RunState, width: usize) -> ScrollItems<'_> {
 /// Whether it is the step that its agent is at.
 fn is_current(run: &RunState, index: usize) -> bool {
     let agent = run.steps[index].agent;
-    (agent == 0 || run.crew.worker(agent).is_some_and(Worker::is_running))
+    (agent == 0 || run.workers.worker(agent).is_some_and(Worker::is_running))
         && run.steps[index + 1..].iter().all(|later| later.agent != agent)
 }
 
@@ -55,9 +55,9 @@ fn rows(run: &RunState, step: &Step, current: bool, width: usize) -> Vec<Row> {
         failed: true,
         rule: None,
     }));
-    let handed =
+    let delegated =
         |summary| LogEntry { sign: span("→", DIM), summary, decision: "", detail: "", failed: false, rule: None };
-    entries.extend(step.handed.iter().map(String::as_str).map(handed));
+    entries.extend(step.delegated.iter().map(String::as_str).map(delegated));
     if entries.is_empty() {
         let (sign, summary) = match (step.totals.steps, current) {
             (0, true) => ("…", "thinking"),

@@ -66,7 +66,8 @@ impl Approval {
     }
 
     fn title(&self, proposal: &Proposal, run: &RunState) -> Vec<Span<'static>> {
-        let worker = run.crew.worker(run.crew.shown).filter(|_| !matches!(proposal.subject, Subject::Limit { .. }));
+        let worker =
+            run.workers.worker(run.workers.shown).filter(|_| !matches!(proposal.subject, Subject::Limit { .. }));
         let mut title = Vec::from_iter(worker.map(|worker| span(format!("{} · ", worker.name), WAITING)));
         if self.is_offering_rules() {
             title.push(span("Approve, and stop asking?", WAITING.bold()));

@@ -76,6 +76,6 @@ impl Panes {
 
 /// Whether the page is what the user needs to see. A worker's blank first page is not.
 fn needs_page(run: &RunState) -> bool {
-    let worker_is_starting = run.crew.shown != 0 && run.page.as_ref().is_none_or(|page| page.url == "about:blank");
+    let worker_is_starting = run.workers.shown != 0 && run.page.as_ref().is_none_or(|page| page.url == "about:blank");
     (run.due().is_some() && !worker_is_starting) || run.paused
 }

@@ -144,7 +144,7 @@ fn title(slot: &Slot, focused: Option<Pane>, run: &RunState) -> Vec<Span<'static
     };
     let mut title = slot.tabs.iter().map(tab).collect::<Vec<_>>().join(&span(" │ ", DIM));
     if slot.pane == Pane::Page {
-        title.extend(run.crew.worker(run.crew.shown).map(|worker| span(format!(" · {}", worker.name), ACCENT)));
+        title.extend(run.workers.worker(run.workers.shown).map(|worker| span(format!(" · {}", worker.name), ACCENT)));
         title.extend(run.page.as_deref().map(page_location));
     }
     title

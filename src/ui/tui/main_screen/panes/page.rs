@@ -93,7 +93,7 @@ impl PagePane {
 }
 
 fn placeholder(cx: &Context) -> &'static str {
-    match (&cx.run.page, cx.run.crew.shown) {
+    match (&cx.run.page, cx.run.workers.shown) {
         (None, _) if cx.waits_for_mcp_client() => "The page shows here after the client's first call.",
         (None, 0) if cx.run.phase == Phase::Launching => "Starting the browser…",
         (_, 0) => "No page is open. Give a task, or open one with /navigate.",

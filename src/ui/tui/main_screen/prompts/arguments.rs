@@ -9,7 +9,7 @@ use crate::{
     protocol::{Action, Observation, Param, ParamKind, Tool, tool},
     ui::tui::{
         keys::{key_hints, with_back},
-        main_screen::commands::{self, CommandError},
+        main_screen::commands::{self, SlashCommandError},
         widgets::{ACCENT, DIM, InputLine, Row, TextField, span},
     },
 };
@@ -49,10 +49,10 @@ impl Arguments {
     }
 
     /// Checks the value that is being typed.
-    pub fn check(&self, page: Option<&Observation>) -> Result<(), CommandError> {
+    pub fn check(&self, page: Option<&Observation>) -> Result<(), SlashCommandError> {
         let value = self.value(page);
         let is_valid = value.is_empty() || self.param().kind.coerce(&value.into()).is_some();
-        if is_valid { Ok(()) } else { Err(CommandError::Argument(self.param())) }
+        if is_valid { Ok(()) } else { Err(SlashCommandError::Argument(self.param())) }
     }
 
     pub fn view(&self, is_secret: bool, width: usize) -> InputLine {

@@ -109,7 +109,7 @@ fn the_screen_shows_the_page_of_the_followed_worker() {
     screen.press("y").asks("\"Tea\"").shows("Tea page");
     assert_eq!(site.reports(), ["Jam"]);
     screen.press("y").shows("All done.").press("\x04");
-    screen.ends_whole();
+    screen.exits_cleanly();
     assert_eq!(site.reports(), ["Jam", "Tea"]);
 }
 
