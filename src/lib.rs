@@ -32,6 +32,7 @@ mod doctor;
 mod eval;
 #[cfg(feature = "cli")]
 mod export;
+mod files;
 mod gate;
 mod model;
 mod platform;

@@ -1,40 +1,54 @@
 //! What the settings ask of a task's answer: that it fits the user's JSON Schema, and that it is saved to `--output`.
 
-use std::fs;
+use std::{fs, io, path::Path};
 
 use super::{Agent, Detail, Ending};
-use crate::protocol::{Author, EventKind, Level, Status, printable};
+use crate::{
+    files::{FileFormat, FormatError},
+    protocol::{Author, EventKind, FileOrigin, Level, RunFile, Status},
+};
 
 /// How many answers may be sent back in one task.
-const MAX_SCHEMA_FAILURES: u32 = 2;
+const MAX_SENT_BACK: u32 = 2;
 
-pub fn ask_for_schema(agent: &mut Agent) {
+pub fn say_what_is_wanted(agent: &mut Agent) {
     if let Some(schema) = &agent.settings.schema {
         let text = format!("The answer of `done` must be only JSON that fits this schema: {}", schema.text());
+        agent.conversation.say(Author::ForUser, &text);
+    }
+    if let Some(path) = &agent.settings.delegation.output {
+        let name = path.file_name().unwrap_or_default().display();
+        let text = format!("The answer of `done` is saved as the file {name}, so give {}.", format_of(path).expects());
         agent.conversation.say(Author::ForUser, &text);
     }
 }
 
 /// How the task ends, or `None` if its answer was sent back and the task goes on.
-pub fn check_schema(agent: &mut Agent, ending: Ending) -> Option<Ending> {
-    let Some(schema) = agent.settings.schema.as_ref().filter(|_| ending.status == Status::Done) else {
+pub fn check(agent: &mut Agent, ending: Ending) -> Option<Ending> {
+    if ending.status != Status::Done {
         return Some(ending);
+    }
+    let fitted = agent.settings.schema.as_ref().map(|schema| (schema.fit(&ending.answer), schema.text()));
+    let (problem, wanted) = match (fitted, &agent.settings.delegation.output) {
+        (Some((Ok(json), _)), _) => return Some(Ending { answer: json, ..ending }),
+        (Some((Err(mismatch), schema)), _) => {
+            (format!("does not fit the schema: {mismatch}."), format!("only JSON that fits {schema}"))
+        }
+        (None, Some(path)) if let Err(error) = content(agent, path, &ending.answer) => {
+            (format!("cannot be saved: {error}."), format_of(path).expects().into())
+        }
+        (None, _) => return Some(ending),
     };
-    let problem = match schema.fit(&ending.answer) {
-        Ok(json) => return Some(Ending { answer: json, ..ending }),
-        Err(mismatch) => format!("does not fit the schema: {mismatch}."),
-    };
-    if agent.task.schema_failures == MAX_SCHEMA_FAILURES {
+    if agent.task.answers_sent_back == MAX_SENT_BACK {
         return Some(Ending::new(Status::Failed, format!("The answer {problem}\n\n{}", ending.answer)));
     }
-    agent.task.schema_failures += 1;
+    agent.task.answers_sent_back += 1;
     agent.task.stall.reset();
     agent.recorder.emit(EventKind::CallRefused { call: "done".into(), reason: format!("The answer {problem}") });
     agent.conversation.skip_rest("the answer came first");
     let advice = format!(
-        "that answer was held back, as it {problem} Call `done` again with only JSON that fits {}, or with success \
-         false if you lack the facts.",
-        schema.text()
+        "that answer was held back, as it {problem} Call `done` again with {wanted}, or with success false if you lack \
+         the facts."
     );
     agent.conversation.remark("program", &advice);
     None
@@ -48,11 +62,25 @@ pub fn save(agent: &Agent, ending: Ending) -> Ending {
         (_, Detail::Draft(draft)) => ("the last draft", draft),
         _ => return ending,
     };
-    let masked = agent.recorder.secrets().mask(text).into_owned();
-    if let Err(error) = fs::write(path, format!("{}\n", printable(masked.trim_end()))) {
+    if let Err(error) = content(agent, path, text).map_err(io::Error::other).and_then(|bytes| fs::write(path, bytes)) {
         let answer = format!("Could not write {}: {error}.\n\n{}", path.display(), ending.answer);
         return Ending::new(Status::Error, answer);
     }
     agent.recorder.notice(Level::Info, format!("Saved {what} in {}.", path.display()));
     ending
+}
+
+/// A model that was told the file's name may `write` it and then only report that, which must not become the file.
+fn content(agent: &Agent, path: &Path, answer: &str) -> Result<Vec<u8>, FormatError> {
+    let is_new = |file: &RunFile| file.origin == FileOrigin::Written && !agent.task.files_at_start.contains(file);
+    let same_name =
+        agent.gate.files().list().into_iter().find(|file| is_new(file) && file.path.file_name() == path.file_name());
+    match same_name.and_then(|file| fs::read(file.path).ok()) {
+        Some(bytes) => Ok(bytes),
+        None => format_of(path).encode(&agent.recorder.secrets().mask(answer)),
+    }
+}
+
+fn format_of(path: &Path) -> FileFormat {
+    FileFormat::of(path).unwrap_or(FileFormat::Text)
 }

@@ -1,6 +1,6 @@
 //! One agent: commands in, events out. It never prints or reads a key. Read `step_loop` first.
 //!
-//! What differs between kinds of agent is in `strategy`. `crate::run` puts the first agent of a run together.
+//! What differs between kinds of agent is in `strategy`. The `run` module puts the first agent of a run together.
 
 mod ask_model;
 mod at_breakpoint;

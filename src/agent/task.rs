@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     gate::GateError,
-    protocol::{Author, EventKind, Level, Mode, Observation, Status},
+    protocol::{Author, EventKind, Level, Mode, Observation, RunFile, Status},
 };
 
 /// This many replies in a row that hold nothing usable end a task as stalled.
@@ -30,10 +30,12 @@ pub struct TaskState {
     pub stall: StallDetector,
     /// Replies since the last one that held something usable.
     pub unusable_replies: u32,
-    /// Answers that were sent back for not fitting the schema.
-    pub schema_failures: u32,
+    /// Answers that were sent back for not fitting the schema or the file.
+    pub answers_sent_back: u32,
     /// The pages on which its latest workers ended.
     pub worker_pages: Vec<Arc<Observation>>,
+    /// The run's files as they were when the task began.
+    pub files_at_start: Vec<RunFile>,
     first_page: Option<String>,
 }
 
@@ -48,11 +50,11 @@ impl TaskState {
 }
 
 pub fn begin_task(agent: &mut Agent, strategy: &mut dyn Strategy, text: String) {
-    agent.task = TaskState::default();
+    agent.task = TaskState { files_at_start: agent.gate.files().list(), ..TaskState::default() };
     agent.budget.begin_task();
     strategy.begin_task(&text);
     agent.record(EventKind::TaskStarted { text });
-    final_answer::ask_for_schema(agent);
+    final_answer::say_what_is_wanted(agent);
 }
 
 /// Takes the current task to its end, and records that. `start` is the result of what preceded its first step, such as
@@ -94,7 +96,7 @@ pub async fn run_to_ending(
                 agent.task.stall.reset();
                 agent.pause().await.map(|()| None)
             }
-            Ok(Some(ending)) | Err(Halt::End(ending)) => match final_answer::check_schema(agent, ending) {
+            Ok(Some(ending)) | Err(Halt::End(ending)) => match final_answer::check(agent, ending) {
                 Some(ending) => break ending,
                 None => Ok(None),
             },

@@ -103,6 +103,8 @@ pub struct Answer {
     pub unseen: Vec<String>,
     /// The page that the run's first agent ended on.
     pub page: Option<Page>,
+    /// The files that the run has written so far.
+    pub files: Vec<std::path::PathBuf>,
     /// The task's steps.
     pub steps: u32,
     /// The task's cost in dollars, if every call has a known price.

@@ -193,6 +193,7 @@ impl Run {
             sources: pages,
             unseen,
             page: self.state.page_of(0).cloned().map(Page),
+            files: self.state.written_files().map(Into::into).collect(),
             steps: totals.steps,
             cost_usd: totals.cost.known().map(Into::into),
             run: self.state.run.clone(),

@@ -35,7 +35,8 @@ use self::{
 };
 use crate::{
     config::Settings,
-    gate::{Sites, pdf},
+    files::extractor,
+    gate::Sites,
     platform,
     run::Options,
     ui::{
@@ -46,10 +47,10 @@ use crate::{
 
 /// Runs `webagent-tui` with this process's arguments, and returns its exit status.
 pub fn main() -> ExitCode {
-    if std::env::args_os().skip(1).eq([pdf::SUBCOMMAND]) {
-        return pdf::extract();
+    if let Some(format) = extractor::Format::in_arguments() {
+        return extractor::extract(format);
     }
-    pdf::use_own_program();
+    extractor::use_own_program();
     let cli = Cli::read(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
     let code = start(cli).unwrap_or_else(|CommandError { code, message }| {
         console::note(&format!("error: {message}"));

@@ -33,6 +33,11 @@ pub fn resolve(flags: &Flags, environment: &Environment) -> Result<Settings, Con
         delegation: agents::workers::resolve(flags, &sources)?,
         rules: folders.rules_file().read()?,
         limits: limits(flags, &sources)?,
+        files_folder: flags
+            .files
+            .as_ref()
+            .map(|folder| files_folder(sources.environment.absolute(folder)))
+            .transpose()?,
         vision: sources.is_on(flags.vision, "vision")?,
         breakpoints: flags.step.then_some(Breakpoint::Every).into_iter().chain(flags.breakpoints.clone()).collect(),
         cases: sources.path(None, "cases")?.unwrap_or_else(|| folders.data.join("cases")),
@@ -87,4 +92,14 @@ pub fn folders(environment: &Environment) -> Result<Folders, ConfigError> {
     let usual = ProjectDirs::from("", "", "webagent-tui")
         .ok_or_else(|| ConfigError("There is no home folder to keep settings in. Set WEBAGENT_HOME.".into()))?;
     Ok(Folders { config: usual.config_dir().into(), data: usual.data_dir().into() })
+}
+
+fn files_folder(path: std::path::PathBuf) -> Result<std::path::PathBuf, ConfigError> {
+    match path.is_file() {
+        true => Err(ConfigError(format!(
+            "--files needs a folder, and {} is a file. --file gives the agent a file.",
+            path.display()
+        ))),
+        false => Ok(path),
+    }
 }

@@ -27,6 +27,8 @@ pub struct Settings {
     pub limits: Limits,
     /// Send a screenshot with every step.
     pub vision: bool,
+    /// Where runs write their files. With none, each has a folder of its own.
+    pub files_folder: Option<PathBuf>,
     pub breakpoints: Vec<Breakpoint>,
     /// Where the debugger saves cases, and where `check` looks for them.
     pub cases: PathBuf,

@@ -295,7 +295,7 @@ fn flags_never_loosen_the_files_lists_of_sites() {
 fn browser_flags_are_resolved_against_the_working_folder() {
     let home = Home::new().with("cv.txt", "");
     let browser = home.load("--file cv.txt --browser-arg --x", &[]).unwrap().browser;
-    assert_eq!(browser.files, [home.0.path().join("cv.txt")]);
+    assert_eq!(browser.files.given_paths(), [home.0.path().join("cv.txt")]);
     assert_eq!(browser.args, ["--x"]);
     assert_eq!(browser.downloads, home.0.path().join("downloads"));
 }

@@ -45,12 +45,13 @@ use self::{
     approval::{HeldRequests, Plan},
     tools::Executor,
 };
-// For the commands that need no run: `doctor`, `login` and the process that reads a PDF.
+// For the commands that need no run: `doctor` and `login`.
 #[cfg(feature = "cli")]
-pub use self::browser::{Browser, pdf, visit};
+pub use self::browser::{Browser, visit};
 use crate::{
     config::Settings,
-    protocol::{Action, ActionKind, Event, EventKind, Usd},
+    files::RunFiles,
+    protocol::{Action, ActionKind, Event, EventKind, Usd, plain},
     store::journal::{JournalError, Recorder},
 };
 
@@ -119,7 +120,7 @@ impl Gate {
         let held = Arc::new(HeldRequests::new(policy.clone(), recorder.clone()));
         Self {
             session: Session::start(settings, source, shared, policy.clone(), held.clone(), recorder.clone()),
-            executor: Executor::new(policy.clone(), held.clone(), recorder.clone()),
+            executor: Executor::new(settings.browser.files.clone(), policy.clone(), held.clone(), recorder.clone()),
             plan: Plan::default(),
             waited: Duration::ZERO,
             recorder,
@@ -137,7 +138,13 @@ impl Gate {
                     self.session.continue_from(*id);
                     self.policy.note_page(page);
                 }
-                EventKind::Proposed { proposal, .. } => self.policy.approvals.continue_from(proposal.id),
+                EventKind::Proposed { proposal, .. } => {
+                    self.policy.approvals.continue_from(proposal.id);
+                    proposal
+                        .action()
+                        .and_then(Action::file_to_read)
+                        .inspect(|name| self.policy.note_file(&plain(name)));
+                }
                 _ => {}
             }
         }
@@ -145,6 +152,10 @@ impl Gate {
 
     pub fn approvals(&self) -> Approvals {
         self.policy.approvals.clone()
+    }
+
+    pub fn files(&self) -> RunFiles {
+        self.executor.files.clone()
     }
 
     pub fn policy(&self) -> Arc<Policy> {

@@ -105,6 +105,19 @@ pub fn has_display() -> bool {
     IS_MAC || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
 }
 
+/// Starts the desktop's program for a file or a folder. The path is absolute, so it cannot pass for an option.
+pub fn open_on_desktop(path: &Path) -> std::io::Result<()> {
+    use std::process::Stdio;
+    if !has_display() || !path.is_absolute() {
+        return Err(std::io::Error::other("there is no desktop here"));
+    }
+    path.metadata()?;
+    let program = if IS_MAC { "open" } else { "xdg-open" };
+    let mut command = tokio::process::Command::new(program);
+    command.arg(path).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    command.spawn().map(drop).map_err(|error| std::io::Error::other(format!("{program} did not start ({error})")))
+}
+
 /// A sentence with the command for this system, where that is known.
 pub fn how_to_install(package: Package) -> String {
     let has = |program| which::which(program).is_ok();

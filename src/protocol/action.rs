@@ -98,7 +98,10 @@ impl Action {
             if rest.is_empty() || given.contains_key(param.name) {
                 continue;
             }
-            let (word, after) = if param.kind == ParamKind::Text { (rest, "") } else { first_word(rest) };
+            let (word, after) = if takes_rest(tool, param) { (rest, "") } else { first_value(rest) };
+            if is_left_out(tool, param, word) {
+                continue;
+            }
             let unquoted = serde_json::from_str::<String>(word).unwrap_or_else(|_| word.to_owned());
             given.insert(param.name.into(), unquoted.into());
             rest = after;
@@ -113,15 +116,26 @@ impl Action {
     /// The one-line form, which [`Action::parse`] reads back to the same arguments.
     pub fn line(&self) -> String {
         let mut line = self.tool.to_string();
+        let mut named = String::new();
         for (param, value) in self.values() {
             let word = match value.as_str() {
-                Some(text) if !needs_quotes(self.tool.as_str(), text) => text.to_owned(),
+                Some(text) if !needs_quotes(self.tool.as_str(), param, text) => text.to_owned(),
                 _ => printable_json(value),
             };
-            let named = !param.required && param.kind != ParamKind::Text;
-            line += &if named { format!(" {}={word}", param.name) } else { format!(" {word}") };
+            if !param.required && param.kind != ParamKind::Text {
+                named += &format!(" {}={word}", param.name);
+            } else {
+                line += &format!(" {word}");
+            }
         }
+        line += &named;
         line + &self.unknown_tool_arguments()
+    }
+
+    /// The file that a `read` names. Some models fill in every argument, and leave this one blank.
+    pub fn file_to_read(&self) -> Option<&str> {
+        let ActionKind::Read { file, .. } = self.kind() else { return None };
+        file.filter(|name| !name.trim().is_empty())
     }
 
     /// The one-line form without what is typed, for an action whose field may be a password's.
@@ -206,13 +220,39 @@ fn last_named<'a>(tool: &'static Tool, text: &'a str) -> Option<(&'a str, &'stat
     Some((before.trim_end(), param, param.kind.coerce(&value.into())?))
 }
 
-fn needs_quotes(name: &str, text: &str) -> bool {
+/// The first word, or the JSON string that begins `text`, and what follows.
+fn first_value(text: &str) -> (&str, &str) {
+    let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
+    match strings.next() {
+        Some(Ok(_)) => (&text[..strings.byte_offset()], text[strings.byte_offset()..].trim_start()),
+        _ => first_word(text),
+    }
+}
+
+/// A tool's last text takes the rest of the line.
+fn takes_rest(tool: &Tool, param: &Param) -> bool {
+    tool.params.iter().rfind(|param| param.kind == ParamKind::Text).is_some_and(|last| last.name == param.name)
+}
+
+/// Whether `word` is no value of the optional `param`, but begins a later text, as in `read prices.csv`.
+fn is_left_out(tool: &Tool, param: &Param, word: &str) -> bool {
+    let mut later = tool.params.iter().skip_while(|other| other.name != param.name).skip(1);
+    !param.required && param.kind.coerce(&word.into()).is_none() && later.any(|other| other.kind == ParamKind::Text)
+}
+
+fn needs_quotes(name: &str, param: &Param, text: &str) -> bool {
     text.is_empty()
         || text.trim() != text
         || text.starts_with('"')
         || text.contains('\n')
         || printable(text) != text
-        || tool(name).is_some_and(|tool| last_named(tool, text).is_some())
+        || tool(name).is_some_and(|tool| {
+            let mut earlier = tool.params.iter().take_while(|other| other.name != param.name);
+            let fits_earlier =
+                earlier.any(|other| !other.required && other.kind.coerce(&first_word(text).0.into()).is_some());
+            let is_split = !takes_rest(tool, param) && text.contains(char::is_whitespace);
+            last_named(tool, text).is_some() || is_split || (fits_earlier && param.kind == ParamKind::Text)
+        })
 }
 
 #[cfg(test)]
@@ -260,6 +300,14 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_file_name_survives_the_line(file in "(?s)(2024 |\")?.{0,8}( part=2)?", part: Option<u8>) {
+            for (tool, arguments) in [("read", json!({"file": file, "part": part})), ("write", json!({"file": file, "text": "a b"}))] {
+                let action = Action::new(tool, &arguments).unwrap();
+                prop_assert_eq!(Action::parse(&action.line()), Ok(action));
+            }
+        }
 
         #[test]
         fn any_text_survives_the_line(text in "(?s).{0,8}( submit=yes|\"| )?", submit: Option<bool>) {

@@ -1,6 +1,6 @@
 //! What a front end may ask of a run.
 
-use std::fmt;
+use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +50,10 @@ pub enum Command {
     /// The user's own action, in its one-line form. Typing it is its approval.
     Act {
         action: String,
+    },
+    /// Lets the run read and upload this file. The model learns of it from a message that names it.
+    AttachFile {
+        path: PathBuf,
     },
     /// Never decides a proposal that is already waiting.
     SetMode {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Access, Action, BlobId, Breakpoint, Decider, Decision, Endpoint, ForkPoint, ListedRule, Mode, Models, Observation,
-    ObservationId, Outcome, PromptParts, PromptVersion, Proposal, ProposalId, Reply, SetupState, Todo, UnsentRequest,
-    Usage, Usd, Validation,
+    ObservationId, Outcome, PromptParts, PromptVersion, Proposal, ProposalId, Reply, RunFile, SetupState, Todo,
+    UnsentRequest, Usage, Usd, Validation,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -220,6 +220,10 @@ pub enum EventKind {
     RequestSent {
         method: String,
         url: String,
+    },
+    /// The run can now read or upload this file. A file that it wrote again comes again.
+    FileAdded {
+        file: RunFile,
     },
     Noted {
         text: String,

@@ -21,7 +21,7 @@ pub struct Tool {
 pub enum Reach {
     /// Nothing outside the conversation: it needs no approval.
     Chat,
-    /// It looks at the browser or moves around in it.
+    /// It looks at the browser or moves around in it, or uses the run's own files.
     View,
     /// It sends input to a page or loads one.
     Page,

@@ -51,10 +51,14 @@ define_tools! {
             name: "find", reach: View, risk: None,
             about: "Search the whole page for literal text, in any case. Lists matches and shows the nth."
         }
-        Read(tab: Option<usize>, part: Option<usize>) {
+        Read(tab: Option<usize>, part: Option<usize>, file: Option<&'a str>) {
             name: "read", reach: View, risk: None,
             about: "Get the main content, a paper's DOI and abstract, or a PDF's text, as Markdown with link URLs, \
-                    3,000 tokens a part."
+                    3,000 tokens a part. With file, one of the user's files or a download instead."
+        }
+        Write(file: &'a str, text: &'a str) {
+            name: "write", reach: View, risk: None,
+            about: "Save a file for the user: .csv or .xlsx from CSV text, .json, .md or .txt."
         }
         Navigate(url: &'a str, new_tab: Option<bool>) {
             name: "navigate", reach: Page, risk: Arguments,
@@ -86,7 +90,7 @@ define_tools! {
         }
         Upload(id: Tag, path: &'a str) {
             name: "upload", reach: Page, risk: Element,
-            about: "Give one of the user's files to a file input or its button."
+            about: "Give a file input or its button one of the user's files, a download or a file that you wrote."
         }
         Look {
             name: "look", reach: View, risk: None,

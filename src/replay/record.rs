@@ -32,7 +32,9 @@ impl Recipe {
                 recipe.steps.push(RecipeStep::navigate(&before.url));
             }
             match &stored.action().tool {
-                ToolName::Look | ToolName::Search => {}
+                // What a model wrote to a file would be stale.
+                ToolName::Look | ToolName::Search | ToolName::Write => {}
+                ToolName::Read if stored.action().file_to_read().is_some() => {}
                 // Only the program that added a tool can run it.
                 ToolName::Other(_) => {}
                 ToolName::Read => read = Some(step),
@@ -83,6 +85,7 @@ impl Recipe {
                     &stored.action().tool,
                     ToolName::Look
                         | ToolName::Read
+                        | ToolName::Write
                         | ToolName::Search
                         | ToolName::Wait
                         | ToolName::SwitchTab

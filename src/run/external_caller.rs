@@ -86,7 +86,7 @@ impl Caller {
     /// What the caller's own model needs to know.
     pub fn instructions(settings: &Settings) -> String {
         let guide = prompt::Template::built_in().guide;
-        let files = prompt::uploads(&settings.browser.files);
+        let files = prompt::given_files(&settings.browser.files.given_paths());
         format!("Each tool answers with its outcome and then the page. `wait` 0 shows the page.\n{guide}{files}")
             + &settings.browser.secrets.prompt_lines()
     }

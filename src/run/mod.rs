@@ -138,11 +138,12 @@ impl Drop for EndGuard {
 impl Run {
     /// Opens the journal, and starts the browser and any search for a model in the background.
     fn start(spec: RunSpec, start: &mut Start) -> Self {
-        let RunSpec { settings, sites, channels, watcher, audience, model, browser, batch } = spec;
-        let settings = Arc::new(settings);
+        let RunSpec { mut settings, sites, channels, watcher, audience, model, browser, batch } = spec;
         let spec =
             strategy::with_validator(strategy::choose(settings.agent, &settings, start.past_events()), &settings);
         let recorder = start.open_journal(&settings, channels.events).in_role(&spec.role);
+        settings.browser.files = start.open_files(&settings, recorder.clone());
+        let settings = Arc::new(settings);
         let gate = Gate::start(&settings, sites, recorder.clone(), watcher, browser);
         if !audience.attended {
             gate.approvals().leave();

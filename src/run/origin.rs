@@ -11,8 +11,9 @@ use crate::{
         strategy,
     },
     config::{AgentKind, Flags, Settings},
+    files::RunFiles,
     gate::Sites,
-    protocol::{Access, Changes, Event, EventKind, ForkPoint, Level, Status},
+    protocol::{Access, Changes, Event, EventKind, FileOrigin, ForkPoint, Level, Status},
     replay::Recipe,
     store::{
         journal::{self, ForkPrefix, Journal, JournalLock, Recorder},
@@ -72,6 +73,8 @@ pub struct Past {
     pub unfinished: bool,
     pub message: Option<String>,
     pub changes: Changes,
+    /// The journal is in the user's own data folder, so the paths in it can be trusted.
+    is_own: bool,
     /// Taken when the journal is opened.
     journal: Option<PastJournal>,
 }
@@ -170,6 +173,7 @@ fn read_fork(folder: PathBuf, step: u32, settings: &Settings) -> Result<Past, St
         unfinished: true,
         message: None,
         changes: Changes::default(),
+        is_own: folder.starts_with(journal::runs(&settings.folders.data)),
         journal: Some(PastJournal::Parent { folder, prefix, point: ForkPoint { run, step } }),
     })
 }
@@ -193,6 +197,7 @@ fn read_resumed(run: &str, settings: &Settings) -> Result<Past, StartError> {
         resend: Resend::Never,
         message: None,
         changes: Changes::default(),
+        is_own: folder.starts_with(journal::runs(&settings.folders.data)),
         journal: Some(PastJournal::Own(lock)),
     })
 }
@@ -204,6 +209,21 @@ impl Start {
 
     pub fn past_events(&self) -> &[Event] {
         if let Self::Continue(past) = self { &past.events } else { &[] }
+    }
+
+    /// The user's files must be given again, like every other permission.
+    pub fn open_files(&self, settings: &Settings, recorder: Recorder) -> RunFiles {
+        let past = if matches!(self, Self::Continue(past) if past.is_own) { self.past_events() } else { &[] };
+        let earlier = past.iter().filter_map(|event| match &event.kind {
+            EventKind::FileAdded { file } if file.origin != FileOrigin::Given => Some(file.clone()),
+            _ => None,
+        });
+        let folder =
+            settings.files_folder.clone().unwrap_or_else(|| settings.folders.data.join("files").join(recorder.run()));
+        settings
+            .browser
+            .files
+            .for_run(folder, earlier.collect(), move |file| recorder.emit(EventKind::FileAdded { file }))
     }
 
     /// A front end of a run that has a past gets those events first, and then `Reopened`.

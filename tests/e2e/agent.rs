@@ -31,7 +31,7 @@ fn each_request_extends_the_last_except_for_its_page() {
     let usage = json!({"input": 3000, "cached": 2400, "output": 900});
     let expected = json!({"type": "result", "run": result["run"], "status": "done", "answer": "At **nine**.",
         "steps": 3, "usage": usage, "cost_usd": 0.0312,
-        "sources": [{"url": site.url("next.html"), "title": "Next", "opened": true}], "unseen": []});
+        "sources": [{"url": site.url("next.html"), "title": "Next", "opened": true}], "unseen": [], "files": []});
     assert_eq!(result, expected);
     assert!(first.messages()[0].to_string().len() + first.request["tools"].to_string().len() < 7000);
 }

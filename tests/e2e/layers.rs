@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["store"],
     &["tls"],
     &["config"],
-    &["secrets"],
+    &["files", "secrets"],
     &["platform", "protocol"],
 ];
 

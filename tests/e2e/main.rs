@@ -13,6 +13,7 @@ mod conversation;
 mod eval;
 mod fast;
 mod faults;
+mod files;
 mod golden;
 mod guarded;
 mod held_requests;

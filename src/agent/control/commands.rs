@@ -1,10 +1,11 @@
 //! Routes each command to the part of the run that carries it out.
 
-use std::{error::Error, sync::Arc};
+use std::{error::Error, path::PathBuf, sync::Arc};
 
 use super::{Adopted, Control, Stop, UserInput};
 use crate::{
     agent::{budget::RaiseOffer, models::ModelPicker},
+    files::{FileError, RunFiles},
     gate::{Approvals, Follower, Gate, Policy},
     protocol::{Action, Command, Decision, EventKind, Level},
 };
@@ -24,6 +25,8 @@ pub enum CommandRefusal {
     ModelChosen,
     #[error("A raised limit can only be approved or rejected.")]
     NotForLimit,
+    #[error("{} was not attached: {error}.", path.display())]
+    NotAttached { path: PathBuf, error: FileError },
 }
 
 /// Handles on the parts that the agent may be borrowing when a command arrives.
@@ -31,6 +34,7 @@ pub struct CommandTargets {
     approvals: Approvals,
     policy: Arc<Policy>,
     models: ModelPicker,
+    files: RunFiles,
     pub follower: Follower,
     pub offer: RaiseOffer,
     pub window_problem: Option<String>,
@@ -42,6 +46,7 @@ impl CommandTargets {
             approvals: gate.approvals(),
             policy: gate.policy(),
             models,
+            files: gate.files(),
             follower: gate.session.follower(),
             offer,
             window_problem: gate.session.window_problem(),
@@ -68,7 +73,7 @@ impl Control {
     }
 
     fn dispatch(&mut self, command: Command) -> Result<Option<UserInput>, Box<dyn Error>> {
-        let CommandTargets { approvals, policy, models, follower, offer, window_problem } = &self.targets;
+        let CommandTargets { approvals, policy, models, files, follower, offer, window_problem } = &self.targets;
         match command {
             command if offer.is_decided_by(&command) => offer.decide(command)?,
             command @ (Command::Continue { step, .. } | Command::Adopt { step, .. })
@@ -109,6 +114,9 @@ impl Control {
                 let reason = reason.filter(|reason| !reason.trim().is_empty());
                 approvals.decide(proposal, Decision::Reject { reason: reason.clone() })?;
                 policy.note_message(&reason.unwrap_or_default());
+            }
+            Command::AttachFile { path } => {
+                files.attach(&path).map_err(|error| CommandRefusal::NotAttached { path, error })?
             }
             Command::ListRules => policy.list_rules()?,
             Command::RemoveRule { number } => policy.remove_rule(number)?,

@@ -24,7 +24,7 @@ impl Instructions {
     pub fn of_executor(settings: &Settings) -> Self {
         let folder = settings.folders.prompts();
         let template = Template::load(&folder).unwrap_or_else(|_| Template::built_in());
-        let extras = uploads(&settings.browser.files) + &settings.browser.secrets.prompt_lines();
+        let extras = given_files(&settings.browser.files.given_paths()) + &settings.browser.secrets.prompt_lines();
         let fill = PromptFill { date: today(), extras };
         Self { text: template.render(&fill), template, fill, folder: Some(folder), problem: None }
     }
@@ -86,6 +86,6 @@ pub fn today() -> String {
     chrono::Local::now().format("%A %Y-%m-%d").to_string()
 }
 
-pub fn uploads(files: &[PathBuf]) -> String {
-    files.iter().map(|file| format!("\nYou may upload {}", file.display())).collect()
+pub fn given_files(files: &[PathBuf]) -> String {
+    files.iter().map(|file| format!("\nYou may read or upload the file {}", file.display())).collect()
 }

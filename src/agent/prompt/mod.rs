@@ -7,7 +7,7 @@ mod toolbox;
 
 use self::context_window::ContextWindow;
 pub use self::{
-    instructions::{Instructions, today, uploads},
+    instructions::{Instructions, given_files, today},
     template::{FILES, Template},
     toolbox::Toolbox,
 };

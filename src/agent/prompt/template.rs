@@ -112,16 +112,16 @@ fn normalise_placeholders(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{agent::prompt::uploads, protocol::escape_tags};
+    use crate::{agent::prompt::given_files, protocol::escape_tags};
 
     fn fill() -> PromptFill {
-        PromptFill { date: "Friday 2026-12-25".into(), extras: uploads(&["/home/me/cv.pdf".into()]) }
+        PromptFill { date: "Friday 2026-12-25".into(), extras: given_files(&["/home/me/cv.pdf".into()]) }
     }
 
     #[test]
     fn instructions_are_filled_in() {
         let text = Template::built_in().render(&fill());
-        assert!(text.ends_with("You may upload /home/me/cv.pdf") && !text.contains("{{"), "{text}");
+        assert!(text.ends_with("You may read or upload the file /home/me/cv.pdf") && !text.contains("{{"), "{text}");
         assert!(!Template::built_in().render(&PromptFill::default()).contains("upload"));
     }
 

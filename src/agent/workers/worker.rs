@@ -27,9 +27,11 @@ impl Worker {
         unconfirmed: Arc<Unconfirmed>,
     ) -> Self {
         let WorkerJob { goal, message, url, browses, model, spec } = job;
-        // The schema is for the task's own answer. The start page would open with no decision.
+        // The schema and the output file are for the task's own answer. The start page would open with no decision.
         let vision = parent.settings.vision && browses;
-        let settings = Arc::new(Settings { schema: None, url: None, vision, ..(*parent.settings).clone() });
+        let mut settings = Settings { schema: None, url: None, vision, ..(*parent.settings).clone() };
+        settings.delegation.output = None;
+        let settings = Arc::new(settings);
         let gate = parent.gate.branch(&settings, browses.then(|| host.clone()), recorder.clone());
         let mut conversation = Conversation::new(recorder.secrets());
         conversation.begin_task(&message);

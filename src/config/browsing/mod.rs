@@ -17,6 +17,7 @@ use super::{
     ConfigError, Filters, Flags, Folders,
     sources::{Environment, SettingSources, values},
 };
+use crate::files::RunFiles;
 use crate::secrets::Secrets;
 
 #[derive(Clone, Debug)]
@@ -29,8 +30,8 @@ pub struct BrowserSettings {
     /// A browser to attach to, in place of launching one: from `--cdp` or `--grid`.
     pub cdp: Option<Remote>,
     pub downloads: PathBuf,
-    /// The only files that may be uploaded, as absolute paths.
-    pub files: Vec<PathBuf>,
+    /// The only files that may be read or uploaded.
+    pub files: RunFiles,
     /// Text below the viewport is added until the page text has about this many tokens.
     pub page_tokens: u32,
     /// Read text in canvases and large images, where tesseract is installed.
@@ -71,7 +72,7 @@ pub fn resolve(
         profile: profile.map(|name| folders.profile(&name)),
         cdp,
         downloads,
-        files: flags.file.iter().map(|path| upload(environment, path)).collect::<Result<_, _>>()?,
+        files: RunFiles::given(flags.file.iter().map(|path| given_file(environment, path)).collect::<Result<_, _>>()?),
         page_tokens: sources.get("browser.page_tokens", values::count)?.unwrap_or(800),
         readers: readers::resolve(sources)?,
         secrets: secrets.resolve()?,
@@ -85,7 +86,7 @@ fn usual_downloads(environment: &Environment, folders: &Folders) -> PathBuf {
     user.and_then(|user| user.download_dir().map(PathBuf::from)).unwrap_or_else(|| folders.data.join("downloads"))
 }
 
-fn upload(environment: &Environment, path: &Path) -> Result<PathBuf, ConfigError> {
+fn given_file(environment: &Environment, path: &Path) -> Result<PathBuf, ConfigError> {
     let absolute = environment.absolute(path);
     let cause = match absolute.metadata() {
         Ok(found) if found.is_file() => return Ok(absolute),

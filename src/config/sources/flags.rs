@@ -116,9 +116,13 @@ pub struct Flags {
     #[arg(long, global = true, help_heading = "Browser", value_name = "DIR")]
     pub downloads: Option<PathBuf>,
 
-    /// A file that the agent may upload (repeatable)
+    /// A file that the agent may read or upload (repeatable)
     #[arg(long, global = true, help_heading = "Browser", value_name = "PATH")]
     pub file: Vec<PathBuf>,
+
+    /// The folder that the agent writes its files in
+    #[arg(long, global = true, help_heading = "Browser", value_name = "DIR")]
+    pub files: Option<PathBuf>,
 
     /// Show the browser's window
     #[arg(long, global = true, help_heading = "Browser")]

@@ -181,7 +181,7 @@ impl Browser {
             ActionKind::SwitchTab { tab } => self.switch_tab(tab).await?,
             ActionKind::Dialog { accept, .. } => if accept { "Accepted." } else { "Dismissed." }.into(),
             ActionKind::CloseTab { tab } => self.close_tab(tab).await?,
-            ActionKind::Read { tab, part } => {
+            ActionKind::Read { tab, part, .. } => {
                 return self.read(tab, part.unwrap_or(1).max(1)).await.map(Outcome::done);
             }
             ActionKind::Look => {
@@ -196,6 +196,7 @@ impl Browser {
             }
             // Listed one by one, so that a new tool without an arm does not compile.
             ActionKind::Search { .. }
+            | ActionKind::Write { .. }
             | ActionKind::Note { .. }
             | ActionKind::AskUser { .. }
             | ActionKind::Done { .. }

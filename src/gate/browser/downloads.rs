@@ -17,7 +17,7 @@ use super::{
     requests::{self, Request, RequestKind},
     state::Shared,
 };
-use crate::protocol::printable;
+use crate::{config::BrowserSettings, protocol::printable};
 
 pub struct Download {
     pub name: String,
@@ -109,7 +109,7 @@ pub fn on_progress(shared: &Arc<Shared>, DownloadProgress { guid, state, file_pa
                     None
                 }
                 (true, "completed") => Some(match file {
-                    Some(file) => save(file, &shared.settings.downloads, &name),
+                    Some(file) => save(file, &shared.settings, &name),
                     None => format!("The browser downloaded {name}. The file stays on the browser's own machine."),
                 }),
                 (true, _) => Some(format!("The download of {name} failed.")),
@@ -141,9 +141,12 @@ fn cancel(shared: &Shared, guid: String) {
     shared.connection.send(None, CancelDownloadParams { guid, browser_context_id });
 }
 
-fn save(file: io::Result<TempPath>, folder: &Path, name: &str) -> String {
-    match file.and_then(|file| keep(&file.keep()?, folder, name)) {
-        Ok(saved) => format!("Downloaded {saved}."),
+fn save(file: io::Result<TempPath>, settings: &BrowserSettings, name: &str) -> String {
+    match file.and_then(|file| keep(&file.keep()?, &settings.downloads, name)) {
+        Ok(saved) => {
+            settings.files.add_download(settings.downloads.join(&saved));
+            format!("Downloaded {saved}.")
+        }
         Err(error) => {
             format!("The browser downloaded {name}, but it could not be put in the downloads folder: {error}.")
         }

@@ -1,6 +1,6 @@
 //! Choosing from lists, and giving files to a page.
 
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
 use chromiumoxide_cdp::cdp::browser_protocol::{
     dom::{BackendNodeId, SetFileInputFilesParams},
@@ -61,7 +61,7 @@ impl Browser {
     }
 
     pub(super) async fn upload(&self, target: &ElementRef, path: &str) -> PageResult<String> {
-        let file = self.offered_file(path)?;
+        let file = self.shared.settings.files.find(path).map_err(|error| PageError::refused(error.to_string()))?;
         // That browser would look for the path among its own files.
         if self.shared.is_on_other_machine() {
             return Err(PageError::refused("the browser is on another machine, which does not have the user's files"));
@@ -94,19 +94,5 @@ impl Browser {
         self.shared
             .change(|state| state.effects.chooser.take())
             .ok_or_else(|| PageError::refused("a click on it opened no file chooser"))
-    }
-
-    /// The file that the user gave with this path, or with this name alone.
-    fn offered_file(&self, path: &str) -> PageResult<&Path> {
-        let files = &self.shared.settings.files;
-        let full = std::fs::canonicalize(path).ok();
-        let by_path =
-            files.iter().find(|file| *file == Path::new(path) || (full.is_some() && file.canonicalize().ok() == full));
-        let mut by_name = files.iter().filter(|file| file.file_name().is_some_and(|name| name == path));
-        match by_path.or_else(|| by_name.next().filter(|_| by_name.next().is_none())) {
-            Some(file) if file.is_file() => Ok(file),
-            Some(_) => Err(PageError::refused("that file no longer exists")),
-            None => Err(PageError::refused("only files that the user gave with --file can be uploaded")),
-        }
     }
 }

@@ -25,7 +25,6 @@ mod navigation;
 mod observe;
 mod ocr;
 mod page;
-pub mod pdf;
 mod pointer;
 mod profile;
 mod proxy;

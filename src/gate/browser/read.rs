@@ -10,17 +10,15 @@ use serde_json::{Value, json};
 use super::{
     Browser, BrowserError, MarkdownError,
     error::{PageError, PageResult},
-    pdf,
     state::Tab,
     world::World,
 };
 use crate::{
+    files::extractor::{Extractor, Format},
     gate::web::readers::{self, Metadata},
-    protocol::{escape_tags, printable},
+    protocol::{part_of, printable},
 };
 
-/// About 3,000 tokens of English.
-const PART_BYTES: usize = 12_000;
 const MAX_FRAMES: usize = 8;
 
 #[derive(Default, Deserialize)]
@@ -56,15 +54,7 @@ impl Browser {
     pub(super) async fn read(&mut self, tab: Option<usize>, part: usize) -> PageResult<String> {
         let tab = tab.map_or_else(|| self.shared.current_tab(), |number| self.numbered_tab(number))?;
         let text = self.content(&tab, Links::Paths).await?;
-        let parts = split(&text);
-        let text =
-            parts.get(part - 1).ok_or_else(|| PageError::refused(format!("it has only {} parts", parts.len())))?;
-        let heading = if parts.len() > 1 {
-            format!("Part {part} of {} of the content", parts.len())
-        } else {
-            "The content".into()
-        };
-        Ok(format!("{heading}:\n{}", escape_tags(text)))
+        part_of(&text, part, "content").map_err(|error| PageError::refused(error.to_string()))
     }
 
     async fn content(&mut self, tab: &Tab, links: Links) -> PageResult<String> {
@@ -111,7 +101,7 @@ impl Browser {
         let handle =
             StreamHandle::new(format!("blob:{}", connection.call(session, ResolveBlobParams::new(blob)).await?.uuid));
         let text = async {
-            let mut extractor = pdf::Extractor::start().map_err(PageError::refused)?;
+            let mut extractor = Extractor::start(Format::Pdf).map_err(PageError::refused)?;
             loop {
                 let chunk = connection
                     .call(session, ReadParams { size: Some(1 << 19), ..ReadParams::new(handle.clone()) })
@@ -131,37 +121,5 @@ impl Browser {
         connection.send(session, CloseParams::new(handle));
         world.release();
         text
-    }
-}
-
-/// Cuts text into parts, at a paragraph's end where one is near, else at a line's or a word's.
-fn split(mut text: &str) -> Vec<&str> {
-    let mut parts = Vec::new();
-    while text.len() > PART_BYTES {
-        let most = &text[..text.floor_char_boundary(PART_BYTES)];
-        let end = ["\n\n", "\n", " "].iter().find_map(|gap| most.rfind(gap).filter(|&at| at > PART_BYTES / 2));
-        let (part, rest) = text.split_at(end.unwrap_or(most.len()));
-        parts.push(part);
-        text = rest.trim_start_matches('\n');
-    }
-    parts.push(text);
-    parts
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn parts_end_at_paragraphs() {
-        let paragraph = "word ".repeat(1000);
-        let text = [paragraph.as_str(); 5].join("\n\n");
-        assert_eq!(split(&text).iter().map(|part| part.len()).collect::<Vec<_>>(), [10_002, 10_002, 5000]);
-    }
-
-    #[test]
-    fn text_without_breaks_is_split_losslessly() {
-        let unbroken = "東".repeat(9000);
-        assert_eq!(split(&unbroken).concat(), unbroken);
     }
 }

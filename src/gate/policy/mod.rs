@@ -175,6 +175,10 @@ impl Policy {
         self.run.lock().visited.note_text(page, text);
     }
 
+    pub(super) fn note_file(&self, name: &str) {
+        self.run.lock().visited.note_file(name);
+    }
+
     pub(super) fn note_search_results<'a>(&self, addresses: impl Iterator<Item = &'a str>) {
         if let Some(service) = self.search.address() {
             self.run.lock().visited.note_results(service, addresses);

@@ -8,6 +8,9 @@ use crate::{
     protocol::{Effect, ListedRule, Risk, Rule, Scope, SitePattern},
 };
 
+/// In a rule's path, it stands for a record's number or UUID. A page cannot forge it, since addresses encode braces.
+const ANY_ID: &str = "{id}";
+
 /// One thing that an action or a request does, on one site.
 #[derive(Clone, Debug)]
 pub struct Concern {
@@ -95,6 +98,7 @@ impl Concern {
                 // To deny or ask about a path is to do so for each of its operations.
                 let by_path = rule.effect != Effect::Allow && !kind.contains('#');
                 let word = spell(word.split('#').next().filter(|_| by_path).unwrap_or(&word));
+                let word = with_ids_of(&spell(kind), &word);
                 let prefix = kind.strip_suffix('*').map(spell);
                 prefix.map_or_else(|| word == spell(kind), |prefix| word.starts_with(&prefix))
             }
@@ -102,6 +106,29 @@ impl Concern {
         };
         of_kind && (rule.site == "*" || SitePattern::parse(&rule.site).is_ok_and(|site| site.covers(&self.url)))
     }
+}
+
+/// `kind` with [`ANY_ID`] for each segment of its path that is a number or a UUID, with or without an extension.
+fn with_any_id(kind: &str) -> String {
+    let (path, operation) = kind.split_at(kind.find('#').unwrap_or(kind.len()));
+    let segments = path.split('/').map(|segment| {
+        let (stem, extension) = segment.split_at(segment.find('.').unwrap_or(segment.len()));
+        let is_number = !stem.is_empty() && stem.bytes().all(|byte| byte.is_ascii_digit());
+        let is_uuid = stem.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+            && stem.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        // `1.1` is a version.
+        let is_id = (is_number || is_uuid) && !extension.contains(|c: char| c.is_ascii_digit());
+        if is_id { format!("{ANY_ID}{extension}") } else { segment.into() }
+    });
+    segments.collect::<Vec<_>>().join("/") + operation
+}
+
+/// `kind` with [`ANY_ID`] only in the segments where `pattern` has it.
+fn with_ids_of(pattern: &str, kind: &str) -> String {
+    let wanted = pattern.split('/').map(|segment| segment.starts_with(ANY_ID)).chain(std::iter::repeat(false));
+    let segments =
+        kind.split('/').zip(wanted).map(|(segment, is_id)| if is_id { with_any_id(segment) } else { segment.into() });
+    segments.collect::<Vec<_>>().join("/")
 }
 
 /// Decoded, in lower case, and with one slash after each segment.
@@ -115,7 +142,9 @@ fn normalize_path(text: &str) -> String {
 pub fn allowing(open: &[Concern]) -> Vec<Rule> {
     let mut rules = Vec::new();
     for concern in open {
-        let Ok(rule) = Rule::parse(Effect::Allow, &format!("{} on {}", concern.rule_kind(), site(&concern.url))) else {
+        let Ok(rule) =
+            Rule::parse(Effect::Allow, &format!("{} on {}", with_any_id(&concern.rule_kind()), site(&concern.url)))
+        else {
             return Vec::new();
         };
         if !concern.matches(&rule) {
@@ -248,6 +277,32 @@ mod tests {
             let covers = |effect| close.matches(&Rule::parse(effect, rule).unwrap());
             assert_eq!((covers(Effect::Allow), covers(Effect::Deny)), (allowed, denied), "{rule}");
         }
+    }
+
+    #[test]
+    fn allowing_one_record_covers_only_the_same_path_of_others() {
+        let rules = allowing(&[post("https://a.example/v2/orders/17/change.json")]);
+        assert_eq!(rules[0].to_string(), "allow POST /v2/orders/{id}/change.json on a.example");
+        for (path, covered) in [
+            ("v2/orders/18/change.json", true),
+            ("v2/orders/3f2b8c1e-9a4d-4c6e-8b7a-1d2e3f4a5b6c/change.json", true),
+            ("v2/orders/18/delete.json", false),
+            ("v2/orders/all/change.json", false),
+            ("v2/orders/1/2/change.json", false),
+            ("v2/orders/{id}/change.json", false),
+            ("v3/orders/18/change.json", false),
+        ] {
+            assert_eq!(post(&format!("https://a.example/{path}")).matches(&rules[0]), covered, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_deny_with_an_id_covers_other_spellings() {
+        let rule = Rule::parse(Effect::Deny, "POST /accounts/7/users/{id}/delete").unwrap();
+        for path in ["accounts/7/users/18/delete", "accounts/7//Users/%31%38/delete/"] {
+            assert!(post(&format!("https://a.example/{path}")).matches(&rule), "{path}");
+        }
+        assert!(!post("https://a.example/accounts/8/users/18/delete").matches(&rule));
     }
 
     #[test]

@@ -76,6 +76,10 @@ impl Visited {
         self.seen.insert("the calling program".into());
     }
 
+    pub fn note_file(&mut self, name: &str) {
+        self.seen.insert(format!("the file {name}"));
+    }
+
     pub fn was_page(&self, url: &Url) -> bool {
         self.pages.contains(&site(url))
     }

@@ -1,6 +1,7 @@
-//! Runs an approved action, in the browser, at a search service or in a library user's code, and records its outcome.
+//! Runs an approved action, in the browser, on the run's files, at a search service or in a library user's code, and records its outcome.
 
 pub mod custom;
+mod files;
 mod filters;
 mod search;
 
@@ -11,6 +12,7 @@ use tokio::time::Instant;
 pub use self::search::SearchServices;
 use super::{BrowserError, GateError, Policy, Session, approval::HeldRequests, browser::TwinSearchLimits, risk};
 use crate::{
+    files::RunFiles,
     protocol::{
         Action, ActionKind, EventKind, Observation, Outcome, Phase, ProposalId, Reach, Twin, TwinQuery, Twins, Usd,
     },
@@ -18,6 +20,7 @@ use crate::{
 };
 
 pub struct Executor {
+    pub files: RunFiles,
     policy: Arc<Policy>,
     held: Arc<HeldRequests>,
     recorder: Recorder,
@@ -27,8 +30,8 @@ pub struct Executor {
 }
 
 impl Executor {
-    pub fn new(policy: Arc<Policy>, held: Arc<HeldRequests>, recorder: Recorder) -> Self {
-        Self { policy, held, recorder, running: None, cost: Usd::default() }
+    pub fn new(files: RunFiles, policy: Arc<Policy>, held: Arc<HeldRequests>, recorder: Recorder) -> Self {
+        Self { files, policy, held, recorder, running: None, cost: Usd::default() }
     }
 
     /// Runs `action`, but only if its decision was `written` to the journal.
@@ -89,6 +92,16 @@ impl Executor {
             let (outcome, price) = search::run(query, &policy, &self.recorder).await;
             self.cost.nanos += price.nanos;
             return Ok(outcome);
+        }
+        if let (Some(name), ActionKind::Read { part, .. }) = (action.file_to_read(), action.kind()) {
+            self.begin(session, running);
+            return Ok(
+                files::read(&self.files, name, part.unwrap_or(1).max(1), &policy, &self.recorder.secrets()).await
+            );
+        }
+        if let ActionKind::Write { file, text } = action.kind() {
+            self.begin(session, running);
+            return Ok(files::write(&self.files, file, text, &self.recorder.secrets()).await);
         }
         if let Some(tool) = policy.extensions.added(action.tool.as_str()) {
             self.begin(session, running);

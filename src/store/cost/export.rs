@@ -147,7 +147,7 @@ impl Field {
 
     fn csv(&self) -> String {
         match self {
-            Self::Text(text) => defuse_formulas(text),
+            Self::Text(text) => text_cell(text),
             Self::Count(count) => count.to_string(),
             Self::Money(Usd { nanos }) => format!("{}.{:09}", nanos / 1_000_000_000, nanos % 1_000_000_000),
             Self::Fraction(number) => format!("{number:.4}"),
@@ -157,16 +157,9 @@ impl Field {
     }
 }
 
-/// Puts `'` wherever a spreadsheet could see a formula begin: at the start, and after a
-/// semicolon, at which some countries' spreadsheets split a line whatever its quotes.
-fn defuse_formulas(text: &str) -> String {
-    let begins_formula = |part: &str| {
-        part.trim_start_matches(|c: char| c.is_whitespace() || c == '"')
-            .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-    };
-    let text = printable(text).replace('\n', " ");
-    let parts = text.split(';').map(|part| if begins_formula(part) { format!("'{part}") } else { part.into() });
-    parts.collect::<Vec<_>>().join(";")
+/// One line of text that no spreadsheet takes for a formula.
+fn text_cell(text: &str) -> String {
+    crate::files::escape_formula(&printable(text).replace('\n', " "))
 }
 
 #[cfg(test)]
@@ -184,7 +177,7 @@ mod tests {
             ("a\n=1", "a =1"),
             ("a;=1;\"+2", "a;'=1;'\"+2"),
         ] {
-            assert_eq!(defuse_formulas(text), cell, "{text:?}");
+            assert_eq!(text_cell(text), cell, "{text:?}");
         }
     }
 

@@ -14,7 +14,7 @@ pub use state::{ActionRecord, ChatEntry, RunState, Step, Stopped, Task};
 pub use totals::Totals;
 pub use workers::{Worker, Workers, worker_name};
 
-use crate::protocol::{Decision, Event, EventKind, ForkPoint, Level, Phase, ProposalId, Purpose, Subject};
+use crate::protocol::{Decision, Event, EventKind, FileOrigin, ForkPoint, Level, Phase, ProposalId, Purpose, Subject};
 
 impl RunState {
     pub fn apply(&mut self, event: &Event) {
@@ -47,6 +47,15 @@ impl RunState {
             EventKind::Retraced { .. } => self.waiting.retain(|waiting| waiting.action().is_none()),
             EventKind::SetupChanged { state } => self.setup = Some(state.clone()),
             EventKind::ModelReady { model, .. } => (self.model, self.setup) = (Some(model.clone()), None),
+            EventKind::FileAdded { file } => {
+                let verb = match file.origin {
+                    FileOrigin::Given => "Attached",
+                    FileOrigin::Downloaded => "Downloaded",
+                    FileOrigin::Written => "Wrote",
+                };
+                self.chat.push(ChatEntry::Notice(Level::Info, format!("{verb} {}", file.path.display())));
+                file.clone().add_to(&mut self.files);
+            }
             EventKind::ModeChanged { mode } => self.mode = *mode,
             EventKind::RulesListed { rules } => self.rules.clone_from(rules),
             EventKind::PhaseChanged { phase } => (self.phase, self.phase_since) = (*phase, event.at),

@@ -176,6 +176,9 @@ impl Evidence {
             location.load_failed = !outcome.ok || outcome.http_error;
         }
         let Outcome { ok: true, text, .. } = outcome else { return };
+        if action.file_to_read().is_some() {
+            return self.add_mentions_in(text);
+        }
         location.in_use = !matches!(action.kind(), ActionKind::Search { .. });
         match action.kind() {
             ActionKind::Read { tab, .. } => {

@@ -1,11 +1,11 @@
 //! What is known about a run after some of its events.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use super::{Evidence, Sources, Totals, Worker, Workers};
 use crate::protocol::{
-    Action, Breakpoint, Decider, Decision, Level, Limits, ListedRule, Mode, Observation, Outcome, Phase, Proposal,
-    ProposalId, SetupState, Status, shorten,
+    Action, Breakpoint, Decider, Decision, FileOrigin, Level, Limits, ListedRule, Mode, Observation, Outcome, Phase,
+    Proposal, ProposalId, RunFile, SetupState, Status, shorten,
 };
 
 /// A step log needs only the start of an outcome, which for `read` is many pages long.
@@ -42,6 +42,7 @@ pub struct RunState {
     pub totals: Totals,
     pub workers: Workers,
     pub evidence: Evidence,
+    pub files: Vec<RunFile>,
     pub ended: bool,
     /// How many of the next events are a resumed or forked run's past.
     pub to_retell: usize,
@@ -69,6 +70,10 @@ impl std::fmt::Display for Stopped {
 }
 
 impl RunState {
+    pub fn written_files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().filter(|file| file.origin == FileOrigin::Written).map(|file| &*file.path)
+    }
+
     /// The origin that the waiting question wants a secret for.
     pub fn secret_for(&self) -> Option<&str> {
         self.question.as_ref().and(self.secret_origin.as_deref())

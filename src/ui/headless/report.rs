@@ -76,6 +76,7 @@ impl TaskResult {
         };
         if state.totals.steps > 0 {
             sources.pages.iter().for_each(|source| print_line(&format!("Source: {}", source.line())));
+            state.written_files().for_each(|path| print_line(&format!("File: {}", path.display())));
             sources.warning().inspect(|warning| print_line(&format!("warning: {warning}")));
             print_line(&summary(state));
         }
@@ -94,6 +95,7 @@ impl TaskResult {
             "cost_usd": state.totals.cost.known(),
             "sources": self.sources.pages,
             "unseen": self.sources.unseen,
+            "files": state.written_files().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         });
         if has_schema && self.status == Status::Done {
             line["data"] = serde_json::from_str(&self.answer).unwrap_or_default();

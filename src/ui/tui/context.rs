@@ -1,6 +1,6 @@
 //! What all screens share: the run's state, the settings, and the queue of effects for the driver.
 
-use std::time::Instant;
+use std::{path::PathBuf, time::Instant};
 
 use crossterm::event::KeyEvent;
 
@@ -29,6 +29,8 @@ pub enum UiEffect {
     Mouse(bool),
     Repaint,
     Clipboard(String),
+    /// Opens a file or a folder with the desktop's program for it.
+    Open(PathBuf),
     /// Opens this text in the user's editor. The result goes to the top screen.
     Editor(String),
     Job(DebuggerJob),

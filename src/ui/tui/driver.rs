@@ -63,6 +63,12 @@ async fn event_loop(app: &mut App, link: &mut Link, settings: &Settings) -> colo
                 UiEffect::Mouse(on) => terminal.set_mouse(on),
                 UiEffect::Repaint => terminal.repaint(),
                 UiEffect::Clipboard(text) => terminal.copy(&text),
+                UiEffect::Open(path) => match crate::platform::open_on_desktop(&path) {
+                    Ok(()) => app.cx.notify(crate::protocol::Level::Info, format!("Opening {}", path.display())),
+                    Err(error) => app
+                        .cx
+                        .notify(crate::protocol::Level::Error, format!("Could not open {}: {error}.", path.display())),
+                },
                 UiEffect::Job(job) => jobs.start(job),
                 UiEffect::Editor(text) => app.edited(terminal.edit(&text).await, Instant::now()),
             }

@@ -16,6 +16,7 @@ use crate::{
         workers::{WorkerJob, first_page, run_jobs},
     },
     config::{Duty, Member, Role, Settings, Team},
+    files::FileFormat,
     protocol::{Action, ActionKind, Event, Status, Tool, shorten},
 };
 
@@ -113,6 +114,11 @@ impl Supervisor {
         let mut users_task = agent.conversation.brief();
         if let Some(schema) = &agent.settings.schema {
             users_task += &format!("\nThe article must be only JSON that fits this schema: {}", schema.text());
+        }
+        if let Some(format) =
+            agent.settings.delegation.output.as_deref().and_then(FileFormat::of).filter(|it| *it != FileFormat::Text)
+        {
+            users_task += &format!("\nThe article must be {}.", format.expects());
         }
         let mut jobs = Vec::new();
         for &Assignment { member, task, url } in assignments {

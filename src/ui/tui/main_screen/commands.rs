@@ -15,6 +15,7 @@ pub enum SlashCommand {
     Mouse,
     Bell,
     Rules,
+    Files,
     Cost,
     Pick,
     /// With no agent, whichever needs the user.
@@ -62,6 +63,7 @@ static APP_COMMANDS: &[(&str, &str, SlashCommand)] = {
         ("mode [MODE]", "Ask before every action (supervised), a risky one (guarded) or none (auto).", NextMode),
         ("rules", "List the rules, and remove one.", Rules),
         ("cost", "Show what this run and all the others have cost.", Cost),
+        ("files", "List what was attached with @, downloaded or written, and open one.", Files),
         ("pause", "Pause the task and take over the browser.", Send(Command::Pause)),
         ("resume", "Hand the browser back to the task.", Send(Command::Resume)),
         ("pick", "Pick an element to click or fill.", Pick),

@@ -21,7 +21,7 @@ use crate::{
         keys::{self, ApprovalChoice, Intent, KeyScope, key_for},
         screen::Transition,
         widgets::{PaneSearch, ScrollMove, typed_char},
-        windows::{Help, RuleList},
+        windows::{FileList, Help, RuleList},
     },
 };
 
@@ -93,6 +93,7 @@ impl MainScreen {
     fn run_intent(&mut self, intent: Intent, key: KeyEvent, cx: &mut Context) -> Transition {
         let has_draft = !self.message_box.is_empty();
         let lists_commands = self.panes.focused().is_none() && self.message_box.lists_commands(cx);
+        let lists_paths = self.panes.focused().is_none() && !self.message_box.paths(cx).is_empty();
         if has_draft && matches!(intent, Intent::Send | Intent::NewLine | Intent::Recall(_)) {
             self.approval.typed(cx.now);
         }
@@ -116,6 +117,10 @@ impl MainScreen {
                 self.prompt = Some(Box::new(PaneSearch::default()));
             }
             Intent::Zoom => self.panes.toggle_zoom(),
+            Intent::NextPane if lists_paths => {
+                self.approval.typed(cx.now);
+                self.message_box.complete_path();
+            }
             Intent::NextPane if lists_commands => drop(self.message_box.complete_command(cx)),
             Intent::NextPane => self.focus_next(cx),
             Intent::Escape | Intent::Cancel if self.approval.is_offering_rules() => self.approval.close_rule_offer(),
@@ -177,6 +182,7 @@ impl MainScreen {
                 cx.send(Command::ListRules);
                 return Transition::push(RuleList::default());
             }
+            SlashCommand::Files => return Transition::push(FileList::default()),
             SlashCommand::Cost => return Transition::push(Dashboard::default()),
             SlashCommand::Pick => self.open_picker(cx),
             SlashCommand::Follow(agent) => self.follow_agent(agent, cx),

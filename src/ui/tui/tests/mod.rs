@@ -2,6 +2,7 @@
 
 mod approval_keys;
 mod debugger;
+mod files;
 mod manual_actions;
 mod message_box;
 mod rules;

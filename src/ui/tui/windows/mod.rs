@@ -1,7 +1,8 @@
 //! The windows that open over the main screen.
 
+mod files;
 mod help;
 mod model_setup;
 mod rules;
 
-pub use self::{help::Help, model_setup::ModelSetup, rules::RuleList};
+pub use self::{files::FileList, help::Help, model_setup::ModelSetup, rules::RuleList};

@@ -2,6 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 
+use super::mentions;
 use crate::{
     protocol::Observation,
     ui::{
@@ -25,8 +26,10 @@ pub struct Draft {
     pastes: Vec<(String, String)>,
     /// The history entry on show, and what was being written before.
     recalled: Option<(usize, String)>,
-    /// The row that is selected in the list of commands.
-    pub selected_command: usize,
+    /// The row that is selected in the list of commands or paths.
+    pub selected: usize,
+    /// What the `@path` before the cursor could become.
+    pub paths: Vec<String>,
 }
 
 impl Draft {
@@ -52,6 +55,7 @@ impl Draft {
     }
 
     pub fn paste(&mut self, text: &str) {
+        self.paths.clear();
         let text = clean(text);
         let size = match (text.lines().count(), text.chars().count()) {
             (lines, _) if lines > FOLD_LINES => plural(lines as u64, "line"),
@@ -64,13 +68,34 @@ impl Draft {
     }
 
     pub fn key(&mut self, key: KeyEvent) {
-        self.selected_command = 0;
+        self.selected = 0;
         // A label goes as one piece.
         let before = self.field.before_cursor();
         let label = self.pastes.iter().find(|(label, _)| key == KeyCode::Backspace.into() && before.ends_with(label));
         for _ in 0..label.map_or(1, |(label, _)| label.len()) {
             self.field.key(key);
         }
+        self.list_paths();
+    }
+
+    /// Replaces the `@path` before the cursor with the selected completion.
+    pub fn complete_path(&mut self) {
+        let before = self.field.before_cursor();
+        if let (Some(typed), Some(path)) = (mentions::unfinished(&before), self.paths.get(self.selected).cloned()) {
+            while self.field.before_cursor().len() > before.len() - typed.len() {
+                self.field.key(KeyCode::Backspace.into());
+            }
+            self.field.insert(&path);
+        }
+        self.selected = 0;
+        self.list_paths();
+    }
+
+    fn list_paths(&mut self) {
+        let is_command = commands::command_line(&self.field.text()).is_some();
+        let before = self.field.before_cursor();
+        self.paths =
+            mentions::unfinished(&before).filter(|_| !is_command).map(mentions::completions).unwrap_or_default();
     }
 
     /// Moves by a line, or at the first or last line through the history.

@@ -1,6 +1,7 @@
 //! The message box: it takes tasks, answers, secrets and slash commands.
 
 mod draft;
+mod mentions;
 mod view;
 
 use crossterm::event::KeyEvent;
@@ -58,6 +59,7 @@ impl MessageBox {
     }
 
     pub fn insert(&mut self, text: &str) {
+        self.draft.paths.clear();
         self.draft.field.insert(text);
     }
 
@@ -116,17 +118,26 @@ impl MessageBox {
         !self.completions(cx).is_empty()
     }
 
-    /// Moves through the listed commands, or else through the lines and then the history.
+    /// The completions of the `@path` that is being typed.
+    pub fn paths(&self, cx: &Context) -> &[String] {
+        if self.secret_origin(cx).is_some() { &[] } else { &self.draft.paths }
+    }
+
+    pub fn complete_path(&mut self) {
+        self.draft.complete_path();
+    }
+
+    /// Moves through the listed commands or paths, or else through the lines and then the history.
     pub fn move_selection(&mut self, by: isize, cx: &Context) {
-        match self.completions(cx).len() {
+        match self.completions(cx).len() + self.paths(cx).len() {
             0 => self.draft.recall(&cx.history, by),
-            count => self.draft.selected_command = cycle(self.draft.selected_command, by, count),
+            count => self.draft.selected = cycle(self.draft.selected, by, count),
         }
     }
 
     /// Fills in the selected command, and says whether the text is ready to submit.
     pub fn complete_command(&mut self, cx: &Context) -> bool {
-        let Some(command) = self.completions(cx).into_iter().nth(self.draft.selected_command) else { return true };
+        let Some(command) = self.completions(cx).into_iter().nth(self.draft.selected) else { return true };
         self.set_text(&format!("/{} ", command.name));
         !command.needs_arguments
     }
@@ -144,7 +155,13 @@ impl MessageBox {
         let submission = match commands::command_line(&text).map(|line| commands::parse(line, cx.page())) {
             None if text.is_empty() => return Submission::Blank,
             None if cx.run.setup.is_some() => return Submission::NeedsModel,
-            None => Submission::Message(text.clone()),
+            None => {
+                // A folded paste is someone else's text, which must not be able to attach a file.
+                mentions::files(&self.draft.field.text())
+                    .into_iter()
+                    .for_each(|path| cx.send(Command::AttachFile { path }));
+                Submission::Message(text.clone())
+            }
             Some(Ok(command)) => Submission::Command(command),
             Some(Err(error)) => {
                 cx.notify(Level::Error, error.to_string());

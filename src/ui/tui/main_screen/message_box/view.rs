@@ -33,11 +33,13 @@ impl MessageBox {
     pub fn view(&self, focus: Focus, cx: &Context, width: usize) -> InputLine {
         let is_in_pane = matches!(focus, Focus::Pane { .. });
         let listed = if is_in_pane || cx.is_covered { Vec::new() } else { self.completions(cx) };
+        let paths = if is_in_pane || cx.is_covered { &[] } else { self.paths(cx) };
         let secret_origin = self.secret_origin(cx);
         let hints = match focus {
             _ if cx.is_covered => Vec::new(),
             Focus::Pane { .. } => hints_for(&[Intent::Search, Intent::Zoom, Intent::NextPane, Intent::Help]),
             _ if !listed.is_empty() => key_hints(&[("Tab", "complete"), (&key_for(Intent::Send), "run")]),
+            _ if !paths.is_empty() => key_hints(&[("Tab", "complete"), (&key_for(Intent::Send), "send")]),
             _ => self.hints(cx),
         };
         let masked = self.secret_start(cx).map(|from| self.draft.field.masked(Some(from)));
@@ -49,7 +51,8 @@ impl MessageBox {
         }
         line.above = match (&cx.flash, secret_origin) {
             (Some((level, text)), _) => notice(*level, text, width),
-            _ if !listed.is_empty() => command_list(&listed, Some(self.draft.selected_command), width),
+            _ if !listed.is_empty() => command_list(&listed, Some(self.draft.selected), width),
+            _ if !paths.is_empty() => path_list(paths, self.draft.selected, width),
             (None, Some(origin)) => {
                 let text = format!("Only for {origin}. The model never sees it, and it is not stored.");
                 paragraph(span("→ ", ACCENT), &text, PLAIN, width)
@@ -97,6 +100,15 @@ fn command_list(commands: &[CommandHelp], selected: Option<usize>, width: usize)
     };
     let first = selected.map_or(0, |selected| (selected + 1).saturating_sub(MAX_LISTED));
     commands.iter().enumerate().skip(first).take(MAX_LISTED).map(row).collect()
+}
+
+fn path_list(mentions: &[String], selected: usize, width: usize) -> Vec<Row> {
+    let row = |(index, mention): (usize, &String)| {
+        let path = mention.trim_start_matches('@').trim_end().trim_matches('"');
+        let name = &path[path.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)..];
+        list_row(name, "", index == selected, width)
+    };
+    mentions.iter().enumerate().skip((selected + 1).saturating_sub(MAX_LISTED)).take(MAX_LISTED).map(row).collect()
 }
 
 /// For a command being typed: what it would do, or else its form.

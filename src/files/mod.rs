@@ -1,0 +1,218 @@
+//! A run's files: those that the user gave, those that it downloaded and those that it wrote. A run can read or upload
+//! these and no others, and it writes only into its own folder.
+
+pub mod extractor;
+mod pdf;
+mod table;
+#[cfg(test)]
+mod tests;
+mod workbook;
+mod writing;
+
+use std::{
+    fmt, fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use data_encoding::HEXLOWER;
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+
+use self::extractor::Extractor;
+pub use self::{
+    table::escape_formula,
+    writing::{FileFormat, FormatError},
+};
+use crate::{
+    platform::{self, Durability},
+    protocol::{FileOrigin, RunFile, plain, shorten},
+};
+
+const MAX_READ_BYTES: u64 = 50 << 20;
+const MAX_WRITTEN_FILES: usize = 100;
+const MAX_NAME_BYTES: usize = 200;
+/// How many names an error lists.
+const MAX_LISTED: usize = 20;
+
+/// Each is worded to follow "Could not read:" or the like, for the model and the user.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("this run has no files. Only the user can give it one")]
+    NoFiles,
+    #[error("this run has no such file. It has {0}")]
+    Unknown(String),
+    #[error("several files have that name, so give its path: {0}")]
+    Ambiguous(String),
+    #[error("that file no longer exists")]
+    Gone,
+    #[error("that is not a file")]
+    NotAFile,
+    #[error("it is over {} MB", MAX_READ_BYTES >> 20)]
+    TooLarge,
+    #[error("it is not UTF-8 text, a PDF or an XLSX workbook")]
+    NotText,
+    #[error("{0}")]
+    Extraction(String),
+    #[error("give a plain name with no folder, of at most {MAX_NAME_BYTES} bytes, such as orders.csv")]
+    BadName,
+    #[error("a file of that name exists, and it is not as this run wrote it. Choose another name")]
+    NotOwn,
+    #[error("a run may write {MAX_WRITTEN_FILES} files")]
+    TooMany,
+    #[error(transparent)]
+    Format(#[from] FormatError),
+    #[error("{0}")]
+    Io(#[from] io::Error),
+}
+
+type Listener = Arc<dyn Fn(RunFile) + Send + Sync>;
+
+/// Clones share the list. Settings hold one with only the user's files, from which each run makes its own.
+#[derive(Clone, Default)]
+pub struct RunFiles {
+    list: Arc<Mutex<Vec<RunFile>>>,
+    /// Where it writes. It is made when the first file is.
+    folder: PathBuf,
+    listener: Option<Listener>,
+}
+
+impl RunFiles {
+    /// The paths are absolute.
+    pub fn given(paths: Vec<PathBuf>) -> Self {
+        let list = paths.into_iter().map(|path| RunFile { path, origin: FileOrigin::Given, sha256: None });
+        Self { list: Arc::new(Mutex::new(list.collect())), ..Self::default() }
+    }
+
+    /// `earlier` are the files of the run that this one goes on from. `listener` hears of every other one.
+    pub fn for_run(
+        &self,
+        folder: PathBuf,
+        earlier: Vec<RunFile>,
+        listener: impl Fn(RunFile) + Send + Sync + 'static,
+    ) -> Self {
+        let files = Self { list: Arc::default(), folder, listener: Some(Arc::new(listener)) };
+        earlier.into_iter().for_each(|file| file.add_to(&mut files.list.lock()));
+        self.list.lock().iter().for_each(|file| files.add(file.clone()));
+        files
+    }
+
+    pub fn list(&self) -> Vec<RunFile> {
+        self.list.lock().clone()
+    }
+
+    pub fn given_paths(&self) -> Vec<PathBuf> {
+        self.list.lock().iter().filter(|file| file.origin == FileOrigin::Given).map(|file| file.path.clone()).collect()
+    }
+
+    /// For the user's own command. A relative path starts at the working folder.
+    pub fn attach(&self, path: &Path) -> Result<(), FileError> {
+        if !path.metadata()?.is_file() {
+            return Err(FileError::NotAFile);
+        }
+        self.add(RunFile { path: std::path::absolute(path)?, origin: FileOrigin::Given, sha256: None });
+        Ok(())
+    }
+
+    pub fn add_download(&self, path: PathBuf) {
+        self.add(RunFile { path, origin: FileOrigin::Downloaded, sha256: None });
+    }
+
+    /// The file that has this path, or whose path ends with it. Only the list is searched, and never the disk.
+    pub fn find(&self, name: &str) -> Result<PathBuf, FileError> {
+        let list = self.list.lock();
+        let wanted = Path::new(name.trim().trim_start_matches('@').trim_matches('"'));
+        let ending_with = |end: &Path| list.iter().filter(|file| file.path.ends_with(end)).collect::<Vec<_>>();
+        let by_path = if wanted.file_name().is_some() { ending_with(wanted) } else { Vec::new() };
+        // The user's message may spell the path as `~/a.csv` or `../a.csv`.
+        let by_name = || wanted.file_name().filter(|_| wanted.is_relative()).map(|name| ending_with(name.as_ref()));
+        let found = if by_path.is_empty() { by_name().unwrap_or_default() } else { by_path };
+        let listed = |names: Vec<String>| plain(&names.into_iter().take(MAX_LISTED).collect::<Vec<_>>().join(", "));
+        match found.as_slice() {
+            [file] if file.path.is_file() => Ok(file.path.clone()),
+            [_] => Err(FileError::Gone),
+            [] if list.is_empty() => Err(FileError::NoFiles),
+            [] => Err(FileError::Unknown(listed(list.iter().rev().map(RunFile::name).collect()))),
+            all => Err(FileError::Ambiguous(listed(all.iter().map(|file| file.path.display().to_string()).collect()))),
+        }
+    }
+
+    /// Writes `text` in the format that the extension of `name` says, and gives the file's path. It blocks.
+    pub fn write(&self, name: &str, text: &str) -> Result<PathBuf, FileError> {
+        let name = name.trim();
+        if name.starts_with(['.', '-'])
+            || name.contains(['/', '\\'])
+            || plain(name) != name
+            || name.len() > MAX_NAME_BYTES
+        {
+            return Err(FileError::BadName);
+        }
+        let content = FileFormat::of(name.as_ref()).ok_or(FormatError::Extension)?.encode(text)?;
+        let path = self.folder.join(name);
+        let (written_as, count) = {
+            let list = self.list.lock();
+            let written_as = list.iter().find(|file| file.path == path).and_then(|file| file.sha256.clone());
+            (written_as, list.iter().filter(|file| file.origin == FileOrigin::Written).count())
+        };
+        if written_as.is_none() && count >= MAX_WRITTEN_FILES {
+            return Err(FileError::TooMany);
+        }
+        platform::private_folder(&self.folder)?;
+        match platform::private_file().write(true).create_new(true).open(&path) {
+            Ok(mut file) => file.write_all(&content).inspect_err(|_| drop(fs::remove_file(&path)))?,
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
+            // The user may have edited the file since.
+            Err(_) if written_as.is_some() && written_as == fs::read(&path).ok().map(|found| sha256(&found)) => {
+                platform::replace_file(&path, &content, Durability::Synced)?;
+            }
+            Err(_) => return Err(FileError::NotOwn),
+        }
+        self.add(RunFile { path: path.clone(), origin: FileOrigin::Written, sha256: Some(sha256(&content)) });
+        Ok(path)
+    }
+
+    fn add(&self, file: RunFile) {
+        file.clone().add_to(&mut self.list.lock());
+        self.listener.iter().for_each(|listener| listener(file.clone()));
+    }
+}
+
+impl fmt::Debug for RunFiles {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.list.lock().iter()).finish()
+    }
+}
+
+/// A file's text: that of a PDF's pages, of a workbook's sheets as CSV, or else its own.
+pub async fn read_text(path: &Path) -> Result<String, FileError> {
+    if tokio::fs::metadata(path).await?.len() > MAX_READ_BYTES {
+        return Err(FileError::TooLarge);
+    }
+    let bytes = tokio::fs::read(path).await?;
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let format = match extension.as_str() {
+        "pdf" => extractor::Format::Pdf,
+        "xlsx" | "xlsm" => extractor::Format::Workbook,
+        _ => return decode(&bytes),
+    };
+    let extracting = async {
+        let mut extractor = Extractor::start(format)?;
+        extractor.feed(&bytes).await?;
+        extractor.finish().await
+    };
+    extracting.await.map_err(|problem| FileError::Extraction(shorten(&problem, 300).into()))
+}
+
+fn decode(bytes: &[u8]) -> Result<String, FileError> {
+    // A byte order mark chooses UTF-16, and is dropped.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed || text.contains('\0') {
+        return Err(FileError::NotText);
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn sha256(content: &[u8]) -> String {
+    HEXLOWER.encode(&Sha256::digest(content))
+}
