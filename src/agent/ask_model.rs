@@ -56,7 +56,7 @@ pub async fn ask_model<'a>(
     }
     let reply = StepCall { agent, model, view, picture, stand_in: stand_in.map(|it| it as _) }.run().await?;
     agent.control.breakpoints.begin_reply(agent.control.steps.current(), view.page.clone());
-    agent.gate.session.expire();
+    agent.gate.session.mark_view_stale();
     Ok(reply)
 }
 
@@ -100,7 +100,7 @@ impl StepCall<'_> {
 
     /// Waits for the user if a breakpoint is hit, unless they have `already` chosen a reply.
     async fn stop_before_call(&mut self, already: Option<Release>) -> Result<Release, Halt> {
-        let step = self.agent.control.steps.next();
+        let step = self.agent.control.steps.peek_next();
         let cost = self.agent.budget.task_totals().cost.priced;
         let hit = self.agent.control.breakpoints.before_call(step, &self.view.page, cost);
         let Some(reason) = hit.filter(|_| already.is_none()) else {

@@ -90,7 +90,7 @@ impl Agent {
     /// Halts at a limit, unless the user raises it.
     pub async fn reserve(&mut self, expense: budget::Expense<'_>) -> Result<(), Halt> {
         if self.control.try_during(self.budget.reserve(expense)).await? == budget::Reserved::AfterRaise {
-            self.gate.session.expire();
+            self.gate.session.mark_view_stale();
         }
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! The agent's loop: observe the page, ask the strategy what to do, do it through the gate.
 //!
-//! `ask_model` builds and sends a step's request, and `perform_reply` runs its calls. Any `?` here may be a [`Halt`]: a
-//! limit, a failure, or the user pausing or stopping the task. `task` handles those, and starts the loop again.
+//! `ask_model` builds a step's request, compacts it and sends it with retries. `perform_reply` runs the reply's calls:
+//! browser actions go through the gate for approval, and a `done` that the strategy accepts gives the [`Ending`].
+//! Any `?` here may be a [`Halt`]. `task` starts the loop again after a pause or a retry, and ends the task at a limit,
+//! a lasting failure or a stop.
 
 use std::sync::Arc;
 
@@ -25,10 +27,11 @@ pub async fn take_steps(agent: &mut Agent, strategy: &mut dyn Strategy) -> Resul
         let model = agent.model_for(agent.models.step_role()).await?;
         agent.reserve(Expense::Step(&model)).await?;
         let view = agent.observe().await?;
-        let span = info_span!("step", agent = agent.recorder.agent(), number = agent.control.steps.next());
+        let span = info_span!("step", agent = agent.recorder.agent(), number = agent.control.steps.peek_next());
         if let Some(ending) = take_step(agent, strategy, &model, &view).instrument(span).await? {
             return Ok(ending);
         }
+        // Stops a task whose steps lead nowhere.
         check_progress(agent).await?;
     }
 }
@@ -43,11 +46,13 @@ async fn take_step(
     if agent.control.has_steering() {
         agent.task.stall.reset();
     }
+    // With no reply the step does nothing, as when the fast agent hands the page to the full model.
     let mut next = strategy.next(agent, model, view).await?;
     while let Some(reply) = next {
         if let Some(ending) = perform_reply(agent, strategy, reply, view).await? {
             return Ok(Some(ending));
         }
+        // The user may have picked another of the fast agent's candidates.
         next = strategy.after_reply(agent, model, view).await?;
     }
     Ok(None)

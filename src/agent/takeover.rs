@@ -69,7 +69,7 @@ impl Agent {
         }
         let used_browser = self.control.is_paused() || visited.0.len() > 1;
         self.control.set_paused(false);
-        self.gate.session.expire();
+        self.gate.session.mark_view_stale();
         if used_browser {
             self.take_back(visited).await?;
         }

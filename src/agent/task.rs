@@ -135,7 +135,7 @@ pub async fn check_progress(agent: &mut Agent) -> Result<(), Halt> {
         StallVerdict::Fine => {}
         StallVerdict::Unclear => {
             agent.control.during(tokio::time::sleep(WATCH_TIME)).await?;
-            agent.gate.session.expire();
+            agent.gate.session.mark_view_stale();
             let later = agent.observe().await?.page;
             agent.task.stall.saw_idle(&page, &later);
         }

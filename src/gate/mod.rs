@@ -211,7 +211,7 @@ impl Gate {
         self.held.take_unattended();
         self.session.await_autosave(AUTOSAVE_TIME).await;
         if self.held.until_empty().await {
-            self.session.expire();
+            self.session.mark_view_stale();
         }
         if self.held.take_unattended() { Err(GateError::Unattended) } else { Ok(()) }
     }

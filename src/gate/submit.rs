@@ -93,7 +93,7 @@ impl Gate {
         self.session.driver().await?;
         // A request that the action before left behind is decided first.
         if by != Proposer::Person && self.held.until_empty().await {
-            self.session.expire();
+            self.session.mark_view_stale();
         }
         loop {
             let approved = match self.decide(&mut submission).await? {
@@ -248,7 +248,7 @@ impl Gate {
     ) -> Result<Option<(Change, View)>, GateError> {
         let must_check = approved.written.is_ok() && page_change::depends_on_page(action);
         let Some(shown) = approved.shown.as_ref().filter(|_| must_check) else { return Ok(None) };
-        self.session.expire();
+        self.session.mark_view_stale();
         let now = self.session.observe().await.inspect_err(|error| {
             self.executor.record_not_run(approved.proposal, error.to_string());
         })?;

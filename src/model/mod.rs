@@ -1,7 +1,6 @@
 //! Chat models; the only user of async-openai.
 
 mod adapt_history;
-mod attempt;
 mod chat;
 mod classifier;
 mod failure;
@@ -16,6 +15,7 @@ mod repair_calls;
 mod request;
 mod responses;
 pub mod setup;
+mod single_try;
 mod sse_framing;
 #[cfg(test)]
 mod tests;
@@ -37,8 +37,6 @@ use crate::{
     protocol::{Call, Message, Observation, Tool, Usage, Usd},
     store::cost::prices,
 };
-pub use attempt::ModelError;
-use attempt::ProgressSink;
 pub use classifier::{Answer, Capacity, Classifier, ClassifierRequest, NONE, Question, Reader, Service, json_tokens};
 use failure::Failure;
 pub use form::{Form, ReasoningUse, field};
@@ -47,6 +45,8 @@ pub use http::Header;
 pub use menu::{labelled, untagged};
 pub use parts::tokens as message_tokens;
 pub use request::Request;
+pub use single_try::ModelError;
+use single_try::ProgressSink;
 
 pub const DEFAULT_MODEL: &str = "gpt-6.1-terra";
 

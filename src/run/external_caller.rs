@@ -136,7 +136,7 @@ impl CallServer {
         let is_stale = has_moved && !matches!(&action.tool, ToolName::Navigate | ToolName::Wait);
         let work = async {
             if is_stale {
-                gate.session.expire();
+                gate.session.mark_view_stale();
                 let why = "Not run: the page has changed since you last saw it, so your tags may be stale.";
                 return with_page(gate, recorder, shown, Outcome::failed(why)).await;
             }
@@ -257,7 +257,7 @@ async fn with_page(
     mut outcome: Outcome,
 ) -> Outcome {
     let page = gate.session.observe().await;
-    gate.session.expire();
+    gate.session.mark_view_stale();
     outcome.ok &= page.is_ok();
     *shown = page.as_ref().ok().map(|view| view.id);
     let page = page.map_or_else(|error| error.to_string(), |view| prompt::page(&view.page));

@@ -34,7 +34,7 @@ impl StepNumbers {
     }
 
     /// The number that the next step of any agent will get.
-    pub fn next(&self) -> u32 {
+    pub fn peek_next(&self) -> u32 {
         self.sequence.lock().last.saturating_add(1)
     }
 

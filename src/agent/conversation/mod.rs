@@ -134,7 +134,7 @@ impl Conversation {
     }
 
     /// The validator did not accept an open `done`.
-    pub fn send_answer_back(&mut self) {
+    pub fn validator_refused_answer(&mut self) {
         self.answer(CallOutcome::not_run("the validator sent this answer back").skipping("the task goes on"));
     }
 

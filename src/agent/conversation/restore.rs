@@ -54,7 +54,7 @@ impl Restored {
                     conversation.note_users_action(&action.action().line(), &outcome(action).text);
                 }
                 (EventKind::Validated { validation }, _) if validation.verdict != Verdict::Finish => {
-                    conversation.send_answer_back();
+                    conversation.validator_refused_answer();
                     conversation.add_advice(validation);
                 }
                 (event, _) => conversation.apply(event),

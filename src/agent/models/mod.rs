@@ -1,7 +1,7 @@
 //! An agent's models: finding the executor, changing it, falling back from it, and the model of each other role.
-//! `call` is the one loop that sends a request, retries it and bills it.
+//! `retry_loop` sends a request, retries it and bills it.
 
-mod call;
+mod retry_loop;
 mod roles;
 mod switch;
 
@@ -14,7 +14,7 @@ use tokio::{
 };
 
 pub use self::{
-    call::{Answered, CallKind, Callee, ModelCall},
+    retry_loop::{Answered, CallKind, Callee, ModelCall},
     switch::ModelPicker,
 };
 use self::{roles::OpenedModels, switch::Switch};

@@ -85,7 +85,7 @@ pub enum Review {
     Accept(Ending),
     /// The call counts as failed, for this reason.
     Refuse(String),
-    /// The task goes on, and the conversation has been told why.
+    /// The task goes on. Tell the model why first, with `Conversation::remark`.
     GoOn,
 }
 

@@ -99,7 +99,7 @@ impl Session {
         }
     }
 
-    /// The page as it is now. Waits for the browser, and starts another if it was lost.
+    /// The last view, or a new one if that is stale. Waits for the browser, and starts another if it was lost.
     pub async fn observe(&mut self) -> Result<View, BrowserError> {
         if let Some(view) = self.last_view().filter(|_| self.is_fresh) {
             return Ok(view);
@@ -122,7 +122,7 @@ impl Session {
 
     /// Like `observe`, after a pause in which the browser may have died unnoticed.
     pub async fn observe_afresh(&mut self) -> Result<View, BrowserError> {
-        self.expire();
+        self.mark_view_stale();
         let was_up = self.browser.is_up();
         match self.observe().await {
             Err(_) if was_up => self.observe().await,
@@ -141,7 +141,7 @@ impl Session {
     }
 
     /// The page may have changed, so the next `observe` must ask the browser.
-    pub fn expire(&mut self) {
+    pub fn mark_view_stale(&mut self) {
         self.is_fresh = false;
     }
 
@@ -214,7 +214,7 @@ impl Session {
 
     /// Runs a script from a task file's check.
     pub async fn evaluate(&mut self, expression: &str) -> Result<Evaluated, String> {
-        self.expire();
+        self.mark_view_stale();
         self.driver().await.map_err(|error| error.to_string())?.evaluate(expression).await
     }
 
@@ -225,7 +225,7 @@ impl Session {
 
     /// Scrolls to the twin at `index` in the list that [`Session::twins`] gave.
     pub async fn show_twin(&mut self, query: &TwinQuery, page: &Observation, index: usize) -> Result<(), BrowserError> {
-        self.expire();
+        self.mark_view_stale();
         self.driver().await?.show_twin(query, page, index).await;
         Ok(())
     }
@@ -258,7 +258,7 @@ impl Session {
 
     /// Moves the cookies and tabs to a browser with a window.
     pub async fn open_window(&mut self) -> Result<(), BrowserError> {
-        self.expire();
+        self.mark_view_stale();
         self.policy.hand_over();
         self.policy.approvals.withdraw_all();
         self.browser.open_window().await
@@ -270,7 +270,7 @@ impl Session {
             Some(driver) => driver.changed_by_user().await,
             None => std::future::pending().await,
         }
-        self.expire();
+        self.mark_view_stale();
     }
 }
 

@@ -37,7 +37,7 @@ async fn guarded_mode_follows_a_link_that_names_a_page() {
     let mut harness = Harness::new(Mode::Guarded).await;
     for label in ["Orders", "Payments", "Purchase history", "Trash"] {
         harness.browser.set(HOME, FakePage::new("Shop").link(label, &format!("/?{}", label.len())));
-        harness.gate.lock().await.session.expire();
+        harness.gate.lock().await.session.mark_view_stale();
         assert!(harness.run("click 1").await.navigated, "{label}");
     }
 }

@@ -6,7 +6,7 @@ use super::*;
 async fn approved_after_relabelling() -> Harness {
     let mut harness = Harness::new(Mode::Supervised).await;
     harness.browser.set(HOME, FakePage::new("Staff").button("Promote"));
-    harness.gate.lock().await.session.expire();
+    harness.gate.lock().await.session.mark_view_stale();
     let proposal = harness.ask("click <Promote>").await;
     harness.browser.set(HOME, FakePage::new("Staff").button("Dismiss"));
     harness.approvals.decide(proposal.id, Decision::Approve).unwrap();

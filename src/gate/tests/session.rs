@@ -45,7 +45,7 @@ async fn a_tag_of_a_lost_browser_is_not_used_in_the_next() {
     let harness = Harness::new(Mode::Auto).await;
     harness.browser.crash();
     let mut gate = harness.gate.lock().await;
-    gate.session.expire();
+    gate.session.mark_view_stale();
     gate.session.observe().await.unwrap_err();
     let submitted = gate.submit_directly(Action::parse("click 3").unwrap(), Proposer::Caller).await;
     assert!(matches!(submitted, Ok(Submitted::Refused(ActionRefusal::PageGone(_)))), "{submitted:?}");

@@ -123,7 +123,7 @@ impl Executor {
     fn begin(&mut self, session: &mut Session, running: (ProposalId, Instant)) {
         self.recorder.phase(Phase::Acting);
         self.running = Some(running);
-        session.expire();
+        session.mark_view_stale();
     }
 
     /// The twins of each element that `action` is about to reach, which a replay needs from the journal.

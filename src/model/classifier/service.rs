@@ -5,7 +5,9 @@ use serde_json::{Map, Value, json};
 use super::{Answer, Capacity, ClassifierRequest, Question, Reader};
 use crate::{
     config::{Price, Provider, Settings, dialects::OPENAI},
-    model::{ApiClient, Failure, Header, ModelError, ProgressSink, ReportedUsage, Request, attempt::PendingBill, list},
+    model::{
+        ApiClient, Failure, Header, ModelError, ProgressSink, ReportedUsage, Request, list, single_try::PendingBill,
+    },
     protocol::{Reply, Usage, Usd},
     store::cost::prices,
 };

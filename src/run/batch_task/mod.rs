@@ -144,7 +144,7 @@ impl BatchTask {
 
     /// The address of the current page.
     pub async fn address(&mut self) -> Result<String, String> {
-        self.run.agent.gate.session.expire();
+        self.run.agent.gate.session.mark_view_stale();
         Ok(self.run.agent.gate.session.observe().await.map_err(|error| error.to_string())?.page.url.clone())
     }
 

@@ -116,7 +116,7 @@ async fn search(
 
 async fn sleep(agent: &mut Agent) -> Result<(), Halt> {
     agent.control.during(tokio::time::sleep(POLL_INTERVAL)).await?;
-    agent.gate.session.expire();
+    agent.gate.session.mark_view_stale();
     Ok(())
 }
 

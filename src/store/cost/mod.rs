@@ -5,7 +5,6 @@
 
 mod batch_budget;
 pub mod calendar;
-mod caps;
 mod compare;
 mod export;
 mod index;
@@ -17,13 +16,13 @@ mod pruned;
 mod record;
 mod report;
 mod scan;
+mod spending;
 #[cfg(test)]
 pub mod tests;
 
 use self::record::{EntryKind, LedgerEntry};
 pub use self::{
     batch_budget::{BatchBudget, Share},
-    caps::{Spending, no_price_warning, of_day, of_run, spent_on},
     compare::{compare, usual_models},
     export::Export,
     ledger::{Ledger, summaries},
@@ -31,6 +30,7 @@ pub use self::{
     pruned::{keep_spending, save_before_pruning},
     record::{Run, Summary},
     report::{By, Filter, Group, Report, Sum},
+    spending::{Spending, no_price_warning, of_day, of_run, spent_on},
 };
 
 /// The `version` of a JSON file, read by itself since a newer version may have changed any other field.

@@ -141,7 +141,7 @@ impl Validator {
                 return Ok(Review::Accept(Ending::new(Status::Failed, answer)));
             }
         }
-        agent.conversation.send_answer_back();
+        agent.conversation.validator_refused_answer();
         self.apply_verdict(agent, &validation).await?;
         Ok(Review::GoOn)
     }
@@ -175,7 +175,7 @@ impl Validator {
         for _ in 0..if ending.is_some() { TRIES_AT_DONE } else { 1 } {
             let replied = agent.consult(Role::Validator, &model, &|| check.request(&model)).await?;
             self.task.steps_at_last_check = Some(agent.budget.own_totals().steps);
-            agent.gate.session.expire();
+            agent.gate.session.mark_view_stale();
             match replied.map(|reply| check.read(&reply)) {
                 Ok(Some(validation)) => {
                     recorder.emit(EventKind::Validated { validation: validation.clone() });
