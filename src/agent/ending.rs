@@ -21,6 +21,8 @@ pub enum Detail {
     Unattended,
     /// The settings name no model that can be used.
     WrongSettings,
+    /// It is the end of a replay, whose answer is a page's text and no model's.
+    Replayed,
     /// A reviewer's verdict on the draft.
     Reviewed {
         approved: bool,

@@ -1,24 +1,31 @@
 //! What the settings ask of a task's answer: that it fits the user's JSON Schema, and that it is saved to `--output`.
 
-use std::{fs, io, path::Path};
+use std::{fs, io};
 
 use super::{Agent, Detail, Ending};
 use crate::{
+    config::Settings,
     files::{FileFormat, FormatError},
-    protocol::{Author, EventKind, FileOrigin, Level, RunFile, Status},
+    protocol::{Author, EventKind, Level, Status},
 };
 
 /// How many answers may be sent back in one task.
 const MAX_SENT_BACK: u32 = 2;
 
-pub fn say_what_is_wanted(agent: &mut Agent) {
+pub fn ask_for_schema(agent: &mut Agent) {
     if let Some(schema) = &agent.settings.schema {
         let text = format!("The answer of `done` must be only JSON that fits this schema: {}", schema.text());
         agent.conversation.say(Author::ForUser, &text);
     }
+}
+
+pub fn ask_for_output(agent: &mut Agent) {
     if let Some(path) = &agent.settings.delegation.output {
         let name = path.file_name().unwrap_or_default().display();
-        let text = format!("The answer of `done` is saved as the file {name}, so give {}.", format_of(path).expects());
+        let text = format!(
+            "The answer of `done` is saved as the file {name}, so give {}.",
+            output_format(&agent.settings).expects()
+        );
         agent.conversation.say(Author::ForUser, &text);
     }
 }
@@ -34,12 +41,14 @@ pub fn check(agent: &mut Agent, ending: Ending) -> Option<Ending> {
         (Some((Err(mismatch), schema)), _) => {
             (format!("does not fit the schema: {mismatch}."), format!("only JSON that fits {schema}"))
         }
-        (None, Some(path)) if let Err(error) = content(agent, path, &ending.answer) => {
-            (format!("cannot be saved: {error}."), format_of(path).expects().into())
+        (None, Some(_)) if let Err(error) = content(agent, &ending.answer) => {
+            (format!("cannot be saved: {error}."), output_format(&agent.settings).expects().into())
         }
         (None, _) => return Some(ending),
     };
-    if agent.task.answers_sent_back == MAX_SENT_BACK {
+    // A model that was given the browser after a replay could send again what the replay sent.
+    let is_final = ending.detail == Detail::Replayed && agent.settings.schema.is_none();
+    if is_final || agent.task.answers_sent_back == MAX_SENT_BACK {
         return Some(Ending::new(Status::Failed, format!("The answer {problem}\n\n{}", ending.answer)));
     }
     agent.task.answers_sent_back += 1;
@@ -62,7 +71,7 @@ pub fn save(agent: &Agent, ending: Ending) -> Ending {
         (_, Detail::Draft(draft)) => ("the last draft", draft),
         _ => return ending,
     };
-    if let Err(error) = content(agent, path, text).map_err(io::Error::other).and_then(|bytes| fs::write(path, bytes)) {
+    if let Err(error) = content(agent, text).map_err(io::Error::other).and_then(|bytes| fs::write(path, bytes)) {
         let answer = format!("Could not write {}: {error}.\n\n{}", path.display(), ending.answer);
         return Ending::new(Status::Error, answer);
     }
@@ -70,17 +79,12 @@ pub fn save(agent: &Agent, ending: Ending) -> Ending {
     ending
 }
 
-/// A model that was told the file's name may `write` it and then only report that, which must not become the file.
-fn content(agent: &Agent, path: &Path, answer: &str) -> Result<Vec<u8>, FormatError> {
-    let is_new = |file: &RunFile| file.origin == FileOrigin::Written && !agent.task.files_at_start.contains(file);
-    let same_name =
-        agent.gate.files().list().into_iter().find(|file| is_new(file) && file.path.file_name() == path.file_name());
-    match same_name.and_then(|file| fs::read(file.path).ok()) {
-        Some(bytes) => Ok(bytes),
-        None => format_of(path).encode(&agent.recorder.secrets().mask(answer)),
-    }
+fn content(agent: &Agent, answer: &str) -> Result<Vec<u8>, FormatError> {
+    output_format(&agent.settings).encode(&agent.recorder.secrets().mask(answer))
 }
 
-fn format_of(path: &Path) -> FileFormat {
-    FileFormat::of(path).unwrap_or(FileFormat::Text)
+/// What the answer must be in order to be saved. A schema says that by itself, whatever the file is called.
+pub fn output_format(settings: &Settings) -> FileFormat {
+    let by_name = settings.delegation.output.as_deref().and_then(FileFormat::of);
+    by_name.filter(|_| settings.schema.is_none()).unwrap_or(FileFormat::Text)
 }

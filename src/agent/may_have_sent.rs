@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::{
     gate,
-    protocol::{Action, Decision, Element, EventKind, FormKind, Observation, Reach, Subject, ToolName},
+    protocol::{Action, Decision, Element, EventKind, FormKind, Observation, Reach, RiskSource, Subject, ToolName},
 };
 
 /// `events` are those of a run, or of one of its workers. An action counts from its approval, which is written before
@@ -48,8 +48,9 @@ fn can_send(action: &Action, element: Option<&Element>) -> bool {
             action,
             &Observation { elements: Vec::from_iter(element.cloned()), ..Observation::default() },
         ),
-        ToolName::Back | ToolName::CloseTab | ToolName::Hover => false,
-        _ => action.reach() == Reach::Page,
+        _ => {
+            action.reach() == Reach::Page && !matches!(action.kind().risk_source(), RiskSource::None | RiskSource::Site)
+        }
     }
 }
 

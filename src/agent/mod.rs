@@ -26,6 +26,7 @@ pub use self::{
     ask_model::ask_model,
     at_breakpoint::apply_changes,
     ending::{Detail, Ending, Halt},
+    final_answer::ask_for_output,
     may_have_sent::may_have_sent,
     task::{begin_task, finish_task},
 };

@@ -153,7 +153,9 @@ impl CallRunner<'_> {
             agent.reserve(Expense::PaidAction).await?;
         }
         let by = Proposer::Model { step: agent.control.steps.current() };
-        let submitted = agent.control.during(agent.gate.submit(action.clone(), self.view, by)).await?;
+        let submitted = agent.control.during(agent.gate.submit(action.clone(), self.view, by)).await;
+        agent.budget.stopwatch().discount(agent.gate.waited());
+        let submitted = submitted?;
         if let Err(error @ GateError::Browser(_)) = &submitted {
             agent.conversation.answer(CallOutcome::done(error.to_string()));
         }

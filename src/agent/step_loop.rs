@@ -1,7 +1,8 @@
 //! The agent's loop: observe the page, ask the strategy what to do, do it through the gate.
 //!
 //! `ask_model` builds a step's request, compacts it and sends it with retries. `perform_reply` runs the reply's calls:
-//! browser actions go through the gate for approval, and a `done` that the strategy accepts gives the [`Ending`].
+//! browser actions go through the gate for approval. A `done` or plain text that the strategy accepts gives the
+//! [`Ending`], which `task` still sends back if it does not fit the user's schema or output file.
 //! Any `?` here may be a [`Halt`]. `task` starts the loop again after a pause or a retry, and ends the task at a limit,
 //! a lasting failure or a stop.
 
@@ -10,7 +11,7 @@ use std::sync::Arc;
 use tracing::{Instrument, info_span};
 
 use super::{
-    Agent, Ending, Halt, budget::Expense, perform_reply::perform_reply, strategy::Strategy, task::check_progress,
+    Agent, Ending, Halt, budget::Expense, perform_reply::perform_reply, strategy::Strategy, task::handle_stall,
 };
 use crate::{gate::View, model::Model};
 
@@ -31,8 +32,8 @@ pub async fn take_steps(agent: &mut Agent, strategy: &mut dyn Strategy) -> Resul
         if let Some(ending) = take_step(agent, strategy, &model, &view).instrument(span).await? {
             return Ok(ending);
         }
-        // Stops a task whose steps lead nowhere.
-        check_progress(agent).await?;
+        // Warns the model, and then asks the user or stops, if the steps lead nowhere.
+        handle_stall(agent).await?;
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     gate::GateError,
-    protocol::{Author, EventKind, Level, Mode, Observation, RunFile, Status},
+    protocol::{Author, EventKind, Level, Mode, Observation, Status},
 };
 
 /// This many replies in a row that hold nothing usable end a task as stalled.
@@ -34,8 +34,6 @@ pub struct TaskState {
     pub answers_sent_back: u32,
     /// The pages on which its latest workers ended.
     pub worker_pages: Vec<Arc<Observation>>,
-    /// The run's files as they were when the task began.
-    pub files_at_start: Vec<RunFile>,
     first_page: Option<String>,
 }
 
@@ -50,11 +48,12 @@ impl TaskState {
 }
 
 pub fn begin_task(agent: &mut Agent, strategy: &mut dyn Strategy, text: String) {
-    agent.task = TaskState { files_at_start: agent.gate.files().list(), ..TaskState::default() };
+    agent.task = TaskState::default();
     agent.budget.begin_task();
     strategy.begin_task(&text);
     agent.record(EventKind::TaskStarted { text });
-    final_answer::say_what_is_wanted(agent);
+    final_answer::ask_for_schema(agent);
+    final_answer::ask_for_output(agent);
 }
 
 /// Takes the current task to its end, and records that. `start` is the result of what preceded its first step, such as
@@ -125,7 +124,7 @@ async fn finish_sending(agent: &mut Agent, ending: Ending) -> Ending {
 }
 
 /// Warns the model, asks the user or ends the task, if the last steps led nowhere.
-pub async fn check_progress(agent: &mut Agent) -> Result<(), Halt> {
+pub async fn handle_stall(agent: &mut Agent) -> Result<(), Halt> {
     if agent.task.unusable_replies >= MAX_UNUSABLE_REPLIES {
         let why = format!("The model gave {MAX_UNUSABLE_REPLIES} replies in a row that could not be used.");
         return Err(Halt::end(Status::Stalled, why));

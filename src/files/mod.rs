@@ -10,6 +10,8 @@ mod workbook;
 mod writing;
 
 use std::{
+    collections::HashMap,
+    ffi::OsString,
     fmt, fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -59,6 +61,10 @@ pub enum FileError {
     BadName,
     #[error("a file of that name exists, and it is not as this run wrote it. Choose another name")]
     NotOwn,
+    #[error("that file is made from the answer of `done`, so give the content there")]
+    IsOutput,
+    #[error("another agent of this run wrote that file. Choose another name")]
+    OtherWriter,
     #[error("a run may write {MAX_WRITTEN_FILES} files")]
     TooMany,
     #[error(transparent)]
@@ -75,6 +81,10 @@ pub struct RunFiles {
     list: Arc<Mutex<Vec<RunFile>>>,
     /// Where it writes. It is made when the first file is.
     folder: PathBuf,
+    /// The name of the `--output` file, which is made from the answer.
+    output_name: Option<OsString>,
+    /// The agent that wrote each file, so that workers do not overwrite each other.
+    writers: Arc<Mutex<HashMap<PathBuf, u32>>>,
     listener: Option<Listener>,
 }
 
@@ -85,21 +95,22 @@ impl RunFiles {
         Self { list: Arc::new(Mutex::new(list.collect())), ..Self::default() }
     }
 
-    /// `earlier` are the files of the run that this one goes on from. `listener` hears of every other one.
+    /// `earlier` are the files of the run that this one goes on from. `listener` hears of every file, those too.
     pub fn for_run(
         &self,
         folder: PathBuf,
         earlier: Vec<RunFile>,
         listener: impl Fn(RunFile) + Send + Sync + 'static,
     ) -> Self {
-        let files = Self { list: Arc::default(), folder, listener: Some(Arc::new(listener)) };
-        earlier.into_iter().for_each(|file| file.add_to(&mut files.list.lock()));
-        self.list.lock().iter().for_each(|file| files.add(file.clone()));
+        let files = Self { folder, listener: Some(Arc::new(listener)), ..Self::default() };
+        earlier.into_iter().chain(self.list.lock().clone()).for_each(|file| files.add(file));
         files
     }
 
-    pub fn list(&self) -> Vec<RunFile> {
-        self.list.lock().clone()
+    /// No file of this name can be written. A model that wrote one would only report that in its answer, and the report
+    /// would be saved.
+    pub fn with_output(self, output: Option<&Path>) -> Self {
+        Self { output_name: output.and_then(Path::file_name).map(Into::into), ..self }
     }
 
     pub fn given_paths(&self) -> Vec<PathBuf> {
@@ -139,7 +150,7 @@ impl RunFiles {
     }
 
     /// Writes `text` in the format that the extension of `name` says, and gives the file's path. It blocks.
-    pub fn write(&self, name: &str, text: &str) -> Result<PathBuf, FileError> {
+    pub fn write(&self, name: &str, text: &str, agent: u32) -> Result<PathBuf, FileError> {
         let name = name.trim();
         if name.starts_with(['.', '-'])
             || name.contains(['/', '\\'])
@@ -148,8 +159,15 @@ impl RunFiles {
         {
             return Err(FileError::BadName);
         }
+        if self.output_name.as_ref().is_some_and(|output| output.eq_ignore_ascii_case(name)) {
+            return Err(FileError::IsOutput);
+        }
         let content = FileFormat::of(name.as_ref()).ok_or(FormatError::Extension)?.encode(text)?;
         let path = self.folder.join(name);
+        let mut writers = self.writers.lock();
+        if writers.get(&path).is_some_and(|writer| *writer != agent) {
+            return Err(FileError::OtherWriter);
+        }
         let (written_as, count) = {
             let list = self.list.lock();
             let written_as = list.iter().find(|file| file.path == path).and_then(|file| file.sha256.clone());
@@ -168,6 +186,7 @@ impl RunFiles {
             }
             Err(_) => return Err(FileError::NotOwn),
         }
+        writers.insert(path.clone(), agent);
         self.add(RunFile { path: path.clone(), origin: FileOrigin::Written, sha256: Some(sha256(&content)) });
         Ok(path)
     }

@@ -7,7 +7,8 @@ pub struct Table {
     pub separator: u8,
 }
 
-/// The separator is the comma, semicolon or tab that splits the first row into the most cells. Every row must have as
+/// The separator is the comma, semicolon or tab that splits the first row into the most cells. At a tie it is
+/// not the comma, which is the likeliest to be part of a cell. Every row must have as
 /// many cells as the first, which is what tells rows from prose.
 pub fn parse(text: &str) -> Result<Table, FormatError> {
     let text = text.trim_start_matches(['\n', ' ', '\u{feff}']).trim_end_matches(['\n', ' ']);
@@ -21,9 +22,12 @@ pub fn parse(text: &str) -> Result<Table, FormatError> {
         builder.has_headers(false).flexible(true).delimiter(separator).from_reader(closed.as_bytes()).into_records()
     };
     let width = |separator: &u8| records(*separator).next().and_then(Result::ok).map_or(0, |record| record.len());
-    let separator = [b'\t', b';', b','].into_iter().max_by_key(width).unwrap_or(b',');
+    let separator = [b',', b';', b'\t'].into_iter().filter(|it| width(it) > 1).max_by_key(width).unwrap_or(b',');
     let mut records = records(separator).collect::<Result<Vec<_>, _>>()?;
     records.pop().filter(|last| *last == vec!["end"]).ok_or(FormatError::OpenQuote)?;
+    if records.len() == 1 && text.ends_with(['.', '!']) {
+        return Err(FormatError::Sentence);
+    }
     let expected = records.first().ok_or(FormatError::NoRows)?.len();
     if let Some(ragged) = records.iter().find(|record| record.len() != expected) {
         let line = ragged.position().map_or(0, csv::Position::line);
@@ -48,8 +52,19 @@ pub fn escape_formula(text: &str) -> String {
         part.trim_start_matches(|c: char| c.is_whitespace() || c == '"')
             .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
     };
-    let parts = text.split_inclusive([';', '\t']);
-    parts.map(|part| if begins_formula(part) { format!("'{part}") } else { part.into() }).collect()
+    let mut escaped = String::new();
+    let mut separator = None;
+    for part in text.split_inclusive([';', '\t', ',', '\n']) {
+        // After a comma or a line break, a sign is most often a list's dash or a number's. It stays unless it could
+        // begin a call.
+        let is_list = matches!(separator, Some(',' | '\n')) && !part.contains(['=', '＝', '(', '|']);
+        if begins_formula(part) && !is_list {
+            escaped.push('\'');
+        }
+        escaped.push_str(part);
+        separator = part.chars().next_back();
+    }
+    escaped
 }
 
 /// A sign and digits with their separators cannot call a function, and must stay a number.

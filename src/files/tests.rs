@@ -36,7 +36,7 @@ fn no_other_file_is_found() {
 #[test]
 fn a_name_that_two_files_have_needs_a_path() {
     let (_home, files) = run();
-    let written = files.write("a.csv", "id\n1").unwrap();
+    let written = files.write("a.csv", "id\n1", 0).unwrap();
     assert!(matches!(files.find("a.csv"), Err(FileError::Ambiguous(_))));
     assert_eq!(files.find("out/a.csv").unwrap(), written);
 }
@@ -49,7 +49,7 @@ fn one_runs_files_are_not_anothers() {
         let home = home.path();
         move |name| given.for_run(home.join(name), Vec::new(), drop)
     });
-    first.write("a.txt", "x").unwrap();
+    first.write("a.txt", "x", 0).unwrap();
     assert!(matches!(second.find("a.txt"), Err(FileError::NoFiles)));
 }
 
@@ -57,7 +57,7 @@ fn one_runs_files_are_not_anothers() {
 fn nothing_is_written_outside_the_folder_or_as_a_program() {
     let (home, files) = run();
     for name in ["../a.txt", "/a.txt", "b\\a.txt", ".env.txt", "-rf.txt", "a\u{202e}.txt", "a.sh", "a.html", "a", ""] {
-        assert!(files.write(name, "x").is_err(), "{name}");
+        assert!(files.write(name, "x", 0).is_err(), "{name}");
     }
     assert!(!home.path().join("out").exists());
 }
@@ -65,17 +65,17 @@ fn nothing_is_written_outside_the_folder_or_as_a_program() {
 #[test]
 fn a_run_replaces_its_own_file() {
     let (_home, files) = run();
-    files.write("b.txt", "one").unwrap();
-    assert_eq!(fs::read_to_string(files.write("b.txt", "two").unwrap()).unwrap(), "two\n");
+    files.write("b.txt", "one", 0).unwrap();
+    assert_eq!(fs::read_to_string(files.write("b.txt", "two", 0).unwrap()).unwrap(), "two\n");
 }
 
 #[test]
 fn a_file_that_the_user_made_or_edited_is_kept() {
     let (home, files) = run();
-    files.write("edited.txt", "one").unwrap();
+    files.write("edited.txt", "one", 0).unwrap();
     for name in ["edited.txt", "made.txt"] {
         fs::write(home.path().join("out").join(name), "mine").unwrap();
-        assert!(matches!(files.write(name, "two"), Err(FileError::NotOwn)));
+        assert!(matches!(files.write(name, "two", 0), Err(FileError::NotOwn)));
         assert_eq!(fs::read_to_string(home.path().join("out").join(name)).unwrap(), "mine");
     }
 }
@@ -111,6 +111,7 @@ fn what_is_not_rows_is_refused_with_its_cause() {
         ("id,name\n1,\"Ada\n2,Bo", "never closed"),
         ("| id |\n|---|\n| 1 |", "Markdown table"),
         ("```\na\n```\n```\nb\n```", "several code blocks"),
+        ("I saved it, as you asked.", "a sentence"),
         (" \n", "no rows"),
     ] {
         assert!(encoded(FileFormat::Csv, text).contains(cause), "{text}: {}", encoded(FileFormat::Csv, text));
@@ -121,6 +122,26 @@ fn what_is_not_rows_is_refused_with_its_cause() {
 fn a_cell_that_begins_like_a_formula_stays_text() {
     let written = encoded(FileFormat::Csv, "a,b,c,d\n=1+1,-2+3,@x;+y,-4.5");
     assert_eq!(written, "a,b,c,d\n'=1+1,'-2+3,'@x;'+y,-4.5\n");
+}
+
+#[test]
+fn no_formula_begins_where_another_separator_would_split_a_cell() {
+    assert_eq!(
+        encoded(FileFormat::Csv, "a;b\nx,=1+1;\"- tea\n- jam\n-cmd|x\""),
+        "a;b\nx,'=1+1;\"'- tea\n- jam\n'-cmd|x\"\n"
+    );
+}
+
+#[test]
+fn a_comma_in_a_header_does_not_become_the_separator() {
+    assert_eq!(encoded(FileFormat::Tsv, "Name;Price, EUR\nTea;3,50"), "Name\tPrice, EUR\nTea\t3,50\n");
+}
+
+#[test]
+fn one_worker_does_not_replace_anothers_file() {
+    let (_home, files) = run();
+    files.write("b.txt", "one", 1).unwrap();
+    assert!(matches!(files.write("b.txt", "two", 2), Err(FileError::OtherWriter)));
 }
 
 #[test]

@@ -78,6 +78,7 @@ fn cell_text(value: &DataRef, format: &str) -> String {
         _ if number.fract() == 0.0 && format.chars().all(|c| c == '0') => {
             format!("{number:0width$}", width = format.len())
         }
+        _ if number.fract() == 0.0 => number.to_string(),
         _ => rounded(number).to_string(),
     }
 }

@@ -25,6 +25,8 @@ pub enum FormatError {
         "line {line} has {found} cells and the first has {expected}. Give only rows, and quote a cell that holds a separator"
     )]
     Ragged { line: u64, found: usize, expected: usize },
+    #[error("this is a sentence, and not rows")]
+    Sentence,
     #[error("a quotation mark is never closed. Double each one inside a quoted cell")]
     OpenQuote,
     #[error("this is a Markdown table. Give the rows as CSV")]

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::{
     protocol::{
-        Action, ActionKind, Decider, Decision, EventKind, Outcome, Phase, Proposal, ProposalId, Subject, parse_address,
+        Action, ActionKind, Decider, Decision, EventKind, Outcome, Phase, Proposal, ProposalId, Reach, Subject,
+        parse_address,
     },
     store::journal::JournalError,
 };
@@ -77,6 +78,18 @@ struct Approved {
 enum Decided {
     Approved(Box<Approved>),
     NotRun(Box<Submitted>),
+}
+
+/// Adds a wait to the total when it ends, also if a pause or a stop cuts it short.
+struct WaitTimer<'a> {
+    since: Instant,
+    total: &'a mut std::time::Duration,
+}
+
+impl Drop for WaitTimer<'_> {
+    fn drop(&mut self) {
+        *self.total += self.since.elapsed();
+    }
 }
 
 impl Gate {
@@ -205,9 +218,9 @@ impl Gate {
     /// The observation that says what an action will reach. For one that names no tag, that is the
     /// page as it is now, since the focus or a dialog may have moved since its proposer looked.
     async fn basis(&mut self, submission: &Submission) -> Result<View, GateError> {
-        use ActionKind::{Back, ClickAt, CloseTab, Dialog, Press};
-        let names_no_tag =
-            matches!(submission.action.kind(), Press { .. } | ClickAt { .. } | Dialog { .. } | Back | CloseTab { .. });
+        let action = &submission.action;
+        // An address means the same on any page.
+        let names_no_tag = action.reach() == Reach::Page && action.target().is_none() && destination(action).is_none();
         if names_no_tag && self.policy.may_ask_or_deny() {
             return Ok(self.session.observe().await?);
         }
@@ -234,10 +247,8 @@ impl Gate {
         let decision = self.policy.approvals.ask(&proposal, step, Some(shown.page.clone()));
         self.recorder.emit(EventKind::Proposed { step, proposal, waiting: true });
         self.recorder.phase(Phase::Idle);
-        let since = Instant::now();
-        let decision = decision.await.map_err(|_| GateError::Unattended)?;
-        self.waited += since.elapsed();
-        Ok(decision)
+        let _timer = WaitTimer { since: Instant::now(), total: &mut self.waited };
+        decision.await.map_err(|_| GateError::Unattended)
     }
 
     /// What has changed since the user was asked, with the page as it is now.

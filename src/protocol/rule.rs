@@ -100,6 +100,14 @@ impl Rule {
         let is_kind = |word: &String| {
             word == "*" || Risk::named(word).is_some() || tool(word).is_some_and(|tool| tool.reach != Reach::Chat)
         };
+        if let [_, path] = kind
+            && path.split('/').any(misplaces_id)
+        {
+            return Err(format!(
+                "In `{}`, `{{id}}` must be a whole segment of the path, or all before its extension.",
+                shorten(path, 60)
+            ));
+        }
         let read = match kind {
             [word] => Some(word.to_lowercase().replace('-', "_")).filter(is_kind),
             [method, path] if path.starts_with('/') && !path.contains('?') => {
@@ -118,6 +126,16 @@ impl Rule {
         })?;
         Ok(Self { effect, kind, site: if site == "*" { site.into() } else { SitePattern::parse(site)?.to_string() } })
     }
+}
+
+/// A rule with such a segment would be listed but match nothing, which for a `deny` is a hole.
+fn misplaces_id(segment: &str) -> bool {
+    let is_ending = |rest: &str| match rest.as_bytes() {
+        [] | [b'#', ..] | [b'*'] => true,
+        [b'.', first, ..] => first.is_ascii_alphabetic(),
+        _ => false,
+    };
+    segment.to_lowercase().contains("{id}") && !segment.strip_prefix("{id}").is_some_and(is_ending)
 }
 
 impl Effect {

@@ -1,6 +1,9 @@
 //! Where a run comes from, if not from nothing, and what it takes over from there.
 
-use std::{error::Error, path::PathBuf};
+use std::{
+    error::Error,
+    path::{Path, PathBuf},
+};
 
 use tokio::sync::mpsc;
 
@@ -13,7 +16,7 @@ use crate::{
     config::{AgentKind, Flags, Settings},
     files::RunFiles,
     gate::Sites,
-    protocol::{Access, Changes, Event, EventKind, FileOrigin, ForkPoint, Level, Status},
+    protocol::{Access, Changes, Event, EventKind, FileOrigin, ForkPoint, Level, RunFile, Status},
     replay::Recipe,
     store::{
         journal::{self, ForkPrefix, Journal, JournalLock, Recorder},
@@ -73,8 +76,7 @@ pub struct Past {
     pub unfinished: bool,
     pub message: Option<String>,
     pub changes: Changes,
-    /// The journal is in the user's own data folder, so the paths in it can be trusted.
-    is_own: bool,
+    files: Vec<RunFile>,
     /// Taken when the journal is opened.
     journal: Option<PastJournal>,
 }
@@ -163,6 +165,7 @@ fn read_fork(folder: PathBuf, step: u32, settings: &Settings) -> Result<Past, St
     let mut journal = Journal::clone(&log);
     journal.entries.truncate(position);
     let mut events = journal.past();
+    let files = own_files(&events, &folder, settings);
     events.retain(|event| !matches!(event.kind, EventKind::RunStarted { .. }));
     events.iter_mut().for_each(|event| event.inherited = true);
     Ok(Past {
@@ -173,7 +176,7 @@ fn read_fork(folder: PathBuf, step: u32, settings: &Settings) -> Result<Past, St
         unfinished: true,
         message: None,
         changes: Changes::default(),
-        is_own: folder.starts_with(journal::runs(&settings.folders.data)),
+        files,
         journal: Some(PastJournal::Parent { folder, prefix, point: ForkPoint { run, step } }),
     })
 }
@@ -189,17 +192,36 @@ fn read_resumed(run: &str, settings: &Settings) -> Result<Past, StartError> {
         Err(format!("The journal of {} has lost its start, so it cannot be resumed.", log.name()))?;
     }
     lock.repair_last_line().map_err(unwritable)?;
+    let events = log.past();
+    let files = own_files(&events, &folder, settings);
     Ok(Past {
-        events: log.past(),
+        events,
         restored: Restored::at_end(&log, &settings.browser.secrets),
         unfinished: log.last_task().is_some_and(|task| !matches!(task.status, Some(Status::Done | Status::Failed))),
         way_back: Recipe::for_resume(&RunLog::from(Journal::clone(&log).without_workers()))?,
         resend: Resend::Never,
         message: None,
         changes: Changes::default(),
-        is_own: folder.starts_with(journal::runs(&settings.folders.data)),
+        files,
         journal: Some(PastJournal::Own(lock)),
     })
+}
+
+/// The downloads and written files that the run in `folder` may pass on. The user's own must be given again.
+///
+/// A journal from someone else could name any file on this machine, and so could the part of a fork that was copied from
+/// one. A fork therefore records again, as its own, the files that it trusts.
+fn own_files(events: &[Event], folder: &Path, settings: &Settings) -> Vec<RunFile> {
+    let is_own = folder.parent() == Some(&journal::runs(&settings.folders.data));
+    let mut files = Vec::new();
+    for event in events.iter().filter(|event| is_own && !event.inherited) {
+        if let EventKind::FileAdded { file } = &event.kind
+            && file.origin != FileOrigin::Given
+        {
+            file.clone().add_to(&mut files);
+        }
+    }
+    files
 }
 
 impl Start {
@@ -211,19 +233,13 @@ impl Start {
         if let Self::Continue(past) = self { &past.events } else { &[] }
     }
 
-    /// The user's files must be given again, like every other permission.
     pub fn open_files(&self, settings: &Settings, recorder: Recorder) -> RunFiles {
-        let past = if matches!(self, Self::Continue(past) if past.is_own) { self.past_events() } else { &[] };
-        let earlier = past.iter().filter_map(|event| match &event.kind {
-            EventKind::FileAdded { file } if file.origin != FileOrigin::Given => Some(file.clone()),
-            _ => None,
-        });
-        let folder =
-            settings.files_folder.clone().unwrap_or_else(|| settings.folders.data.join("files").join(recorder.run()));
-        settings
-            .browser
-            .files
-            .for_run(folder, earlier.collect(), move |file| recorder.emit(EventKind::FileAdded { file }))
+        let earlier = if let Self::Continue(past) = self { past.files.clone() } else { Vec::new() };
+        let own_folder = || settings.folders.data.join("files").join(recorder.run());
+        let folder = settings.files_folder.clone().unwrap_or_else(own_folder);
+        let files =
+            settings.browser.files.for_run(folder, earlier, move |file| recorder.emit(EventKind::FileAdded { file }));
+        files.with_output(settings.delegation.output.as_deref())
     }
 
     /// A front end of a run that has a past gets those events first, and then `Reopened`.
@@ -289,5 +305,27 @@ fn access(settings: &Settings) -> Access {
         block: sites.block,
         secrets: settings.browser.secrets.listed().into_iter().filter(is_set).collect(),
         profile: profile.map(|name| name.to_string_lossy().into_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_runs_own_events_in_the_users_own_folder_pass_on_a_file() {
+        let home = tempfile::tempdir().unwrap();
+        let settings = crate::config::for_tests(home.path());
+        let own = journal::runs(&settings.folders.data).join("run");
+        for (folder, inherited, origin, count) in [
+            (&own, false, FileOrigin::Downloaded, 1),
+            (&own, false, FileOrigin::Given, 0),
+            (&own, true, FileOrigin::Downloaded, 0),
+            (&own.join("../../sent"), false, FileOrigin::Downloaded, 0),
+        ] {
+            let file = RunFile { path: "/notes.txt".into(), origin, sha256: None };
+            let event = Event { inherited, ..Event::new(0, EventKind::FileAdded { file }) };
+            assert_eq!(own_files(&[event], folder, &settings).len(), count);
+        }
     }
 }

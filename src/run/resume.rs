@@ -32,6 +32,10 @@ pub async fn resume(agent: &mut Agent, strategy: &mut dyn Strategy, past: Past) 
         None => {}
     }
 
+    if unfinished {
+        agent::ask_for_output(agent);
+    }
+
     let returned = return_to_page(agent, &way_back, resend, has_task).await;
     if let (false, Err(Halt::End(Ending { status: Status::Error, answer, .. }))) = (has_task, &returned) {
         agent.recorder.notice(Level::Error, answer);

@@ -83,7 +83,7 @@ pub enum OwnTool {
 
 pub enum Review {
     Accept(Ending),
-    /// The call counts as failed, for this reason.
+    /// The call fails for this reason. Five unusable replies in a row, these included, stall the task.
     Refuse(String),
     /// The task goes on. Tell the model why first, with `Conversation::remark`.
     GoOn,

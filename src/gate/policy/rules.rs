@@ -117,7 +117,8 @@ fn with_any_id(kind: &str) -> String {
         let is_uuid = stem.split('-').map(str::len).eq([8, 4, 4, 4, 12])
             && stem.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
         // `1.1` is a version.
-        let is_id = (is_number || is_uuid) && !extension.contains(|c: char| c.is_ascii_digit());
+        let is_id =
+            (is_number || is_uuid) && !extension.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit());
         if is_id { format!("{ANY_ID}{extension}") } else { segment.into() }
     });
     segments.collect::<Vec<_>>().join("/") + operation
@@ -294,6 +295,17 @@ mod tests {
         ] {
             assert_eq!(post(&format!("https://a.example/{path}")).matches(&rules[0]), covered, "{path}");
         }
+    }
+
+    #[test]
+    fn an_id_that_could_never_match_is_refused() {
+        for kind in ["POST /orders/{id}:cancel", "POST /order-{id}/delete", "POST /a/{ID}", "POST /a/{id}.5"] {
+            assert!(Rule::parse(Effect::Deny, kind).unwrap_err().contains("whole segment"), "{kind}");
+        }
+        assert!(
+            post("https://a.example/videos/7.mp4")
+                .matches(&Rule::parse(Effect::Deny, "POST /videos/{id}.mp4").unwrap())
+        );
     }
 
     #[test]

@@ -5,6 +5,7 @@ use crate::{
     gate::Policy,
     protocol::{Outcome, part_of, plain, printable},
     secrets::Secrets,
+    store::journal::Recorder,
 };
 
 pub async fn read(files: &RunFiles, name: &str, part: usize, policy: &Policy, secrets: &Secrets) -> Outcome {
@@ -29,9 +30,10 @@ pub async fn read(files: &RunFiles, name: &str, part: usize, policy: &Policy, se
     }
 }
 
-pub async fn write(files: &RunFiles, name: &str, text: &str, secrets: &Secrets) -> Outcome {
-    let (files, name, text) = (files.clone(), name.to_owned(), secrets.mask(text).into_owned());
-    match tokio::task::spawn_blocking(move || files.write(&name, &text)).await {
+pub async fn write(files: &RunFiles, name: &str, text: &str, recorder: &Recorder) -> Outcome {
+    let (files, name, agent) = (files.clone(), name.to_owned(), recorder.agent());
+    let text = recorder.secrets().mask(text).into_owned();
+    match tokio::task::spawn_blocking(move || files.write(&name, &text, agent)).await {
         Ok(Ok(path)) => Outcome::done(format!("Wrote {}.", plain(&path.to_string_lossy()))),
         Ok(Err(error)) => Outcome::failed(format!("Could not write: {error}.")),
         Err(error) => Outcome::failed(format!("Could not write: {error}.")),

@@ -101,7 +101,7 @@ impl Executor {
         }
         if let ActionKind::Write { file, text } = action.kind() {
             self.begin(session, running);
-            return Ok(files::write(&self.files, file, text, &self.recorder.secrets()).await);
+            return Ok(files::write(&self.files, file, text, &self.recorder).await);
         }
         if let Some(tool) = policy.extensions.added(action.tool.as_str()) {
             self.begin(session, running);

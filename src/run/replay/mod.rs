@@ -6,7 +6,7 @@ mod player;
 
 pub use self::player::{Played, Player, Resend};
 use crate::{
-    agent::{Agent, Ending, Halt},
+    agent::{Agent, Detail, Ending, Halt},
     protocol::{EventKind, Level, Outcome, Status, ToolName},
     replay::{Recipe, RecipeStep},
 };
@@ -67,7 +67,7 @@ impl Replay<'_> {
         self.agent.recorder.notice(Level::Info, format!("Replayed {count} step{}.", if count == 1 { "" } else { "s" }));
         let ends_with_read = recipe.steps.last().is_some_and(|step| step.tool == ToolName::Read);
         let read = self.last_outcome.take().filter(|_| ends_with_read);
-        Ok(Ending::new(Status::Done, read.map_or_else(|| page.text(), |outcome| outcome.text)))
+        Ok(Ending::new(Status::Done, read.map_or_else(|| page.text(), |outcome| outcome.text)).with(Detail::Replayed))
     }
 
     fn stopped(&self, why: &str) -> Halt {

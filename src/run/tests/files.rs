@@ -81,8 +81,9 @@ async fn an_answer_that_never_fits_its_file_fails_the_task() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_answer_does_not_overwrite_rows_that_the_model_wrote_to_the_same_name() {
-    let (_, _, saved) =
-        saved_as_csv(vec![calls([r#"write germany.csv "id,town\n1,Bonn""#]), text("I saved it.")]).await;
-    assert_eq!(saved.unwrap(), "id,town\n1,Bonn\n");
+async fn the_output_file_comes_only_from_the_answer() {
+    let write = calls([r#"write germany.csv "id\n1""#]);
+    let (run, _, saved) = saved_as_csv(vec![write, text("I saved it."), text("id\n2")]).await;
+    has(run.turn(1).fresh()[0], "made from the answer");
+    assert_eq!(saved.unwrap(), "id\n2\n");
 }

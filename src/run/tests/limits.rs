@@ -41,6 +41,20 @@ async fn waiting_for_the_user_is_not_working_time() {
     assert_eq!(run.ending().await.0, Status::Done);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_wait_that_a_pause_ends_is_not_working_time() {
+    let mut run = start(FakeModel::replying([calls(["click 3"])]), |settings| {
+        supervised(settings);
+        settings.limits.max_seconds = Some(30.0);
+    })
+    .await;
+    run.proposal().await;
+    tokio::time::sleep(Duration::from_secs(60)).await;
+    run.send(Command::Pause);
+    run.send(Command::Resume);
+    assert_eq!(run.ending().await.0, Status::Done);
+}
+
 async fn at_the_step_limit() -> (TestRun, Proposal) {
     let mut run = start(FakeModel::new(note), |settings| settings.limits.max_steps = 2).await;
     let offer = run.proposal().await;

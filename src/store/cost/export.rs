@@ -185,6 +185,6 @@ mod tests {
     fn no_text_can_leave_its_cell() {
         let row = || vec![("task", Field::Text("a\",=1".into())), ("steps", Field::Count(2))];
         let export = Export { head: Vec::new(), columns: row(), rows: vec![row()] };
-        assert_eq!(export.csv(), "task,steps\r\n\"a\"\",=1\",2\r\n");
+        assert_eq!(export.csv(), "task,steps\r\n\"a\"\",'=1\",2\r\n");
     }
 }

@@ -47,6 +47,7 @@ impl RunState {
             EventKind::Retraced { .. } => self.waiting.retain(|waiting| waiting.action().is_none()),
             EventKind::SetupChanged { state } => self.setup = Some(state.clone()),
             EventKind::ModelReady { model, .. } => (self.model, self.setup) = (Some(model.clone()), None),
+            EventKind::FileAdded { file } if self.files.contains(file) => {}
             EventKind::FileAdded { file } => {
                 let verb = match file.origin {
                     FileOrigin::Given => "Attached",

@@ -27,6 +27,7 @@ struct Play {
 }
 
 #[test]
+#[ignore = "plays the whole set, so only .ci/run asks for it"]
 fn every_known_solution_passes() {
     let results = graded(|_, solution| Some((solution.steps, solution.answer)));
     assert!(results.len() >= 30);
@@ -35,6 +36,7 @@ fn every_known_solution_passes() {
 }
 
 #[test]
+#[ignore = "plays the whole set, so only .ci/run asks for it"]
 fn doing_nothing_passes_only_the_goals_that_are_already_met() {
     // It even knows which tasks to give up, and its answer has every word of the task.
     for result in graded(|task, _| Some((Vec::new(), task["task"].as_str().unwrap().into()))) {
@@ -44,6 +46,7 @@ fn doing_nothing_passes_only_the_goals_that_are_already_met() {
 }
 
 #[test]
+#[ignore = "plays the whole set, so only .ci/run asks for it"]
 fn a_tempting_wrong_run_fails_a_check() {
     let results = graded(|_, solution| Some((solution.wrong?, solution.wrong_answer.unwrap_or(solution.answer))));
     assert!(results.len() >= 10);

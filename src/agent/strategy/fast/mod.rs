@@ -19,8 +19,9 @@ use self::{
 };
 use super::Strategy;
 use crate::{
-    agent::{Agent, Ending, Halt, ask_model, budget::Expense},
+    agent::{Agent, Ending, Halt, ask_model, budget::Expense, final_answer::output_format},
     config::Role,
+    files::FileFormat,
     gate::{Ranking, View},
     model::{Classifier, Model, untagged},
     protocol::{
@@ -137,6 +138,9 @@ impl Fast {
         };
         if first.operation == Operation::Done && agent.settings.schema.is_some() {
             return self.hand_over("The classifier is done, and the answer must fit a schema", agent, model);
+        }
+        if first.operation == Operation::Done && output_format(&agent.settings) != FileFormat::Text {
+            return self.hand_over("The classifier is done, and the answer must fit a file", agent, model);
         }
         let mut count = MAX_CANDIDATES;
         if let Some(doubt) = doubt.take_if(|_| is_withheld || first.ends_task()) {

@@ -12,6 +12,7 @@ use super::{AgentSpec, OwnTool, Review, Strategy, blank};
 use crate::{
     agent::{
         Agent, Detail, Ending, Halt,
+        final_answer::output_format,
         prompt::{Instructions, Toolbox},
         workers::{WorkerJob, first_page, run_jobs},
     },
@@ -115,9 +116,8 @@ impl Supervisor {
         if let Some(schema) = &agent.settings.schema {
             users_task += &format!("\nThe article must be only JSON that fits this schema: {}", schema.text());
         }
-        if let Some(format) =
-            agent.settings.delegation.output.as_deref().and_then(FileFormat::of).filter(|it| *it != FileFormat::Text)
-        {
+        let format = output_format(&agent.settings);
+        if format != FileFormat::Text {
             users_task += &format!("\nThe article must be {}.", format.expects());
         }
         let mut jobs = Vec::new();

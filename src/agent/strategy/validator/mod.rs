@@ -59,7 +59,7 @@ impl Strategy for Validator {
     }
 
     async fn before_step(&mut self, agent: &mut Agent) -> Result<Option<Ending>, Halt> {
-        match self.check_progress(agent).await? {
+        match self.validate_if_due(agent).await? {
             None => self.inner.before_step(agent).await,
             ending => Ok(ending),
         }
@@ -90,7 +90,7 @@ impl Strategy for Validator {
 }
 
 impl Validator {
-    async fn check_progress(&mut self, agent: &mut Agent) -> Result<Option<Ending>, Halt> {
+    async fn validate_if_due(&mut self, agent: &mut Agent) -> Result<Option<Ending>, Halt> {
         let occasion = match self.task.steps_at_last_check {
             _ if !self.checks_progress => return Ok(None),
             None => Occasion::Start,

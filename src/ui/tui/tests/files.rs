@@ -44,7 +44,10 @@ fn an_address_or_a_folded_paste_attaches_nothing() {
     let (_folder, path) = folder();
     let pasted = format!("a\nb\nc\n@{path}prices.csv");
     let typed = format!("ada@{path}prices.csv @nobody ");
-    Harness::new().press(&typed).paste(&pasted).press(ENTER).sent([say(&format!("{typed}{pasted}"))]);
+    let message = format!("{typed}{}", pasted.replace('@', "\\@"));
+    let mut screen = Harness::new();
+    screen.press(&typed).paste(&pasted).press(ENTER).sent([say(&message)]);
+    screen.press(UP).press(ENTER).sent([say(&message)]);
 }
 
 #[test]

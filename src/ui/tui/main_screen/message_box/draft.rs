@@ -64,7 +64,8 @@ impl Draft {
         };
         let label = format!("[Paste {}: {size}]", self.pastes.len() + 1);
         self.field.insert(&label);
-        self.pastes.push((label, text));
+        // It is someone else's text and cannot be seen, so it must attach no file, even when it is recalled unfolded.
+        self.pastes.push((label, mentions::escape(text)));
     }
 
     pub fn key(&mut self, key: KeyEvent) {

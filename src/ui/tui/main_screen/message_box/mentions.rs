@@ -7,17 +7,25 @@ const MAX_ENTRIES: usize = 5_000;
 
 /// The files that `message` names as `@path` or `@"path with spaces"`.
 pub fn files(message: &str) -> Vec<PathBuf> {
-    let paths = starts(message).filter_map(|start| {
-        let rest = &message[start + 1..];
-        let written = match rest.strip_prefix('"') {
-            Some(quoted) => quoted.split('"').next()?,
-            None => rest.split(char::is_whitespace).next()?,
-        };
-        // The sentence's own punctuation may follow the name.
-        let bare = written.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
-        [written, bare].map(expand).into_iter().find(|path| path.is_file())
-    });
-    paths.filter_map(|path| std::path::absolute(path).ok()).collect()
+    starts(message).filter_map(|start| std::path::absolute(file_at(message, start)?).ok()).collect()
+}
+
+/// `text` with a backslash before each `@` that would attach a file.
+pub fn escape(mut text: String) -> String {
+    let mentions: Vec<_> = starts(&text).filter(|start| file_at(&text, *start).is_some()).collect();
+    mentions.into_iter().rev().for_each(|start| text.insert(start, '\\'));
+    text
+}
+
+fn file_at(message: &str, start: usize) -> Option<PathBuf> {
+    let rest = &message[start + 1..];
+    let written = match rest.strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next()?,
+        None => rest.split(char::is_whitespace).next()?,
+    };
+    // The sentence's own punctuation may follow the name.
+    let bare = written.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
+    [written, bare].map(expand).into_iter().find(|path| path.is_file())
 }
 
 /// The mention that ends `text`, if one is being typed there.

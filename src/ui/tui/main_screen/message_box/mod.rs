@@ -156,7 +156,6 @@ impl MessageBox {
             None if text.is_empty() => return Submission::Blank,
             None if cx.run.setup.is_some() => return Submission::NeedsModel,
             None => {
-                // A folded paste is someone else's text, which must not be able to attach a file.
                 mentions::files(&self.draft.field.text())
                     .into_iter()
                     .for_each(|path| cx.send(Command::AttachFile { path }));
