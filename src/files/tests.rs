@@ -165,7 +165,7 @@ fn a_workbooks_cells_read_as_they_were_meant() {
     sheet.write_number_with_format(3, 2, 7, &format("000")).unwrap();
     sheet.write_number(3, 3, 0.1 + 0.2).unwrap();
     sheet.write_number_with_format(3, 4, 0.075, &format("0.0%")).unwrap();
-    sheet.write_with_format(3, 5, &ExcelDateTime::from_ymd(2026, 2, 1).unwrap(), &format("dd/mm/yyyy")).unwrap();
+    sheet.write_with_format(3, 5, ExcelDateTime::from_ymd(2026, 2, 1).unwrap(), &format("dd/mm/yyyy")).unwrap();
     sheet.write_number_with_format(3, 6, 1.5, &format("[h]:mm")).unwrap();
     sheet.write_string(1_000_000, 16_000, "far").unwrap();
     book.add_worksheet().set_hidden(true).write_string(0, 0, "unseen").unwrap();
