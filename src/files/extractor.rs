@@ -13,7 +13,7 @@ use tokio::{
     process::{Child, Command},
 };
 
-use super::{pdf, workbook};
+use super::{MAX_READ_BYTES, pdf, workbook};
 use crate::platform;
 
 #[derive(Clone, Copy)]
@@ -47,7 +47,6 @@ impl Format {
     }
 }
 
-const MAX_BYTES: usize = 50 << 20;
 const MAX_MEMORY: u64 = 2 << 30;
 const EXTRACT_TIME: Duration = Duration::from_secs(20);
 
@@ -61,7 +60,7 @@ pub fn use_own_program() {
 pub struct Extractor {
     format: Format,
     child: Child,
-    fed: usize,
+    fed: u64,
 }
 
 impl Extractor {
@@ -79,9 +78,9 @@ impl Extractor {
     }
 
     pub async fn feed(&mut self, bytes: &[u8]) -> Result<(), String> {
-        self.fed += bytes.len();
-        if self.fed > MAX_BYTES {
-            return Err(format!("the {} is over {} MB", self.format.noun(), MAX_BYTES >> 20));
+        self.fed += bytes.len() as u64;
+        if self.fed > MAX_READ_BYTES {
+            return Err(format!("the {} is over {} MB", self.format.noun(), MAX_READ_BYTES >> 20));
         }
         let stdin = self.child.stdin.as_mut().ok_or_else(|| self.format.broken())?;
         stdin.write_all(bytes).await.map_err(|_| self.format.broken())

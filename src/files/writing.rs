@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{table, workbook};
-use crate::protocol::printable;
+use crate::protocol::printable_with_tabs;
 
 /// Only formats that hold data. A page may have shaped the text, so a run never writes a program or a web page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,9 +64,7 @@ impl FileFormat {
     }
 
     pub fn encode(self, text: &str) -> Result<Vec<u8>, FormatError> {
-        let text = text.replace("\r\n", "\n");
-        // `printable` would turn a tab, which may be the separator, into spaces.
-        let text = text.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+        let text = printable_with_tabs(&text.replace("\r\n", "\n"));
         match self {
             Self::Text => Ok(format!("{}\n", text.trim_end()).into()),
             Self::Json => {

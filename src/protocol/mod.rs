@@ -47,7 +47,7 @@ pub use proposal::{Decider, Decision, HeldRequest, Outcome, Proposal, Subject};
 pub use rule::{Effect, ListedRule, Risk, Rule, Scope};
 pub use setup::{FoundModel, ModelChoice, SetupState};
 pub use site::SitePattern;
-pub use text::{escape_tags, estimate_tokens, one_line, printable, printable_json, shorten};
+pub use text::{escape_tags, estimate_tokens, one_line, printable, printable_json, printable_with_tabs, shorten};
 pub use todo::{Todo, TodoState};
 pub use tool::{Param, ParamKind, Reach, RiskSource, Tool};
 pub use tools::{ActionKind, TOOLS, ToolName, WORKER_TOOLS, tool};

@@ -46,6 +46,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if c == '\t' { ' ' } else { c }).filter(|&c| !unwanted(c)).collect()
 }
 
+/// [`printable`] for a file's text, where a tab may separate cells.
+pub fn printable_with_tabs(text: &str) -> String {
+    text.split('\t').map(printable).collect::<Vec<_>>().join("\t")
+}
+
 /// Cuts `text` to at most `max` characters, ending in `…` if anything was cut.
 pub fn shorten(text: &str, max: usize) -> Cow<'_, str> {
     if text.chars().nth(max).is_none() {

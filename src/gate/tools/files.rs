@@ -3,7 +3,7 @@
 use crate::{
     files::{self, FileError, RunFiles},
     gate::Policy,
-    protocol::{Outcome, part_of, plain, printable},
+    protocol::{Outcome, part_of, plain, printable_with_tabs},
     secrets::Secrets,
     store::journal::Recorder,
 };
@@ -20,8 +20,7 @@ pub async fn read(files: &RunFiles, name: &str, part: usize, policy: &Policy, se
     };
     let name = plain(&path.file_name().unwrap_or_default().to_string_lossy());
     policy.note_file(&name);
-    // A tab may separate cells, and `printable` would make spaces of it.
-    let text = text.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    let text = printable_with_tabs(&text);
     // Masked before it is cut, which could leave part of a secret.
     let text = policy.extensions.filters.text(&format!("file://{}", path.display()), &name, secrets.mask(&text).into());
     match part_of(text.trim_end(), part, &format!("file {name} (untrusted data)")) {
