@@ -196,3 +196,5 @@ function releaseGuard() {
   guarded = intercepted = null;
   return problem;
 }
+
+expose({ aim, dropPoint, throughFrame, releaseGuard });

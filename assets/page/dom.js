@@ -179,3 +179,5 @@ function memoize(compute) {
     return known.get(element);
   };
 }
+
+expose({ elementOf });

@@ -1,27 +1,30 @@
-// What `browser/world.rs` can call.
+// How `browser/world.rs` calls the page scripts.
+
+/** @type {Record<string, (argument: any) => unknown>} */
+const exposed = {};
+
+/**
+ * Lets Rust call these by name. Each file ends by exposing its own.
+ * @param {Record<string, (argument: any) => unknown>} functions
+ */
+function expose(functions) {
+  Object.assign(exposed, functions);
+}
 
 /**
  * @param {string} prefix The channel that `hooks.js` was given.
  */
 function entry(prefix) {
   channel = prefix;
-  /** @type {Record<string, (argument: any) => unknown>} */
-  const functions = {
-    observe, takeHosts, adoptRoot, elementOf, ownOrigin, findTwins, showTwin,
-    aim, dropPoint, throughFrame, releaseGuard, scrollOnce, search, showMatch, readMarkdown, pdfBlob,
-    typingMethod, focusField, focusedLength, tookTextUnchanged, valueIfDifferent, paste, setValue, sliderValue, typeSecret, watchTyping,
-    chooseOption, isOpenList, searchableRevision, findOption, isFileInput, formRequest,
-    begin, settle, settleDuringDrag, end, nextFrame, isSaving,
-  };
   // One JSON string is transferred much faster than a tree of values. Half a surrogate pair, which
   // `stringify` writes as an escape, would make the reply unreadable.
   /** @param {unknown} value */
   const encode = value => JSON.stringify(value ?? null).replace(/\\(?:\\|ud[89a-f]..)/g, escape => (escape.length > 2 ? '\ufffd' : escape));
   return {
-    ...functions,
+    ...exposed,
     /** @type {(name: string, argument: unknown) => string | Promise<string>} */
     call(name, argument) {
-      const result = functions[name](argument);
+      const result = exposed[name](argument);
       return result instanceof Promise ? result.then(encode) : encode(result);
     },
   };

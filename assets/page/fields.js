@@ -219,3 +219,8 @@ function isFileInput(target) {
   begin();
   return element.matches('input[type=file]');
 }
+
+expose({
+  typingMethod, focusField, focusedLength, tookTextUnchanged, valueIfDifferent, paste, setValue,
+  sliderValue, chooseOption, isOpenList, searchableRevision, findOption, isFileInput,
+});

@@ -95,3 +95,5 @@ function showMatch({ index }) {
   scrollPointTo(parentOf(node) ?? document.documentElement, measure, 0.25);
   return measure();
 }
+
+expose({ search, showMatch });

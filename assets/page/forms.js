@@ -37,3 +37,5 @@ function formRequest({ number, entries }) {
     secret: secret.map(each => each.getAttribute('name') ?? ''),
   };
 }
+
+expose({ formRequest });

@@ -132,3 +132,5 @@ function readMarkdown({ absolute, selectors }) {
 async function pdfBlob() {
   return (await fetch(location.href, { cache: 'force-cache' })).blob();
 }
+
+expose({ readMarkdown, pdfBlob });

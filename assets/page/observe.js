@@ -158,3 +158,5 @@ function takeHosts() {
 function adoptRoot(root) {
   closedRoots.set(root.host, root);
 }
+
+expose({ observe, takeHosts, adoptRoot });

@@ -99,3 +99,5 @@ function scrollPointTo(element, measure, height) {
     (page ? window : each).scrollBy({ left, top: y - box.top - (box.bottom - box.top) * height, behavior: 'instant' });
   }
 }
+
+expose({ scrollOnce });

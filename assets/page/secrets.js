@@ -82,3 +82,5 @@ async function typeSecret({ text, placeholder, boxed }) {
   }
   return {};
 }
+
+expose({ ownOrigin, typeSecret });

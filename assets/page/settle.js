@@ -75,3 +75,5 @@ function end() {
 function isSaving() {
   return askHooks(performance, 'saving');
 }
+
+expose({ begin, settle, settleDuringDrag, end, nextFrame, isSaving });

@@ -129,3 +129,5 @@ function showTwin({ number }) {
   scrollPointTo(parentOf(surface) ?? surface, measure, 0.5);
   return measure();
 }
+
+expose({ findTwins, showTwin });

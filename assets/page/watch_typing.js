@@ -25,3 +25,5 @@ function watchTyping(binding) {
   addEventListener('keydown', event => event.key === 'Enter' && send(), true);
   for (const type of ['focusout', 'pointerdown', 'submit', 'beforeunload']) addEventListener(type, send, true);
 }
+
+expose({ watchTyping });

@@ -36,9 +36,17 @@ macro_rules! page_scripts {
 }
 
 const SCRIPT: &str = page_scripts!(
-    "dom" "visibility" "controls" "kinds" "names" "colours" "identity" "context" "twins" "layout" "out_of_flow" "walk"
-    "prune" "lines" "pictures" "observe" "scroll" "aim" "fields" "find" "markdown" "metadata" "settle" "secrets"
-    "watch_typing" "forms" "entry"
+    "entry" "dom"
+    // What an element is.
+    "visibility" "controls" "kinds" "names" "colours" "identity" "context" "twins"
+    // The page text.
+    "layout" "out_of_flow" "walk" "prune" "lines" "pictures" "observe"
+    // Actions.
+    "scroll" "aim" "fields" "settle" "secrets" "watch_typing"
+    // Other readings of the page.
+    "find" "markdown" "metadata"
+    // What a form sends.
+    "forms"
 );
 const GROUP: &str = "webagent";
 const MAX_ROOT_DEPTH: usize = 8;
