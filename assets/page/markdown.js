@@ -1,7 +1,7 @@
 // A frame's main content as Markdown. It is made from the live page and not from its HTML, so
 // that hidden text stays out and shadow roots stay in.
 
-const MAX_MARKDOWN = 1e6, MAX_READ_NODES = 300000;
+const MAX_MARKDOWN = 1e6;
 const BOILERPLATE = 'nav,[role=navigation],[role=banner],[role=contentinfo],[role=search],body>header,body>footer';
 
 /** The element that holds the main content, or the body where none is marked. */

@@ -44,7 +44,7 @@ const SCRIPT: &str = page_scripts!(
     // Actions.
     "scroll" "aim" "fields" "settle" "secrets" "watch_typing"
     // Other readings of the page.
-    "find" "markdown" "metadata"
+    "text" "find" "markdown" "metadata"
     // What a form sends.
     "forms"
 );
