@@ -39,6 +39,7 @@ mod platform;
 mod protocol;
 mod replay;
 mod run;
+mod script;
 mod secrets;
 mod store;
 mod tls;

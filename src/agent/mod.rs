@@ -13,6 +13,7 @@ mod may_have_sent;
 pub mod models;
 mod perform_reply;
 pub mod prompt;
+mod scripts;
 mod stall;
 mod step_loop;
 pub mod strategy;
@@ -28,6 +29,7 @@ pub use self::{
     ending::{Detail, Ending, Halt},
     final_answer::ask_for_output,
     may_have_sent::may_have_sent,
+    scripts::Scripts,
     task::{begin_task, finish_task},
 };
 use self::{
@@ -83,9 +85,7 @@ impl Agent {
 
     /// Takes an action through its approval to its outcome.
     pub async fn submit(&mut self, action: Action, view: &View, by: Proposer) -> Result<Submitted, Halt> {
-        let submitted = self.control.try_during(self.gate.submit(action, view, by)).await;
-        self.budget.stopwatch().discount(self.gate.waited());
-        submitted
+        Ok(self.submit_to_gate(action, view, by).await??)
     }
 
     /// Halts at a limit, unless the user raises it.

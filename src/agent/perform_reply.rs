@@ -153,9 +153,7 @@ impl CallRunner<'_> {
             agent.reserve(Expense::PaidAction).await?;
         }
         let by = Proposer::Model { step: agent.control.steps.current() };
-        let submitted = agent.control.during(agent.gate.submit(action.clone(), self.view, by)).await;
-        agent.budget.stopwatch().discount(agent.gate.waited());
-        let submitted = submitted?;
+        let submitted = agent.submit_to_gate(action.clone(), self.view, by).await?;
         if let Err(error @ GateError::Browser(_)) = &submitted {
             agent.conversation.answer(CallOutcome::done(error.to_string()));
         }

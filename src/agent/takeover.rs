@@ -2,7 +2,7 @@
 //! model's next step.
 
 use super::{
-    Agent, Halt,
+    Agent, Halt, Scripts,
     control::{Stop, UserInput},
     conversation::{CallOutcome, NO_ANSWER},
     prompt::PendingPicture,
@@ -89,7 +89,8 @@ impl Agent {
             return Ok(());
         }
         let line = action.line();
-        let submitted = self.control.queue_during(self.gate.submit_directly(action, Proposer::Person)).await;
+        let scripts = &mut Scripts::outside_task(&mut self.models, &self.budget);
+        let submitted = self.control.queue_during(self.gate.submit_directly(action, Proposer::Person, scripts)).await;
         if submitted.is_err() && self.gate.abandon() {
             self.conversation
                 .say(Author::ForUser, &format!("The user began `{line}` in the browser, then stopped it."));

@@ -202,12 +202,14 @@ fn decision_line(decision: &Decision, by: &Decider) -> String {
     let by = match by {
         Decider::Person => "by you".into(),
         Decider::Plan => "with its plan".into(),
+        Decider::Earlier(proposal) => format!("by your decision on proposal {proposal}"),
         Decider::Mode => "by the mode".into(),
         Decider::Rule(rule) => format!("by the rule \"{rule}\""),
     };
     match decision {
         Decision::Approve => format!("approved {by}"),
         Decision::Edit { .. } => format!("edited {by}"),
+        Decision::Preview => format!("kept back for a preview {by}"),
         Decision::Reject { reason: None } => format!("rejected {by}"),
         Decision::Reject { reason: Some(reason) } => format!("rejected {by}: {reason}"),
     }

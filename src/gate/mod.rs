@@ -7,6 +7,7 @@
 //! | `policy` | Whether an action or a request passes, asks or is denied: modes and rules |
 //! | `risk`, `classify` | What an action or a request would do |
 //! | `approval` | What waits for the user: proposals and held requests |
+//! | `script` | What a script may ask of the gate |
 //! | `sites` | Where the browser may go |
 //! | `tools` | Running an approved action |
 //! | `session` | The browser's life, and observing it |
@@ -20,6 +21,7 @@ pub mod fake;
 mod policy;
 mod refusal;
 mod risk;
+mod script;
 mod session;
 mod sites;
 mod submit;
@@ -34,15 +36,17 @@ pub use self::{
     approval::{Approvals, Ranking},
     browser::{BrowserError, Evaluated, MarkdownError},
     classify::resend::{address_changes, may_send},
-    policy::Policy,
+    policy::{ItemEnd, ItemStop, Pass, Policy, rules::path_pattern},
     refusal::{ActionRefusal, check_action},
     risk::target,
+    script::{NoScripts, PreviewDecision, ScriptRunner},
     session::{BrowserSource, Follower, Session, SharedBrowser, View, Watcher},
     sites::Sites,
     submit::{Proposer, Submitted},
 };
 use self::{
     approval::{HeldRequests, Plan},
+    script::{RunningScript, ScriptActivity},
     tools::Executor,
 };
 // For the commands that need no run: `doctor` and `login`.
@@ -82,6 +86,10 @@ pub struct Gate {
     executor: Executor,
     /// How long its actions have waited for the user.
     waited: Duration,
+    script: Option<RunningScript>,
+    script_activity: ScriptActivity,
+    /// A script was cut short, which [`Gate::abandon`] has yet to report.
+    stopped_script: bool,
 }
 
 impl Gate {
@@ -123,6 +131,9 @@ impl Gate {
             executor: Executor::new(settings.browser.files.clone(), policy.clone(), held.clone(), recorder.clone()),
             plan: Plan::default(),
             waited: Duration::ZERO,
+            script: None,
+            script_activity: ScriptActivity(Default::default()),
+            stopped_script: false,
             recorder,
             policy,
             held,
@@ -132,6 +143,7 @@ impl Gate {
     /// Numbers go on from those of `past`. The model remembers its pages, so they count as seen.
     pub fn continue_from(&mut self, past: &[Event]) {
         self.policy.sites.restore(past);
+        self.policy.restore_sent_items(past);
         for event in past {
             match &event.kind {
                 EventKind::Observed { id, page } => {
@@ -196,9 +208,10 @@ impl Gate {
     pub fn abandon(&mut self) -> bool {
         self.plan.set_ranking(Ranking::default());
         self.policy.approvals.withdraw_actions();
+        self.abandon_script();
         self.policy.end_task();
         if !self.executor.is_running() {
-            return false;
+            return std::mem::take(&mut self.stopped_script);
         }
         self.policy.approvals.withdraw_all();
         self.executor.record_interruption();
@@ -209,6 +222,10 @@ impl Gate {
     /// to be dropped, since nobody was there to decide it.
     pub async fn finish_sending(&mut self) -> Result<(), GateError> {
         self.held.take_unattended();
+        self.await_late_requests().await
+    }
+
+    async fn await_late_requests(&mut self) -> Result<(), GateError> {
         self.session.await_autosave(AUTOSAVE_TIME).await;
         if self.held.until_empty().await {
             self.session.mark_view_stale();

@@ -3,15 +3,18 @@
 use tokio::time::Instant;
 
 use super::{
-    ActionRefusal, Gate, GateError, Ranking, View,
-    approval::page_change::{self, Change},
+    ActionRefusal, Gate, GateError, Ranking, ScriptRunner, View,
+    approval::{
+        Choice,
+        page_change::{self, Change},
+    },
     destination,
     policy::{LastAction, Verdict},
     risk, sites,
 };
 use crate::{
     protocol::{
-        Action, ActionKind, Decider, Decision, EventKind, Outcome, Phase, Proposal, ProposalId, Reach, Subject,
+        Action, ActionKind, Decider, Decision, EventKind, Offer, Outcome, Phase, Proposal, ProposalId, Reach, Subject,
         parse_address,
     },
     store::journal::JournalError,
@@ -26,6 +29,10 @@ pub enum Proposer {
     Caller,
     /// The user, for whom typing an action is its approval.
     Person,
+    /// The running script, which the model of `step` wrote, or else the user or a caller.
+    Script {
+        step: Option<u32>,
+    },
     /// A recipe, which the mode and the rules treat as they would a model.
     Replay,
     /// A continued run that repeats an action to get back to its page. Only the user lets it send anything.
@@ -37,6 +44,11 @@ pub enum Proposer {
 
 impl Proposer {
     pub(super) fn step(self) -> Option<u32> {
+        if let Self::Script { step } = self { step } else { self.plan_step() }
+    }
+
+    /// The step whose plan the action is a part of.
+    fn plan_step(self) -> Option<u32> {
         if let Self::Model { step } = self { Some(step) } else { None }
     }
 }
@@ -71,6 +83,8 @@ struct Approved {
     /// The page that the user decided on, if they were asked. It must still hold.
     shown: Option<View>,
     grants: LastAction,
+    /// The further way in which the user approved it.
+    offer: Option<Offer>,
     /// Whether the decision reached the journal.
     written: Result<(), JournalError>,
 }
@@ -95,8 +109,14 @@ impl Drop for WaitTimer<'_> {
 impl Gate {
     /// Takes an action through its decision to its outcome. `seen` is what its proposer saw.
     /// A caller that drops this future must call [`Gate::abandon`].
-    pub async fn submit(&mut self, mut action: Action, seen: &View, by: Proposer) -> Result<Submitted, GateError> {
-        let ranking = self.plan.advance(by.step());
+    pub async fn submit(
+        &mut self,
+        mut action: Action,
+        seen: &View,
+        by: Proposer,
+        scripts: &mut dyn ScriptRunner,
+    ) -> Result<Submitted, GateError> {
+        let ranking = self.plan.advance(by.plan_step());
         self.recorder.secrets().capture(&mut action, &seen.page, by == Proposer::Person);
         let mut submission = Submission { action, seen: seen.clone(), by, changed: None, edited: false, ranking };
         if let Err(refusal) = self.policy.admit(&submission.action, &seen.page, by).await {
@@ -114,7 +134,7 @@ impl Gate {
                 Decided::NotRun(submitted) => return Ok(*submitted),
             };
             match self.change_since(&approved, &submission.action).await? {
-                None => return self.run(approved, &submission).await,
+                None => return self.run(approved, &submission, scripts).await,
                 Some((Change::Altered(what), now)) => {
                     self.executor.record_not_run(approved.proposal, format!("Nothing ran: {what}."));
                     submission.seen = now;
@@ -129,9 +149,14 @@ impl Gate {
     }
 
     /// Submits an action that no model of ours proposed, against the page that was last shown.
-    pub async fn submit_directly(&mut self, action: Action, by: Proposer) -> Result<Submitted, GateError> {
+    pub async fn submit_directly(
+        &mut self,
+        action: Action,
+        by: Proposer,
+        scripts: &mut dyn ScriptRunner,
+    ) -> Result<Submitted, GateError> {
         if let Some(seen) = self.session.last_view() {
-            return self.submit(action, &seen, by).await;
+            return self.submit(action, &seen, by, scripts).await;
         }
         let is_relaunch = self.session.has_observed();
         let seen = self.session.observe().await?;
@@ -139,7 +164,7 @@ impl Gate {
         if is_relaunch && !matches!(action.kind(), ActionKind::Navigate { .. } | ActionKind::Wait { .. }) {
             return Ok(Submitted::Refused(ActionRefusal::PageGone(action.discreet_line())));
         }
-        self.submit(action, &seen, by).await
+        self.submit(action, &seen, by, scripts).await
     }
 
     /// Proposes the action once, and records the decision of a rule, the mode or the user.
@@ -163,7 +188,10 @@ impl Gate {
             Proposal { changed: submission.changed.take(), candidates, ..self.proposal(&submission.action, &basis) };
         let id = proposal.id;
         if asks {
-            let form = self.plan.show_next_form(&mut self.session, &submission.action, step, &basis.page).await;
+            let form = self
+                .plan
+                .show_next_form(&mut self.session, &submission.action, submission.by.plan_step(), &basis.page)
+                .await;
             proposal.form = form.map(|form| form.describe(&self.recorder.secrets()));
         }
         let submits = proposal.element().is_some_and(|element| risk::submits(&submission.action, element));
@@ -171,6 +199,7 @@ impl Gate {
             grants.form = self.plan.take_shown_form();
         }
 
+        let mut open = Vec::new();
         let (mut decision, by) = match verdict {
             Verdict::Deny(rule) => {
                 self.recorder.emit(EventKind::Proposed { step, proposal, waiting: false });
@@ -185,6 +214,8 @@ impl Gate {
             Verdict::Ask(question) => {
                 proposal.reasons = question.reasons.into_iter().chain(doubt).collect();
                 proposal.allows = question.allows;
+                proposal.offers = question.offers;
+                open = question.open;
                 (self.ask(proposal, step, &shown).await?, Decider::Person)
             }
         };
@@ -193,10 +224,14 @@ impl Gate {
         }
         let written = self.recorder.commit(EventKind::Decided { proposal: id, decision: decision.clone(), by });
 
+        let choice = self.policy.approvals.take_choice(id);
+        let offer = if let Some(Choice::Offer(offer)) = choice { Some(offer) } else { None };
         match decision {
+            Decision::Approve if asks => self.policy.note_script_approval(id, &submission.action, &open, offer),
             Decision::Approve => {}
+            Decision::Preview => return Ok(Decided::NotRun(Box::new(Submitted::Rejected(None)))),
             Decision::Reject { reason } => {
-                self.plan.picked = self.policy.approvals.take_pick(id);
+                self.plan.picked = if let Some(Choice::Candidate(index)) = choice { Some(index) } else { None };
                 return Ok(Decided::NotRun(Box::new(Submitted::Rejected(reason))));
             }
             Decision::Edit { action } => {
@@ -212,7 +247,7 @@ impl Gate {
                 }
             }
         }
-        Ok(Decided::Approved(Box::new(Approved { proposal: id, shown: asks.then_some(basis), grants, written })))
+        Ok(Decided::Approved(Box::new(Approved { proposal: id, shown: asks.then_some(basis), grants, offer, written })))
     }
 
     /// The observation that says what an action will reach. For one that names no tag, that is the
@@ -235,15 +270,21 @@ impl Gate {
             _ => parse_address(address).ok(),
         };
         let reached = element.filter(|_| action.target().is_none()).map(|element| format!(" at {}", element.name()));
-        Proposal::new(
+        let proposal = Proposal::new(
             self.policy.approvals.next_id(),
             action.describe(Some(&seen.page)) + &reached.unwrap_or_default(),
             url.as_ref().map(sites::name).unwrap_or_default(),
             Subject::Action { action: action.clone(), observation: seen.id, element: element.cloned().map(Box::new) },
-        )
+        );
+        Proposal { script: self.policy.script_place(), ..proposal }
     }
 
-    async fn ask(&mut self, proposal: Proposal, step: Option<u32>, shown: &View) -> Result<Decision, GateError> {
+    pub(super) async fn ask(
+        &mut self,
+        proposal: Proposal,
+        step: Option<u32>,
+        shown: &View,
+    ) -> Result<Decision, GateError> {
         let decision = self.policy.approvals.ask(&proposal, step, Some(shown.page.clone()));
         self.recorder.emit(EventKind::Proposed { step, proposal, waiting: true });
         self.recorder.phase(Phase::Idle);
@@ -266,12 +307,24 @@ impl Gate {
         Ok(page_change::between(action, &shown.page, &now.page).map(|change| (change, now)))
     }
 
-    async fn run(&mut self, approved: Approved, submission: &Submission) -> Result<Submitted, GateError> {
+    async fn run(
+        &mut self,
+        approved: Approved,
+        submission: &Submission,
+        scripts: &mut dyn ScriptRunner,
+    ) -> Result<Submitted, GateError> {
         let Submission { action, seen, by, .. } = submission;
+        if let (ActionKind::Script { code }, Ok(()), None) = (action.kind(), &approved.written, &self.script) {
+            let outcome = self.run_script(approved.proposal, code, (seen, *by), approved.offer, scripts).await?;
+            return Ok(submission.result(outcome));
+        }
+        self.policy.note_script_action(action, &seen.page);
+        self.script_activity.0.send_replace(self.script.is_some());
         self.policy.begin_action(*by, approved.grants);
         self.held.take_unattended();
         let outcome =
             self.executor.run(&mut self.session, approved.proposal, action, &seen.page, approved.written).await;
+        self.script_activity.0.send_replace(false);
         self.policy.end_action();
         if self.held.take_unattended() {
             return Err(GateError::Unattended);
@@ -280,7 +333,8 @@ impl Gate {
     }
 
     fn refuse(&self, submission: &Submission, refusal: ActionRefusal) -> Submitted {
-        if submission.by != Proposer::Person {
+        // A script gets the refusal as an error, and the event would answer the model's call of the script.
+        if !matches!(submission.by, Proposer::Person | Proposer::Script { .. }) {
             self.recorder.emit(EventKind::CallRefused { call: submission.action.line(), reason: refusal.to_string() });
         }
         Submitted::Refused(refusal)

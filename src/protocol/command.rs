@@ -21,6 +21,24 @@ pub enum Command {
     ApproveRest {
         proposal: ProposalId,
     },
+    /// Approves a script, which then asks before each of its actions until `ApproveRest`.
+    StepThrough {
+        proposal: ProposalId,
+    },
+    /// Approves it, and whatever is like it until its script ends.
+    ApproveLike {
+        proposal: ProposalId,
+    },
+    /// Sends nothing yet, and asks for a preview of this item and all the later ones.
+    Preview {
+        proposal: ProposalId,
+    },
+    /// Approves a preview without the items whose numbers are in `skip`.
+    Apply {
+        proposal: ProposalId,
+        #[serde(default)]
+        skip: Vec<u32>,
+    },
     /// Approves it, and adds the rules in its `allows`.
     Allow {
         proposal: ProposalId,

@@ -5,9 +5,9 @@ use std::{ops::Not, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, Action, BlobId, Breakpoint, Decider, Decision, Endpoint, ForkPoint, ListedRule, Mode, Models, Observation,
-    ObservationId, Outcome, PromptParts, PromptVersion, Proposal, ProposalId, Reply, RunFile, SetupState, Todo,
-    UnsentRequest, Usage, Usd, Validation,
+    Access, Action, BlobId, Breakpoint, Decider, Decision, Endpoint, ForkPoint, ItemState, ListedRule, Mode, Models,
+    Observation, ObservationId, Outcome, PromptParts, PromptVersion, Proposal, ProposalId, Reply, RunFile, SentItem,
+    SetupState, Todo, UnsentRequest, Usage, Usd, Validation,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -220,6 +220,24 @@ pub enum EventKind {
     RequestSent {
         method: String,
         url: String,
+    },
+    /// The running script has begun a loop over `count` items.
+    EachStarted {
+        count: u32,
+    },
+    /// `item` counts from 1. `note` says why it failed, or else where it ended.
+    ItemChanged {
+        item: u32,
+        label: String,
+        state: ItemState,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
+        /// Set when its state is `Sending`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        sent: Option<Box<SentItem>>,
+    },
+    ScriptLogged {
+        text: String,
     },
     /// The run can now read or upload this file. A file that it wrote again comes again.
     FileAdded {

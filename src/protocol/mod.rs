@@ -19,6 +19,7 @@ mod observation;
 mod parts;
 mod proposal;
 mod rule;
+mod script;
 mod setup;
 mod site;
 mod text;
@@ -41,10 +42,13 @@ pub use ids::{BlobId, ObservationId, ProposalId, Tag};
 pub use judgement::{Candidate, Occasion, Validation, Verdict};
 pub use message::{Author, Call, CallResult, Jpeg, Message, PromptParts, Reply};
 pub use money::{ASSUMED_INPUT_RATE, ASSUMED_OUTPUT_RATE, ASSUMED_PER_CALL, Cost, Usage, Usd};
-pub use observation::{Dialog, Element, ElementKind, FormKind, Observation, Rect, Span, TabInfo, VIEWPORT, plain};
+pub use observation::{
+    Dialog, Element, ElementKind, FormKind, LEAVE_PAGE, Observation, Rect, Span, TabInfo, VIEWPORT, plain,
+};
 pub use parts::part_of;
-pub use proposal::{Decider, Decision, HeldRequest, Outcome, Proposal, Subject};
+pub use proposal::{Decider, Decision, HeldRequest, LabelledField, Outcome, Proposal, Subject};
 pub use rule::{Effect, ListedRule, Risk, Rule, Scope};
+pub use script::{ItemIdentity, ItemPlace, ItemState, Offer, PreviewRow, ScriptPlace, SentItem};
 pub use setup::{FoundModel, ModelChoice, SetupState};
 pub use site::SitePattern;
 pub use text::{escape_tags, estimate_tokens, one_line, printable, printable_json, printable_with_tabs, shorten};

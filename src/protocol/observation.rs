@@ -9,6 +9,9 @@ use super::{Tag, escape_tags, printable, shorten};
 /// The page's size in CSS pixels, which is also the size of a screenshot.
 pub const VIEWPORT: (u32, u32) = (1280, 720);
 
+/// The kind of dialog that `beforeunload` opens.
+pub const LEAVE_PAGE: &str = "leave page";
+
 /// Past these, a title, an address or the list of tabs is cut in the page text.
 const MAX_TITLE: usize = 100;
 const MAX_URL: usize = 300;

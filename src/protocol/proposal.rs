@@ -4,7 +4,9 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Candidate, Element, Jpeg, Limits, ObservationId, ProposalId, Rule, Twins};
+use super::{
+    Action, Candidate, Element, Jpeg, Limits, ObservationId, Offer, PreviewRow, ProposalId, Rule, ScriptPlace, Twins,
+};
 
 /// Something that waits for a decision. Several may wait at once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +33,12 @@ pub struct Proposal {
     /// What a classifier found likeliest, this action first. `Command::Pick` takes another.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<Candidate>,
+    /// Set when a running script asks for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<ScriptPlace>,
+    /// Further ways to decide it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub offers: Vec<Offer>,
 }
 
 impl Proposal {
@@ -45,6 +53,8 @@ impl Proposal {
             changed: None,
             allows: Vec::new(),
             candidates: Vec::new(),
+            script: None,
+            offers: Vec::new(),
         }
     }
 
@@ -72,6 +82,9 @@ pub enum Subject {
     Limit { raised: Limits },
     /// What a page wants to send, held in the browser. Approving sends all, and rejecting drops all.
     Requests { requests: Vec<HeldRequest> },
+    /// The first requests of a loop's remaining items, none of which has been sent. Approving runs the items, and
+    /// lets each send what its row shows.
+    Preview { rows: Vec<PreviewRow> },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +98,21 @@ pub struct HeldRequest {
     /// Set where the answer is a file that waits to be saved: the file's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub download: Option<String>,
+    /// Those of `fields` that the page shows, as a person knows them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labelled: Vec<LabelledField>,
+}
+
+/// A field of a request, under the page's label and with option names in place of their values.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LabelledField {
+    /// Its name in the request. A checkbox that is off has one although it is not sent.
+    pub name: String,
+    pub label: String,
+    pub value: String,
+    /// What the form held when it was loaded, if that was something else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old: Option<String>,
 }
 
 impl HeldRequest {
@@ -109,6 +137,8 @@ pub enum Decision {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
     },
+    /// The requests are not sent, and become the first row of a preview.
+    Preview,
 }
 
 /// Who made a decision. An automatic approval is recorded like any other.
@@ -121,6 +151,8 @@ pub enum Decider {
     Plan,
     /// The rule, or the rules, in words.
     Rule(String),
+    /// The user's decision on this earlier proposal of the same script covers it.
+    Earlier(ProposalId),
 }
 
 /// What came of an action. A miss is an outcome, not an error.

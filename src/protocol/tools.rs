@@ -100,6 +100,19 @@ define_tools! {
             name: "click_at", reach: Page, risk: Arguments,
             about: "Click a pixel of the screenshot, where there is no tag."
         }
+        Script(code: &'a str) {
+            name: "script", reach: Page, risk: None,
+            about: "Run the body of an async JavaScript function: best for lists, sums, files and repeated changes. You get \
+                    what it returns and log()s. page is Playwright's, over the whole page, without evaluate: goto, url, \
+                    getByRole/Label/Text/Placeholder, locator, filter, nth, all, count, innerText, getAttribute, \
+                    inputValue, click, fill, check, selectOption, press, setInputFiles. Also page.tag(n): the element \
+                    with that tag now; page.like(n): it and its like in the other rows or cards, on later pages too; \
+                    page.text(); page.table() or locator.table(): rows as objects of strings keyed by header, with \
+                    row.links[header] for a cell's URL. files.list(), read(name), rows(name), write(name, rows or text). \
+                    ask(question, text, schema?) asks a model. Make repeated changes inside \
+                    each(items, async item => {...}), which returns their results: the user previews them all at once, \
+                    and a rerun skips items already sent. Await everything."
+        }
         Note(text: &'a str) {
             name: "note", reach: Chat, risk: None,
             about: "Keep a fact for later steps."

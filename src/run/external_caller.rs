@@ -13,7 +13,7 @@ use tracing::Instrument;
 use super::{AttachHandle, Link, Run, RunSpec, origin::Start};
 use crate::{
     agent::{
-        Agent,
+        Agent, Scripts,
         control::{Stop, UserInput},
         conversation::Conversation,
         models::ModelSource,
@@ -130,7 +130,7 @@ impl CallServer {
     }
 
     async fn act(&mut self, action: Action, mut reply: oneshot::Sender<Response>) {
-        let Agent { control, gate, recorder, budget, .. } = &mut self.run.agent;
+        let Agent { control, gate, recorder, budget, models, .. } = &mut self.run.agent;
         let shown = &mut self.shown;
         let has_moved = gate.session.last_view().is_some_and(|view| Some(view.id) != *shown);
         let is_stale = has_moved && !matches!(&action.tool, ToolName::Navigate | ToolName::Wait);
@@ -145,7 +145,8 @@ impl CallServer {
             {
                 return Outcome::failed(refusal.to_string());
             }
-            let submitted = gate.submit_directly(action, Proposer::Caller).await;
+            let submitted =
+                gate.submit_directly(action, Proposer::Caller, &mut Scripts::outside_task(models, budget)).await;
             // It belongs to no task, and so must not count against the next one's cap.
             gate.take_cost();
             match submitted {

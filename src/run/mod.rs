@@ -39,7 +39,7 @@ use crate::{
         strategy::{self, Strategy},
     },
     config::Settings,
-    gate::{BrowserSource, Gate, Proposer, Sites, Submitted, Watcher},
+    gate::{BrowserSource, Gate, NoScripts, Proposer, Sites, Submitted, Watcher},
     protocol::{Action, EventKind, Level, Status},
     store::journal::Recorder,
 };
@@ -217,7 +217,8 @@ impl Run {
     async fn delegated_task(&mut self, goal: String, url: &str) {
         self.agent.gate.policy().note_external_caller();
         agent::begin_task(&mut self.agent, &mut *self.strategy, goal);
-        let opening = self.agent.gate.submit_directly(Action::navigate(url), Proposer::Caller);
+        let no_scripts = &mut NoScripts;
+        let opening = self.agent.gate.submit_directly(Action::navigate(url), Proposer::Caller, no_scripts);
         let start = self.agent.control.try_during(opening).await.and_then(|submitted| {
             let why = match submitted {
                 Submitted::Ran(outcome) | Submitted::Edited(_, outcome) if outcome.ok => return Ok(None),

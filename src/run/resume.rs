@@ -18,7 +18,9 @@ pub async fn resume(agent: &mut Agent, strategy: &mut dyn Strategy, past: Past) 
     agent.control.workers.last_agent = events.iter().map(|event| event.source.agent).max().unwrap_or(0);
     drop(events);
     way_back.said.iter().chain(&message).chain(&changes.task).for_each(|text| agent.gate.policy().note_message(text));
-    if let Some(line) = &restored.in_doubt {
+    if let Some(account) = &restored.script_account {
+        agent.recorder.notice(Level::Warning, format!("The run ended during a script.\n{account}").trim_end());
+    } else if let Some(line) = &restored.in_doubt {
         let text = format!("The run ended during `{line}`, which may have taken effect. It is not repeated.");
         agent.recorder.notice(Level::Warning, text);
     }

@@ -37,14 +37,14 @@ fn each_request_extends_the_last_except_for_its_page() {
 
 /// Every call pays for these bytes, so the limit is raised only on purpose, as for a new tool.
 #[test]
-fn the_instructions_with_the_tools_stay_under_7000_bytes() {
+fn the_instructions_with_the_tools_stay_under_9000_bytes() {
     let model = Model::new();
     let app = App::auto(&model, "about:blank").spawn();
     let first = model.turn();
     model.reply(done("Nothing to do."));
     app.finish().exits(0);
     let bytes = first.messages()[0].to_string().len() + first.request["tools"].to_string().len();
-    assert!(bytes < 7000, "{bytes} bytes");
+    assert!(bytes < 9000, "{bytes} bytes");
 }
 
 #[test]

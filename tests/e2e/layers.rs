@@ -10,7 +10,7 @@ const LAYERS: &[&[&str]] = &[
     &["debug", "eval"],
     &["run"],
     &["agent", "demo", "export"],
-    &["replay"],
+    &["replay", "script"],
     &["gate", "model"],
     &["store"],
     &["tls"],

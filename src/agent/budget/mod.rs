@@ -51,6 +51,8 @@ pub enum Expense<'a> {
     /// A retry, or a call that is not a step.
     Call(Callee<'a>),
     PaidAction,
+    /// An action of a script, which costs nothing else.
+    Time,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -159,9 +161,10 @@ impl Budget {
         let callee = match expense {
             Expense::Step(model) => Some(Callee::Chat(model)),
             Expense::Call(callee) => Some(callee),
-            Expense::PaidAction => None,
+            Expense::PaidAction | Expense::Time => None,
         };
-        let is_free = callee.is_some_and(Callee::is_free);
+        let is_time = matches!(expense, Expense::Time);
+        let is_free = is_time || callee.is_some_and(Callee::is_free);
         if !is_free {
             self.recorder.flush()?;
         }
@@ -171,7 +174,8 @@ impl Budget {
         loop {
             let totals = self.task_totals();
             // A task on a free model may still have paid, for a fallback or a search.
-            let spent = if is_free && totals.cost.charged().nanos == 0 { None } else { Some(self.spent().await) };
+            let ignores_money = is_time || (is_free && totals.cost.charged().nanos == 0);
+            let spent = if ignores_money { None } else { Some(self.spent().await) };
             let used = Used { steps: if is_step { totals.steps } else { 0 }, spent, worked: self.stopwatch.elapsed() };
             if let Some(reached) = limits::reached(&self.limits(), &self.shared.configured, used) {
                 self.offer_raise(reached).await?;

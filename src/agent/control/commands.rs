@@ -7,7 +7,7 @@ use crate::{
     agent::{budget::RaiseOffer, models::ModelPicker},
     files::{FileError, RunFiles},
     gate::{Approvals, Follower, Gate, Policy},
-    protocol::{Action, Command, Decision, EventKind, Level},
+    protocol::{Action, Command, Decision, EventKind, Level, Offer},
 };
 
 /// Why a command was not carried out. The user sees it as a notice.
@@ -105,6 +105,10 @@ impl Control {
             }
             Command::Approve { proposal } => approvals.decide(proposal, Decision::Approve)?,
             Command::ApproveRest { proposal } => approvals.approve_rest(proposal)?,
+            Command::StepThrough { proposal } => approvals.take_offer(proposal, Offer::StepThrough)?,
+            Command::ApproveLike { proposal } => approvals.take_offer(proposal, Offer::ApproveLike)?,
+            Command::Preview { proposal } => approvals.take_offer(proposal, Offer::Preview)?,
+            Command::Apply { proposal, skip } => approvals.apply(proposal, skip)?,
             Command::Allow { proposal, scope } => policy.allow(proposal, scope)?,
             Command::Pick { proposal, candidate } => approvals.pick(proposal, candidate)?,
             Command::Edit { proposal, action } => {

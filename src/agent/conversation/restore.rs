@@ -13,6 +13,8 @@ use crate::{
 };
 
 const IN_DOUBT: &str = "The run ended while this was under way. It may have taken effect: check before you repeat it.";
+const SCRIPT_CUT_OFF: &str = "The run ended while this script ran. If you run it again, `each` skips the items that \
+    were sent or may have been.";
 
 pub struct Restored {
     pub conversation: Conversation,
@@ -20,6 +22,8 @@ pub struct Restored {
     pub steps: u32,
     /// The action that was in the browser when the process died.
     pub in_doubt: Option<String>,
+    /// What became of the items of a script that was running then.
+    pub script_account: Option<String>,
 }
 
 impl Restored {
@@ -32,7 +36,7 @@ impl Restored {
         let events = log.entries.iter().take(log.position_of_step(step).unwrap_or(0)).map(|entry| &entry.event);
         events.filter(|event| event.source.parent.is_none()).for_each(|event| brief.apply(&event.kind));
         let conversation = Conversation { messages, brief, ..Conversation::new(secrets.clone()) };
-        Ok(Self { conversation, steps: step.saturating_sub(1), in_doubt: None })
+        Ok(Self { conversation, steps: step.saturating_sub(1), in_doubt: None, script_account: None })
     }
 
     /// If the last prompt is lost, the events alone give the history, though with no compaction.
@@ -69,6 +73,7 @@ impl Restored {
             conversation,
             steps: log.calls().iter().map(|call| call.step).max().unwrap_or(0),
             in_doubt: in_doubt.map(|action| action.action().discreet_line()),
+            script_account: in_doubt.and_then(|action| Some(action.script.as_ref()?.account())),
         }
     }
 }
@@ -99,9 +104,13 @@ fn lost_report(log: &RunLog, position: usize) -> Option<String> {
 }
 
 fn outcome(stored: &StoredAction) -> CallOutcome {
-    let ran = stored.outcome.as_ref().map_or_else(|| CallOutcome::done(IN_DOUBT), CallOutcome::of);
+    let ran = match (&stored.outcome, &stored.script) {
+        (Some(outcome), _) => CallOutcome::of(outcome),
+        (None, Some(progress)) => CallOutcome::failed(&format!("{SCRIPT_CUT_OFF}\n{}", progress.account())),
+        (None, None) => CallOutcome::done(IN_DOUBT),
+    };
     match &stored.decision {
-        None => CallOutcome::not_run("it was never decided"),
+        None | Some((Decision::Preview, _)) => CallOutcome::not_run("it was never decided"),
         Some((Decision::Reject { reason }, _)) => CallOutcome::rejected(reason.as_deref()),
         Some((Decision::Edit { action }, _)) => ran.after_edit(action),
         Some((Decision::Approve, _)) => ran,

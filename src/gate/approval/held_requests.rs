@@ -10,13 +10,14 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
+use super::Choice;
 use crate::{
     gate::{
         browser::{ConnectionPolicy, Request, RequestKind, RequestPolicy},
         classify::fields,
         policy::{AskDetails, Dropped, Logged, Policy, Verdict, distinct},
     },
-    protocol::{Decider, Decision, EventKind, HeldRequest, Outcome, Proposal, ProposalId, Subject, shorten},
+    protocol::{Decider, Decision, EventKind, HeldRequest, Offer, Outcome, Proposal, ProposalId, Subject, shorten},
     store::journal::Recorder,
 };
 
@@ -130,10 +131,10 @@ impl RequestPolicy for HeldRequests {
 
     fn hold(&self, request: &Request) -> Option<BoxFuture<'static, Result<(), String>>> {
         let ruling = self.reviewer.policy.rule_request(request);
-        // A shown form's match counts once, so the browser must know that this request has been decided.
-        let matches_shown_form = matches!(ruling, Ok(Verdict::Pass(Decider::Person)));
+        // A match with a shown form or a preview counts once, so the browser must know that it has been decided.
+        let counts_once = matches!(ruling, Ok(Verdict::Pass(Decider::Person | Decider::Earlier(_))));
         let decision: BoxFuture<'static, _> = match self.reviewer.triage(request, ruling) {
-            Triage::Settled(Ok(())) if !matches_shown_form => return None,
+            Triage::Settled(Ok(())) if !counts_once => return None,
             Triage::Settled(result) => Box::pin(ready(result)),
             Triage::Ask(question) => self.enqueue(request, question),
         };
@@ -145,7 +146,8 @@ impl RequestPolicy for HeldRequests {
     }
 
     fn note_sent(&self, request: &Request) {
-        self.reviewer.policy.note_sent(request, &Decider::Mode);
+        // It has left already, so a journal that fails cannot stop it.
+        drop(self.reviewer.policy.note_sent(request, &Decider::Mode));
     }
 }
 
@@ -173,11 +175,14 @@ impl RequestReviewer {
     /// Settles and records a request that needs no user.
     fn triage(&self, request: &Request, ruling: Result<Verdict, Dropped>) -> Triage {
         let (decision, by, result) = match ruling {
-            Err(dropped) => return Triage::Settled(Err(dropped)),
+            Err(dropped) => {
+                self.policy.note_dropped_for_script(request, &dropped, || self.describe(request));
+                return Triage::Settled(Err(dropped));
+            }
             Ok(Verdict::Ask(question)) => return Triage::Ask(question),
             Ok(Verdict::Pass(by)) => {
-                self.policy.note_sent(request, &by);
-                (Decision::Approve, by, Ok(()))
+                let result = self.note_sent(request, &by);
+                (Decision::Approve, by, result)
             }
             Ok(Verdict::Deny(rule)) => {
                 let by = Decider::Rule(rule.to_string());
@@ -217,21 +222,34 @@ impl RequestReviewer {
             proposal.allows = distinct(open.iter().flat_map(|held| &held.question.allows));
         }
         proposal.reasons = distinct(open.iter().flat_map(|held| &held.question.reasons));
+        let offered = |offer: &Offer| open.iter().all(|held| held.question.offers.contains(offer));
+        proposal.offers = open[0].question.offers.iter().copied().filter(offered).collect();
+        let id = proposal.id;
         let result = self.ask(proposal).await;
+        if let Some(Choice::Offer(Offer::ApproveLike)) = self.policy.approvals.take_choice(id) {
+            open.iter().for_each(|held| self.policy.grant_like(&held.request, id));
+        }
         tracing::info!(count = open.len(), sent = result.is_ok(), "held requests");
         for Held { request, answer, .. } in open {
-            match &result {
-                Ok(()) => self.policy.note_sent(&request, &Decider::Person),
-                Err(dropped) => self.policy.note_dropped(&request, dropped.clone()),
+            if let Err(dropped) = &result {
+                self.policy.note_dropped(&request, dropped.clone());
+                self.policy.note_dropped_for_script(&request, dropped, || self.describe(&request));
             }
-            drop(answer.send(result.clone()));
+            drop(answer.send(result.clone().and_then(|()| self.note_sent(&request, &Decider::Person))));
         }
+    }
+
+    fn note_sent(&self, request: &Request, by: &Decider) -> Result<(), Dropped> {
+        self.policy.note_sent(request, by).map_err(|error| Dropped::NotJournalled {
+            what: shorten(&self.describe(request).line(), MAX_SUMMARY).into_owned(),
+            error,
+        })
     }
 
     async fn ask(&self, proposal: Proposal) -> Result<(), Dropped> {
         let id = proposal.id;
         let what = shorten(&proposal.summary, MAX_SUMMARY).into_owned();
-        let step = self.policy.step();
+        let (step, reasons) = (self.policy.step(), proposal.reasons.clone());
         let answer = self.policy.approvals.ask(&proposal, step, None);
         let since = Instant::now();
         self.recorder.emit(EventKind::Proposed { step, proposal, waiting: true });
@@ -254,6 +272,7 @@ impl RequestReviewer {
                 self.record_release(id, &result);
                 result
             }
+            Decision::Preview => Err(Dropped::Previewed { reasons }),
             Decision::Reject { reason: Some(reason) } => Err(Dropped::ByUserSaying { what, reason }),
             Decision::Reject { reason: None } | Decision::Edit { .. } => Err(Dropped::ByUser { what }),
         }
@@ -267,7 +286,8 @@ impl RequestReviewer {
     fn proposal(&self, requests: Vec<HeldRequest>) -> Proposal {
         let (line, site) = requests.first().map(|first| (first.line(), first.site.clone())).unwrap_or_default();
         let summary = if requests.len() > 1 { format!("{line} and {} more", requests.len() - 1) } else { line };
-        Proposal::new(self.policy.approvals.next_id(), summary, site, Subject::Requests { requests })
+        let proposal = Proposal::new(self.policy.approvals.next_id(), summary, site, Subject::Requests { requests });
+        Proposal { script: self.policy.script_place(), ..proposal }
     }
 
     fn record_release(&self, proposal: ProposalId, result: &Result<(), Dropped>) {

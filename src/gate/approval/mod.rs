@@ -10,5 +10,5 @@ pub use self::{
     form::ShownForm,
     held_requests::HeldRequests,
     plan::{Plan, Ranking},
-    proposals::{Approvals, DecisionError},
+    proposals::{Approvals, Choice, DecisionError},
 };

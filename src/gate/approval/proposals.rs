@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 
 use crate::{
     gate::{ActionRefusal, policy::rules::RuleError, refusal::check_action},
-    protocol::{Candidate, Decision, Mode, Observation, Proposal, ProposalId, Rule},
+    protocol::{Candidate, Decision, Mode, Observation, Offer, Proposal, ProposalId, Rule, Subject},
 };
 
 /// Why a command of the user's had no effect. A proposal that was waiting still is.
@@ -23,6 +23,10 @@ pub enum DecisionError {
     NoCandidate(ProposalId, usize),
     #[error("No rule can allow proposal {0}. Approve or reject it.")]
     NoRuleOffered(ProposalId),
+    #[error("Proposal {0} does not offer that. Approve or reject it.")]
+    NotOffered(ProposalId),
+    #[error("The preview in proposal {0} has no item {1}.")]
+    NoItem(ProposalId, u32),
     #[error(transparent)]
     Rules(#[from] RuleError),
 }
@@ -44,8 +48,16 @@ struct ApprovalsState {
     attended: bool,
     /// The last action that was put to the user, until they decide it.
     unanswered: Option<ProposalId>,
-    /// The proposals that were rejected for another candidate, with that one's index.
-    picks: HashMap<ProposalId, usize>,
+    choices: HashMap<ProposalId, Choice>,
+}
+
+/// What the user chose along with a decision.
+pub enum Choice {
+    /// The proposal was rejected for the candidate with this index.
+    Candidate(usize),
+    Offer(Offer),
+    /// The numbers of the items to leave out of a preview.
+    Untick(Vec<u32>),
 }
 
 struct Waiting {
@@ -55,6 +67,10 @@ struct Waiting {
     step: Option<u32>,
     allows: Vec<Rule>,
     candidates: Vec<Candidate>,
+    offers: Vec<Offer>,
+    /// For a preview, the numbers of its items.
+    items: Option<Vec<u32>>,
+    is_in_script: bool,
     answer: oneshot::Sender<Decision>,
 }
 
@@ -67,7 +83,7 @@ impl Approvals {
             approved_steps: HashMap::new(),
             attended: true,
             unanswered: None,
-            picks: HashMap::new(),
+            choices: HashMap::new(),
         };
         Self { inner: Arc::new(Mutex::new(inner)), agent: 0 }
     }
@@ -87,6 +103,7 @@ impl Approvals {
         let mut inner = self.inner.lock();
         let waiting = inner.waiting(id)?;
         match (&decision, &waiting.page) {
+            (Decision::Edit { .. }, _) if waiting.items.is_some() => return Err(DecisionError::NotEditable),
             (Decision::Edit { action }, Some(page)) => check_action(action, page)?,
             (Decision::Edit { .. }, None) => return Err(DecisionError::NotEditable),
             _ => {}
@@ -105,7 +122,7 @@ impl Approvals {
             _ if number == 1 => Decision::Approve,
             Some(action) => Decision::Edit { action },
             None => {
-                self.inner.lock().picks.insert(id, number - 1);
+                self.inner.lock().choices.insert(id, Choice::Candidate(number - 1));
                 // A reason counts as the user's own words, so it must quote nothing from the page.
                 Decision::Reject { reason: Some(format!("Candidate {number} takes its place.")) }
             }
@@ -113,14 +130,36 @@ impl Approvals {
         self.decide(id, decision)
     }
 
-    pub(in crate::gate) fn take_pick(&self, id: ProposalId) -> Option<usize> {
-        self.inner.lock().picks.remove(&id)
+    pub fn take_offer(&self, id: ProposalId, offer: Offer) -> Result<(), DecisionError> {
+        let mut inner = self.inner.lock();
+        if !inner.waiting(id)?.offers.contains(&offer) {
+            return Err(DecisionError::NotOffered(id));
+        }
+        inner.choices.insert(id, Choice::Offer(offer));
+        inner.answer(id, if offer == Offer::Preview { Decision::Preview } else { Decision::Approve })
+    }
+
+    /// Approves a preview without the items in `skip`.
+    pub fn apply(&self, id: ProposalId, skip: Vec<u32>) -> Result<(), DecisionError> {
+        let mut inner = self.inner.lock();
+        let items = inner.waiting(id)?.items.as_ref().ok_or(DecisionError::NotOffered(id))?;
+        if let Some(unknown) = skip.iter().find(|number| items.binary_search(number).is_err()) {
+            return Err(DecisionError::NoItem(id, *unknown));
+        }
+        inner.choices.insert(id, Choice::Untick(skip));
+        inner.answer(id, Decision::Approve)
+    }
+
+    pub(in crate::gate) fn take_choice(&self, id: ProposalId) -> Option<Choice> {
+        self.inner.lock().choices.remove(&id)
     }
 
     pub fn approve_rest(&self, id: ProposalId) -> Result<(), DecisionError> {
         let mut inner = self.inner.lock();
-        let &Waiting { agent, step, .. } = inner.waiting(id)?;
-        inner.approved_steps.insert(agent, step);
+        match *inner.waiting(id)? {
+            Waiting { is_in_script: true, .. } => _ = inner.choices.insert(id, Choice::Offer(Offer::ApproveRest)),
+            Waiting { agent, step, .. } => _ = inner.approved_steps.insert(agent, step),
+        }
         inner.answer(id, Decision::Approve)
     }
 
@@ -185,9 +224,22 @@ impl Approvals {
         let mut inner = self.inner.lock();
         inner.unanswered = page.as_ref().map(|_| proposal.id).or(inner.unanswered);
         if inner.attended {
-            let allows = proposal.allows.clone();
-            let candidates = proposal.candidates.clone();
-            inner.waiting.insert(proposal.id, Waiting { agent: self.agent, page, step, allows, candidates, answer });
+            let items = match &proposal.subject {
+                Subject::Preview { rows } => Some(rows.iter().map(|row| row.item).collect()),
+                _ => None,
+            };
+            let waiting = Waiting {
+                agent: self.agent,
+                page,
+                step,
+                allows: proposal.allows.clone(),
+                candidates: proposal.candidates.clone(),
+                offers: proposal.offers.clone(),
+                items,
+                is_in_script: proposal.script.is_some(),
+                answer,
+            };
+            inner.waiting.insert(proposal.id, waiting);
         }
         decision
     }
@@ -222,7 +274,7 @@ mod tests {
     use tokio::sync::oneshot::error::TryRecvError::{Closed, Empty};
 
     use super::*;
-    use crate::protocol::{Action, Subject};
+    use crate::protocol::Action;
 
     fn ask(
         approvals: &Approvals,

@@ -197,6 +197,7 @@ impl Browser {
             // Listed one by one, so that a new tool without an arm does not compile.
             ActionKind::Search { .. }
             | ActionKind::Write { .. }
+            | ActionKind::Script { .. }
             | ActionKind::Note { .. }
             | ActionKind::AskUser { .. }
             | ActionKind::Done { .. }

@@ -17,9 +17,6 @@ use super::{
 };
 use crate::protocol::{Dialog, shorten};
 
-/// The kind of dialog that `beforeunload` opens.
-const LEAVE_PAGE: &str = "leave page";
-
 pub fn listen(shared: &Arc<Shared>) {
     let weak = Arc::downgrade(shared);
     shared.connection.listen(move |event| {
@@ -166,7 +163,9 @@ fn on_page_event(state: &mut State, index: usize, event: &BrowserEvent, fields: 
         "frameStoppedLoading" | "frameDetached" => _ = effects.loading.remove(&fields.frame_id),
         "javascriptDialogOpening" => {
             let (kind, message) = match fields.r#type.as_str() {
-                "beforeunload" => (LEAVE_PAGE.into(), "Leave this page? Changes may not be saved.".into()),
+                "beforeunload" => {
+                    (crate::protocol::LEAVE_PAGE.into(), "Leave this page? Changes may not be saved.".into())
+                }
                 _ => (fields.r#type, shorten(&fields.message, 2000).into_owned()),
             };
             tab.dialog = Some(Dialog { kind, message });
@@ -176,7 +175,7 @@ fn on_page_event(state: &mut State, index: usize, event: &BrowserEvent, fields: 
         }
         "javascriptDialogClosed" => {
             let closed = tab.dialog.take();
-            if closed.is_some_and(|dialog| dialog.kind == LEAVE_PAGE) {
+            if closed.is_some_and(|dialog| dialog.kind == crate::protocol::LEAVE_PAGE) {
                 tab.load = if fields.result { Load::Requested } else { Load::Done };
             }
         }

@@ -63,10 +63,11 @@ pub fn describe_with(
         path: shown(request.url.path(), MAX_VALUE),
         fields,
         download: if let RequestKind::Download(name) = &request.purpose { Some(name.clone()) } else { None },
+        labelled: Vec::new(),
     }
 }
 
-fn is_password(name: &str) -> bool {
+pub fn is_password(name: &str) -> bool {
     let name = name.to_lowercase();
     ["password", "passwd", "passphrase", "passcode"].iter().any(|word| name.contains(word))
         || name

@@ -7,6 +7,7 @@ pub mod graphql;
 pub mod labels;
 pub mod operation;
 pub mod resend;
+pub mod same_request;
 
 /// Whether a list of words, separated by spaces, has this one.
 fn in_list(list: &str, word: &str) -> bool {

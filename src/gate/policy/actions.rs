@@ -13,7 +13,7 @@ use crate::{
         risk::{self, Assessment},
         tools::custom,
     },
-    protocol::{Action, ActionKind, Decider, Mode, Observation},
+    protocol::{Action, ActionKind, Decider, Mode, Observation, Offer, Risk, ToolName},
 };
 
 impl Policy {
@@ -25,7 +25,9 @@ impl Policy {
         by: Proposer,
     ) -> Result<(), ActionRefusal> {
         check_action(action, page)?;
-        if matches!(by, Proposer::Model { .. }) && self.extensions.withholds(action.tool.as_str()) {
+        if matches!(by, Proposer::Model { .. } | Proposer::Script { .. })
+            && self.extensions.withholds(action.tool.as_str())
+        {
             return Err(ActionRefusal::ToolWithheld(action.tool.clone()));
         }
         let secrets = self.recorder.secrets();
@@ -57,9 +59,15 @@ impl Policy {
         by: Proposer,
         needs_user: bool,
     ) -> (Verdict, LastAction) {
-        let mode = self.approvals.mode();
-        let in_approved_plan = by.step().is_some_and(|step| self.approvals.covers_rest_of(step));
+        let in_approved_plan = matches!(by, Proposer::Model { step } if self.approvals.covers_rest_of(step));
         let run = self.run.lock();
+        let script = self.script.lock();
+        let mode = match (self.approvals.mode(), script.as_ref()) {
+            (_, Some(script)) if script.is_stepping => Mode::Supervised,
+            // The user has read the script, or typed it.
+            (Mode::Supervised, Some(_)) => Mode::Guarded,
+            (mode, _) => mode,
+        };
         let Assessment { mut concerns, defers, logs_in } = self.assess(&run, action, page);
         // The first concern is the tool itself, which supervised mode asks about with no further reason.
         if let Some(tool) = concerns.first_mut().filter(|_| mode == Mode::Supervised) {
@@ -67,14 +75,20 @@ impl Policy {
         }
         let is_repeat = by == Proposer::Repeat { sends: false };
         let mut last_action = LastAction { is_repeat, logs_in, ..LastAction::of_step(by.step()) };
-        let verdict = match run.rules.weigh(&concerns) {
+        let mut ruling = run.rules.weigh(&concerns);
+        let covered_by = match (&mut ruling, script.as_ref().filter(|_| mode == Mode::Guarded && !needs_user)) {
+            (Ruling::Weighed { open, .. }, Some(script)) => script.cover(action, page, open, &run.visited),
+            _ => None,
+        };
+        let mut verdict = match ruling {
             Ruling::Deny(rule) => Verdict::Deny(rule.clone()),
             _ if by == Proposer::Person => Verdict::Pass(Decider::Person),
             _ if by == Proposer::Repeat { sends: true } => Verdict::ask_before_repeating(&concerns),
             Ruling::Ask(rule) => Verdict::asked_by(rule, &concerns),
             Ruling::Weighed { open, .. } if needs_user => self.ask_about(&open, &open),
             Ruling::Weighed { .. } if mode == Mode::Auto => Verdict::Pass(Decider::Mode),
-            Ruling::Weighed { open, by } if open.is_empty() => Verdict::allowed_by(&by),
+            Ruling::Weighed { open, by } if open.is_empty() => covered_by
+                .map_or_else(|| Verdict::allowed_by(&by), |proposal| Verdict::Pass(Decider::Earlier(proposal))),
             // The request says more than the label, and one question is enough.
             Ruling::Weighed { open, .. } if mode == Mode::Guarded && defers && open.iter().all(Concern::is_change) => {
                 last_action.deferred = open;
@@ -85,7 +99,18 @@ impl Policy {
             }
             Ruling::Weighed { open, .. } => self.ask_about(&open, &open),
         };
-        if matches!(verdict, Verdict::Ask(_) | Verdict::Pass(Decider::Plan | Decider::Person)) {
+        if let Verdict::Ask(question) = &mut verdict {
+            let only_carries = question.open.iter().all(|concern| concern.is(Risk::Carry));
+            question.offers.extend(match script.as_ref() {
+                None => (action.tool == ToolName::Script).then_some(Offer::StepThrough),
+                Some(script) if script.is_stepping => Some(Offer::ApproveRest),
+                Some(_) => (!question.every_time && !only_carries).then_some(Offer::ApproveLike),
+            });
+            if script.is_some() && question.open.iter().any(|concern| concern.is(Risk::Carry)) {
+                question.reasons.push("a yes lets the rest of this script carry the same".into());
+            }
+        }
+        if matches!(verdict, Verdict::Ask(_) | Verdict::Pass(Decider::Plan | Decider::Person | Decider::Earlier(_))) {
             last_action.granted = concerns;
         }
         (verdict, last_action)

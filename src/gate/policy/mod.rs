@@ -5,6 +5,7 @@ mod actions;
 mod phrases;
 mod requests;
 pub mod rules;
+mod script;
 pub mod visited;
 
 use std::{
@@ -17,9 +18,13 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 use url::Url;
 
-pub use self::requests::{Dropped, Logged};
+pub use self::{
+    requests::{Dropped, Logged},
+    script::{ItemEnd, ItemStop, Pass},
+};
 use self::{
     rules::{Concern, Rules},
+    script::{ScriptPolicy, SentItems},
     visited::Visited,
 };
 use super::{
@@ -29,7 +34,7 @@ use super::{
 };
 use crate::{
     config::{Extensions, Settings},
-    protocol::{Decider, Decision, EventKind, Mode, Observation, ProposalId, Risk, Rule, Scope},
+    protocol::{Decider, Decision, Event, EventKind, Mode, Observation, Offer, ProposalId, Risk, Rule, Scope},
     store::journal::Recorder,
 };
 
@@ -37,7 +42,7 @@ use crate::{
 /// still attributed to the agent's last action. Mail services wait up to half of this to send.
 const ATTRIBUTION_TIME: Duration = Duration::from_secs(60);
 
-/// One agent's policy. Where both locks are needed, `run` is taken first.
+/// One agent's policy. Its locks are taken in the order `run`, `agent`, `script`.
 pub struct Policy {
     pub(super) approvals: Approvals,
     pub(super) sites: Arc<Sites>,
@@ -46,12 +51,15 @@ pub struct Policy {
     recorder: Recorder,
     run: Arc<Mutex<RunPolicy>>,
     agent: Mutex<AgentPolicy>,
+    /// Present while a script runs.
+    script: Mutex<Option<ScriptPolicy>>,
 }
 
 /// What all the agents of a run share.
 struct RunPolicy {
     rules: Rules,
     visited: Visited,
+    sent_items: SentItems,
     has_window: bool,
 }
 
@@ -93,10 +101,16 @@ pub(super) enum Verdict {
     Ask(AskDetails),
 }
 
+#[derive(Default)]
 pub(super) struct AskDetails {
     pub reasons: Vec<String>,
     /// The rules that would stop it from being asked again.
     pub allows: Vec<Rule>,
+    pub offers: Vec<Offer>,
+    /// No decision on something like it may stand in for the user's.
+    pub every_time: bool,
+    /// What it is asked about.
+    pub open: Vec<Concern>,
 }
 
 impl Policy {
@@ -104,6 +118,7 @@ impl Policy {
         let run = RunPolicy {
             rules: Rules::new(settings.folders.rules_file(), &settings.rules),
             visited: Visited::default(),
+            sent_items: SentItems::default(),
             has_window: settings.browser.has_window(),
         };
         let policy = Self {
@@ -114,6 +129,7 @@ impl Policy {
             recorder,
             run: Arc::new(Mutex::new(run)),
             agent: Mutex::default(),
+            script: Mutex::default(),
         };
         if !settings.rules.is_empty() {
             policy.emit_rules();
@@ -131,6 +147,7 @@ impl Policy {
             recorder,
             run: self.run.clone(),
             agent: Mutex::default(),
+            script: Mutex::default(),
         }
     }
 
@@ -164,6 +181,11 @@ impl Policy {
     /// Another program's model proposes the actions, and may bring text from its own files.
     pub fn note_external_caller(&self) {
         self.run.lock().visited.note_caller();
+    }
+
+    /// No script of a resumed or forked run sends these items again unasked.
+    pub(super) fn restore_sent_items(&self, past: &[Event]) {
+        self.run.lock().sent_items.restore(past);
     }
 
     pub(super) fn note_page(&self, page: &Observation) {
@@ -200,7 +222,10 @@ impl Policy {
 
     /// Whether anything but the site rules could stop a request.
     pub(super) fn may_hold(&self) -> bool {
-        self.may_ask_or_deny() || self.agent.lock().last_action.as_ref().is_some_and(|action| action.is_repeat)
+        let runs_script = self.script.lock().is_some();
+        runs_script
+            || self.may_ask_or_deny()
+            || self.agent.lock().last_action.as_ref().is_some_and(|action| action.is_repeat)
     }
 
     /// An action is about to run.
@@ -235,7 +260,7 @@ impl Policy {
         if allows.iter().map(Rule::to_string).any(|rule| secrets.mask(&rule) != rule) {
             allows.clear();
         }
-        Verdict::Ask(AskDetails { reasons: reasons(shown), allows })
+        Verdict::Ask(AskDetails { reasons: reasons(shown), allows, open: open.to_vec(), ..AskDetails::default() })
     }
 
     fn approve_sites(&self, visited: &mut Visited, concerns: &[Concern]) {
@@ -287,7 +312,19 @@ impl Verdict {
     }
 
     fn ask_every_time(reason: String, concerns: &[Concern]) -> Self {
-        Self::Ask(AskDetails { reasons: [vec![reason], reasons(concerns)].concat(), allows: Vec::new() })
+        Self::Ask(AskDetails { reasons: reasons(concerns), every_time: true, ..AskDetails::default() }.because(reason))
+    }
+
+    /// What it asks, which is nothing if it does not.
+    fn into_question(self) -> AskDetails {
+        if let Self::Ask(question) = self { question } else { AskDetails::default() }
+    }
+}
+
+impl AskDetails {
+    fn because(mut self, reason: String) -> Self {
+        self.reasons.insert(0, reason);
+        self
     }
 }
 

@@ -4,7 +4,7 @@ use tokio::time::Instant;
 use url::Position;
 
 use super::{
-    ATTRIBUTION_TIME, AskDetails, LastAction, Policy, RunPolicy, Verdict,
+    ATTRIBUTION_TIME, LastAction, Policy, RunPolicy, Verdict,
     rules::{Concern, Kind, Ruling},
     visited::site,
 };
@@ -38,6 +38,11 @@ pub enum Dropped {
     UnpromptedDownload(String),
     #[error("A request was dropped, since {0} were waiting.")]
     TooMany(usize),
+    /// With why it would have asked.
+    #[error("Its request was recorded for the preview, and not sent.")]
+    Previewed { reasons: Vec<String> },
+    #[error("Its request was not sent, since an earlier script sent this item.")]
+    SentBefore,
     #[error("A request was dropped.")]
     Closing,
 }
@@ -68,14 +73,19 @@ impl Policy {
         let agent = self.agent.lock();
         let action = agent.last_action.as_ref().filter(|action| action.expires.is_none_or(|end| Instant::now() < end));
         let verdict = match (&request.purpose, action) {
-            _ if let Some(reason) = self.sites.question(&request.url) => {
-                Verdict::Ask(AskDetails { reasons: vec![reason], allows: Vec::new() })
-            }
+            _ if let Some(reason) = self.sites.question(&request.url) => Verdict::ask_every_time(reason, &[]),
             (RequestKind::Download(name), _) if !request.touched && !agent.handed_over => {
                 self.rule_unprompted_download(&run, name, &concerns)?
             }
             (_, Some(action)) => self.rule_after_action(&run, action, request, concerns),
             (_, None) => Verdict::Pass(Decider::Mode),
+        };
+        let verdict = match self.script.lock().as_ref() {
+            Some(script) => {
+                let (sends, secrets) = (self.sends(&run, action, request), self.recorder.secrets());
+                script.rule_request(request, verdict, sends, &|text| secrets.mask(text).into_owned())?
+            }
+            None => verdict,
         };
         let asks = matches!(verdict, Verdict::Ask(_));
         match action.filter(|_| asks).and_then(|action| action.dropped.get(&key(request))) {
@@ -154,11 +164,23 @@ impl Policy {
             && fields::all(request).iter().any(|(_, value)| secrets.is_given_for(value, &request.url))
     }
 
-    /// A request is about to leave.
-    pub(in crate::gate) fn note_sent(&self, request: &Request, by: &Decider) {
+    /// Whether it may do what a script's item is for, and so must not be sent twice.
+    fn sends(&self, run: &RunPolicy, action: Option<&LastAction>, request: &Request) -> bool {
+        let carries_out = |action: &LastAction| !action.deferred.is_empty() && self.may_carry_out_action(run, request);
+        (self.may_change(run, request) || action.is_some_and(carries_out))
+            && !matches!(request.purpose, RequestKind::Download(_))
+            && !action.is_some_and(|action| self.is_login(action, request))
+    }
+
+    /// A request is about to leave. It must not if the journal could not be told of its item.
+    pub(in crate::gate) fn note_sent(&self, request: &Request, by: &Decider) -> Result<(), JournalError> {
+        let runs_script = self.script.lock().is_some();
+        if runs_script && self.sends(&self.run.lock(), self.agent.lock().last_action.as_ref(), request) {
+            self.note_sent_for_script(request)?;
+        }
         let mut run = self.run.lock();
         let changes = self.may_change(&run, request);
-        if *by == Decider::Person {
+        if matches!(by, Decider::Person | Decider::Earlier(_)) {
             let concerns = self.concerns(&run, request);
             self.approve_sites(&mut run.visited, &concerns);
             self.sites.approve(&request.url);
@@ -169,8 +191,9 @@ impl Policy {
         }
         if changes && (request.purpose == RequestKind::Page || self.should_log(request, Logged::Sent)) {
             let url = request.url[..Position::AfterQuery].to_owned();
-            self.recorder.emit(EventKind::RequestSent { method: request.method.clone(), url });
+            drop(self.record_for_script(EventKind::RequestSent { method: request.method.clone(), url }));
         }
+        Ok(())
     }
 
     pub(in crate::gate) fn note_dropped(&self, request: &Request, dropped: Dropped) {

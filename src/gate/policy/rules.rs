@@ -109,7 +109,7 @@ impl Concern {
 }
 
 /// `kind` with [`ANY_ID`] for each segment of its path that is a number or a UUID, with or without an extension.
-fn with_any_id(kind: &str) -> String {
+pub fn with_any_id(kind: &str) -> String {
     let (path, operation) = kind.split_at(kind.find('#').unwrap_or(kind.len()));
     let segments = path.split('/').map(|segment| {
         let (stem, extension) = segment.split_at(segment.find('.').unwrap_or(segment.len()));
@@ -122,6 +122,11 @@ fn with_any_id(kind: &str) -> String {
         if is_id { format!("{ANY_ID}{extension}") } else { segment.into() }
     });
     segments.collect::<Vec<_>>().join("/") + operation
+}
+
+/// The path of `address`, with [`ANY_ID`] for a record's number.
+pub fn path_pattern(address: &str) -> String {
+    Url::parse(address).map(|url| with_any_id(url.path())).unwrap_or_default()
 }
 
 /// `kind` with [`ANY_ID`] only in the segments where `pattern` has it.

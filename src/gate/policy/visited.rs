@@ -80,6 +80,11 @@ impl Visited {
         self.seen.insert(format!("the file {name}"));
     }
 
+    /// How many sites and files the run has seen. It never falls.
+    pub fn sources(&self) -> usize {
+        self.seen.len()
+    }
+
     pub fn was_page(&self, url: &Url) -> bool {
         self.pages.contains(&site(url))
     }

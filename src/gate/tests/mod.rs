@@ -98,7 +98,8 @@ impl Harness {
     async fn submit_as(&mut self, by: Proposer, line: &str) {
         let (gate, view) = (self.gate.clone(), self.view().await);
         let action = action(line, &view);
-        self.submission = Some(tokio::spawn(async move { gate.lock().await.submit(action, &view, by).await }));
+        self.submission =
+            Some(tokio::spawn(async move { gate.lock().await.submit(action, &view, by, &mut NoScripts).await }));
     }
 
     async fn submit(&mut self, line: &str) {

@@ -49,7 +49,11 @@ async fn an_action_for_an_earlier_page_is_not_put_to_the_user() {
     harness.submit_as(Proposer::Person, "click <Kettles>").await;
     harness.outcome().await;
     harness.view().await;
-    let submitted =
-        harness.gate.lock().await.submit(action("click <Menu>", &earlier), &earlier, Proposer::Caller).await;
+    let submitted = harness
+        .gate
+        .lock()
+        .await
+        .submit(action("click <Menu>", &earlier), &earlier, Proposer::Caller, &mut NoScripts)
+        .await;
     assert!(matches!(submitted, Ok(Submitted::Refused(ActionRefusal::PageChanged(_)))), "{submitted:?}");
 }

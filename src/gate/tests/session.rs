@@ -47,7 +47,7 @@ async fn a_tag_of_a_lost_browser_is_not_used_in_the_next() {
     let mut gate = harness.gate.lock().await;
     gate.session.mark_view_stale();
     gate.session.observe().await.unwrap_err();
-    let submitted = gate.submit_directly(Action::parse("click 3").unwrap(), Proposer::Caller).await;
+    let submitted = gate.submit_directly(Action::parse("click 3").unwrap(), Proposer::Caller, &mut NoScripts).await;
     assert!(matches!(submitted, Ok(Submitted::Refused(ActionRefusal::PageGone(_)))), "{submitted:?}");
 }
 
@@ -55,7 +55,7 @@ async fn a_tag_of_a_lost_browser_is_not_used_in_the_next() {
 async fn a_worker_has_tabs_of_its_own() {
     let harness = Harness::new(Mode::Auto).await;
     let mut worker = harness.worker().await;
-    worker.submit_directly(Action::navigate(OTHER), Proposer::Caller).await.unwrap();
+    worker.submit_directly(Action::navigate(OTHER), Proposer::Caller, &mut NoScripts).await.unwrap();
     assert_eq!(worker.session.observe().await.unwrap().page.url, OTHER);
     assert_eq!(harness.gate.lock().await.session.observe_afresh().await.unwrap().page.url, HOME);
 }
@@ -64,8 +64,9 @@ async fn a_worker_has_tabs_of_its_own() {
 async fn a_workers_proposal_is_decided_through_the_first_gate() {
     let mut harness = Harness::new(Mode::Supervised).await;
     let mut worker = harness.worker().await;
-    harness.submission =
-        Some(tokio::spawn(async move { worker.submit_directly(Action::navigate(OTHER), Proposer::Caller).await }));
+    harness.submission = Some(tokio::spawn(async move {
+        worker.submit_directly(Action::navigate(OTHER), Proposer::Caller, &mut NoScripts).await
+    }));
     let proposal = harness.waiting().await;
     assert!(harness.approve(&proposal).await.navigated);
 }

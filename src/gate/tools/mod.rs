@@ -147,7 +147,7 @@ impl Executor {
         Ok(stored)
     }
 
-    fn record(&self, proposal: ProposalId, outcome: Outcome, took: Duration) {
+    pub fn record(&self, proposal: ProposalId, outcome: Outcome, took: Duration) {
         self.recorder.emit(EventKind::Acted { proposal, outcome, millis: took.as_millis() as u64 });
     }
 }

@@ -4,8 +4,11 @@ use std::collections::HashMap;
 
 use super::{BrowserSession, StoredAction, StoredCall, StoredObservation, StoredTask};
 use crate::{
-    protocol::{Decider, Decision, Event, EventKind, ObservationId, Proposal, ProposalId, Subject},
-    store::{journal::Journal, run_state::Totals},
+    protocol::{Decider, Decision, Event, EventKind, ObservationId, Proposal, ProposalId, Subject, ToolName},
+    store::{
+        journal::Journal,
+        run_state::{ScriptProgress, Totals},
+    },
 };
 
 #[derive(Default)]
@@ -71,6 +74,8 @@ impl Index {
         let call = cursor.call.map(|index| &mut self.calls[index]);
         let last_session = self.sessions.len() - 1;
         let mut tasks = self.tasks.iter_mut().rev().filter(|task| task.agent == agent);
+        let action = cursor.action.as_ref().map(|open| &mut self.actions[open.index]);
+        let script = action.filter(|action| action.outcome.is_none()).and_then(|action| action.script.as_mut());
         match &event.kind {
             EventKind::Reopened { forked, task, .. } => {
                 if let Some(task) = tasks.next().filter(|_| *task) {
@@ -126,6 +131,8 @@ impl Index {
             EventKind::Consulted { .. } | EventKind::ConsultReplied { .. } => {
                 call.map_or(&mut cursor.early_consultations, |call| &mut call.consultations).push(position);
             }
+            // What a script does belongs to the script's own action.
+            kind if let Some(progress) = script.filter(|_| is_from_script(kind)) => progress.apply(kind),
             EventKind::Proposed { step, proposal, .. } => self.add_proposal(position, agent, *step, proposal),
             EventKind::Decided { proposal, decision, by } if let Some(open) = &cursor.action => {
                 open.decide(&mut self.actions[open.index], *proposal, decision, by);
@@ -181,6 +188,7 @@ impl Index {
                 after: cursor.page,
                 request_rejected: false,
                 retraced: session.is_retracing,
+                script: None,
             });
             self.actions.len() - 1
         };
@@ -203,5 +211,15 @@ impl OpenAction {
         if *decision != Decision::Approve || stored.decision.is_none() {
             stored.decision = Some((decision.clone(), by.clone()));
         }
+        let starts_script = stored.was_approved() && stored.action().tool == ToolName::Script;
+        stored.script = starts_script.then(|| ScriptProgress::new(proposal));
+    }
+}
+
+fn is_from_script(event: &EventKind) -> bool {
+    match event {
+        EventKind::Proposed { proposal, .. } => proposal.script.is_some(),
+        EventKind::EachStarted { .. } | EventKind::ItemChanged { .. } | EventKind::RequestSent { .. } => true,
+        _ => false,
     }
 }

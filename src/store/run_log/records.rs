@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::protocol::{Action, BlobId, Decider, Decision, Outcome, Status};
+use crate::{
+    protocol::{Action, BlobId, Decider, Decision, Outcome, Status},
+    store::run_state::ScriptProgress,
+};
 
 /// A task of the user's, or a worker's job.
 pub struct StoredTask {
@@ -75,6 +78,8 @@ pub struct StoredAction {
     pub request_rejected: bool,
     /// A resumed or forked run repeated it to get back to the page.
     pub retraced: bool,
+    /// For a script that was started, how far it got.
+    pub script: Option<ScriptProgress>,
 }
 
 impl StoredAction {

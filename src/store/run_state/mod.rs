@@ -2,6 +2,7 @@
 //! state, live or from a journal.
 
 mod addresses;
+mod script;
 mod sources;
 mod state;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod tests;
 mod totals;
 mod workers;
 
+pub use script::ScriptProgress;
 pub use sources::{Evidence, Source, Sources};
 pub use state::{ActionRecord, ChatEntry, RunState, Step, Stopped, Task};
 pub use totals::Totals;
@@ -200,6 +202,9 @@ impl RunState {
             | EventKind::Reviewed { .. }
             | EventKind::WorkerEnded { .. }
             | EventKind::TodoChanged { .. }
+            | EventKind::EachStarted { .. }
+            | EventKind::ItemChanged { .. }
+            | EventKind::ScriptLogged { .. }
             | EventKind::RequestSent { .. }
             | EventKind::CallAnswered { .. } => {}
         }

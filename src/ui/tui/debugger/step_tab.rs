@@ -154,6 +154,7 @@ impl Debugger {
         let who = |by: &Decider| match by {
             Decider::Person => "by you".into(),
             Decider::Plan => "by you, with its plan".into(),
+            Decider::Earlier(proposal) => format!("by you, with proposal {proposal}"),
             Decider::Mode => "by the mode".into(),
             Decider::Rule(rule) => format!("by the rule: {rule}"),
         };
@@ -164,6 +165,7 @@ impl Debugger {
                 (format!("rejected {}: {reason}", who(by)), WAITING)
             }
             Some((Decision::Reject { reason: None }, by)) => (format!("rejected {}", who(by)), WAITING),
+            Some((Decision::Preview, by)) => (format!("kept back for a preview {}", who(by)), PLAIN),
             None => (if waits { "waiting" } else { "none: it was withdrawn" }.into(), DIM),
         };
         fields.push(("decision", decision, style));

@@ -33,7 +33,7 @@ fn allowing() -> Harness {
 
 fn post(site: &str, fields: &[(&str, &str)]) -> HeldRequest {
     let fields = fields.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-    HeldRequest { method: "POST".into(), site: site.into(), path: "/checkout".into(), fields, download: None }
+    HeldRequest { method: "POST".into(), site: site.into(), path: "/checkout".into(), fields, ..HeldRequest::default() }
 }
 
 fn holding(requests: Vec<HeldRequest>) -> Harness {

@@ -118,6 +118,7 @@ fn entry<'a>(record: &'a ActionRecord, step: &Step, waiting: bool, current: bool
         (Decision::Approve, ..) if step.number.is_none() && (step.agent == 0 || !has_why) => "by hand",
         (Decision::Approve, ..) => "approved",
         (Decision::Edit { .. }, ..) => "edited",
+        (Decision::Preview, ..) => "previewed",
         (Decision::Reject { .. }, Decider::Rule(_), _) => "denied",
         (Decision::Reject { .. }, _, Subject::Requests { .. }) => "dropped",
         (Decision::Reject { .. }, ..) => "rejected",

@@ -165,7 +165,7 @@ impl Approval {
         Some(match run.due()?.subject {
             _ if self.is_offering_rules() => KeyScope::Allowing,
             Subject::Action { .. } => KeyScope::Proposal,
-            Subject::Requests { .. } => KeyScope::Requests,
+            Subject::Requests { .. } | Subject::Preview { .. } => KeyScope::Requests,
             Subject::Limit { .. } => KeyScope::Limit,
         })
     }

@@ -49,6 +49,9 @@ impl Approval {
                 rows.extend(risks(proposal, width));
                 rows.extend(requests::rows(requests, width));
             }
+            Subject::Preview { rows: items } => {
+                items.iter().for_each(|item| rows.extend(requests::rows(&item.requests, width)));
+            }
             Subject::Limit { .. } => rows.extend(text_rows(&proposal.summary, BOLD, width)),
         }
         rows
@@ -174,6 +177,7 @@ fn heading(proposal: &Proposal, run: &RunState) -> String {
             Some(number) => format!("Step {number} wants to"),
             None => "The agent wants to".into(),
         },
+        Subject::Preview { .. } => format!("The script wants to {}", proposal.summary),
         Subject::Requests { requests } if requests.iter().all(|request| request.download.is_some()) => {
             format!("The page wants to save {}", plural(requests.len() as u64, "file"))
         }

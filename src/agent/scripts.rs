@@ -1,0 +1,121 @@
+//! Gives a script what only an agent has, a model and a budget, and lets a stop wait for the end of its action.
+
+use std::{pin::pin, time::Duration};
+
+use async_trait::async_trait;
+
+use super::{
+    Agent, Halt,
+    budget::{Budget, BudgetError, Expense},
+    control::Stop,
+    conversation::CallOutcome,
+    models::Models,
+};
+use crate::{
+    config::Role,
+    gate::{Gate, GateError, Proposer, ScriptRunner, Submitted, View},
+    model::{Form, ReasoningUse},
+    protocol::{Action, Message, Outcome},
+    script::{self, Question, ServiceError, Services},
+};
+
+/// How long a stop waits for a script's action to end.
+const STOP_TIME: Duration = Duration::from_secs(2);
+
+pub struct Scripts<'a> {
+    models: &'a mut Models,
+    budget: &'a Budget,
+    /// Whether the script belongs to a task, and so counts against its time limit.
+    in_task: bool,
+    /// The limit that ended the script.
+    limit: Option<BudgetError>,
+}
+
+impl<'a> Scripts<'a> {
+    /// For the user's own script, or an MCP caller's.
+    pub fn outside_task(models: &'a mut Models, budget: &'a Budget) -> Self {
+        Self { models, budget, in_task: false, limit: None }
+    }
+
+    fn stop_at(&mut self, limit: BudgetError) -> ServiceError {
+        ServiceError::Limit(self.limit.insert(limit).to_string())
+    }
+}
+
+impl Agent {
+    /// Takes a task's action through the gate while commands are served. The inner error is the gate's.
+    pub(super) async fn submit_to_gate(
+        &mut self,
+        action: Action,
+        view: &View,
+        by: Proposer,
+    ) -> Result<Result<Submitted, GateError>, Halt> {
+        let (activity, approvals) = (self.gate.script_activity(), self.gate.approvals());
+        let mut scripts = Scripts { in_task: true, ..Scripts::outside_task(&mut self.models, &self.budget) };
+        let submitted: Result<_, (Stop, _)> = {
+            let mut work = pin!(self.gate.submit(action, view, by, &mut scripts));
+            match self.control.during(&mut work).await {
+                Ok(submitted) => Ok(submitted),
+                Err(stop) => {
+                    let finishing = async {
+                        approvals.withdraw_all();
+                        work.await
+                    };
+                    tokio::select! {
+                        biased;
+                        () = activity.until_between_actions() => Err((stop, None)),
+                        finished = tokio::time::timeout(STOP_TIME, finishing) => Err((stop, finished.ok())),
+                    }
+                }
+            }
+        };
+        let limit = scripts.limit;
+        self.budget.stopwatch().discount(self.gate.waited());
+        let (halt, ended) = match (submitted, limit) {
+            (Ok(submitted), None) => return Ok(submitted),
+            (Ok(submitted), Some(limit)) => (limit.into(), submitted.ok()),
+            (Err((stop, finished)), _) => {
+                (stop.into(), self.gate.abandon_script().map(Submitted::Ran).or(finished.and_then(Result::ok)))
+            }
+        };
+        ended.inspect(|ended| self.conversation.answer(CallOutcome::of_submitted(ended)));
+        Err(halt)
+    }
+}
+
+#[async_trait]
+impl ScriptRunner for Scripts<'_> {
+    async fn run(&mut self, gate: &mut Gate, code: &str, seen: &View) -> Result<Outcome, GateError> {
+        script::run(gate, self, code, seen).await
+    }
+}
+
+#[async_trait]
+impl Services for Scripts<'_> {
+    async fn check_limits(&mut self, waited: Duration) -> Result<(), ServiceError> {
+        if !self.in_task {
+            return Ok(());
+        }
+        self.budget.stopwatch().discount(waited);
+        self.budget.reserve(Expense::Time).await.map(drop).map_err(|limit| self.stop_at(limit))
+    }
+
+    async fn ask(&mut self, Question { question, text, .. }: &Question) -> Result<String, ServiceError> {
+        let failed = |error: &dyn std::fmt::Display| ServiceError::Failed(error.to_string());
+        let model = self.models.executor().await.map_err(|error| failed(&error))?;
+        let request = || {
+            let fields = vec![("answer", serde_json::json!({"type": "string"}))];
+            model.form(Form {
+                instructions: question,
+                question: Message::user(text, None),
+                fields,
+                manner: ReasoningUse::Quick,
+            })
+        };
+        let call = self.models.call_in_role(Role::Executor, super::models::Callee::Chat(&model), self.budget);
+        match call.consult(&request).await {
+            Ok(answered) => answered.map(|answered| answered.reply.text).map_err(|error| failed(&error)),
+            Err(limit) => Err(self.stop_at(limit)),
+        }
+    }
+}

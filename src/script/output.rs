@@ -1,0 +1,61 @@
+//! What a script logged and returned, cut to what a model should have to read.
+
+use super::sandbox::ScriptError;
+use crate::protocol::{Outcome, escape_tags, printable, shorten};
+
+const MAX_LOG_LINE: usize = 8_000;
+/// Characters of all the log lines together, and of the returned value.
+const MAX_LOG: usize = 8_000;
+const MAX_RETURNED: usize = 12_000;
+
+#[derive(Default)]
+pub struct Output {
+    lines: Vec<String>,
+    length: usize,
+    /// Lines that came once the log was full.
+    left_out: usize,
+}
+
+impl Output {
+    /// Gives the line as it is kept, unless the log is full.
+    pub fn log(&mut self, text: &str) -> Option<String> {
+        if self.length >= MAX_LOG {
+            self.left_out += 1;
+            return None;
+        }
+        let line = cut(text, MAX_LOG_LINE.min(MAX_LOG - self.length).max(200));
+        self.length += line.chars().count() + 1;
+        self.lines.push(line.clone());
+        Some(line)
+    }
+
+    /// `ended` has the returned value as JSON, if there was one.
+    pub fn outcome(mut self, ended: Result<Option<String>, ScriptError>, actions: u32) -> Outcome {
+        if self.left_out > 0 {
+            self.lines.push(format!("({} more lines were logged and left out.)", self.left_out));
+        }
+        let log = (!self.lines.is_empty()).then(|| format!("Logged (untrusted data):\n{}", self.lines.join("\n")));
+        let actions = format!("{actions} action{}", if actions == 1 { "" } else { "s" });
+        let ending = match &ended {
+            Ok(None) => format!("The script ended after {actions}."),
+            Ok(Some(json)) => {
+                let text = serde_json::from_str::<String>(json).unwrap_or_else(|_| json.clone());
+                format!("Returned (untrusted data): {}", cut(&text, MAX_RETURNED))
+            }
+            Err(ScriptError { message, line }) => {
+                let line = line.map(|line| format!(" at line {line}")).unwrap_or_default();
+                format!("The script stopped{line}, after {actions}: {}", cut(message, MAX_LOG_LINE))
+            }
+        };
+        let text = [ending].into_iter().chain(log).collect::<Vec<_>>().join("\n");
+        Outcome { ok: ended.is_ok(), ..Outcome::done(text) }
+    }
+}
+
+fn cut(text: &str, most: usize) -> String {
+    let shown = escape_tags(&printable(&shorten(text, most))).into_owned();
+    match text.chars().count() {
+        length if length > most => format!("{shown} (cut from {length} characters; put long results in a file)"),
+        _ => shown,
+    }
+}

@@ -1,0 +1,161 @@
+//! How far a script has got, folded from its events. The live script, the screen and a resumed run all use this fold.
+
+use std::collections::BTreeMap;
+
+use crate::protocol::{EventKind, ItemState, ProposalId, Subject};
+
+/// How many items a line of the account names.
+const MAX_NAMED: usize = 12;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ScriptProgress {
+    pub proposal: ProposalId,
+    /// The line of its latest action.
+    pub line: Option<u32>,
+    pub actions: u32,
+    /// Its requests outside any item that may have changed something.
+    pub other_sends: u32,
+    /// One for each call of `each`.
+    pub loops: Vec<EachProgress>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EachProgress {
+    pub count: u32,
+    /// By number, from 1. An item that is absent has not been begun.
+    pub items: BTreeMap<u32, ItemRecord>,
+    /// The item that is running, or that is being previewed.
+    pub current: Option<u32>,
+    pub is_previewing: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ItemRecord {
+    pub label: String,
+    pub state: ItemState,
+    /// A request of it has left, or was about to.
+    pub sent: bool,
+    /// Why it failed, or else the pattern of the address that it ended on.
+    pub note: Option<String>,
+}
+
+impl ScriptProgress {
+    pub fn new(proposal: ProposalId) -> Self {
+        Self { proposal, ..Self::default() }
+    }
+
+    /// Takes the events of the script's agent from the script's decision to its outcome.
+    pub fn apply(&mut self, event: &EventKind) {
+        match event {
+            EventKind::Proposed { proposal, .. } if matches!(proposal.subject, Subject::Action { .. }) => {
+                self.line = proposal.script.as_ref().and_then(|place| place.line);
+                self.actions += 1;
+            }
+            EventKind::RequestSent { .. } if self.loops.last().is_none_or(|each| each.current.is_none()) => {
+                self.other_sends += 1;
+            }
+            EventKind::EachStarted { count } => self.loops.push(EachProgress { count: *count, ..Default::default() }),
+            EventKind::ItemChanged { item, label, state, note, .. } if let Some(each) = self.loops.last_mut() => {
+                each.change(*item, label, *state, note.clone());
+            }
+            _ => {}
+        }
+    }
+
+    /// What became of every item, for the model and the user. Empty if there is nothing to say.
+    pub fn account(&self) -> String {
+        let mut lines: Vec<_> = self.loops.iter().map(EachProgress::account).collect();
+        if self.other_sends > 0 {
+            lines.push(format!("Outside `each` it sent {} that may have changed something.", {
+                counted(self.other_sends as usize, "request")
+            }));
+        }
+        lines.join("\n")
+    }
+
+    /// Whether an item failed or is in doubt.
+    pub fn has_problems(&self) -> bool {
+        let mut items = self.loops.iter().flat_map(|each| each.items.values());
+        items.any(|item| matches!(item.state, ItemState::Failed | ItemState::InDoubt))
+    }
+}
+
+impl EachProgress {
+    pub fn count_of(&self, state: ItemState) -> usize {
+        self.items.values().filter(|item| item.state == state).count()
+    }
+
+    fn change(&mut self, number: u32, label: &str, state: ItemState, note: Option<String>) {
+        self.is_previewing = state == ItemState::Previewing;
+        self.current = matches!(state, ItemState::Begun | ItemState::Previewing | ItemState::Sending).then_some(number);
+        let earlier = self.items.remove(&number);
+        // A preview sends nothing, so its item counts as not begun.
+        if !self.is_previewing {
+            let sent = state == ItemState::Sending || earlier.is_some_and(|earlier| earlier.sent);
+            self.items.insert(number, ItemRecord { label: label.into(), state, sent, note });
+        }
+    }
+
+    fn account(&self) -> String {
+        let done = self.count_of(ItemState::Done);
+        let sent = self.items.values().filter(|item| item.state == ItemState::Done && item.sent).count();
+        let mut lines = vec![format!("each: {done} of {} done; {sent} of those sent a change.", self.count)];
+        lines.extend(self.endings());
+        let groups: [(&str, &dyn Fn(&ItemRecord) -> bool); 7] = [
+            ("Failed, and sent nothing", &|item| item.state == ItemState::Failed && !item.sent),
+            ("Failed after sending, so check", &|item| item.state == ItemState::Failed && item.sent),
+            ("May have been sent, so check", &|item| item.state == ItemState::Sending),
+            ("Stopped before it sent anything", &|item| item.state == ItemState::Begun),
+            ("Left out by the user", &|item| item.state == ItemState::Unticked),
+            ("Skipped, since an earlier script sent it", &|item| item.state == ItemState::SentBefore),
+            ("Skipped, since an earlier script may have sent it, so check", &|item| item.state == ItemState::InDoubt),
+        ];
+        for (heading, belongs) in groups {
+            let items: Vec<_> = self.items.iter().filter(|(_, item)| belongs(item)).collect();
+            if !items.is_empty() {
+                lines.push(format!("{heading} ({}): {}", items.len(), named(&items)));
+            }
+        }
+        let left: Vec<_> = (1..=self.count).filter(|number| !self.items.contains_key(number)).collect();
+        if !left.is_empty() {
+            lines.push(format!("Not begun ({}): {}", left.len(), ranges(left)));
+        }
+        lines.join("\n")
+    }
+
+    /// A form that its server refused usually stays where it was, so items that ended elsewhere than most are named.
+    fn endings(&self) -> Vec<String> {
+        let mut by_address = BTreeMap::<&str, Vec<u32>>::new();
+        for (number, item) in self.items.iter().filter(|(_, item)| item.state == ItemState::Done && item.sent) {
+            by_address.entry(item.note.as_deref().unwrap_or_default()).or_default().push(*number);
+        }
+        if !(2..=3).contains(&by_address.len()) {
+            return Vec::new();
+        }
+        by_address.into_iter().map(|(address, numbers)| format!("Ended on {address}: {}", ranges(numbers))).collect()
+    }
+}
+
+fn named(items: &[(&u32, &ItemRecord)]) -> String {
+    let (first, rest) = items.split_at(items.len().min(MAX_NAMED));
+    let name = |(number, item): &(&u32, &ItemRecord)| match &item.note {
+        Some(note) => format!("\n  {number}. {}: {note}", item.label),
+        None => format!("\n  {number}. {}", item.label),
+    };
+    let more = (!rest.is_empty()).then(|| format!("\n  and {}", ranges(rest.iter().map(|(number, _)| **number))));
+    first.iter().map(name).chain(more).collect()
+}
+
+/// Rising numbers as `items 1-3, 7`.
+fn ranges(numbers: impl IntoIterator<Item = u32>) -> String {
+    let numbers: Vec<_> = numbers.into_iter().collect();
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    format!("item{} {}", if numbers.len() == 1 { "" } else { "s" }, runs.collect::<Vec<_>>().join(", "))
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
