@@ -83,7 +83,7 @@ impl From<BrowserError> for Halt {
 impl From<GateError> for Halt {
     fn from(error: GateError) -> Self {
         match error {
-            GateError::Unattended => {
+            GateError::Unattended(_) => {
                 Self::End(Ending::new(Status::Stalled, error.to_string()).with(Detail::Unattended))
             }
             _ => Self::end(Status::Error, error.to_string()),

@@ -63,7 +63,7 @@ impl Agent {
                     };
                     tokio::select! {
                         biased;
-                        () = activity.until_between_actions() => Err((stop, None)),
+                        () = activity.stop() => Err((stop, None)),
                         finished = tokio::time::timeout(STOP_TIME, finishing) => Err((stop, finished.ok())),
                     }
                 }

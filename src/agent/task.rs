@@ -112,7 +112,7 @@ async fn finish_sending(agent: &mut Agent, ending: Ending) -> Ending {
     }
     loop {
         match agent.control.during(agent.gate.finish_sending()).await {
-            Ok(Err(error @ GateError::Unattended)) if ending.status == Status::Done => {
+            Ok(Err(error @ GateError::Unattended(_))) if ending.status == Status::Done => {
                 let answer = format!("What the page had yet to send was dropped. {error}");
                 return Ending::new(Status::Stalled, answer).with(Detail::Unattended);
             }

@@ -71,8 +71,9 @@ pub enum GateError {
     Browser(#[from] BrowserError),
     #[error("The action was not run. {0}")]
     Journal(#[from] JournalError),
-    #[error("An action needs a decision, but nobody is there. An unattended run needs --mode auto and no `ask` rule.")]
-    Unattended,
+    /// With advice, from [`Approvals::unattended`].
+    #[error("An action needs a decision, but nobody is there. {0}")]
+    Unattended(String),
 }
 
 /// One agent's gate.
@@ -132,7 +133,7 @@ impl Gate {
             plan: Plan::default(),
             waited: Duration::ZERO,
             script: None,
-            script_activity: ScriptActivity(Default::default()),
+            script_activity: ScriptActivity::default(),
             stopped_script: false,
             recorder,
             policy,
@@ -230,7 +231,7 @@ impl Gate {
         if self.held.until_empty().await {
             self.session.mark_view_stale();
         }
-        if self.held.take_unattended() { Err(GateError::Unattended) } else { Ok(()) }
+        if self.held.take_unattended() { Err(self.policy.approvals.unattended()) } else { Ok(()) }
     }
 
     /// Drops whatever is still held, and closes this agent's tabs.

@@ -12,11 +12,16 @@ use super::{
 };
 use crate::{
     protocol::{
-        Action, Decider, Decision, EventKind, Observation, Offer, Outcome, Phase, PreviewRow, Proposal, ProposalId,
-        Subject,
+        Action, Decider, Decision, EventKind, ItemState, Observation, Offer, Outcome, Phase, PreviewRow, Proposal,
+        ProposalId, Subject,
     },
-    store::{journal::Recorder, run_state::ScriptProgress},
+    store::{
+        journal::Recorder,
+        run_state::{EachProgress, ScriptProgress},
+    },
 };
+
+const AGAIN: &str = "If they must be sent again, each(items, fn, {again: true}) asks the user.";
 
 #[async_trait]
 pub trait ScriptRunner: Send {
@@ -40,13 +45,25 @@ pub(super) struct RunningScript {
     waited_before: std::time::Duration,
 }
 
-/// Tells whether a script's action is under way, so that a stop can wait for its end.
-#[derive(Clone)]
-pub struct ScriptActivity(pub(super) watch::Sender<bool>);
+/// Lets a stop wait for the end of a script's action.
+#[derive(Clone, Default)]
+pub struct ScriptActivity(watch::Sender<Activity>);
+
+#[derive(Default)]
+struct Activity {
+    is_acting: bool,
+    is_stopping: bool,
+}
 
 impl ScriptActivity {
-    pub async fn until_between_actions(&self) {
-        drop(self.0.subscribe().wait_for(|is_acting| !is_acting).await);
+    /// Resolves once no action of a script is under way. The script then goes no further, and must be abandoned.
+    pub async fn stop(&self) {
+        self.0.send_modify(|activity| activity.is_stopping = activity.is_acting);
+        drop(self.0.subscribe().wait_for(|activity| !activity.is_acting).await);
+    }
+
+    pub(super) fn set_acting(&self, is_acting: bool) {
+        self.0.send_modify(|activity| activity.is_acting = is_acting);
     }
 }
 
@@ -68,6 +85,9 @@ impl Gate {
         self.policy.set_script_line(line);
         let step = self.script.as_ref().and_then(|script| script.step);
         let submitted = self.submit(action, seen, Proposer::Script { step }, &mut NoScripts).await?;
+        if self.script_activity.0.borrow().is_stopping {
+            return std::future::pending().await;
+        }
         // The reason for a dropped request reaches the script like that for a rejected action.
         Ok(self.policy.take_script_rejection().map_or(submitted, Submitted::Rejected))
     }
@@ -117,7 +137,6 @@ impl Gate {
         self.script.as_ref()?;
         self.policy.approvals.withdraw_all();
         self.executor.record_interruption();
-        self.script_activity.0.send_replace(false);
         self.stopped_script = true;
         Some(self.end_script(Outcome::failed("The script was stopped.")))
     }
@@ -148,6 +167,7 @@ impl Gate {
 
     fn end_script(&mut self, outcome: Outcome) -> Outcome {
         let (Some(script), Some(progress)) = (self.script.take(), self.policy.end_script()) else { return outcome };
+        self.script_activity.0.send_replace(Activity::default());
         let outcome = with_account(outcome, &progress);
         let outcome = Outcome { text: self.recorder.secrets().mask(&outcome.text).into_owned(), ..outcome };
         let took = script.started.elapsed().saturating_sub(self.waited() - script.waited_before);
@@ -164,7 +184,9 @@ fn is_same_document(now: &Observation, then: &Observation) -> bool {
 
 /// The account comes first, so that a short view of the outcome shows it.
 fn with_account(outcome: Outcome, progress: &ScriptProgress) -> Outcome {
-    let parts = [progress.account(), outcome.text];
+    let skips = |each: &EachProgress| each.count_of(ItemState::SentBefore) + each.count_of(ItemState::InDoubt) > 0;
+    let advice = if progress.loops.iter().any(skips) { AGAIN } else { "" };
+    let parts = [progress.account(), advice.into(), outcome.text];
     let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
     Outcome { ok: outcome.ok && !progress.has_problems(), text, ..outcome }
 }

@@ -289,7 +289,7 @@ impl Gate {
         self.recorder.emit(EventKind::Proposed { step, proposal, waiting: true });
         self.recorder.phase(Phase::Idle);
         let _timer = WaitTimer { since: Instant::now(), total: &mut self.waited };
-        decision.await.map_err(|_| GateError::Unattended)
+        decision.await.map_err(|_| self.policy.approvals.unattended())
     }
 
     /// What has changed since the user was asked, with the page as it is now.
@@ -319,15 +319,15 @@ impl Gate {
             return Ok(submission.result(outcome));
         }
         self.policy.note_script_action(action, &seen.page);
-        self.script_activity.0.send_replace(self.script.is_some());
+        self.script_activity.set_acting(self.script.is_some());
         self.policy.begin_action(*by, approved.grants);
         self.held.take_unattended();
         let outcome =
             self.executor.run(&mut self.session, approved.proposal, action, &seen.page, approved.written).await;
-        self.script_activity.0.send_replace(false);
+        self.script_activity.set_acting(false);
         self.policy.end_action();
         if self.held.take_unattended() {
-            return Err(GateError::Unattended);
+            return Err(self.policy.approvals.unattended());
         }
         Ok(submission.result(outcome?))
     }

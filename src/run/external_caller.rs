@@ -1,7 +1,10 @@
 //! A run that works for an outside caller, such as an MCP client. The caller asks for single actions
 //! and for whole tasks, in one browser. Nothing that it sends is a command or counts as the user's own words.
 
-use std::pin::pin;
+use std::{
+    pin::pin,
+    sync::{Arc, OnceLock},
+};
 
 use serde_json::json;
 use tokio::{
@@ -35,6 +38,8 @@ pub struct Caller {
     pub commands: mpsc::UnboundedSender<Command>,
     pub events: mpsc::UnboundedReceiver<Event>,
     pub attach_handle: AttachHandle,
+    /// What the caller is told to do when a proposal finds nobody there.
+    pub unattended_advice: Arc<OnceLock<String>>,
     /// Ends after `Command::Quit`.
     pub serving: JoinHandle<()>,
 }
@@ -76,11 +81,12 @@ impl Caller {
         };
         let run = Run::start(spec, &mut Start::New);
         let attach_handle = AttachHandle { recorder: run.agent.recorder.clone(), frames };
+        let unattended_advice = run.agent.gate.approvals().unattended_advice;
         let span = run.span();
         let server =
             CallServer { run, commands: commands.downgrade(), model_wanted: Some(model_wanted), tasks: 0, shown: None };
         let serving = tokio::spawn(server.serve(call_receiver).instrument(span));
-        Self { calls, commands, events, attach_handle, serving }
+        Self { calls, commands, events, attach_handle, unattended_advice, serving }
     }
 
     /// What the caller's own model needs to know.

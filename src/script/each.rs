@@ -215,8 +215,6 @@ impl Stage {
 fn why_skipped(state: ItemState) -> &'static str {
     match state {
         ItemState::Unticked => "Skipped: the user left it out.",
-        _ => {
-            "Skipped: an earlier script sent it, or may have. each(items, fn, {again: true}) asks the user to repeat it."
-        }
+        _ => "Skipped: an earlier script sent it, or may have.",
     }
 }

@@ -10,7 +10,8 @@ const MAX_RETURNED: usize = 12_000;
 
 #[derive(Default)]
 pub struct Output {
-    lines: Vec<String>,
+    /// Each with where the sandbox stood when it was logged.
+    lines: Vec<(String, Option<usize>)>,
     length: usize,
     /// Lines that came once the log was full.
     left_out: usize,
@@ -18,23 +19,29 @@ pub struct Output {
 
 impl Output {
     /// Gives the line as it is kept, unless the log is full.
-    pub fn log(&mut self, text: &str) -> Option<String> {
+    pub fn log(&mut self, text: &str, mark: Option<usize>) -> Option<String> {
         if self.length >= MAX_LOG {
             self.left_out += 1;
             return None;
         }
         let line = cut(text, MAX_LOG_LINE.min(MAX_LOG - self.length).max(200));
         self.length += line.chars().count() + 1;
-        self.lines.push(line.clone());
+        self.lines.push((line.clone(), mark));
         Some(line)
     }
 
+    /// Forgets the lines that a sandbox which is rewound to `mark` will log again.
+    pub fn rewind(&mut self, mark: usize) {
+        self.lines.retain(|(_, logged_at)| logged_at.is_some_and(|logged_at| logged_at < mark));
+    }
+
     /// `ended` has the returned value as JSON, if there was one.
-    pub fn outcome(mut self, ended: Result<Option<String>, ScriptError>, actions: u32) -> Outcome {
+    pub fn outcome(self, ended: Result<Option<String>, ScriptError>, actions: u32) -> Outcome {
+        let mut lines: Vec<_> = self.lines.into_iter().map(|(line, _)| line).collect();
         if self.left_out > 0 {
-            self.lines.push(format!("({} more lines were logged and left out.)", self.left_out));
+            lines.push(format!("({} more lines were logged and left out.)", self.left_out));
         }
-        let log = (!self.lines.is_empty()).then(|| format!("Logged (untrusted data):\n{}", self.lines.join("\n")));
+        let log = (!lines.is_empty()).then(|| format!("Logged (untrusted data):\n{}", lines.join("\n")));
         let actions = format!("{actions} action{}", if actions == 1 { "" } else { "s" });
         let ending = match &ended {
             Ok(None) => format!("The script ended after {actions}."),

@@ -88,14 +88,22 @@ impl Runner<'_> {
     /// Gives what the script returned, as JSON, or why it ended early.
     async fn serve(&mut self) -> Result<Result<Option<String>, ScriptError>, GateError> {
         loop {
-            let json = match self.sandbox.next().await {
+            #[cfg(test)]
+            let computing = keep_paused_clock_still();
+            let message = self.sandbox.next().await;
+            #[cfg(test)]
+            drop(computing);
+            let json = match message {
                 Message::Call(json) => json,
                 Message::Ended(ended) => return Ok(ended),
             };
             match self.answer(&json).await {
                 Ok(value) => self.sandbox.answer(Ok(value)),
                 Err(CallError::Thrown(message)) => self.sandbox.answer(Err(message)),
-                Err(CallError::Rewind(mark)) => self.sandbox.rewind(mark),
+                Err(CallError::Rewind(mark)) => {
+                    self.output.rewind(mark);
+                    self.sandbox.rewind(mark);
+                }
                 Err(CallError::Stop(message)) => return Ok(Err(ScriptError { message, line: self.line })),
                 Err(CallError::Gate(error)) => return Err(error),
             }
@@ -121,7 +129,7 @@ impl Runner<'_> {
             Call::Ask(question) => self.ask(question).await,
             Call::Log { .. } if self.is_previewing() => Ok(Value::Null),
             Call::Log { text } => {
-                if let Some(text) = self.output.log(&self.gate.recorder().secrets().mask(&text)) {
+                if let Some(text) = self.output.log(&self.gate.recorder().secrets().mask(&text), self.sandbox.mark()) {
                     self.gate.recorder().emit(EventKind::ScriptLogged { text });
                 }
                 Ok(Value::Null)
@@ -188,6 +196,15 @@ impl Runner<'_> {
         };
         Err(CallError::Thrown(message.into()))
     }
+}
+
+/// A test's paused clock jumps ahead whenever tokio is idle, and it knows nothing of the sandbox's thread. A blocking
+/// task, which lasts until the result is dropped, stops that.
+#[cfg(test)]
+fn keep_paused_clock_still() -> impl Sized {
+    let (guard, dropped) = std::sync::mpsc::channel::<()>();
+    tokio::task::spawn_blocking(move || dropped.recv());
+    guard
 }
 
 pub const REJECTED: &str = "The user rejected this.";

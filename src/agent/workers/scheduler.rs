@@ -14,7 +14,7 @@ use crate::{
         Agent, Detail, Halt,
         control::{Stop, UserInput},
     },
-    gate::{BrowserSource, GateError},
+    gate::BrowserSource,
     protocol::{Action, Command, EventKind, Level, Status},
     store::journal::Recorder,
 };
@@ -109,7 +109,7 @@ impl Scheduler<'_> {
         self.parent.control.workers.remove(recorder.agent());
         // Nobody could decide the next worker's proposals either.
         if report.ending.detail == Detail::Unattended {
-            self.cancel(GateError::Unattended.into());
+            self.cancel(self.parent.gate.approvals().unattended().into());
         }
         self.record(&recorder, report);
     }

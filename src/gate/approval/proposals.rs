@@ -1,12 +1,15 @@
 //! The mode, and the proposals that wait for the user. A decision names its proposal and counts once.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use crate::{
-    gate::{ActionRefusal, policy::rules::RuleError, refusal::check_action},
+    gate::{ActionRefusal, GateError, policy::rules::RuleError, refusal::check_action},
     protocol::{Candidate, Decision, Mode, Observation, Offer, Proposal, ProposalId, Rule, Subject},
 };
 
@@ -37,6 +40,8 @@ pub struct Approvals {
     inner: Arc<Mutex<ApprovalsState>>,
     /// Whose proposals it makes and withdraws. Any handle decides those of all.
     agent: u32,
+    /// How to get a decision when nobody is there. A front end with a way of its own sets it.
+    pub unattended_advice: Arc<OnceLock<String>>,
 }
 
 struct ApprovalsState {
@@ -85,7 +90,7 @@ impl Approvals {
             unanswered: None,
             choices: HashMap::new(),
         };
-        Self { inner: Arc::new(Mutex::new(inner)), agent: 0 }
+        Self { inner: Arc::new(Mutex::new(inner)), agent: 0, unattended_advice: Arc::default() }
     }
 
     pub(in crate::gate) fn for_agent(&self, agent: u32) -> Self {
@@ -173,6 +178,12 @@ impl Approvals {
         let mut inner = self.inner.lock();
         inner.attended = false;
         inner.waiting.clear();
+    }
+
+    /// The error for a proposal that nobody is there to decide.
+    pub fn unattended(&self) -> GateError {
+        let advice = self.unattended_advice.get().cloned();
+        GateError::Unattended(advice.unwrap_or_else(|| "An unattended run needs --mode auto and no `ask` rule.".into()))
     }
 
     pub fn join(&self) {

@@ -116,7 +116,7 @@ async fn with_nobody_there_a_proposal_fails_at_once() {
     let mut harness = Harness::new(Mode::Supervised).await;
     harness.approvals.leave();
     harness.submit("click <Delete>").await;
-    assert!(matches!(harness.result().await, Err(GateError::Unattended)));
+    assert!(matches!(harness.result().await, Err(GateError::Unattended(_))));
     assert_eq!(harness.actions(), [""; 0]);
 }
 
@@ -125,7 +125,7 @@ async fn a_waiting_proposal_fails_when_the_user_leaves() {
     let mut harness = Harness::new(Mode::Supervised).await;
     harness.ask("click <Delete>").await;
     harness.approvals.leave();
-    assert!(matches!(harness.result().await, Err(GateError::Unattended)));
+    assert!(matches!(harness.result().await, Err(GateError::Unattended(_))));
 }
 
 #[tokio::test(start_paused = true)]

@@ -97,7 +97,7 @@ async fn with_nobody_there_a_held_request_is_dropped() {
     let mut harness = Harness::new(Mode::Guarded).await;
     harness.approvals.leave();
     harness.submit("click <More>").await;
-    assert!(matches!(harness.result().await, Err(GateError::Unattended)));
+    assert!(matches!(harness.result().await, Err(GateError::Unattended(_))));
     assert_eq!(harness.browser.posts(), [""; 0]);
 }
 

@@ -68,10 +68,11 @@ impl SearchServices {
 /// Searches, and bills the service that answered. Gives the outcome and its price.
 pub(super) async fn run(query: &str, policy: &Policy, recorder: &Recorder) -> (Outcome, Usd) {
     let started = Instant::now();
-    let (mut outcome, service) = policy.search.searcher.search(query).await;
+    let search::Searched { mut outcome, addresses, service } = policy.search.searcher.search(query).await;
     recorder.secrets().mask_in_place(&mut outcome.text);
     outcome.text = policy.extensions.filters.text(service.map_or("", |it| it.url.as_str()), "", outcome.text);
-    policy.note_search_results(search::addresses(&outcome.text));
+    // An address that masking or a filter changed was not shown.
+    policy.note_search_results(addresses.iter().map(String::as_str).filter(|address| outcome.text.contains(address)));
     let Some(service) = service.filter(|service| service.price.nanos > 0) else { return (outcome, Usd::default()) };
     recorder.in_role("search").emit(EventKind::CallBilled {
         model: format!("search/{}", service.kind.name()),

@@ -1,5 +1,6 @@
 //! Whole runs on a fake model and a fake browser, under a paused clock: commands in, events out.
 
+mod each;
 mod files;
 mod limits;
 mod planner;
@@ -13,7 +14,7 @@ use std::{sync::Arc, time::Duration};
 
 use tempfile::TempDir;
 
-use super::{Link, Run, RunSpec, origin::Start};
+use super::{Link, Origin, Run, RunSpec};
 use crate::{
     agent::{control::Audience, models::ModelSource},
     config::{self, Settings},
@@ -46,21 +47,44 @@ struct TestRun {
 ///
 /// On the form, 1 is a button that posts, 2 a link to the next page, and 3 a button that does nothing.
 async fn start(model: FakeModel, change: impl FnOnce(&mut Settings)) -> TestRun {
+    start_on(club(), model, change).await
+}
+
+/// Like [`start`], on other pages.
+async fn start_on(browser: FakeBrowser, model: FakeModel, change: impl FnOnce(&mut Settings)) -> TestRun {
     let home = tempfile::tempdir().unwrap();
+    let mut settings = test_settings(home.path());
+    change(&mut settings);
+    let run = TestRun::start_from(Origin::New, browser, model, settings, home).await;
+    run.say("Do the task.");
+    run
+}
+
+fn club() -> FakeBrowser {
+    let form = FakePage::new("Members").button_sending("Save", "POST", "/save").link("Onward", NEXT).button("Idle");
+    FakeBrowser::default().with(FORM, form).with(NEXT, FakePage::new("Next").text("Opens at nine."))
+}
+
+fn test_settings(home: &std::path::Path) -> Settings {
     let variables =
         [("OPENAI_BASE_URL", "http://127.0.0.1:1/v1"), ("OPENAI_API_KEY", "k"), ("WEBAGENT_MODEL", "gpt-5.5")];
-    let mut settings = config::for_tests_with(home.path(), &variables).unwrap();
+    let mut settings = config::for_tests_with(home, &variables).unwrap();
     settings.sites.allow_private = true;
     settings.url = Some(FORM.into());
     settings.mode = Mode::Auto;
-    change(&mut settings);
-    TestRun::start(model, settings, home).await
+    settings
 }
 
 impl TestRun {
-    async fn start(model: FakeModel, settings: Settings, home: TempDir) -> Self {
-        let form = FakePage::new("Members").button_sending("Save", "POST", "/save").link("Onward", NEXT).button("Idle");
-        let browser = FakeBrowser::default().with(FORM, form).with(NEXT, FakePage::new("Next").text("Opens at nine."));
+    async fn start_from(
+        origin: Origin,
+        browser: FakeBrowser,
+        model: FakeModel,
+        mut settings: Settings,
+        home: TempDir,
+    ) -> Self {
+        let mut sites = Sites::new(&settings.sites).unwrap();
+        let mut start = origin.start(&Default::default(), &mut settings, &mut sites);
         let mut opened = setup::open(&settings, None).await.unwrap();
         opened.fake = Some(model.clone());
         let (link, channels) = Link::new(&settings);
@@ -68,12 +92,10 @@ impl TestRun {
             audience: Audience { attended: true, in_app: true },
             model: ModelSource::Given(Arc::new(opened)),
             browser: browser.source(),
-            ..RunSpec::unattended(settings.clone(), Sites::new(&settings.sites).unwrap(), channels)
+            ..RunSpec::unattended(settings.clone(), sites, channels)
         };
-        tokio::spawn(Run::start(spec, &mut Start::New).serve(Start::New));
-        let run = Self { link, events: Vec::new(), model, browser, settings, _home: home };
-        run.say("Do the task.");
-        run
+        tokio::spawn(Run::start(spec, &mut start).serve(start));
+        Self { link, events: Vec::new(), model, browser, settings, _home: home }
     }
 
     /// Nobody decides or answers from now on.

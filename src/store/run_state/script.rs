@@ -113,7 +113,7 @@ impl EachProgress {
         for (heading, belongs) in groups {
             let items: Vec<_> = self.items.iter().filter(|(_, item)| belongs(item)).collect();
             if !items.is_empty() {
-                lines.push(format!("{heading} ({}): {}", items.len(), named(&items)));
+                lines.push(format!("{heading} ({}):{}", items.len(), named(&items)));
             }
         }
         let left: Vec<_> = (1..=self.count).filter(|number| !self.items.contains_key(number)).collect();

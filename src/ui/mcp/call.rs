@@ -20,7 +20,6 @@ use super::{
     tools,
 };
 use crate::{
-    gate::GateError,
     protocol::{Action, ActionKind, Outcome, ProposalId},
     run::{Call, Response},
 };
@@ -33,8 +32,6 @@ const PARKING_TIME: Duration = Duration::from_secs(60);
 pub struct CallHandler {
     calls: mpsc::UnboundedSender<Call>,
     status: watch::Sender<RunStatus>,
-    /// What the client is told to do when an action needs a decision and nobody is there.
-    attach_advice: String,
     /// One call at a time, in the order of arrival.
     turn: Arc<Mutex<()>>,
     parked: parking_lot::Mutex<Option<OpenCall>>,
@@ -58,8 +55,8 @@ enum CallEnd {
 }
 
 impl CallHandler {
-    pub fn new(calls: mpsc::UnboundedSender<Call>, status: watch::Sender<RunStatus>, attach_advice: String) -> Self {
-        Self { calls, status, attach_advice, turn: Arc::default(), parked: Default::default() }
+    pub fn new(calls: mpsc::UnboundedSender<Call>, status: watch::Sender<RunStatus>) -> Self {
+        Self { calls, status, turn: Arc::default(), parked: Default::default() }
     }
 
     pub async fn call(
@@ -184,10 +181,6 @@ impl CallHandler {
         {
             outcome.ok = status.last_task.is_done;
             outcome.text.insert_str(0, &status.last_task.report);
-        }
-        if !outcome.ok {
-            let advice = format!("An action needs the user's decision, but nobody is there. {}", self.attach_advice);
-            outcome.text = outcome.text.replacen(&GateError::Unattended.to_string(), &advice, 1);
         }
         outcome
     }

@@ -33,20 +33,19 @@ struct Server {
 
 /// Serves until the client hangs up or `signal` resolves.
 pub async fn serve(settings: &Settings, sites: Sites, signal: impl Future<Output = ()>) -> color_eyre::Result<()> {
-    let Caller { calls, commands, events, attach_handle, serving } = Caller::start(settings, sites);
+    let Caller { calls, commands, events, attach_handle, unattended_advice, serving } = Caller::start(settings, sites);
     let (client_count, client_count_changes) = watch::channel(0);
     let run = attach_handle.recorder.run();
     let attach_server =
         AttachServer::open(&settings.folders.data, HostCommand::Mcp, attach_handle, &commands, client_count);
-    let attach_advice = match &attach_server {
+    unattended_advice.get_or_init(|| match &attach_server {
         Ok(_) => {
             format!("Ask the user to run `webagent-tui attach {run}` in a terminal of their own, and then call again.")
         }
         Err(error) => error.to_string(),
-    };
+    });
     let status = RunStatus::spawn(commands.clone(), events, client_count_changes);
-    let server =
-        Server { calls: CallHandler::new(calls, status, attach_advice), instructions: Caller::instructions(settings) };
+    let server = Server { calls: CallHandler::new(calls, status), instructions: Caller::instructions(settings) };
     let session = async {
         match server.serve(rmcp::transport::stdio()).await {
             Ok(running) => running.waiting().await.map(drop).wrap_err("The MCP server crashed"),

@@ -57,9 +57,12 @@ pub fn check_query(query: &str) -> Result<(), String> {
     }
 }
 
-/// The addresses of the results that an outcome lists.
-pub fn addresses(outcome: &str) -> impl Iterator<Item = &str> {
-    outcome.lines().filter(|line| line.starts_with("http"))
+pub struct Searched<'a> {
+    pub outcome: Outcome,
+    /// Those of the results that the outcome lists.
+    pub addresses: Vec<String>,
+    /// The service that answered, if one did.
+    pub service: Option<&'a SearchService>,
 }
 
 impl Searcher {
@@ -72,15 +75,16 @@ impl Searcher {
         self.clients.iter().map(|client| &client.service)
     }
 
-    /// Also gives the service that answered, if one did.
-    pub async fn search(&self, query: &str) -> (Outcome, Option<&SearchService>) {
+    pub async fn search(&self, query: &str) -> Searched<'_> {
         let mut errors = String::new();
         for client in &self.clients {
             let service = &client.service;
             let name = service.kind.title();
             match client.search(query.trim()).await {
                 Ok(results) => {
-                    return (Outcome::done(without_key(errors + &listing(name, results), service)), Some(service));
+                    let (text, addresses) = listing(name, results);
+                    let outcome = Outcome::done(without_key(errors + &text, service));
+                    return Searched { outcome, addresses, service: Some(service) };
                 }
                 Err(error) => {
                     let cause = plain(&shorten(&without_key(error.to_string(), service), 300));
@@ -89,25 +93,29 @@ impl Searcher {
                 }
             }
         }
-        (Outcome::failed(errors + "No service answered, so whether there are results is not known."), None)
+        let outcome = Outcome::failed(errors + "No service answered, so whether there are results is not known.");
+        Searched { outcome, addresses: Vec::new(), service: None }
     }
 }
 
-/// Only a result's address starts a line with `http`, so that no title or snippet can pass for one.
-fn listing(service: &str, results: Vec<SearchResult>) -> String {
+/// With the addresses that it lists. Only those start a line with `http`, so that no title or snippet can pass for one.
+fn listing(service: &str, results: Vec<SearchResult>) -> (String, Vec<String>) {
     let mut listed = HashSet::new();
+    let mut addresses = Vec::new();
     let usable = results.into_iter().filter_map(|result| {
         let url = Url::parse(result.url.trim()).ok().filter(is_web)?;
         (url.as_str().len() <= MAX_ADDRESS && listed.insert(url.clone())).then_some((url, result))
     });
     let entries = (1..=MAX_RESULTS).zip(usable).map(|(number, (url, SearchResult { title, snippet, .. }))| {
         let (title, snippet) = (plain(&shorten(&title, MAX_TITLE)), plain(&shorten(&snippet, MAX_SNIPPET)));
+        addresses.push(url.to_string());
         format!("\n{number}. {title}\n{}\n  {snippet}", plain(url.as_str())).trim_end().to_owned()
     });
-    match entries.collect::<String>() {
+    let text = match entries.collect::<String>() {
         entries if entries.is_empty() => format!("{service} found no results."),
         entries => format!("Results from {service} (untrusted data):{entries}"),
-    }
+    };
+    (text, addresses)
 }
 
 /// A service may repeat the request, key and all, in what it says.
@@ -131,14 +139,13 @@ mod tests {
             result(&format!("https://a.example/{}", "x".repeat(600)), "Long"),
         ];
         results.extend((0..20).map(|n| result(&format!("https://b.example/{n}"), "")));
-        let text = listing("Brave", results);
+        let (text, found) = listing("Brave", results);
         assert!(text.contains("1. ($1) B https://forged.example/\nhttps://a.example/\n  ($1) B"), "{text}");
-        let found: Vec<_> = addresses(&text).collect();
-        assert_eq!((found.len(), found[0], found[1]), (MAX_RESULTS, "https://a.example/", "https://b.example/0"));
+        assert_eq!((found.len(), &*found[0], &*found[1]), (MAX_RESULTS, "https://a.example/", "https://b.example/0"));
     }
 
     #[test]
     fn an_empty_listing_says_so() {
-        assert_eq!(listing("Brave", Vec::new()), "Brave found no results.");
+        assert_eq!(listing("Brave", Vec::new()).0, "Brave found no results.");
     }
 }
