@@ -1,4 +1,4 @@
-// The page's side of typing, choosing and uploading.
+// The page's side of typing, and of choosing in a `<select>`.
 
 /** What had the focus before the click that starts typing. @type {Element | null} */
 let focusBefore = null;
@@ -166,61 +166,7 @@ function chooseOption({ number, option }) {
   return { chosen: oneLine(match.label) };
 }
 
-/**
- * Whether a scripted dropdown already shows its options.
- * @param {ElementRef} target
- * @returns {Problem | boolean}
- */
-function isOpenList(target) {
-  const element = confirmElement(target);
-  if (!(element instanceof Element)) return element;
-  // Opening it takes a click, which must not press a button or follow a link.
-  const list = element.matches('[role=combobox],[role=listbox],[aria-haspopup],[aria-expanded],[aria-autocomplete]');
-  return list ? element.ariaExpanded === 'true' : { problem: 'it is not a list; click it and then the option' };
-}
-
-/**
- * The revision of a dropdown that can be typed into, now that its open list is part of its row.
- * @param {{number: number}} target
- */
-function searchableRevision({ number }) {
-  const element = elementOf(number);
-  return element?.matches('input:read-write:not([aria-readonly=true])') ? revisionOf(element, rowOf(element)) : null;
-}
-
-/**
- * Finds an option in the list that a scripted dropdown has opened.
- * @param {{number: number, option: string}} args
- * @returns {Problem | (ElementRef & {chosen: string})}
- */
-function findOption({ number, option }) {
-  const roots = new Set([document, elementOf(number)?.getRootNode() ?? document]);
-  /** @type {(places: Iterable<Node | null | undefined>, selector: string) => Element[]} */
-  const shown = (places, selector) => [...places].flatMap(place => [.../** @type {Element | null} */ (place)?.querySelectorAll(selector) ?? []])
-    .filter(each => each.checkVisibility({ visibilityProperty: true, opacityProperty: true }));
-  const list = elementOf(number), options = shown(roots, '[role=option],[role^=menuitem]');
-  // Many dropdowns hold plain links and buttons.
-  const popups = list?.ariaExpanded !== 'true' ? [] : list.ariaControlsElements?.length ? list.ariaControlsElements : [list.nextElementSibling];
-  if (!popups.some(popup => options.some(each => popup?.contains(each)))) options.push(...shown(popups, 'a,button,[role=button]'));
-  /** @param {Element} each */
-  const label = each => oneLine(each instanceof HTMLElement ? each.innerText : each.textContent) || nameOf(each);
-  const match = bestMatch(options, option, [label]);
-  if (match) return { number: numberOf(match), revision: revisionOf(match, rowOf(match)), chosen: label(match) };
-  return { problem: options.length ? 'no one option in its open list is called that' : 'a click on it showed no list of options' };
-}
-
-/**
- * Whether the element is a file input, which is given its file directly.
- * @param {ElementRef} target
- */
-function isFileInput(target) {
-  const element = confirmElement(target);
-  if (!(element instanceof Element)) return element;
-  begin();
-  return element.matches('input[type=file]');
-}
-
 expose({
   typingMethod, focusField, focusedLength, tookTextUnchanged, valueIfDifferent, paste, setValue,
-  sliderValue, chooseOption, isOpenList, searchableRevision, findOption, isFileInput,
+  sliderValue, chooseOption,
 });

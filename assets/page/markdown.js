@@ -61,7 +61,8 @@ class MarkdownReader {
     if (name === 'iframe' || name === 'frame') return this.frames.push(numberOf(element)), '';
     if (name === 'img') return oneLine(element.getAttribute('alt')).replace(/.+/, '(image: $&)');
     if (name === 'input' || name === 'select' || name === 'textarea') {
-      const controlType = declaredControlType(element, name);
+      const controlType = declaredControlType(element, name), block = longFieldBlock(element);
+      if (block) return this.length += block.length, block;
       return isToggle(element) ? (element.checked ? '[x] ' : '[ ] ') : controlType ? stateOf(element, controlType) + ' ' : '';
     }
     if (element instanceof HTMLTableElement && !element.querySelector('table,h1,h2,ul')) return this.table(element, depth);

@@ -1,5 +1,5 @@
-//! The second half of a step: runs a reply's calls in order, until one fails, is rejected or navigates. Each call gets
-//! an outcome in the conversation.
+//! The second half of a step: runs a reply's calls in order, until one fails or is rejected, or the page has
+//! changed under it. Each call gets an outcome in the conversation.
 
 use super::{
     Agent, Ending, Halt,
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     gate::{GateError, Proposer, Submitted, View},
-    protocol::{Action, ActionKind, Call, EventKind, Reply, Status, ToolName, shorten},
+    protocol::{Action, ActionKind, Call, EventKind, Reach, Reply, Status, ToolName, shorten},
     secrets::Secrets,
 };
 
@@ -153,7 +153,10 @@ impl CallRunner<'_> {
             agent.reserve(Expense::PaidAction).await?;
         }
         let by = Proposer::Model { step: agent.control.steps.current() };
-        let submitted = agent.submit_to_gate(action.clone(), self.view, by).await?;
+        // These may follow a navigation, and then concern the new page and its site.
+        let only_looks = action.reach() == Reach::View && action.target().is_none();
+        let seen = agent.gate.session.last_view().filter(|_| only_looks);
+        let submitted = agent.submit_to_gate(action.clone(), seen.as_ref().unwrap_or(self.view), by).await?;
         if let Err(error @ GateError::Browser(_)) = &submitted {
             agent.conversation.answer(CallOutcome::done(error.to_string()));
         }

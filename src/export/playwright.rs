@@ -56,12 +56,12 @@ fn statement(step: &RecipeStep, recipe: &Recipe) -> String {
     let element = find(&step.target).unwrap_or_default();
     match step.unbound_action().kind() {
         ActionKind::Click { .. } if let Some(checked) = step.checked => format!("tick({element}, {checked})"),
-        ActionKind::Click { button: None, count: None, .. } => format!("({element}).click()"),
-        ActionKind::Click { button, count, .. } => {
+        ActionKind::Click { button: None, count: None, keys: None, .. } => format!("({element}).click()"),
+        ActionKind::Click { button, count, keys: None, .. } => {
             let button = button.map_or("left", Button::as_str);
             format!("({element}).click({{ button: \"{button}\", clickCount: {} }})", count.unwrap_or(1))
         }
-        ActionKind::Type { text, submit, .. } => {
+        ActionKind::Type { text, submit, append: None | Some(false), replace: None, .. } => {
             let is_typed = |secret: &String| text.contains(&format!("{{{{{}}}}}", secret_name(secret)));
             let has_secret = recipe.access.secrets.iter().any(is_typed) || text.contains("{{TYPED-");
             let submit = if submit == Some(true) { ", \"Enter\"" } else { "" };
@@ -74,8 +74,12 @@ fn statement(step: &RecipeStep, recipe: &Recipe) -> String {
             let point = || format!("{{ x: {}, y: {} }}", json!(x), json!(y));
             format!("dragTo({element}, {})", find(&step.onto).unwrap_or_else(point))
         }
-        ActionKind::ClickAt { x, y } if step.target.is_none() => format!("page.mouse.click({x}, {y})"),
-        ActionKind::ClickAt { x, y } => format!("({element}).click({{ position: {{ x: {x}, y: {y} }} }})"),
+        ActionKind::ClickAt { x, y, button: None, count: None, keys: None } if step.target.is_none() => {
+            format!("page.mouse.click({x}, {y})")
+        }
+        ActionKind::ClickAt { x, y, button: None, count: None, keys: None } => {
+            format!("({element}).click({{ position: {{ x: {x}, y: {y} }} }})")
+        }
         ActionKind::Upload { path, .. } => format!("upload({element}, {})", text_expression(path)),
         ActionKind::Scroll { direction, .. } if step.target.is_none() => format!("scroll(\"{}\")", direction.as_str()),
         ActionKind::Scroll { direction, .. } => format!("scroll(\"{}\", {element})", direction.as_str()),

@@ -11,7 +11,7 @@ use super::{
     },
 };
 use crate::{
-    gate::browser::Key,
+    gate::browser::{HeldKeys, Key},
     protocol::{
         Action, ActionKind, Element, ElementKind, FormKind, Observation, Risk, RiskSource, is_web, parse_address,
         plain, shorten,
@@ -47,7 +47,7 @@ struct Assessor<'a> {
 pub fn target<'a>(action: &Action, page: &'a Observation) -> Option<&'a Element> {
     match action.kind() {
         ActionKind::Press { .. } => page.element(page.focus?),
-        ActionKind::ClickAt { x, y } => {
+        ActionKind::ClickAt { x, y, .. } => {
             let spans = |start: i32, length: i32, at: f64| (0.0..=f64::from(length)).contains(&(at - f64::from(start)));
             let under =
                 page.elements.iter().filter(|e| spans(e.rect.x, e.rect.width, x) && spans(e.rect.y, e.rect.height, y));
@@ -138,7 +138,7 @@ impl Assessor<'_> {
             ActionKind::Press { key } => self.press(key, element),
             ActionKind::ClickAt { .. } => {
                 self.add(Risk::Blind, "clicks a point, so what it hits is not certain".into(), true);
-                element.inspect(|element| self.click(element));
+                element.inspect(|element| self.on_element(kind, element));
             }
             _ => match (kind.risk_source(), element) {
                 (RiskSource::Element, Some(element)) => self.on_element(kind, element),
@@ -160,7 +160,20 @@ impl Assessor<'_> {
                     self.press_enter(element);
                 }
             }
-            ActionKind::Select { option, .. } => self.add_guessed(labels::of_text(option), true),
+            ActionKind::Click { keys: Some(keys), .. } | ActionKind::ClickAt { keys: Some(keys), .. } => {
+                // The browser saves a link that is clicked with Alt.
+                let has_alt = HeldKeys::parse(keys).is_some_and(HeldKeys::has_alt);
+                if let Some(href) = element.href.as_deref().and_then(place).filter(|_| has_alt) {
+                    self.download(href);
+                }
+            }
+            ActionKind::Select { option, .. } => {
+                self.add_guessed(labels::of_text(option), true);
+                // A scripted list may be searched, which types the option.
+                if element.role != "select" {
+                    self.text(option, Some(element));
+                }
+            }
             ActionKind::Drag { to_id: Some(tag), .. } if let Some(onto) = self.page.element(tag) => {
                 self.add_guessed(labels::of_element(onto), true);
                 // What is dropped into another site's frame is read by that site.
@@ -183,13 +196,17 @@ impl Assessor<'_> {
             self.visit(&href, false);
             self.address(&href, false);
             if element.download {
-                let url = if href.has_host() { href } else { self.url.clone() };
-                self.add_at(&url, Risk::Download, Some("downloads a file".into()), false);
+                self.download(href);
             }
         }
         if element.submits && element.kind != ElementKind::Field {
             self.submit(element);
         }
+    }
+
+    fn download(&mut self, href: Url) {
+        let url = if href.has_host() { href } else { self.url.clone() };
+        self.add_at(&url, Risk::Download, Some("downloads a file".into()), false);
     }
 
     fn press(&mut self, chord: &str, focus: Option<&Element>) {
@@ -372,6 +389,9 @@ mod tests {
                 (0, "hover 4", ""),
                 (0, "click 2", "visit!"),
                 (0, "click 8", "download!"),
+                (0, "click 1 keys=Shift", ""),
+                (0, "click 1 keys=Alt", "download!"),
+                (0, "click_at 20 20 right keys=Shift", "blind pay! submit"),
                 (0, "click 10", "delete!"),
                 (0, "click 12", "change!"),
                 (0, "navigate shop.example/logout", "change"),
@@ -414,6 +434,9 @@ mod tests {
                 (0, "type 5 steel kettle submit=yes", ""),
                 (0, "navigate https://www.shop.example/kettles", ""),
                 (0, "type 5 4111", "carry"),
+                (0, "type 5 4111 append=yes", "carry"),
+                (0, "select 6 4111", "carry"),
+                (0, "select 11 4111", ""),
                 (0, "type 5 {{PIN}}", "secret"),
                 (0, "type 5 {{PIN}} 4111", "secret carry"),
                 (0, "type 5 {{4111}}", "carry"),

@@ -8,6 +8,7 @@ use std::{
 const IS_MAC: bool = cfg!(target_os = "macos");
 
 pub const SELECT_ALL: &str = if IS_MAC { "Meta+a" } else { "Control+a" };
+pub const TO_END_OF_TEXT: &str = if IS_MAC { "Meta+ArrowDown" } else { "Control+End" };
 
 const PROGRAMS: [&str; 8] = [
     "google-chrome-stable",

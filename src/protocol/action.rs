@@ -42,7 +42,7 @@ impl Action {
 
     /// A single left click.
     pub fn click(id: Tag) -> Self {
-        ActionKind::Click { id, button: None, count: None }.into()
+        ActionKind::Click { id, button: None, count: None, keys: None }.into()
     }
 
     /// Sets the reason, trimmed. A blank one is dropped.
@@ -50,7 +50,8 @@ impl Action {
         Self { why: Some(why.trim()).filter(|why| !why.is_empty()).map(str::to_owned), ..self }
     }
 
-    /// Checks a call. Unknown and null arguments are dropped. The error is fit to show a model.
+    /// Checks a call. An argument that the tool does not have is an error, unless it is null or blank. The
+    /// error is fit to show a model.
     pub fn new(name: &str, arguments: &Value) -> Result<Self, String> {
         Self::among(TOOLS.iter(), name, arguments)
     }
@@ -65,12 +66,18 @@ impl Action {
         if !arguments.is_object() && !arguments.is_null() {
             return Err(format!("The arguments of `{name}` must be a JSON object."));
         }
+        check_names(tool, arguments)?;
         let mut args = Map::new();
-        for Param { name: key, kind, required } in tool.params {
+        for param @ Param { name: key, kind, required } in tool.params {
             let value = &arguments[key];
+            // Some models fill in every argument.
+            if !required && !param.is_positional_text() && value == "" {
+                continue;
+            }
             // Asked for an answer in JSON, a model often does not quote it.
             let is_data = tool.name == "done" && *kind == ParamKind::Text && (value.is_object() || value.is_array());
-            if let Some(value) = is_data.then(|| value.to_string().into()).or_else(|| kind.coerce(value)) {
+            let rewritten = if tool.name == "upload" { as_lines(value) } else { is_data.then(|| value.to_string()) };
+            if let Some(value) = kind.coerce(&rewritten.map_or_else(|| value.clone(), Value::from)) {
                 args.insert((*key).to_owned(), value);
             } else if !value.is_null() {
                 let got = value.to_string();
@@ -95,7 +102,7 @@ impl Action {
             rest = before;
         }
         for param in tool.params {
-            if rest.is_empty() || given.contains_key(param.name) {
+            if rest.is_empty() || given.contains_key(param.name) || param.is_named_text() {
                 continue;
             }
             let (word, after) = if takes_rest(tool, param) { (rest, "") } else { first_value(rest) };
@@ -122,7 +129,7 @@ impl Action {
                 Some(text) if !needs_quotes(self.tool.as_str(), param, text) => text.to_owned(),
                 _ => printable_json(value),
             };
-            if !param.required && param.kind != ParamKind::Text {
+            if !param.required && !param.is_positional_text() {
                 named += &format!(" {}={word}", param.name);
             } else {
                 line += &format!(" {word}");
@@ -136,6 +143,11 @@ impl Action {
     pub fn file_to_read(&self) -> Option<&str> {
         let ActionKind::Read { file, .. } = self.kind() else { return None };
         file.filter(|name| !name.trim().is_empty())
+    }
+
+    /// Whether it is a `type` that keeps some of the field's content.
+    pub fn edits_part(&self) -> bool {
+        matches!(self.kind(), ActionKind::Type { append: Some(true), .. } | ActionKind::Type { replace: Some(_), .. })
     }
 
     /// The one-line form without what is typed, for an action whose field may be a password's.
@@ -156,6 +168,7 @@ impl Action {
                 if param.name == "to_id" { format!("onto {name}") } else { name }
             }
             ParamKind::OneOf(_) => value.as_str().unwrap_or_default().to_owned(),
+            ParamKind::Text if param.is_named_text() => format!("{}={}", param.name, printable_json(value)),
             ParamKind::Text => printable_json(value),
             ParamKind::Count | ParamKind::Number if param.required => value.to_string(),
             _ => format!("{}={value}", param.name),
@@ -207,6 +220,32 @@ fn find_tool<'a>(tools: impl Iterator<Item = &'a Tool> + Clone, name: &str) -> R
     })
 }
 
+/// Dropping an argument would do something other than what was asked, such as a left click for a right one.
+fn check_names(tool: &Tool, arguments: &Value) -> Result<(), String> {
+    let is_blank = |value: &Value| match value {
+        Value::String(text) => text.trim().is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        _ => value.is_null(),
+    };
+    let known: Vec<_> = tool.params.iter().map(|param| param.name).collect();
+    let mut given = arguments.as_object().into_iter().flatten();
+    match given.find(|(key, value)| *key != "why" && !known.contains(&key.as_str()) && !is_blank(value)) {
+        None => Ok(()),
+        Some((key, _)) => Err(format!(
+            "`{}` has no argument `{}`. It takes {}.",
+            tool.name,
+            printable(&shorten(key, 40)),
+            if known.is_empty() { "none".into() } else { known.join(", ") }
+        )),
+    }
+}
+
+/// A list of texts, one a line.
+fn as_lines(list: &Value) -> Option<String> {
+    Some(list.as_array()?.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?.join("\n"))
+}
+
 fn first_word(text: &str) -> (&str, &str) {
     let text = text.trim();
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
@@ -214,9 +253,20 @@ fn first_word(text: &str) -> (&str, &str) {
 
 /// Splits a trailing `name=value` off `text`, if it is a fitting value of one of the tool's parameters.
 fn last_named<'a>(tool: &'static Tool, text: &'a str) -> Option<(&'a str, &'static Param, Value)> {
+    for param in tool.params.iter().filter(|param| param.is_named_text()) {
+        for (at, name) in text.match_indices(&format!(" {}=", param.name)) {
+            if let Ok(quoted) = serde_json::from_str::<String>(&text[at + name.len()..]) {
+                return Some((text[..at].trim_end(), param, quoted.into()));
+            }
+        }
+    }
     let (before, word) = text.rsplit_once(char::is_whitespace).unwrap_or(("", text));
     let (name, value) = word.split_once('=')?;
-    let param = tool.params.iter().find(|param| param.name == name && param.kind != ParamKind::Text)?;
+    let param = tool.params.iter().find(|param| param.name == name && !param.is_positional_text())?;
+    // A quote here closes a text that only looks like it holds a named value.
+    if value.contains('"') {
+        return None;
+    }
     Some((before.trim_end(), param, param.kind.coerce(&value.into())?))
 }
 
@@ -231,17 +281,19 @@ fn first_value(text: &str) -> (&str, &str) {
 
 /// A tool's last text takes the rest of the line.
 fn takes_rest(tool: &Tool, param: &Param) -> bool {
-    tool.params.iter().rfind(|param| param.kind == ParamKind::Text).is_some_and(|last| last.name == param.name)
+    tool.params.iter().rfind(|param| param.is_positional_text()).is_some_and(|last| last.name == param.name)
 }
 
 /// Whether `word` is no value of the optional `param`, but begins a later text, as in `read prices.csv`.
 fn is_left_out(tool: &Tool, param: &Param, word: &str) -> bool {
     let mut later = tool.params.iter().skip_while(|other| other.name != param.name).skip(1);
-    !param.required && param.kind.coerce(&word.into()).is_none() && later.any(|other| other.kind == ParamKind::Text)
+    !param.required && param.kind.coerce(&word.into()).is_none() && later.any(Param::is_positional_text)
 }
 
 fn needs_quotes(name: &str, param: &Param, text: &str) -> bool {
     text.is_empty()
+        || param.is_named_text()
+        || text.contains("=\"")
         || text.trim() != text
         || text.starts_with('"')
         || text.contains('\n')
@@ -272,6 +324,8 @@ mod tests {
             ("type 3 \"\"", json!({"id": 3, "text": ""})),
             ("type 3 a=b", json!({"id": 3, "text": "a=b"})),
             ("dialog yes Taxes", json!({"accept": true, "text": "Taxes"})),
+            ("click 12 keys=Control+Shift", json!({"id": 12, "keys": "Control+Shift"})),
+            ("type 3 at ten replace=\"at nine\"", json!({"id": 3, "text": "at ten", "replace": "at nine"})),
             ("wait 0.5", json!({"seconds": 0.5})),
         ] {
             assert_eq!(Value::from(Action::parse(line).unwrap().args), args, "{line}");
@@ -293,6 +347,24 @@ mod tests {
     }
 
     #[test]
+    fn an_unknown_argument_is_an_error() {
+        let error = Action::new("hover", &json!({"id": 1, "force": false})).unwrap_err();
+        assert_eq!(error, "`hover` has no argument `force`. It takes id.");
+    }
+
+    #[test]
+    fn blank_arguments_are_left_out() {
+        let filled = json!({"id": 1, "button": "", "count": null, "keys": "", "text": " ", "modifiers": [], "x": null});
+        assert_eq!(Action::new("click", &filled), Ok(Action::click(Tag(1))));
+    }
+
+    #[test]
+    fn a_list_of_paths_is_one_a_line() {
+        let action = Action::new("upload", &json!({"id": 1, "path": ["a.txt", "b c.txt"]})).unwrap();
+        assert_eq!(action.args["path"], "a.txt\nb c.txt");
+    }
+
+    #[test]
     fn a_description_hides_nothing() {
         let action = Action::new("type", &json!({"id": "3", "text": "a\u{202e}\nb", "submit": true})).unwrap();
         assert_eq!(action.describe(None), r#"type [3] "a\u202e\nb" submit=true"#);
@@ -307,6 +379,15 @@ mod tests {
                 let action = Action::new(tool, &arguments).unwrap();
                 prop_assert_eq!(Action::parse(&action.line()), Ok(action));
             }
+        }
+
+        #[test]
+        fn any_replacement_survives_the_line(
+            text in "(a| |\"|=| replace=| append=yes){0,6}",
+            replace in "(a| |\"|=| replace=| append=yes){0,6}",
+        ) {
+            let action = Action::new("type", &json!({"id": 3, "text": text, "replace": replace})).unwrap();
+            prop_assert_eq!(Action::parse(&action.line()), Ok(action));
         }
 
         #[test]

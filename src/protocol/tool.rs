@@ -49,6 +49,18 @@ pub struct Param {
     pub required: bool,
 }
 
+impl Param {
+    /// Whether it is a text that the one-line form takes only as `name=value`, since it modifies the call.
+    pub(super) fn is_named_text(&self) -> bool {
+        self.kind == ParamKind::Text && !self.required && matches!(self.name, "keys" | "replace")
+    }
+
+    /// Whether it is a text that the one-line form takes by its position.
+    pub(super) fn is_positional_text(&self) -> bool {
+        self.kind == ParamKind::Text && !self.is_named_text()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ParamKind {
     Tag,
@@ -83,6 +95,7 @@ impl Tool {
                 ParamKind::OneOf(choices) => choices.join("|"),
                 ParamKind::Flag if param.required => "yes|no".into(),
                 ParamKind::Flag => format!("{}=yes", param.name),
+                _ if param.is_named_text() => format!("{}=…", param.name),
                 _ => param.name.to_uppercase(),
             };
             if param.required { word } else { format!("[{word}]") }

@@ -19,13 +19,14 @@ use super::{
 define_tools! {
     /// The tools of an agent that works in the browser, in the order that the model sees them.
     TOOLS {
-        Click(id: Tag, button: Option<Button>, count: Option<u32>) {
+        Click(id: Tag, button: Option<Button>, count: Option<u32>, keys: Option<&'a str>) {
             name: "click", reach: Page, risk: Element,
-            about: "Click an element."
+            about: "Click an element, holding keys like Control+Shift."
         }
-        Type(id: Tag, text: &'a str, submit: Option<bool>) {
+        Type(id: Tag, text: &'a str, submit: Option<bool>, append: Option<bool>, replace: Option<&'a str>) {
             name: "type", reach: Page, risk: Element,
-            about: "Replace a field's content; submit presses Enter. Dates and times in ISO form."
+            about: "Replace a field's content, or only its part quoted in replace, or append to it. submit presses \
+                    Enter. Dates and times in ISO form."
         }
         Select(id: Tag, option: &'a str) {
             name: "select", reach: Page, risk: Element,
@@ -90,13 +91,13 @@ define_tools! {
         }
         Upload(id: Tag, path: &'a str) {
             name: "upload", reach: Page, risk: Element,
-            about: "Give a file input or its button one of the user's files, a download or a file that you wrote."
+            about: "Give a file input, its button or a drop zone the user's files, downloads or yours, one path a line."
         }
         Look {
             name: "look", reach: View, risk: None,
             about: "Get a screenshot."
         }
-        ClickAt(x: f64, y: f64) {
+        ClickAt(x: f64, y: f64, button: Option<Button>, count: Option<u32>, keys: Option<&'a str>) {
             name: "click_at", reach: Page, risk: Arguments,
             about: "Click a pixel of the screenshot, where there is no tag."
         }

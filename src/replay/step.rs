@@ -50,7 +50,7 @@ impl RecipeStep {
         if let Some(element) = element.filter(|_| *tool == ToolName::ClickAt) {
             translate_point(&mut args, element, -1.0);
         }
-        let is_plain_click = matches!(action.kind(), ActionKind::Click { button: None, count: None, .. });
+        let is_plain_click = matches!(action.kind(), ActionKind::Click { button: None, count: None, keys: None, .. });
         let toggle = element.filter(|element| is_plain_click && element.role != "button");
         Self {
             tool: tool.clone(),
@@ -110,8 +110,8 @@ impl RecipeStep {
                 return Ok(Resolution::AlreadySo);
             }
             (ToolName::ClickAt, Some(element)) => translate_point(&mut args, element, 1.0),
+            (ToolName::Press, _) | (_, None) => {}
             (_, Some(element)) => drop(args.insert("id".into(), element.tag.0.into())),
-            (_, None) => {}
         }
         if let Some(onto) = &self.onto {
             args.insert("to_id".into(), find(onto)?.tag.0.into());

@@ -47,7 +47,12 @@ impl Runner<'_> {
             PageCall::Goto { url } => self.leave_for(&url).await?,
             PageCall::Click { label } => self.act(Action::click(tag(&label)?), &view).await?,
             PageCall::Fill { label, text } => {
-                self.act(ActionKind::Type { id: tag(&label)?, text: &text, submit: None }.into(), &view).await?
+                self.act(
+                    ActionKind::Type { id: tag(&label)?, text: &text, submit: None, append: None, replace: None }
+                        .into(),
+                    &view,
+                )
+                .await?
             }
         };
         Ok(Value::Null)

@@ -2,7 +2,7 @@
 
 use crate::{
     gate::Submitted,
-    protocol::{Action, CallResult, Outcome},
+    protocol::{Action, CallResult, Outcome, ToolName},
 };
 
 pub struct CallOutcome {
@@ -10,11 +10,22 @@ pub struct CallOutcome {
     pub text: String,
     /// Why the reply's later calls do not run, if they do not.
     pub skips_rest: Option<&'static str>,
+    /// Another page is in front, so only calls that [`may_follow_navigation`] run after it.
+    pub navigated: bool,
+}
+
+/// Whether `next` still means what the model meant, on a page that it has not seen. Only a page that was read is left.
+pub fn may_follow_navigation(previous: &ToolName, next: &ToolName) -> bool {
+    match next {
+        ToolName::Read | ToolName::Find | ToolName::Look | ToolName::Wait | ToolName::Note => true,
+        ToolName::Navigate => matches!(previous, ToolName::Read | ToolName::Find),
+        _ => false,
+    }
 }
 
 impl CallOutcome {
     pub fn done(text: impl Into<String>) -> Self {
-        Self { result: CallResult::Done, text: text.into(), skips_rest: None }
+        Self { result: CallResult::Done, text: text.into(), skips_rest: None, navigated: false }
     }
 
     pub fn failed(reason: &str) -> Self {
@@ -22,11 +33,12 @@ impl CallOutcome {
             result: CallResult::Failed,
             text: format!("Failed: {reason}"),
             skips_rest: Some("an earlier call failed"),
+            navigated: false,
         }
     }
 
     pub fn not_run(because: &str) -> Self {
-        Self { result: CallResult::NotRun, text: format!("Not run: {because}."), skips_rest: None }
+        Self { result: CallResult::NotRun, text: format!("Not run: {because}."), skips_rest: None, navigated: false }
     }
 
     pub fn rejected(reason: Option<&str>) -> Self {
@@ -36,14 +48,13 @@ impl CallOutcome {
                 (CallResult::RejectedWithReason, format!("Not run: the user rejected this, saying: {reason}"))
             }
         };
-        Self { result, text, skips_rest: Some("the user rejected an earlier call") }
+        Self { result, text, skips_rest: Some("the user rejected an earlier call"), navigated: false }
     }
 
     pub fn of(outcome: &Outcome) -> Self {
         match outcome {
             Outcome { ok: false, text, .. } => Self::failed(text),
-            Outcome { navigated: true, text, .. } => Self::done(text).skipping("the page changed first"),
-            Outcome { text, .. } => Self::done(text),
+            Outcome { navigated, text, .. } => Self { navigated: *navigated, ..Self::done(text) },
         }
     }
 

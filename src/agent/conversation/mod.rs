@@ -15,6 +15,7 @@ pub use self::{
     restore::{Restored, last_own_step},
 };
 use self::{
+    call_outcome::may_follow_navigation,
     compaction::{Compaction, TokenBudget},
     task_brief::TaskBrief,
 };
@@ -33,6 +34,8 @@ pub struct Conversation {
     messages: Vec<Message>,
     /// The last reply's calls that have no outcome yet, each as its id and its tool.
     open: VecDeque<(String, ToolName)>,
+    /// One of the last reply's calls has led to another page.
+    has_navigated: bool,
     /// Messages with the user's role, held back while calls are open, since outcomes must come first.
     held: Vec<(Author, String)>,
     brief: TaskBrief,
@@ -99,14 +102,20 @@ impl Conversation {
             return;
         }
         self.mask_again();
+        self.has_navigated = false;
         self.open.extend(reply.calls.iter().map(|Call { id, name, .. }| (id.clone(), name.as_str().into())));
         self.messages.push(Message::Assistant(self.secrets.mask_all(reply)));
     }
 
     /// Gives the next open call its outcome.
-    pub fn answer(&mut self, CallOutcome { result, text, skips_rest }: CallOutcome) {
-        if let Some((call, _)) = self.open.pop_front() {
+    pub fn answer(&mut self, CallOutcome { result, text, mut skips_rest, navigated }: CallOutcome) {
+        self.has_navigated |= navigated;
+        if let Some((call, tool)) = self.open.pop_front() {
             self.messages.push(Message::Outcome { call, text: self.secrets.mask(&text).into_owned(), result });
+            let may_go_on = self.open.front().is_none_or(|(_, next)| may_follow_navigation(&tool, next));
+            if self.has_navigated && !may_go_on && result != CallResult::NotRun {
+                skips_rest.get_or_insert("the page changed first");
+            }
         }
         if let Some(because) = skips_rest {
             self.skip_rest(because);

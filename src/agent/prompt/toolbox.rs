@@ -93,7 +93,7 @@ mod tests {
 
     #[test]
     fn an_added_tools_arguments_are_shown_by_name() {
-        let action = parse("weather", r#"{"town": "Oslo\u202e", "more": 1}"#).unwrap();
+        let action = parse("weather", r#"{"town": "Oslo\u202e"}"#).unwrap();
         assert_eq!([action.describe(None), action.line()], [r#"weather town="Oslo\u202e""#; 2]);
     }
 

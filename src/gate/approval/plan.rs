@@ -77,6 +77,10 @@ async fn first_form(session: &mut Session, actions: Vec<&Action>, page: &Observa
         if !matches!(kind, ActionKind::Press { .. }) {
             focus = risk::target(action, page);
         }
+        // What the field will hold is not known yet, so its request is shown when it is made.
+        if action.edits_part() {
+            return None;
+        }
         if let ActionKind::Type { id, text, .. } | ActionKind::Select { id, option: text } = kind {
             entries.push((id, text));
         }

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use super::{
     Browser, BrowserError,
+    edit_part::Part,
     error::{PageError, PageResult},
-    pointer::{DropTarget, Point},
+    pointer::{Click, DropTarget, Point},
     requests,
     state::{Effects, Shared, Tab},
 };
-use crate::protocol::{Action, ActionKind, Button, Observation, Outcome, Tag, plain, shorten};
+use crate::protocol::{Action, ActionKind, Observation, Outcome, Tag, plain, shorten};
 
 const MAX_WAIT_SECONDS: f64 = 60.0;
 /// Without this warning, a model that is told of a failure repeats the action.
@@ -107,7 +108,7 @@ impl Browser {
             self.ready_tab().await?;
         }
         let text = match kind {
-            ActionKind::Click { id, button, count } => {
+            ActionKind::Click { id, button, count, keys } => {
                 let target = self.target(id, seen)?;
                 if seen.element(id).is_some_and(|element| element.role == "select") {
                     return Err(PageError::refused("it is a list; use select"));
@@ -116,12 +117,12 @@ impl Browser {
                 if seen.element(id).is_some_and(|element| element.download) {
                     self.shared.change(|state| state.effects.download = true);
                 }
-                self.click(&target, button.unwrap_or(Button::Left), count.unwrap_or(1)).await?;
+                self.click(&target, Click::new(button, count, keys)?).await?;
                 format!("Clicked {}.", quoted_label(id, seen))
             }
-            ActionKind::ClickAt { x, y } => {
+            ActionKind::ClickAt { x, y, button, count, keys } => {
                 self.seen_page(seen)?.main.begin().await?;
-                self.click_at(Point { x, y }).await?;
+                self.click_at(Point { x, y }, Click::new(button, count, keys)?).await?;
                 "Clicked.".into()
             }
             ActionKind::Hover { id } => {
@@ -140,12 +141,19 @@ impl Browser {
                 format!("Dragged {} to {x},{y}.", quoted_label(id, seen))
             }
             ActionKind::Drag { .. } => return Err(PageError::refused("give to_id, or x and y")),
-            ActionKind::Type { id, text, submit } if self.shared.settings.secrets.has_placeholder(text) => {
+            ActionKind::Type { id, text, submit, append, replace } if let Some(part) = Part::new(append, replace)? => {
+                let target = self.target(id, seen)?;
+                let shown = self.edit_part(&target, part, text, submit == Some(true)).await?;
+                let remark = shown.map(|shown| format!(" It now holds {}.", plain(&shown))).unwrap_or_default();
+                let done = if part == Part::End { "Added it to the end of" } else { "Replaced that part of" };
+                return Ok(Outcome::done(format!("{done} {}.{remark}", quoted_label(id, seen))));
+            }
+            ActionKind::Type { id, text, submit, .. } if self.shared.settings.secrets.has_placeholder(text) => {
                 let target = self.target(id, seen)?;
                 self.type_secret(&target, text, submit == Some(true)).await?;
                 return Ok(Outcome::done(format!("Typed into {}.", quoted_label(id, seen))));
             }
-            ActionKind::Type { id, text, submit } => {
+            ActionKind::Type { id, text, submit, .. } => {
                 let target = self.target(id, seen)?;
                 let shown = self.type_into(&target, text, submit == Some(true)).await?;
                 let remark = shown.map(|shown| format!(" It now holds {}.", plain(&shown))).unwrap_or_default();
@@ -169,7 +177,8 @@ impl Browser {
             }
             ActionKind::Upload { id, path } => {
                 let target = self.target(id, seen)?;
-                self.upload(&target, path).await?
+                let is_drop_zone = seen.element(id).is_some_and(|element| element.role == "dropzone");
+                self.upload(&target, path, is_drop_zone).await?
             }
             ActionKind::Scroll { direction, id } => {
                 let within = id.map(|id| self.tagged(id, seen)).transpose()?;

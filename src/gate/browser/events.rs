@@ -12,7 +12,7 @@ use super::{
     downloads,
     load_error::{BrokenTab, LoadError},
     proxy, requests, screenshots, sockets,
-    state::{Load, Shared, State, Tab},
+    state::{Chooser, Load, Shared, State, Tab},
     targets, user_activity, web_workers,
 };
 use crate::protocol::{Dialog, shorten};
@@ -49,6 +49,7 @@ struct EventParams {
     default_prompt: String,
     result: bool,
     backend_node_id: i64,
+    mode: String,
     frame: FrameInfo,
     response: Response,
     data: Value,
@@ -179,7 +180,10 @@ fn on_page_event(state: &mut State, index: usize, event: &BrowserEvent, fields: 
                 tab.load = if fields.result { Load::Requested } else { Load::Done };
             }
         }
-        "fileChooserOpened" => effects.chooser = event.session.map(|session| (session.into(), fields.backend_node_id)),
+        "fileChooserOpened" => {
+            let (node, multiple) = (fields.backend_node_id, fields.mode == "selectMultiple");
+            effects.chooser = event.session.map(|session| Chooser { session: session.into(), node, multiple });
+        }
         "dragIntercepted" => effects.drag = serde_json::from_value(fields.data).ok(),
         "targetCrashed" if own_session => {
             tracing::warn!("a tab crashed");

@@ -1,27 +1,27 @@
-//! Choosing from lists, and giving files to a page.
+//! Choosing from lists.
 
-use std::time::Duration;
-
-use chromiumoxide_cdp::cdp::browser_protocol::{
-    dom::{BackendNodeId, SetFileInputFilesParams},
-    page::SetInterceptFileChooserDialogParams,
-};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{
     Browser,
-    error::{PageError, PageResult},
+    error::PageResult,
     page::ElementRef,
-    pointer::{AimResult, aim},
+    pointer::{AimResult, Click, aim},
 };
-use crate::protocol::{Button, plain};
 
-const CHOOSER_TIME: Duration = Duration::from_secs(1);
+#[derive(Deserialize)]
+struct SearchBox {
+    number: u32,
+    revision: u32,
+}
 
 #[derive(Deserialize)]
 struct OptionMatch {
     chosen: String,
+    /// Its label is all that was asked for, and does not merely hold that.
+    #[serde(default)]
+    exact: bool,
     #[serde(default)]
     number: u32,
     #[serde(default)]
@@ -37,62 +37,30 @@ impl Browser {
         Ok(self.shared.connection.as_input(choice)?.chosen)
     }
 
-    /// Chooses in a scripted dropdown as the user would: opens it, then clicks the option.
+    /// Chooses in a scripted dropdown as the user would: opens it, searches it if need be, and clicks the option.
     pub(super) async fn open_and_pick(&mut self, target: &ElementRef, option: &str) -> PageResult<String> {
         if !target.world.call::<bool>("isOpenList", target.as_argument()).await? {
-            self.click(target, Button::Left, 1).await?;
+            self.click(target, Click::SINGLE).await?;
             self.settle().await?;
         }
         let find = async || {
             target.world.call::<OptionMatch>("findOption", target.argument_with(json!({"option": option}))).await
         };
         let mut found = find().await;
-        // A list that can be searched may hold only some of its options, or none, until it is.
-        if found.is_err()
-            && let Some(revision) = target.world.call("searchableRevision", target.as_argument()).await?
-        {
-            self.type_into(&ElementRef { world: target.world.clone(), number: target.number, revision }, option, false)
-                .await?;
+        // A list that can be searched may hold only some of its options, or none, until it is. Its server may not know
+        // a label that is put together from several fields, but will know that label's first word.
+        let first_word = option.split([' ', ',']).next().filter(|word| !word.is_empty() && *word != option);
+        for query in [option].into_iter().chain(first_word) {
+            if found.as_ref().is_ok_and(|found| found.exact || query != option) {
+                break;
+            }
+            let search_box: Option<SearchBox> = target.world.call("searchBoxOf", target.as_argument()).await?;
+            let Some(SearchBox { number, revision }) = search_box else { break };
+            self.type_into(&ElementRef { world: target.world.clone(), number, revision }, query, false).await?;
             found = find().await;
         }
-        let OptionMatch { chosen, number, revision } = found?;
-        self.click(&ElementRef { world: target.world.clone(), number, revision }, Button::Left, 1).await?;
+        let OptionMatch { chosen, number, revision, .. } = found?;
+        self.click(&ElementRef { world: target.world.clone(), number, revision }, Click::SINGLE).await?;
         Ok(chosen)
-    }
-
-    pub(super) async fn upload(&self, target: &ElementRef, path: &str) -> PageResult<String> {
-        let file = self.shared.settings.files.find(path).map_err(|error| PageError::refused(error.to_string()))?;
-        // That browser would look for the path among its own files.
-        if self.shared.is_on_other_machine() {
-            return Err(PageError::refused("the browser is on another machine, which does not have the user's files"));
-        }
-        let mut params = SetFileInputFilesParams::new(vec![file.display().to_string()]);
-        let mut session = target.world.session.clone();
-        if target.world.call("isFileInput", target.as_argument()).await? {
-            params.object_id = Some(target.world.handle("elementOf", target.number.into()).await?);
-        } else {
-            let node;
-            (session, node) = self.open_chooser(target).await?;
-            params.backend_node_id = Some(BackendNodeId::new(node));
-        }
-        self.shared.connection.call(Some(&session), params).await?;
-        target.world.release();
-        Ok(format!("Gave it {}.", plain(&file.file_name().unwrap_or_default().to_string_lossy())))
-    }
-
-    async fn open_chooser(&self, target: &ElementRef) -> PageResult<(String, i64)> {
-        // In a window, the chooser is otherwise left for the user to use.
-        let intercept =
-            |on| self.shared.connection.send(Some(&target.world.session), SetInterceptFileChooserDialogParams::new(on));
-        intercept(true);
-        let clicked = self.click(target, Button::Left, 1).await;
-        if clicked.is_ok() {
-            self.shared.wait_up_to(CHOOSER_TIME, |state| state.effects.chooser.is_some()).await?;
-        }
-        intercept(!self.shared.settings.headed);
-        clicked?;
-        self.shared
-            .change(|state| state.effects.chooser.take())
-            .ok_or_else(|| PageError::refused("a click on it opened no file chooser"))
     }
 }

@@ -6,6 +6,7 @@ const ALT: i64 = 1;
 const CONTROL: i64 = 2;
 const META: i64 = 4;
 const SHIFT: i64 = 8;
+const MODIFIERS: [(&str, i64); 4] = [("Control", CONTROL), ("Alt", ALT), ("Meta", META), ("Shift", SHIFT)];
 
 /// Name, other names, key code.
 const NAMED: [(&str, &[&str], i64); 19] = [
@@ -77,13 +78,7 @@ impl Key {
         while let Some((name, after)) =
             rest.split_once('+').filter(|(name, after)| !name.is_empty() && !after.is_empty())
         {
-            modifiers |= match Self::named(name.trim())?.key.as_str() {
-                "Alt" => ALT,
-                "Control" => CONTROL,
-                "Meta" => META,
-                "Shift" => SHIFT,
-                _ => return None,
-            };
+            modifiers |= modifier_bit(name.trim())?;
             rest = after.trim();
         }
         let mut chars = rest.chars();
@@ -150,6 +145,40 @@ impl Key {
             _ => None,
         }
     }
+}
+
+/// The modifier keys that are held during a click, as the protocol's bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct HeldKeys(pub(super) i64);
+
+impl HeldKeys {
+    /// Reads `Control` or `ctrl+shift`. Anything but modifiers gives nothing.
+    pub fn parse(names: &str) -> Option<Self> {
+        let mut names = names.split(['+', ',', ' ']).filter(|name| !name.is_empty());
+        names.try_fold(0, |bits, name| Some(bits | modifier_bit(name)?)).map(Self)
+    }
+
+    pub fn has_alt(self) -> bool {
+        self.0 & ALT != 0
+    }
+
+    /// Each key going down, and each coming up. Some pages follow those and ignore the click's own flags.
+    pub(super) fn events(self) -> [Vec<DispatchKeyEventParams>; 2] {
+        let (mut downs, mut ups, mut held) = (Vec::new(), Vec::new(), 0);
+        for (name, bit) in MODIFIERS.into_iter().filter(|(_, bit)| self.0 & bit != 0) {
+            let key = Key { code: format!("{name}Left"), ..Key::named(name).unwrap_or_default() };
+            let [down, up] = key.events();
+            ups.insert(0, DispatchKeyEventParams { modifiers: Some(held), ..up });
+            held |= bit;
+            downs.push(DispatchKeyEventParams { modifiers: Some(held), ..down });
+        }
+        [downs, ups]
+    }
+}
+
+fn modifier_bit(name: &str) -> Option<i64> {
+    let key = Key::named(name)?;
+    MODIFIERS.into_iter().find(|(name, _)| *name == key.key).map(|(_, bit)| bit)
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ mod contexts;
 mod discover;
 mod display;
 mod downloads;
+mod edit_part;
 mod error;
 mod evaluate;
 mod events;
@@ -45,6 +46,7 @@ mod transport;
 mod twins;
 mod typing;
 mod unsent;
+mod upload;
 mod user_activity;
 mod web_workers;
 mod world;
@@ -58,7 +60,7 @@ pub use self::{
     display::{check_display, try_display},
     error::{BrowserError, MarkdownError},
     evaluate::Evaluated,
-    keys::Key,
+    keys::{HeldKeys, Key},
     launch::visit,
     proxy::ConnectionPolicy,
     requests::{Request, RequestKind, RequestPolicy},

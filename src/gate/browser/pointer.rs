@@ -15,6 +15,7 @@ use serde_json::json;
 use super::{
     Browser,
     error::{PageError, PageResult},
+    keys::HeldKeys,
     page::ElementRef,
     world::World,
 };
@@ -37,6 +38,39 @@ pub struct Point {
 pub enum AimResult {
     ToPress,
     ToPoint,
+}
+
+/// How the mouse is clicked.
+#[derive(Clone, Copy)]
+pub struct Click {
+    button: Button,
+    count: u32,
+    keys: HeldKeys,
+}
+
+impl Click {
+    pub const SINGLE: Self = Self { button: Button::Left, count: 1, keys: HeldKeys(0) };
+    pub const DOUBLE: Self = Self { count: 2, ..Self::SINGLE };
+
+    /// Checks the arguments that `click` and `click_at` share.
+    pub fn new(button: Option<Button>, count: Option<u32>, keys: Option<&str>) -> PageResult<Self> {
+        let count = count.unwrap_or(1);
+        if !(1..=MAX_CLICKS).contains(&count) {
+            return Err(PageError::refused(format!("count must be 1 to {MAX_CLICKS}")));
+        }
+        let keys = HeldKeys::parse(keys.unwrap_or_default())
+            .ok_or_else(|| PageError::refused("keys can be Control, Shift, Alt and Meta, joined by +"))?;
+        Ok(Self { button: button.unwrap_or(Button::Left), count, keys })
+    }
+}
+
+/// Runs a function when it is dropped.
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
 }
 
 /// Where a drag ends.
@@ -95,15 +129,12 @@ pub async fn aim(target: &ElementRef, purpose: AimResult) -> PageResult<Point> {
 }
 
 impl Browser {
-    pub(super) async fn click(&self, target: &ElementRef, button: Button, count: u32) -> PageResult<()> {
-        if !(1..=MAX_CLICKS).contains(&count) {
-            return Err(PageError::refused(format!("count must be 1 to {MAX_CLICKS}")));
-        }
-        self.press_at(aim(target, AimResult::ToPress).await?, button, count).await
+    pub(super) async fn click(&self, target: &ElementRef, click: Click) -> PageResult<()> {
+        self.press_at(aim(target, AimResult::ToPress).await?, click).await
     }
 
-    pub(super) async fn click_at(&self, at: Point) -> PageResult<()> {
-        self.press_at(on_screen(at)?, Button::Left, 1).await
+    pub(super) async fn click_at(&self, at: Point, click: Click) -> PageResult<()> {
+        self.press_at(on_screen(at)?, click).await
     }
 
     pub(super) async fn hover(&self, target: &ElementRef) -> PageResult<()> {
@@ -120,10 +151,17 @@ impl Browser {
         .await
     }
 
-    async fn press_at(&self, at: Point, button: Button, count: u32) -> PageResult<()> {
+    async fn press_at(&self, at: Point, Click { button, count, keys }: Click) -> PageResult<()> {
+        let session = self.shared.current_tab()?.session;
+        let [downs, mut ups] = keys.events();
+        // The keys come up even if a dialog or a stop cuts the click short.
+        let _release = OnDrop(|| ups.drain(..).for_each(|up| self.shared.connection.send(Some(&session), up)));
+        self.send_input(downs).await?;
         let presses =
             (1..=count).flat_map(|nth| [MousePressed, MouseReleased].map(|kind| with_button(kind, at, button, nth)));
-        self.send_input([mouse(MouseMoved, at)].into_iter().chain(presses).collect()).await
+        let events = [mouse(MouseMoved, at)].into_iter().chain(presses);
+        self.send_input(events.map(|event| DispatchMouseEventParams { modifiers: Some(keys.0), ..event }).collect())
+            .await
     }
 
     /// Sends events together. A lone mouse move would wait for the next frame, and the page runs no timer between

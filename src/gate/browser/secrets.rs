@@ -7,10 +7,9 @@ use super::{
     Browser,
     error::{PageError, PageResult},
     page::ElementRef,
-    pointer::delivered,
+    pointer::{Click, delivered},
     typing::TypingMethod,
 };
-use crate::protocol::Button;
 
 impl Browser {
     /// Like `type_into`, for a text with placeholders. The origin is asked of the very document that
@@ -21,7 +20,7 @@ impl Browser {
         }
         let origin: String = target.world.call("ownOrigin", Value::Null).await?;
         let text = self.shared.settings.secrets.fill(placeholder, &origin).await.map_err(PageError::refused)?;
-        self.click(target, Button::Left, 1).await?;
+        self.click(target, Click::SINGLE).await?;
         let boxed = self.open_field(target).await?.boxed;
         let argument = json!({"text": text, "placeholder": placeholder, "boxed": boxed});
         delivered(target.world.call::<IgnoredAny>("typeSecret", argument).await)?;

@@ -93,9 +93,16 @@ pub struct Effects {
     pub failed: bool,
     /// A navigation ended with no new page, which is how a download begins.
     pub download: bool,
-    /// The session and node of the input whose file chooser opened.
-    pub chooser: Option<(String, i64)>,
+    pub chooser: Option<Chooser>,
     pub drag: Option<DragData>,
+}
+
+/// A file chooser that a page has opened.
+pub struct Chooser {
+    pub session: String,
+    /// The file input.
+    pub node: i64,
+    pub multiple: bool,
 }
 
 #[derive(Clone, Default)]

@@ -9,9 +9,9 @@ use super::{
     error::{PageError, PageResult},
     keys::Key,
     page::ElementRef,
-    pointer::{AimResult, aim, delivered},
+    pointer::{AimResult, Click, aim, delivered},
 };
-use crate::{platform::SELECT_ALL, protocol::Button};
+use crate::platform::SELECT_ALL;
 
 /// Of a longer text only the end is typed. The start goes in at once, as a paste would.
 const MAX_KEYS: usize = 200;
@@ -48,21 +48,20 @@ impl Browser {
         text: &str,
         submit: bool,
     ) -> PageResult<Option<String>> {
-        if text.len() > MAX_TEXT {
-            return Err(PageError::refused(format!("the text is over {MAX_TEXT} bytes")));
-        }
+        check_length(text)?;
         let with_text = target.argument_with(json!({"text": text}));
         let mut spread = false;
         match target.world.call("typingMethod", target.as_argument()).await? {
             TypingMethod::Keys => {
-                self.click(target, Button::Left, 1).await?;
-                spread = self.type_keys(target, text).await?;
+                self.click(target, Click::SINGLE).await?;
+                let field = self.open_field(target).await?;
+                self.type_keys(target, &field, text).await?;
+                spread = field.boxed;
             }
-            // A grid opens a cell's editor on a double click.
             TypingMethod::Cell => {
-                self.click(target, Button::Left, 2).await?;
-                self.settle().await?;
-                self.type_keys(target, text).await?;
+                self.open_cell(target).await?;
+                let field = self.open_field(target).await?;
+                self.type_keys(target, &field, text).await?;
             }
             TypingMethod::Slider => self.slide(target, text).await?,
             TypingMethod::Value => {
@@ -81,6 +80,12 @@ impl Browser {
         Ok(shown)
     }
 
+    /// A grid opens a cell's editor on a double click.
+    pub(super) async fn open_cell(&mut self, target: &ElementRef) -> PageResult<()> {
+        self.click(target, Click::DOUBLE).await?;
+        self.settle().await
+    }
+
     pub(super) async fn press_enter(&mut self, target: &ElementRef) -> PageResult<()> {
         target.world.begin().await?;
         self.press("Enter").await?;
@@ -96,9 +101,8 @@ impl Browser {
         Ok(field)
     }
 
-    /// Returns whether the text was spread over a row of boxes.
-    async fn type_keys(&self, target: &ElementRef, text: &str) -> PageResult<bool> {
-        let field = self.open_field(target).await?;
+    /// Types at the caret of the focused `field`.
+    pub(super) async fn type_keys(&self, target: &ElementRef, field: &TextInput, text: &str) -> PageResult<()> {
         // A line break is never sent as Enter, which would submit a form or send a chat message.
         let text = text.replace("\r\n", "\n").replace(['\r', '\n'], if field.multiline { "\n" } else { " " });
         // An editor would indent each line again and close each bracket, or lose its caret at a break.
@@ -106,7 +110,7 @@ impl Browser {
             if !target.world.call::<bool>("paste", json!({"text": text})).await? {
                 self.insert(&text).await?;
             }
-            return Ok(false);
+            return Ok(());
         }
         let pasted =
             text.char_indices().nth_back(MAX_KEYS).and(text.char_indices().next_back()).map_or(0, |(last, _)| last);
@@ -130,7 +134,7 @@ impl Browser {
                 break;
             }
         }
-        Ok(field.boxed)
+        Ok(())
     }
 
     async fn clear(&self, target: &ElementRef) -> PageResult<()> {
@@ -186,6 +190,13 @@ impl Browser {
     async fn insert(&self, text: &str) -> PageResult<()> {
         self.send_input(vec![InsertTextParams::new(text)]).await
     }
+}
+
+pub(super) fn check_length(text: &str) -> PageResult<()> {
+    if text.len() > MAX_TEXT {
+        return Err(PageError::refused(format!("the text is over {MAX_TEXT} bytes")));
+    }
+    Ok(())
 }
 
 fn is_keyless(c: char) -> bool {

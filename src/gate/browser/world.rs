@@ -42,7 +42,7 @@ const SCRIPT: &str = page_scripts!(
     // The page text.
     "layout" "out_of_flow" "walk" "prune" "lines" "pictures" "observe"
     // Actions.
-    "scroll" "aim" "fields" "settle" "secrets" "watch_typing"
+    "scroll" "aim" "fields" "edit_part" "dropdowns" "upload" "settle" "secrets" "watch_typing"
     // Other readings of the page.
     "text" "find" "markdown" "metadata"
     // What a form sends.

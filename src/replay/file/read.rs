@@ -115,7 +115,7 @@ fn step(value: Spanned<DeValue>) -> Result<RecipeStep, Invalid> {
     }
     .map_err(invalid)?;
     // The arguments are checked as those of an action on a placeholder tag.
-    args.insert("id".into(), 0.into());
+    args.extend(param("id").map(|_| ("id".into(), 0.into())));
     let Action { tool, mut args, .. } = Action::new(&name, &args.into()).map_err(at(start))?;
     args.shift_remove("id");
     Ok(RecipeStep { tool, args, target, onto, checked: checked.flatten(), message, page, ..RecipeStep::default() })

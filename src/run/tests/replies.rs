@@ -24,6 +24,19 @@ async fn a_navigation_skips_the_rest() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_read_may_follow_a_navigation() {
+    let (told, _) = outcomes(calls(["click 2", "read", "back", "read"])).await;
+    assert!(!told[1].starts_with("Not run"), "{told:?}");
+    assert_eq!(told[2..], ["Not run: the page changed first."; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_never_follows_the_reading_of_a_new_page() {
+    let (told, _) = outcomes(calls(["click 2", "read", "done Too soon."])).await;
+    assert_eq!(told[2], "Not run: the page changed first.");
+}
+
+#[tokio::test(start_paused = true)]
 async fn only_the_last_call_of_a_cut_reply_is_dropped() {
     let FakeReply::Reply(reply) = calls(["click 1", "click 1"]) else { unreachable!() };
     let (told, run) = outcomes(FakeReply::Reply(Reply { truncated: true, ..reply })).await;

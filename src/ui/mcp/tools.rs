@@ -28,7 +28,7 @@ pub fn entry(tool: &'static Tool) -> model::Tool {
         .annotate(ToolAnnotations::new().read_only(tool.reach == Reach::View))
 }
 
-/// Arguments that the tool does not name are dropped. The error is fit to show a model.
+/// The error is fit to show a model.
 pub fn action(name: &str, arguments: Option<JsonObject>) -> color_eyre::Result<Action> {
     let action = Action::among(offered(), name, &arguments.map_or(Value::Null, Value::Object)).map_err(Report::msg)?;
     match action.kind() {

@@ -19,8 +19,8 @@ use serde_json::{Map, Value, json};
 use crate::support::{App, McpClient, Model, Reply, Site, Turn, call, done, has, lacks};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pages");
-/// The one file that a case may upload.
-const UPLOAD: &str = "letter.txt";
+/// The files that a case may upload.
+const UPLOADS: [&str; 2] = ["letter.txt", "ledger.csv"];
 
 /// A module for a JSON file, with a test for each of its cases.
 macro_rules! cases {
@@ -56,6 +56,9 @@ cases! { seeing:
 cases! { acting:
     far_frame reused_row_text ambush refusals typing_kinds mouse_kinds late_effects popups leaving downloads
     partly_covered past_the_middle late_keys widget_inputs slow_typing
+}
+cases! { input:
+    held_keys partial_edits searched_lists several_files drop_zones
 }
 cases! { bad:
     million_nodes deep_nesting huge_text hanging_frame redirect_storm endless_script bad_links
@@ -115,8 +118,6 @@ struct Call {
     /// Seconds that the model takes over this reply.
     #[serde(default)]
     think: f64,
-    /// A file in the folder.
-    path: Option<String>,
     #[serde(flatten)]
     arguments: Map<String, Value>,
 }
@@ -138,7 +139,7 @@ impl Player {
     fn start() -> Self {
         let model = Model::new();
         let app = App::new(["mcp", "--mode", "auto", "--allow-private", "--downloads", "saved"]).full_browser();
-        let app = app.model(&model).args([format!("--file={FOLDER}/{UPLOAD}")]);
+        let app = app.model(&model).args(UPLOADS.map(|name| format!("--file={FOLDER}/{name}")));
         Self { client: McpClient::start(&app), model, app }
     }
 
@@ -227,7 +228,6 @@ impl Call {
         let mut arguments = self.arguments.clone();
         arguments
             .extend(tags.iter().filter_map(|(name, label)| Some(((*name).into(), turn.tag(label.as_ref()?).into()))));
-        arguments.extend(self.path.iter().map(|file| ("path".into(), format!("{FOLDER}/{file}").into())));
         call(&self.action, arguments.into())
     }
 }

@@ -76,8 +76,8 @@ impl Move {
         let id = self.tag.unwrap_or(Tag(0));
         let given = self.option.as_deref().or(text);
         let mut action = Action::from(match self.operation {
-            Click => ActionKind::Click { id, button: None, count: None },
-            Type => ActionKind::Type { id, text: given.unwrap_or_default(), submit: None },
+            Click => ActionKind::Click { id, button: None, count: None, keys: None },
+            Type => ActionKind::Type { id, text: given.unwrap_or_default(), submit: None, append: None, replace: None },
             Select => ActionKind::Select { id, option: given.unwrap_or_default() },
             Enter => ActionKind::Press { key: "Enter" },
             Scroll => ActionKind::Scroll { direction: Direction::Down, id: self.tag },

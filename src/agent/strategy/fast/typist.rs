@@ -44,7 +44,7 @@ pub async fn complete(agent: &mut Agent, step: &Move, page: &Observation) -> Res
     Ok(written(&reply).map(|text| match step.operation {
         // A small model seldom thinks of Enter, without which a search box does nothing.
         Operation::Type if typist.is_small() && is_search_box(element, page) => {
-            ActionKind::Type { id: element.tag, text: &text, submit: Some(true) }.into()
+            ActionKind::Type { id: element.tag, text: &text, submit: Some(true), append: None, replace: None }.into()
         }
         _ => step.action(page, Some(&text)),
     }))

@@ -110,7 +110,9 @@ impl Preview {
     pub fn mark(&mut self, action: Option<&Action>, page: Option<&Observation>) -> Option<Span<'static>> {
         let element = action.and_then(|action| page?.element(action.target()?));
         let point = action.and_then(|action| match action.kind() {
-            ActionKind::ClickAt { x, y } | ActionKind::Drag { x: Some(x), y: Some(y), .. } => Some(box_around(x, y)),
+            ActionKind::ClickAt { x, y, .. } | ActionKind::Drag { x: Some(x), y: Some(y), .. } => {
+                Some(box_around(x, y))
+            }
             _ => None,
         });
         self.mark = element.map(|element| element.rect).or(point);
