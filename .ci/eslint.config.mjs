@@ -40,5 +40,6 @@ export default [
     rules: { 'no-undef': 'off', 'no-global-assign': 'off', 'no-unused-vars': ['error', { vars: 'local' }], 'no-redeclare': ['error', { builtinGlobals: false }] } },
   ...joined('assets/page', {}),
   // The sandbox has no DOM.
-  ...joined('assets/script', { callHost: 'readonly', parseUrl: 'readonly', seed: 'readonly' }),
+  ...joined('assets/script', Object.fromEntries(
+    ['callHost', 'parseUrl', 'parseQuery', 'seed', 'startedAt'].map(name => [name, 'readonly']))),
 ];

@@ -22,17 +22,24 @@ pub fn ask_for_schema(agent: &mut Agent) {
 pub fn ask_for_output(agent: &mut Agent) {
     if let Some(path) = &agent.settings.delegation.output {
         let name = path.file_name().unwrap_or_default().display();
-        let text = format!(
-            "The answer of `done` is saved as the file {name}, so give {}.",
-            output_format(&agent.settings).expects()
-        );
+        let expected = output_format(&agent.settings).expects();
+        let text = match (agent.gate.files().has_written_output(), &agent.settings.schema) {
+            (true, _) => {
+                format!("The user's result is the file {name}. A script wrote it, and only one can replace it.")
+            }
+            (false, Some(_)) => format!("The answer of `done` is saved as the file {name}, so give {expected}."),
+            (false, None) => format!(
+                "The answer of `done` is saved as the file {name}, so give {expected}. If a script writes that file \
+                 instead, answer in a sentence."
+            ),
+        };
         agent.conversation.say(Author::ForUser, &text);
     }
 }
 
 /// How the task ends, or `None` if its answer was sent back and the task goes on.
 pub fn check(agent: &mut Agent, ending: Ending) -> Option<Ending> {
-    if ending.status != Status::Done {
+    if ending.status != Status::Done || agent.gate.files().has_written_output() {
         return Some(ending);
     }
     let fitted = agent.settings.schema.as_ref().map(|schema| (schema.fit(&ending.answer), schema.text()));
@@ -66,6 +73,9 @@ pub fn check(agent: &mut Agent, ending: Ending) -> Option<Ending> {
 /// A file that cannot be written turns the ending into an error, which keeps the answer.
 pub fn save(agent: &Agent, ending: Ending) -> Ending {
     let Some(path) = &agent.settings.delegation.output else { return ending };
+    if agent.gate.files().has_written_output() {
+        return ending;
+    }
     let (what, text) = match (ending.status, &ending.detail) {
         (Status::Done, _) => ("the answer", &ending.answer),
         (_, Detail::Draft(draft)) => ("the last draft", draft),

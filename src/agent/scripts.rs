@@ -12,7 +12,6 @@ use super::{
     models::Models,
 };
 use crate::{
-    config::Role,
     gate::{Gate, GateError, Proposer, ScriptRunner, Submitted, View},
     model::{Form, ReasoningUse},
     protocol::{Action, Message, Outcome},
@@ -86,6 +85,9 @@ impl Agent {
 #[async_trait]
 impl ScriptRunner for Scripts<'_> {
     async fn run(&mut self, gate: &mut Gate, code: &str, seen: &View) -> Result<Outcome, GateError> {
+        if !self.in_task {
+            self.budget.begin_script();
+        }
         script::run(gate, self, code, seen).await
     }
 }
@@ -100,21 +102,19 @@ impl Services for Scripts<'_> {
         self.budget.reserve(Expense::Time).await.map(drop).map_err(|limit| self.stop_at(limit))
     }
 
-    async fn ask(&mut self, Question { question, text, .. }: &Question) -> Result<String, ServiceError> {
-        let failed = |error: &dyn std::fmt::Display| ServiceError::Failed(error.to_string());
-        let model = self.models.executor().await.map_err(|error| failed(&error))?;
+    async fn ask(&mut self, question: &Question) -> Result<String, ServiceError> {
+        let model = self.models.for_script().await.map_err(|error| ServiceError::Failed(error.to_string()))?;
+        let instructions = question.instructions();
         let request = || {
-            let fields = vec![("answer", serde_json::json!({"type": "string"}))];
-            model.form(Form {
-                instructions: question,
-                question: Message::user(text, None),
-                fields,
-                manner: ReasoningUse::Quick,
-            })
+            let question = Message::user(question.message(), None);
+            model.form(Form { instructions: &instructions, question, fields: Vec::new(), manner: ReasoningUse::Quick })
         };
-        let call = self.models.call_in_role(Role::Executor, super::models::Callee::Chat(&model), self.budget);
-        match call.consult(&request).await {
-            Ok(answered) => answered.map(|answered| answered.reply.text).map_err(|error| failed(&error)),
+        match self.models.call_for_script(&model, self.budget).consult(&request).await {
+            Ok(Ok(answered)) if answered.reply.truncated => {
+                Err(ServiceError::Failed("The model's answer was cut off at its output limit.".into()))
+            }
+            Ok(Ok(answered)) => Ok(answered.reply.text),
+            Ok(Err(error)) => Err(ServiceError::Failed(error.to_string())),
             Err(limit) => Err(self.stop_at(limit)),
         }
     }

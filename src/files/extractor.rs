@@ -31,7 +31,7 @@ impl Format {
     fn subcommand(self) -> &'static str {
         match self {
             Self::Pdf => "pdf-text",
-            Self::Workbook => "workbook-text",
+            Self::Workbook => "workbook-sheets",
         }
     }
 
@@ -42,7 +42,7 @@ impl Format {
         }
     }
 
-    fn broken(self) -> String {
+    pub(super) fn broken(self) -> String {
         format!("the {} is broken, or in a form that cannot be read", self.noun())
     }
 }
@@ -102,14 +102,16 @@ impl Extractor {
     }
 }
 
-/// The child's side: a file on stdin, and on stdout its text, or with status 1 why there is none.
+/// The child's side: a file on stdin, and on stdout its text or its sheets as JSON, or with status 1 why there is none.
 pub fn extract(format: Format) -> ExitCode {
     // The limit on processor time also ends a child whose parent was killed.
     platform::limit_self(MAX_MEMORY, EXTRACT_TIME + Duration::from_secs(1));
     let mut bytes = Vec::new();
     let text = io::stdin().read_to_end(&mut bytes).map_err(|_| format.broken()).and_then(|_| match format {
         Format::Pdf => pdf::text_of(&bytes).map_err(str::to_owned),
-        Format::Workbook => workbook::text_of(&bytes).map_err(|error| error.to_string()),
+        Format::Workbook => workbook::sheets_of(&bytes)
+            .map(|sheets| serde_json::json!(sheets).to_string())
+            .map_err(|error| error.to_string()),
     });
     let _ = io::stdout().write_all(text.as_ref().unwrap_or_else(|cause| cause).as_bytes());
     if text.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -3,6 +3,8 @@
 
 pub mod extractor;
 mod pdf;
+mod reading;
+mod rows;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -11,7 +13,6 @@ mod writing;
 
 use std::{
     collections::HashMap,
-    ffi::OsString,
     fmt, fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -22,14 +23,16 @@ use data_encoding::HEXLOWER;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use self::extractor::Extractor;
+use self::reading::Reader;
 pub use self::{
+    reading::{Document, Sheet},
+    rows::{Records, RowOptions},
     table::escape_formula,
-    writing::{FileFormat, FormatError},
+    writing::{Content, FileFormat, FormatError},
 };
 use crate::{
     platform::{self, Durability},
-    protocol::{FileOrigin, RunFile, plain, shorten},
+    protocol::{FileOrigin, RunFile, plain},
 };
 
 const MAX_READ_BYTES: u64 = 50 << 20;
@@ -73,6 +76,20 @@ pub enum FileError {
     Io(#[from] io::Error),
 }
 
+/// The `--output` file.
+#[derive(Clone)]
+pub struct OutputFile {
+    pub path: PathBuf,
+    /// It must fit the user's schema, so only an answer can make it.
+    pub has_schema: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Writer {
+    pub agent: u32,
+    pub is_script: bool,
+}
+
 type Listener = Arc<dyn Fn(RunFile) + Send + Sync>;
 
 /// Clones share the list. Settings hold one with only the user's files, from which each run makes its own.
@@ -81,8 +98,8 @@ pub struct RunFiles {
     list: Arc<Mutex<Vec<RunFile>>>,
     /// Where it writes. It is made when the first file is.
     folder: PathBuf,
-    /// The name of the `--output` file, which is made from the answer.
-    output_name: Option<OsString>,
+    output: Option<OutputFile>,
+    reader: Reader,
     /// The agent that wrote each file, so that workers do not overwrite each other.
     writers: Arc<Mutex<HashMap<PathBuf, u32>>>,
     listener: Option<Listener>,
@@ -107,10 +124,24 @@ impl RunFiles {
         files
     }
 
-    /// No file of this name can be written. A model that wrote one would only report that in its answer, and the report
-    /// would be saved.
-    pub fn with_output(self, output: Option<&Path>) -> Self {
-        Self { output_name: output.and_then(Path::file_name).map(Into::into), ..self }
+    /// A file of this name is made from the answer, or else by a script, whose rows need not pass through a model.
+    pub fn with_output(self, output: Option<OutputFile>) -> Self {
+        Self { output, ..self }
+    }
+
+    /// Whether a script has written the `--output` file, which no answer may then replace.
+    pub fn has_written_output(&self) -> bool {
+        let Some(OutputFile { path, has_schema: false }) = &self.output else { return false };
+        self.list.lock().iter().any(|file| file.origin == FileOrigin::Written && file.path == *path) && path.exists()
+    }
+
+    pub fn list(&self) -> Vec<RunFile> {
+        self.list.lock().clone()
+    }
+
+    /// `path` is one that [`Self::find`] gave.
+    pub async fn read(&self, path: &Path) -> Result<Document, FileError> {
+        self.reader.read(path).await
     }
 
     pub fn given_paths(&self) -> Vec<PathBuf> {
@@ -149,8 +180,8 @@ impl RunFiles {
         }
     }
 
-    /// Writes `text` in the format that the extension of `name` says, and gives the file's path. It blocks.
-    pub fn write(&self, name: &str, text: &str, agent: u32) -> Result<PathBuf, FileError> {
+    /// Writes `content` in the format that the extension of `name` says, and gives the file's path. It blocks.
+    pub fn write(&self, name: &str, content: &Content, writer: Writer) -> Result<PathBuf, FileError> {
         let name = name.trim();
         if name.starts_with(['.', '-'])
             || name.contains(['/', '\\'])
@@ -159,15 +190,29 @@ impl RunFiles {
         {
             return Err(FileError::BadName);
         }
-        if self.output_name.as_ref().is_some_and(|output| output.eq_ignore_ascii_case(name)) {
+        let is_named = |output: &&OutputFile| output.path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(name));
+        let output = self.output.as_ref().filter(is_named);
+        if output.is_some_and(|output| output.has_schema || !writer.is_script) {
             return Err(FileError::IsOutput);
         }
-        let content = FileFormat::of(name.as_ref()).ok_or(FormatError::Extension)?.encode(text)?;
-        let path = self.folder.join(name);
+        // The user chose the name of the output, whatever its extension.
+        let format = FileFormat::of(name.as_ref()).or(output.map(|_| FileFormat::Text));
+        let content = content.encode(format.ok_or(FormatError::Extension)?)?;
+        let path = output.map_or_else(|| self.folder.join(name), |output| output.path.clone());
         let mut writers = self.writers.lock();
-        if writers.get(&path).is_some_and(|writer| *writer != agent) {
+        if output.is_some() {
+            fs::write(&path, &content)?;
+        } else if writers.get(&path).is_some_and(|agent| *agent != writer.agent) {
             return Err(FileError::OtherWriter);
+        } else {
+            self.write_in_folder(&path, &content)?;
         }
+        writers.insert(path.clone(), writer.agent);
+        self.add(RunFile { path: path.clone(), origin: FileOrigin::Written, sha256: Some(sha256(&content)) });
+        Ok(path)
+    }
+
+    fn write_in_folder(&self, path: &Path, content: &[u8]) -> Result<(), FileError> {
         let (written_as, count) = {
             let list = self.list.lock();
             let written_as = list.iter().find(|file| file.path == path).and_then(|file| file.sha256.clone());
@@ -177,18 +222,16 @@ impl RunFiles {
             return Err(FileError::TooMany);
         }
         platform::private_folder(&self.folder)?;
-        match platform::private_file().write(true).create_new(true).open(&path) {
-            Ok(mut file) => file.write_all(&content).inspect_err(|_| drop(fs::remove_file(&path)))?,
+        match platform::private_file().write(true).create_new(true).open(path) {
+            Ok(mut file) => file.write_all(content).inspect_err(|_| drop(fs::remove_file(path)))?,
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
             // The user may have edited the file since.
-            Err(_) if written_as.is_some() && written_as == fs::read(&path).ok().map(|found| sha256(&found)) => {
-                platform::replace_file(&path, &content, Durability::Synced)?;
+            Err(_) if written_as.is_some() && written_as == fs::read(path).ok().map(|found| sha256(&found)) => {
+                platform::replace_file(path, content, Durability::Synced)?;
             }
             Err(_) => return Err(FileError::NotOwn),
         }
-        writers.insert(path.clone(), agent);
-        self.add(RunFile { path: path.clone(), origin: FileOrigin::Written, sha256: Some(sha256(&content)) });
-        Ok(path)
+        Ok(())
     }
 
     fn add(&self, file: RunFile) {
@@ -201,35 +244,6 @@ impl fmt::Debug for RunFiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.list.lock().iter()).finish()
     }
-}
-
-/// A file's text: that of a PDF's pages, of a workbook's sheets as CSV, or else its own.
-pub async fn read_text(path: &Path) -> Result<String, FileError> {
-    if tokio::fs::metadata(path).await?.len() > MAX_READ_BYTES {
-        return Err(FileError::TooLarge);
-    }
-    let bytes = tokio::fs::read(path).await?;
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let format = match extension.as_str() {
-        "pdf" => extractor::Format::Pdf,
-        "xlsx" | "xlsm" => extractor::Format::Workbook,
-        _ => return decode(&bytes),
-    };
-    let extracting = async {
-        let mut extractor = Extractor::start(format)?;
-        extractor.feed(&bytes).await?;
-        extractor.finish().await
-    };
-    extracting.await.map_err(|problem| FileError::Extraction(shorten(&problem, 300).into()))
-}
-
-fn decode(bytes: &[u8]) -> Result<String, FileError> {
-    // A byte order mark chooses UTF-16, and is dropped.
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    if is_malformed || text.contains('\0') {
-        return Err(FileError::NotText);
-    }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn sha256(content: &[u8]) -> String {

@@ -1,7 +1,7 @@
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 use tempfile::TempDir;
 
-use super::*;
+use super::{reading::decode, *};
 
 /// A run that was given `in/a.csv`, and writes into `out`. `secret.txt` is there too.
 fn run() -> (TempDir, RunFiles) {
@@ -10,6 +10,14 @@ fn run() -> (TempDir, RunFiles) {
     ["in/a.csv", "secret.txt"].into_iter().for_each(|name| fs::write(home.path().join(name), "x").unwrap());
     let files = RunFiles::given(vec![home.path().join("in/a.csv")]).for_run(home.path().join("out"), Vec::new(), drop);
     (home, files)
+}
+
+fn write(files: &RunFiles, name: &str, text: &str, agent: u32) -> Result<PathBuf, FileError> {
+    files.write(name, &Content::Text(text.into()), Writer { agent, is_script: false })
+}
+
+fn workbook_text(bytes: &[u8]) -> String {
+    Document::Workbook(workbook::sheets_of(bytes).unwrap()).into_text()
 }
 
 fn encoded(format: FileFormat, text: &str) -> String {
@@ -36,7 +44,7 @@ fn no_other_file_is_found() {
 #[test]
 fn a_name_that_two_files_have_needs_a_path() {
     let (_home, files) = run();
-    let written = files.write("a.csv", "id\n1", 0).unwrap();
+    let written = write(&files, "a.csv", "id\n1", 0).unwrap();
     assert!(matches!(files.find("a.csv"), Err(FileError::Ambiguous(_))));
     assert_eq!(files.find("out/a.csv").unwrap(), written);
 }
@@ -49,7 +57,7 @@ fn one_runs_files_are_not_anothers() {
         let home = home.path();
         move |name| given.for_run(home.join(name), Vec::new(), drop)
     });
-    first.write("a.txt", "x", 0).unwrap();
+    write(&first, "a.txt", "x", 0).unwrap();
     assert!(matches!(second.find("a.txt"), Err(FileError::NoFiles)));
 }
 
@@ -57,7 +65,7 @@ fn one_runs_files_are_not_anothers() {
 fn nothing_is_written_outside_the_folder_or_as_a_program() {
     let (home, files) = run();
     for name in ["../a.txt", "/a.txt", "b\\a.txt", ".env.txt", "-rf.txt", "a\u{202e}.txt", "a.sh", "a.html", "a", ""] {
-        assert!(files.write(name, "x", 0).is_err(), "{name}");
+        assert!(write(&files, name, "x", 0).is_err(), "{name}");
     }
     assert!(!home.path().join("out").exists());
 }
@@ -65,17 +73,17 @@ fn nothing_is_written_outside_the_folder_or_as_a_program() {
 #[test]
 fn a_run_replaces_its_own_file() {
     let (_home, files) = run();
-    files.write("b.txt", "one", 0).unwrap();
-    assert_eq!(fs::read_to_string(files.write("b.txt", "two", 0).unwrap()).unwrap(), "two\n");
+    write(&files, "b.txt", "one", 0).unwrap();
+    assert_eq!(fs::read_to_string(write(&files, "b.txt", "two", 0).unwrap()).unwrap(), "two\n");
 }
 
 #[test]
 fn a_file_that_the_user_made_or_edited_is_kept() {
     let (home, files) = run();
-    files.write("edited.txt", "one", 0).unwrap();
+    write(&files, "edited.txt", "one", 0).unwrap();
     for name in ["edited.txt", "made.txt"] {
         fs::write(home.path().join("out").join(name), "mine").unwrap();
-        assert!(matches!(files.write(name, "two", 0), Err(FileError::NotOwn)));
+        assert!(matches!(write(&files, name, "two", 0), Err(FileError::NotOwn)));
         assert_eq!(fs::read_to_string(home.path().join("out").join(name)).unwrap(), "mine");
     }
 }
@@ -140,8 +148,8 @@ fn a_comma_in_a_header_does_not_become_the_separator() {
 #[test]
 fn one_worker_does_not_replace_anothers_file() {
     let (_home, files) = run();
-    files.write("b.txt", "one", 1).unwrap();
-    assert!(matches!(files.write("b.txt", "two", 2), Err(FileError::OtherWriter)));
+    write(&files, "b.txt", "one", 1).unwrap();
+    assert!(matches!(write(&files, "b.txt", "two", 2), Err(FileError::OtherWriter)));
 }
 
 #[test]
@@ -152,8 +160,8 @@ fn a_json_file_holds_only_json() {
 
 #[test]
 fn a_written_workbook_keeps_identifiers_whole() {
-    let rows = "id,card,sum,note\n007,4111111111111111111,-19.5,=1+1\n";
-    let text = workbook::text_of(&FileFormat::Xlsx.encode(rows).unwrap()).unwrap();
+    let rows = "id,card,sum,note\n007,4111111111111111111,-19.50,=1+1\n";
+    let text = workbook_text(&FileFormat::Xlsx.encode(rows).unwrap());
     assert_eq!(text, format!("## Sheet Sheet1\n\n{rows}\n"));
 }
 
@@ -169,7 +177,7 @@ fn a_workbooks_cells_read_as_they_were_meant() {
     sheet.write_number_with_format(3, 6, 1.5, &format("[h]:mm")).unwrap();
     sheet.write_string(1_000_000, 16_000, "far").unwrap();
     book.add_worksheet().set_hidden(true).write_string(0, 0, "unseen").unwrap();
-    let text = workbook::text_of(&book.save_to_buffer().unwrap()).unwrap();
+    let text = workbook_text(&book.save_to_buffer().unwrap());
     assert_eq!(text, "## Sheet Prices\n\n007,0.3,7.5%,2026-02-01,36:00:00,\n,,,,,far\n\n");
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, io::Cursor};
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use rust_xlsxwriter::{Format, Workbook};
 
-use super::FormatError;
+use super::{FormatError, Sheet};
 
 /// Excel keeps no more digits than this.
 const MAX_DIGITS: usize = 15;
@@ -27,12 +27,12 @@ impl From<XlsxError> for WorkbookError {
     }
 }
 
-/// Each visible sheet as CSV under its name. Empty rows and columns are left out, so that one far cell costs nothing.
-pub fn text_of(bytes: &[u8]) -> Result<String, WorkbookError> {
+/// Each visible sheet. Empty rows and columns are left out, so that one far cell costs nothing.
+pub fn sheets_of(bytes: &[u8]) -> Result<Vec<Sheet>, WorkbookError> {
     let mut workbook = Xlsx::new(Cursor::new(bytes))?;
     let sheets = workbook.sheets_metadata().iter();
     let sheets = sheets.filter(|sheet| sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet);
-    let mut text = String::new();
+    let mut read = Vec::new();
     for name in sheets.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
         let mut rows = BTreeMap::<u32, BTreeMap<u32, String>>::new();
         let mut reader = workbook.worksheet_cells_reader(&name)?;
@@ -54,12 +54,12 @@ pub fn text_of(bytes: &[u8]) -> Result<String, WorkbookError> {
             writer.write_record(cells).map_err(|_| WorkbookError::Broken)?;
         }
         let csv = writer.into_inner().map_err(|_| WorkbookError::Broken)?;
-        text += &format!("## Sheet {name}\n\n{}\n", String::from_utf8_lossy(&csv));
+        read.push(Sheet { name: name.clone(), csv: String::from_utf8_lossy(&csv).into() });
     }
-    Ok(text)
+    Ok(read)
 }
 
-/// A value in full. Of its `format`, only what changes its meaning is kept: leading zeros and percent.
+/// A value in full. Of its `format`, only percent and leading and trailing zeros are kept.
 fn cell_text(value: &DataRef, format: &str) -> String {
     let number = match value {
         DataRef::Int(number) => *number as f64,
@@ -78,9 +78,18 @@ fn cell_text(value: &DataRef, format: &str) -> String {
         _ if number.fract() == 0.0 && format.chars().all(|c| c == '0') => {
             format!("{number:0width$}", width = format.len())
         }
-        _ if number.fract() == 0.0 => number.to_string(),
-        _ => rounded(number).to_string(),
+        _ if number.fract() == 0.0 => with_decimals(number, format),
+        _ => with_decimals(rounded(number), format),
     }
+}
+
+/// With at least the decimal places that `format` shows, so that a price of 12.50 is not 12.5.
+fn with_decimals(number: f64, format: &str) -> String {
+    let after_point = format.split_once("0.").filter(|_| !format.contains("E+")).map_or("", |(_, after)| after);
+    let places = after_point.chars().take_while(|c| *c == '0').count();
+    let text = number.to_string();
+    let has = text.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+    if has < places { format!("{number:.places$}") } else { text }
 }
 
 fn time_text(time: &ExcelDateTime) -> String {

@@ -1,6 +1,8 @@
-//! Turns a model's text into the content of a file, in the format that the file's extension says.
+//! Turns a model's text or a script's rows into the content of a file, in the format that the file's extension says.
 
 use std::path::Path;
+
+use serde::Deserialize;
 
 use super::{table, workbook};
 use crate::protocol::printable_with_tabs;
@@ -15,10 +17,21 @@ pub enum FileFormat {
     Text,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    /// It is checked against the format, and taken out of any code fence.
+    Text(String),
+    /// With their header, if they have one.
+    Rows(Vec<Vec<String>>),
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
     #[error("the name must end in .csv, .tsv, .xlsx, .json, .md or .txt")]
     Extension,
+    #[error("the name of a file of rows must end in .csv, .tsv or .xlsx")]
+    NotATable,
     #[error("there are no rows")]
     NoRows,
     #[error(
@@ -39,6 +52,42 @@ pub enum FormatError {
     Csv(#[from] csv::Error),
     #[error("{0}")]
     Xlsx(#[from] rust_xlsxwriter::XlsxError),
+}
+
+impl Content {
+    pub fn encode(&self, format: FileFormat) -> Result<Vec<u8>, FormatError> {
+        let rows = match self {
+            Self::Text(text) => return format.encode(text),
+            Self::Rows(rows) => rows,
+        };
+        let width = rows.iter().map(Vec::len).max().unwrap_or_default();
+        let padded = |row: &Vec<String>| {
+            let cells = row.iter().map(|cell| printable_with_tabs(&cell.replace("\r\n", "\n").replace('\r', "\n")));
+            cells.chain(std::iter::repeat(String::new())).take(width).collect()
+        };
+        let rows: Vec<_> = rows.iter().filter(|_| width > 0).map(padded).collect();
+        match format {
+            FileFormat::Csv => table::write(&rows, b','),
+            FileFormat::Tsv => table::write(&rows, b'\t'),
+            FileFormat::Xlsx => workbook::write(&rows),
+            FileFormat::Json | FileFormat::Text => Err(FormatError::NotATable),
+        }
+    }
+
+    /// Such as `a table of 31 lines`.
+    pub fn size(&self) -> String {
+        match self {
+            Self::Text(text) => format!("{} characters", text.chars().count()),
+            Self::Rows(rows) => format!("a table of {} lines", rows.len()),
+        }
+    }
+
+    pub fn texts_mut(&mut self) -> Box<dyn Iterator<Item = &mut String> + '_> {
+        match self {
+            Self::Text(text) => Box::new(std::iter::once(text)),
+            Self::Rows(rows) => Box::new(rows.iter_mut().flatten()),
+        }
+    }
 }
 
 impl FileFormat {

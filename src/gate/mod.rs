@@ -43,6 +43,7 @@ pub use self::{
     session::{BrowserSource, Follower, Session, SharedBrowser, View, Watcher},
     sites::Sites,
     submit::{Proposer, Submitted},
+    tools::ScriptFile,
 };
 use self::{
     approval::{HeldRequests, Plan},

@@ -26,7 +26,7 @@ pub struct Form<'a> {
     /// They must describe the fields too, since not every server shows the model its schema.
     pub instructions: &'a str,
     pub question: Message,
-    /// Each field's name and schema, in the order of writing.
+    /// Each field's name and schema, in the order of writing. With none, the reply is free text.
     pub fields: Vec<(&'a str, Value)>,
     pub manner: ReasoningUse,
 }
@@ -67,12 +67,13 @@ impl Model {
         let reasons = options.effort.as_deref().map_or(is_of(REASONING_MODELS), |effort| effort != "none");
         let scored = form.manner == ReasoningUse::Scored && !reasons && !self.refused.logprobs.load(Relaxed);
 
+        let has_fields = !form.fields.is_empty();
         let required: Vec<_> = form.fields.iter().map(|(name, _)| *name).collect();
         let properties: Map<_, _> = form.fields.into_iter().map(|(name, schema)| (name.into(), schema)).collect();
         let schema =
             json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
         let schema = Some(json!({"name": NAME, "strict": true, "schema": schema}));
-        let schema = schema.filter(|_| !self.refused.schema.load(Relaxed));
+        let schema = schema.filter(|_| has_fields && !self.refused.schema.load(Relaxed));
 
         let question = [form.question];
         let prompt =

@@ -332,6 +332,8 @@ pub enum Purpose {
     /// The text for a fast step's field.
     Typing,
     Check,
+    /// A script's `ask`.
+    Script,
     /// A search service's, and no model's.
     Search,
 }

@@ -14,7 +14,7 @@ use crate::{
         strategy,
     },
     config::{AgentKind, Flags, Settings},
-    files::RunFiles,
+    files::{OutputFile, RunFiles},
     gate::Sites,
     protocol::{Access, Changes, Event, EventKind, FileOrigin, ForkPoint, Level, RunFile, Status},
     replay::Recipe,
@@ -239,7 +239,8 @@ impl Start {
         let folder = settings.files_folder.clone().unwrap_or_else(own_folder);
         let files =
             settings.browser.files.for_run(folder, earlier, move |file| recorder.emit(EventKind::FileAdded { file }));
-        files.with_output(settings.delegation.output.as_deref())
+        let has_schema = settings.schema.is_some();
+        files.with_output(settings.delegation.output.clone().map(|path| OutputFile { path, has_schema }))
     }
 
     /// A front end of a run that has a past gets those events first, and then `Reopened`.

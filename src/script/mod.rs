@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `runner` | Answers the sandbox's calls until the script ends. Start here |
 //! | `sandbox` | The engine on its own thread, with its limits |
-//! | `page`, `files`, `ask` | The calls behind those objects |
+//! | `page`, `files`, `ask`, `timer` | The calls behind those objects and `setTimeout` |
 //! | `each` | The order of a loop's items: previewed, applied, skipped |
 //! | `output` | What the script returned and logged, cut to a budget |
 //!
@@ -17,6 +17,7 @@ mod output;
 mod page;
 mod runner;
 mod sandbox;
+mod timer;
 
 use std::time::Duration;
 

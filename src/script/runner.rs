@@ -36,6 +36,7 @@ enum Call {
     Each(EachCall),
     Ask(Question),
     Log { text: String },
+    Sleep { millis: u32 },
 }
 
 /// Why a call has no value.
@@ -127,6 +128,7 @@ impl Runner<'_> {
             Call::Files(call) => self.file_call(call).await,
             Call::Each(call) => self.each_call(call).await,
             Call::Ask(question) => self.ask(question).await,
+            Call::Sleep { millis } => self.sleep(millis).await,
             Call::Log { .. } if self.is_previewing() => Ok(Value::Null),
             Call::Log { text } => {
                 if let Some(text) = self.output.log(&self.gate.recorder().secrets().mask(&text), self.sandbox.mark()) {

@@ -97,6 +97,7 @@ struct SharedBudget {
 
 #[derive(Default)]
 struct TaskAccounts {
+    is_running: bool,
     limits: Limits,
     /// The user declined a raise, and is not asked again in this task.
     declined: bool,
@@ -135,12 +136,21 @@ impl Budget {
 
     pub fn begin_task(&self) {
         let mut task = self.shared.task.lock();
-        *task = TaskAccounts { limits: task.limits, ..TaskAccounts::default() };
+        *task = TaskAccounts { is_running: true, limits: task.limits, ..TaskAccounts::default() };
         self.stopwatch.set(Duration::ZERO);
+    }
+
+    /// Between tasks, a script gets the limits of a task to itself. During one, it shares them.
+    pub fn begin_script(&self) {
+        if !self.shared.task.lock().is_running {
+            self.begin_task();
+            self.end_task();
+        }
     }
 
     /// Takes back the raises of the task's own limits. Those of the run's and the day's caps stay.
     pub fn end_task(&self) {
+        self.shared.task.lock().is_running = false;
         let Limits { max_run_cost, max_day_cost, .. } = self.limits();
         self.change_limits(Limits { max_run_cost, max_day_cost, ..self.shared.configured });
     }

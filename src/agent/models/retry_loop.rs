@@ -22,6 +22,8 @@ pub enum CallKind {
     /// The agent's own step. Its text is streamed, and retries stop once the user picks another model.
     Step(ModelPicker),
     InRole(Role),
+    /// A script's `ask`.
+    Script,
     /// Made by the debugger or by `check`. It leaves only its bill in the journal.
     Debugging(Purpose),
 }
@@ -110,6 +112,7 @@ impl ModelCall<'_> {
     fn purpose(&self) -> Purpose {
         match self.kind {
             CallKind::Debugging(purpose) => purpose,
+            CallKind::Script => Purpose::Script,
             CallKind::InRole(Role::Typist) => Purpose::Typing,
             CallKind::InRole(_) | CallKind::Step(_) => Purpose::Validation,
         }

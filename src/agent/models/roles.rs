@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 
-use super::{Callee, Models, UnusableModel, caveats};
+use super::{CallKind, Callee, ModelCall, Models, UnusableModel, caveats};
 use crate::{
+    agent::budget::Budget,
     config::Role,
     model::{Classifier, Model, Service, setup},
     protocol::Level,
@@ -12,12 +13,17 @@ use crate::{
 /// Writes a field's text for a tenth of the usual model's price.
 const OPENAI_TYPIST: &str = "gpt-6-luna";
 
+/// What the journal and cost reports call the asker of a script's questions.
+const SCRIPT: &str = "script";
+
 /// Each is opened when it is first needed, and kept for its connection.
 #[derive(Clone, Default)]
 pub struct OpenedModels {
     by_name: BTreeMap<String, Arc<Model>>,
     services: BTreeMap<String, Arc<Service>>,
     pub fallback: Option<Arc<Model>>,
+    /// For a script's `ask`, while there is no executor.
+    for_script: Option<Arc<Model>>,
     /// Earlier executors. One may have started the server that a later one uses.
     pub former: Vec<Arc<Model>>,
 }
@@ -32,6 +38,29 @@ impl Models {
         let default = Some(OPENAI_TYPIST).filter(|_| role == Role::Typist && self.may_use_openai(executor));
         let name = models.for_role(role).filter(|_| is_named).or(default).map(str::to_owned);
         self.named(role.name(), name.as_deref(), executor).await
+    }
+
+    /// The executor. A script outside a task may run before there is one, and then gets the model that the settings name.
+    pub async fn for_script(&mut self) -> Result<Arc<Model>, UnusableModel> {
+        if self.search.as_ref().is_some_and(|search| search.is_finished()) {
+            self.finish_search().await;
+        }
+        if let Some(model) = self.executor().await.ok().or_else(|| self.opened.for_script.clone()) {
+            return Ok(model);
+        }
+        let opening = Box::pin(setup::open(&self.settings, self.settings.model.for_role(Role::Executor)));
+        let model = opening.await.map_err(|error| unusable("model for `ask`", error))?;
+        self.announce_role("model for `ask`", Callee::Chat(&model));
+        Ok(self.opened.for_script.insert(Arc::new(model)).clone())
+    }
+
+    pub fn call_for_script<'a>(&self, model: &'a Model, budget: &'a Budget) -> ModelCall<'a> {
+        ModelCall {
+            callee: Callee::Chat(model),
+            kind: CallKind::Script,
+            recorder: self.recorder.in_role(SCRIPT),
+            budget,
+        }
     }
 
     /// With no `name`, the `executor`.

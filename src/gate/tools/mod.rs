@@ -9,7 +9,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
-pub use self::search::SearchServices;
+pub use self::{files::ScriptFile, search::SearchServices};
 use super::{BrowserError, GateError, Policy, Session, approval::HeldRequests, browser::TwinSearchLimits, risk};
 use crate::{
     files::RunFiles,
@@ -21,6 +21,7 @@ use crate::{
 
 pub struct Executor {
     pub files: RunFiles,
+    attached: files::AttachedFile,
     policy: Arc<Policy>,
     held: Arc<HeldRequests>,
     recorder: Recorder,
@@ -31,7 +32,7 @@ pub struct Executor {
 
 impl Executor {
     pub fn new(files: RunFiles, policy: Arc<Policy>, held: Arc<HeldRequests>, recorder: Recorder) -> Self {
-        Self { files, policy, held, recorder, running: None, cost: Usd::default() }
+        Self { files, attached: Default::default(), policy, held, recorder, running: None, cost: Usd::default() }
     }
 
     /// Runs `action`, but only if its decision was `written` to the journal.
@@ -95,13 +96,12 @@ impl Executor {
         }
         if let (Some(name), ActionKind::Read { part, .. }) = (action.file_to_read(), action.kind()) {
             self.begin(session, running);
-            return Ok(
-                files::read(&self.files, name, part.unwrap_or(1).max(1), &policy, &self.recorder.secrets()).await
-            );
+            let wanted = (name, part.unwrap_or(1).max(1));
+            return Ok(files::read(&self.files, wanted, &self.attached, &policy, &self.recorder.secrets()).await);
         }
         if let ActionKind::Write { file, text } = action.kind() {
             self.begin(session, running);
-            return Ok(files::write(&self.files, file, text, &self.recorder).await);
+            return Ok(files::write(&self.files, file, text, &self.attached, &self.recorder).await);
         }
         if let Some(tool) = policy.extensions.added(action.tool.as_str()) {
             self.begin(session, running);

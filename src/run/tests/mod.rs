@@ -6,6 +6,7 @@ mod limits;
 mod planner;
 mod replies;
 mod restoring;
+mod script_files;
 mod steering;
 mod team;
 mod validator;

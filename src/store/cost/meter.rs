@@ -116,7 +116,7 @@ impl Meter {
                 }
             }
             EventKind::CallBilled { model, purpose, usage, cost_usd, millis } => {
-                let is_consultation = matches!(purpose, Purpose::Validation | Purpose::Typing);
+                let is_consultation = matches!(purpose, Purpose::Validation | Purpose::Typing | Purpose::Script);
                 self.awaits_model &= !is_consultation;
                 let belongs_to_step = *purpose == Purpose::Failed || (is_consultation && self.in_step);
                 if !belongs_to_step || !self.last_steps.contains_key(&agent) {
