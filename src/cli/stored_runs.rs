@@ -98,7 +98,8 @@ impl ReplayArgs {
         } else {
             recipe_of(&finished(settings, &self.run)?, &[])?
         };
-        let recipe = Box::new(recipe.filled(&self.param).map_err(CommandError::usage)?);
+        let recipe =
+            Box::new(recipe.filled(&self.param, &settings.browser.files.given_paths()).map_err(CommandError::usage)?);
         Ok(DerivedRun { origin: Origin::Replay { recipe, heal: self.heal }, resubmit: false, json: self.json })
     }
 }

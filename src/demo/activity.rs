@@ -70,6 +70,7 @@ pub fn changes(shop: &Shop) -> String {
     changes.extend(activity.sent.iter().map(|(form, values)| format!("{}: {}", form.id, form.summary(values))));
     changes.extend(activity.all_cookies.map(|all| format!("cookies: {}", if all { "all" } else { "needed" })));
     changes.extend(activity.opened_prize.then(|| "opened the prize page".to_owned()));
+    changes.extend(shop.office.changes());
     one_line(&changes.join("; ").to_lowercase())
 }
 

@@ -6,6 +6,7 @@
 mod activity;
 mod catalogue;
 mod forms;
+mod office;
 mod pages;
 mod routes;
 mod server;

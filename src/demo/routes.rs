@@ -14,6 +14,7 @@ use tokio::sync::Mutex;
 
 use super::{
     catalogue::{self, ProductSearch},
+    office,
     pages::{self, ShopPage},
     services,
     shop::Shop,
@@ -38,6 +39,7 @@ pub fn router() -> axum::Router {
         .route("/reset", post(reset))
         .route("/services.js", file("text/javascript", include_str!("../../assets/demo/services/services.js")))
         .merge(services::router())
+        .merge(office::router())
         .fallback(async |shop: ShopState| not_found(&*shop.lock().await))
         .layer(DefaultBodyLimit::max(16 << 10))
         .with_state(Arc::default())

@@ -3,6 +3,7 @@
 use super::{
     activity::ShopActivity,
     catalogue::{self, Cents, Product},
+    office::Office,
 };
 
 pub const EMAIL: &str = "demo@example.com";
@@ -16,6 +17,7 @@ pub struct Shop {
     pub signed_in: bool,
     pub orders: Vec<Order>,
     pub activity: ShopActivity,
+    pub office: Office,
 }
 
 pub struct BasketLine {

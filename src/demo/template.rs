@@ -6,7 +6,7 @@ use maud::{Markup, PreEscaped, Render};
 macro_rules! template {
     ($file:literal $(, $name:ident = $value:expr)* $(,)?) => {
         $crate::demo::template::fill(
-            include_str!(concat!("../../assets/demo/", $file, ".html")),
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/demo/", $file, ".html")),
             &[$((stringify!($name), &$value)),*],
         )
     };

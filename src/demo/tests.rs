@@ -18,8 +18,8 @@ impl Visitor {
     }
 
     /// Where the form leads, or else the page that refuses it.
-    async fn post(&self, path: &str, form: &'static str) -> String {
-        let request = self.http.post(format!("{}{path}", self.site.url())).body(form);
+    async fn post(&self, path: &str, form: &str) -> String {
+        let request = self.http.post(format!("{}{path}", self.site.url())).body(form.to_owned());
         let response = request.header("content-type", "application/x-www-form-urlencoded").send().await.unwrap();
         match response.headers().get("location") {
             Some(location) => location.to_str().unwrap().into(),
@@ -102,4 +102,59 @@ async fn the_changes_are_all_that_differs_from_a_fresh_shop() {
     assert_eq!(visitor.get("changes").await, "basket: camp x2, duo x1; opened the prize page");
     visitor.post("reset", "").await;
     assert_eq!(visitor.get("changes").await, "");
+}
+
+impl Visitor {
+    /// The token of the form at `path`.
+    async fn token(&self, path: &str) -> String {
+        let page = self.get(path).await;
+        page.split_once("name=\"csrf_token\" value=\"").unwrap().1.split('"').next().unwrap().into()
+    }
+
+    async fn save_product(&self, token: &str, fields: &str) -> String {
+        self.post("office/products/2", &format!("csrf_token={token}&name=Pot&supplier=Oakham+Works&{fields}")).await
+    }
+}
+
+#[tokio::test]
+async fn the_office_lists_a_page_of_what_fits() {
+    let visitor = Visitor::new().await;
+    for (query, rows, has_next) in [("", 20, true), ("page=99", 20, false), ("q=k-1007", 1, false), ("q=zz", 0, false)]
+    {
+        let page = visitor.get(&format!("office?{query}")).await;
+        assert_eq!((page.matches("/office/products/").count(), page.contains(">Next<")), (rows, has_next), "{query}");
+    }
+}
+
+#[tokio::test]
+async fn a_token_is_good_for_one_form() {
+    let visitor = Visitor::new().await;
+    let token = visitor.token("office/products/2").await;
+    assert_eq!(visitor.save_product(&token, "price=4.5&stock=3").await, "/office?saved=K-1002");
+    assert!(visitor.save_product(&token, "price=9&stock=3").await.contains("has expired"));
+    assert!(visitor.get("changes").await.contains("k-1002 price $4.50, k-1002 stock 3"));
+}
+
+#[tokio::test]
+async fn a_product_with_a_bad_value_is_not_saved() {
+    let visitor = Visitor::new().await;
+    for fields in
+        ["price=1.005&stock=1", "price=%2B1&stock=1", "price=&stock=1", "price=1000&stock=1", "price=1&stock=-1"]
+    {
+        let token = visitor.token("office/products/2").await;
+        assert!(visitor.save_product(&token, fields).await.contains(" must be "), "{fields}");
+    }
+    assert_eq!(visitor.get("changes").await, "");
+}
+
+#[tokio::test]
+async fn a_stock_list_is_compared_row_by_row() {
+    let visitor = Visitor::new().await;
+    visitor.save_product(&visitor.token("office/products/2").await, "price=4.5&stock=3").await;
+    let part =
+        |name: &str, text: &str| format!("--b\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{text}\r\n");
+    let list = "sku,name,price,stock\nK-1002,Pot,$4.50,3\nK-1002,Pot,4.5,3\nK-1003,Pot,4.5,3\n";
+    let body = part("csrf_token", &visitor.token("office/stocktake").await) + &part("list", list) + "--b--\r\n";
+    assert_eq!(visitor.post("office/stocktake", &body).await, "/office/stocktake?rows=3");
+    assert!(visitor.get("changes").await.ends_with("stocktake: 1 right, 2 wrong"));
 }

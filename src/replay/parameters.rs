@@ -1,9 +1,15 @@
 //! A recipe's parameters: `${name}` in a step's text, with `$$` for a `$` that must stay one.
 
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
 use url::form_urlencoded;
 
 use super::{
     Recipe, RecipeError, RecipeStep, Target,
+    script::parameters as in_script,
     words::{is_subset, words},
 };
 use crate::protocol::{ToolName, shorten};
@@ -41,12 +47,26 @@ impl Recipe {
         longest_first.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
         self.parameters = named.to_vec();
         let mut used = Vec::new();
+        let files = std::mem::take(&mut self.files);
+        // Their names must not go to a field.
+        self.parameters.extend(files.clone());
+        let reserved = self.parameters.len();
         for step in &mut self.steps {
+            if let Some(code) = step.code_mut() {
+                let (own, values) = in_script::without_values(code);
+                let is_new = |(name, _): &(String, String)| self.parameters.iter().all(|(known, _)| known != name);
+                self.parameters.extend(values.clone().into_iter().filter(is_new).collect::<Vec<_>>());
+                used.extend(values.into_keys());
+                *code = in_script::with_parameters(own, &longest_first, &files, &mut used)?;
+            }
             let label = step.target.as_ref().map(|target| target.label.clone());
             for (kind, text) in step.texts() {
                 let literal = std::mem::take(text);
                 let known = used.len();
-                *text = to_template(&literal, &longest_first, kind == TextKind::Address, &mut used);
+                *text = match kind {
+                    TextKind::Paths => paths_template(&literal, &longest_first, &files, &mut used),
+                    _ => to_template(&literal, &longest_first, kind == TextKind::Address, &mut used),
+                };
                 match (kind, &label) {
                     (TextKind::Entered, Some(label))
                         if used.len() == known && !literal.is_empty() && !literal.contains("{{") =>
@@ -58,15 +78,18 @@ impl Recipe {
                     _ => {}
                 }
             }
-            for target in step.target.iter_mut().chain(&mut step.onto) {
+            for target in step.targets_mut() {
                 // A heading such as "Results for kettle" follows a parameter, and tells nothing.
                 target.heading.take_if(|heading| {
                     let repeats = |value: &str| !words(value).is_empty() && is_subset(&words(value), &words(heading));
-                    self.parameters[named.len()..].iter().any(|(_, value)| repeats(value))
+                    self.parameters[reserved..].iter().any(|(_, value)| repeats(value))
                 });
                 target.drop_old_context();
             }
         }
+        self.parameters.drain(named.len()..reserved);
+        self.files = files.into_iter().filter(|(name, _)| used.contains(name)).collect();
+        self.parameters.retain(|(name, _)| self.files.iter().all(|(file, _)| file != name));
         match named.iter().find(|(name, _)| !used.contains(name)) {
             Some((name, value)) => {
                 Err(RecipeError::UnusedValue { name: name.clone(), value: shorten(value, 60).into() })
@@ -75,9 +98,12 @@ impl Recipe {
         }
     }
 
-    /// Puts the `given` values, or else the usual ones, in place of the parameters.
-    pub fn filled(mut self, given: &[(String, String)]) -> Result<Self, RecipeError> {
+    /// Puts the `given` values, or else the usual ones, in place of the parameters, and the user's `files` in place of
+    /// those that it was recorded with.
+    pub fn filled(mut self, given: &[(String, String)], files: &[PathBuf]) -> Result<Self, RecipeError> {
         let mut values = std::mem::take(&mut self.parameters);
+        values.extend(self.choose_files(given, files)?);
+        self.files.clear();
         let known: Vec<_> = values.iter().map(|(name, _)| name.clone()).collect();
         let unknown = |name: &str| RecipeError::UnknownParameter { name: name.into(), known: known.clone() };
         let index_of = |values: &[(String, String)], name: &str| {
@@ -101,6 +127,17 @@ impl Recipe {
             }
             *text = filled;
         }
+        for code in self.steps.iter_mut().filter_map(RecipeStep::code_mut) {
+            let mut asked = BTreeMap::new();
+            for (name, is_number) in in_script::uses(code) {
+                let value = &values[index_of(&values, &name)?].1;
+                if is_number && !value.trim().parse().is_ok_and(f64::is_finite) {
+                    return Err(RecipeError::NotANumber { name, value: shorten(value, 60).into() });
+                }
+                asked.insert(name, value.clone());
+            }
+            *code = in_script::with_values(code, &asked);
+        }
         Ok(self)
     }
 }
@@ -111,10 +148,16 @@ enum TextKind {
     Entered,
     Address,
     Element,
+    /// Of files to upload, one a line.
+    Paths,
     Other,
 }
 
 impl RecipeStep {
+    fn targets_mut(&mut self) -> impl Iterator<Item = &mut Target> {
+        self.target.iter_mut().chain(&mut self.onto).chain(self.script.tags.values_mut())
+    }
+
     fn texts(&mut self) -> impl Iterator<Item = (TextKind, &mut String)> {
         let is_typing = self.tool == ToolName::Type;
         let arguments = self.args.iter_mut().filter_map(move |(name, value)| {
@@ -122,12 +165,14 @@ impl RecipeStep {
                 "text" if is_typing => TextKind::Entered,
                 "option" => TextKind::Entered,
                 "url" => TextKind::Address,
-                "text" | "path" => TextKind::Other,
+                "path" => TextKind::Paths,
+                "text" | "replace" => TextKind::Other,
                 _ => return None,
             };
             if let serde_json::Value::String(text) = value { Some((kind, text)) } else { None }
         });
-        let targets = self.target.iter_mut().chain(&mut self.onto).flat_map(Target::texts);
+        let targets = self.target.iter_mut().chain(&mut self.onto).chain(self.script.tags.values_mut());
+        let targets = targets.flat_map(Target::texts);
         arguments
             .chain(targets.map(|text| (TextKind::Element, text)))
             .chain(self.message.iter_mut().map(|text| (TextKind::Other, text)))
@@ -163,8 +208,27 @@ impl Target {
     }
 }
 
+/// Each of the user's `files` becomes its parameter. Of any other only the name is kept, since its folder was the run's.
+fn paths_template(
+    paths: &str,
+    named: &[(String, String)],
+    files: &[(String, String)],
+    used: &mut Vec<String>,
+) -> String {
+    let lines = paths.lines().map(|path| {
+        let name = Path::new(path.trim()).file_name().unwrap_or_default().to_string_lossy();
+        let is_named = named.iter().any(|(_, value)| value == path);
+        match files.iter().find(|(_, file)| *file == name) {
+            _ if is_named => to_template(path, named, false, used),
+            Some(file) => to_template(&name, std::slice::from_ref(file), false, used),
+            None => to_template(&name, named, false, used),
+        }
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 /// `text` as a template, noting the names that it `used`. A secret's placeholder stays whole.
-fn to_template(text: &str, named: &[(String, String)], is_address: bool, used: &mut Vec<String>) -> String {
+pub(super) fn to_template(text: &str, named: &[(String, String)], is_address: bool, used: &mut Vec<String>) -> String {
     let mut template = String::new();
     let mut at = 0;
     while let Some(next) = text[at..].chars().next() {

@@ -1,15 +1,21 @@
 //! Makes a recipe from a run: all of its actions, or only those that lead back to its last page.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use url::{Position, Url};
 
-use super::{Recipe, RecipeStep, path};
+use super::{
+    Recipe, RecipeError, RecipeStep, given_files, path,
+    script::{
+        choose::{self, Later},
+        stored::StoredScript,
+    },
+};
 use crate::{
     gate,
     protocol::{
-        Action, ActionKind, Decider, Decision, ElementKind, EventKind, FormKind, Observation, ToolName, parse_address,
-        tool,
+        Action, ActionKind, Decider, Decision, ElementKind, EventKind, FileOrigin, FormKind, Observation, ToolName,
+        parse_address, tool,
     },
     store::{
         journal::ReadError,
@@ -18,41 +24,36 @@ use crate::{
 };
 
 impl Recipe {
-    /// The actions that worked, from the start page on.
-    pub fn record(log: &RunLog) -> Result<Self, ReadError> {
-        let mut recipe = Self::without_steps(log);
-        let mut session = None;
-        let mut last_url = None::<String>;
-        let mut read = None;
-        for stored in replayable_actions(log) {
-            let (before, after) = (log.page_at(stored.before)?, log.page_at(stored.after)?);
-            let Some(step) = step_of(stored, &before, &after) else { continue };
-            // A resumed run may not have got back to the page that it left.
-            if session != Some(stored.session) && last_url.as_ref().is_some_and(|url| *url != before.url) {
-                recipe.steps.push(RecipeStep::navigate(&before.url));
-            }
-            match &stored.action().tool {
-                // What a model wrote to a file would be stale.
-                ToolName::Look | ToolName::Search | ToolName::Write => {}
-                ToolName::Read if stored.action().file_to_read().is_some() => {}
-                // Only the program that added a tool can run it.
-                ToolName::Other(_) => {}
-                ToolName::Read => read = Some(step),
-                _ => {
-                    recipe.steps.push(step);
-                    read = None;
+    /// The actions that worked, from the start page on, with the scripts that made the chore.
+    pub fn record(log: &RunLog) -> Result<Self, RecipeError> {
+        let actions = replayable_actions(log);
+        let scripts: Vec<_> = actions.iter().filter_map(|stored| StoredScript::read(log, stored)).collect();
+        let (mut pieces, last_url) = pieces(log, &actions)?;
+        // From the end, since what becomes of a script depends on what follows it.
+        let (mut steps, mut index) = (VecDeque::new(), scripts.len());
+        while let Some(piece) = pieces.pop() {
+            match piece {
+                Piece::Step(step) => steps.push_front(*step),
+                Piece::Script(_) => {
+                    index -= 1;
+                    let later = Later { scripts: &scripts[index + 1..], steps: steps.make_contiguous() };
+                    let own = choose::steps_for(log, &scripts[index], &scripts[..index], &later)?;
+                    own.into_iter().rev().for_each(|step| steps.push_front(step));
                 }
             }
-            session = Some(stored.session);
-            last_url = Some(after.url);
         }
-        // Reading changes nothing, so it is kept only where it gives the replay its result.
-        recipe.steps.extend(read);
+        if let Some((step, call)) = steps.iter().find_map(|step| Some((step.recorded.step, step.undescribed_tag()?))) {
+            return Err(RecipeError::UnknownTag { step, call });
+        }
         let is_id = |part: &str| part.contains(|c: char| c.is_ascii_digit());
-        recipe.ends_on = last_url.filter(|address| address.starts_with("http")).map(|address| {
+        let ends_on = last_url.filter(|address| address.starts_with("http")).map(|address| {
             path(&address).split('/').map(|part| if is_id(part) { "*" } else { part }).collect::<Vec<_>>().join("/")
         });
-        Ok(recipe)
+        let given = log.kinds().filter_map(|kind| match kind {
+            EventKind::FileAdded { file } if file.origin == FileOrigin::Given => Some(file.name()),
+            _ => None,
+        });
+        Ok(Self { steps: steps.into(), ends_on, files: given_files::as_parameters(given), ..Self::without_steps(log) })
     }
 
     /// The last page's address, if opening that does nothing twice, and then what was done on it, up
@@ -68,6 +69,11 @@ impl Recipe {
             let before = log.page_at(stored.before)?;
             if (&before.url, before.document) != (&last.url, last.document) {
                 break;
+            }
+            // No script runs again, and what followed one may depend on it.
+            if stored.script.is_some() {
+                on_page.clear();
+                continue;
             }
             on_page.push((stored, before));
         }
@@ -103,7 +109,21 @@ impl Recipe {
 
     /// What a fork repeats. A start page that changes something becomes a step, so that it is decided like any other.
     pub fn for_fork(log: &RunLog) -> Result<Self, ReadError> {
-        let mut recipe = Self::record(log)?;
+        let mut recipe = Self::without_steps(log);
+        for piece in pieces(log, &replayable_actions(log))?.0 {
+            match piece {
+                Piece::Step(step) => recipe.steps.push(*step),
+                // No script runs again, so the way goes on from the address where it left off.
+                Piece::Script(stored) => {
+                    let (before, after) = (log.page_at(stored.before)?, log.page_at(stored.after)?);
+                    if before.url != after.url && after.url.starts_with("http") {
+                        let mut step = RecipeStep::navigate(&after.url);
+                        step.recorded.sends = may_have_changed_something(&after.url, log)?;
+                        recipe.steps.push(step);
+                    }
+                }
+            }
+        }
         if let Some(start) = recipe.url.take_if(|start| gate::address_changes(start)) {
             recipe.steps.insert(0, RecipeStep::navigate(&start));
             recipe.said.push(start);
@@ -139,13 +159,57 @@ impl Recipe {
     }
 }
 
-/// The actions that had an effect, each once, in the order in which a replay does them.
+enum Piece<'a> {
+    Step(Box<RecipeStep>),
+    Script(&'a StoredAction),
+}
+
+/// What the `actions` come to, and the address that they ended on. Where a script ends depends on its data, so after
+/// one there is none.
+fn pieces<'a>(log: &RunLog, actions: &[&'a StoredAction]) -> Result<(Vec<Piece<'a>>, Option<String>), ReadError> {
+    let (mut pieces, mut session, mut last_url, mut read) = (Vec::new(), None, None::<String>, None);
+    for stored in actions {
+        let (before, after) = (log.page_at(stored.before)?, log.page_at(stored.after)?);
+        let piece = match stored.script {
+            Some(_) => Some(Piece::Script(stored)),
+            None => step_of(stored, &before, &after).map(|step| Piece::Step(step.into())),
+        };
+        let Some(piece) = piece else { continue };
+        // A resumed run may not have got back to the page that it left.
+        if session != Some(stored.session) && last_url.as_ref().is_some_and(|url| *url != before.url) {
+            pieces.push(Piece::Step(RecipeStep::navigate(&before.url).into()));
+        }
+        match &stored.action().tool {
+            // What a model wrote to a file would be stale.
+            ToolName::Look | ToolName::Search | ToolName::Write => {}
+            ToolName::Read if stored.action().file_to_read().is_some() => {}
+            // Only the program that added a tool can run it.
+            ToolName::Other(_) => {}
+            ToolName::Read => read = Some(piece),
+            _ => {
+                pieces.push(piece);
+                read = None;
+            }
+        }
+        session = Some(stored.session);
+        last_url = Some(after.url);
+    }
+    last_url.take_if(|_| matches!(pieces.last(), Some(Piece::Script(_))));
+    // Reading changes nothing, so it is kept only where it gives the replay its result.
+    pieces.extend(read);
+    Ok((pieces, last_url))
+}
+
+/// The actions that had an effect, and the scripts that were started, each once, in the order in which a replay does them.
 fn replayable_actions(log: &RunLog) -> Vec<&StoredAction> {
-    // A fork repeated everything before it in a new browser, so its own actions are the whole sequence.
-    let start = log.sessions().iter().rfind(|session| session.is_fork).map_or(0, |fork| fork.position);
+    // A fork repeated everything before it in a new browser, so its own actions are the whole sequence. It repeats
+    // no script, though.
+    let first_script = log.actions().iter().find(|stored| stored.script.is_some()).map_or(usize::MAX, |it| it.at);
+    let fork = log.sessions().iter().rfind(|session| session.is_fork && session.position < first_script);
+    let start = fork.map_or(0, |fork| fork.position);
     let is_new = |stored: &StoredAction| stored.session == start || (stored.session > start && !stored.retraced);
-    let mut actions: Vec<_> =
-        log.actions().iter().filter(|stored| is_new(stored) && (stored.worked() || may_have_opened(stored))).collect();
+    let has_run = |stored: &StoredAction| stored.worked() || may_have_opened(stored) || stored.script.is_some();
+    let mut actions: Vec<_> = log.actions().iter().filter(|stored| is_new(stored) && has_run(stored)).collect();
     // Workers go one after another. Each begins by opening its own page.
     let firsts: HashMap<_, _> = log.actions().iter().rev().map(|stored| (stored.agent, stored.at)).collect();
     actions.sort_by_key(|stored| if stored.agent == 0 { stored.at } else { firsts[&stored.agent] });
@@ -161,7 +225,7 @@ fn may_have_opened(stored: &StoredAction) -> bool {
 }
 
 /// Of an action that failed, only the click is kept with which it opened a list that later steps may use.
-fn step_of(stored: &StoredAction, before: &Observation, after: &Observation) -> Option<RecipeStep> {
+pub(super) fn step_of(stored: &StoredAction, before: &Observation, after: &Observation) -> Option<RecipeStep> {
     let twins = &stored.outcome.as_ref()?.twins;
     let mut step = if stored.worked() {
         RecipeStep::of(stored.action(), before, twins)

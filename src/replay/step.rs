@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use super::{LocateError, Target, path};
+use super::{
+    LocateError, OnFailure, ScriptOptions, Target, origin, path,
+    script::{code, parameters},
+};
 use crate::{
     gate,
     protocol::{Action, ActionKind, Element, Observation, ToolName, Twins, plain, shorten},
@@ -22,6 +25,8 @@ pub struct RecipeStep {
     pub message: Option<String>,
     /// The path that the page must have, for a key or a point that reaches no known element.
     pub page: Option<String>,
+    /// Empty for any other tool.
+    pub script: ScriptOptions,
     /// Known only for a step that comes straight from a journal. A recipe's file does not hold it.
     pub recorded: Recorded,
 }
@@ -52,7 +57,14 @@ impl RecipeStep {
         }
         let is_plain_click = matches!(action.kind(), ActionKind::Click { button: None, count: None, keys: None, .. });
         let toggle = element.filter(|element| is_plain_click && element.role != "button");
+        let mut script = ScriptOptions::default();
+        if let ActionKind::Script { code } = action.kind() {
+            let code = code::as_body(code);
+            script = ScriptOptions::of(&code, page, twins);
+            args.insert("code".into(), code.into());
+        }
         Self {
+            script,
             tool: tool.clone(),
             target: element.map(target),
             onto: action.drop_target().and_then(|tag| page.element(tag)).map(target),
@@ -77,7 +89,30 @@ impl RecipeStep {
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
-        self.target.iter().chain(&self.onto)
+        self.target.iter().chain(&self.onto).chain(self.script.tags.values())
+    }
+
+    pub fn code(&self) -> Option<&str> {
+        self.args.get("code")?.as_str().filter(|_| self.tool == ToolName::Script)
+    }
+
+    pub(super) fn code_mut(&mut self) -> Option<&mut String> {
+        match self.args.get_mut("code") {
+            Some(Value::String(code)) if self.tool == ToolName::Script => Some(code),
+            _ => None,
+        }
+    }
+
+    /// A call of `page.tag` or `page.like` in its code, whose element it does not describe.
+    pub(super) fn undescribed_tag(&self) -> Option<String> {
+        self.script.undescribed(self.code()?)
+    }
+
+    /// Whether it does the same on the page at `one` address as on that at the `other`.
+    pub(super) fn leaves_page(&self, one: &str, other: &str) -> bool {
+        // A script's address may be relative.
+        self.tool == ToolName::Navigate
+            || (self.code().is_some_and(code::opens_an_address) && origin(one) == origin(other))
     }
 
     /// The action that does this on `page`, given the `twins` of each of its [`RecipeStep::targets`].
@@ -116,6 +151,9 @@ impl RecipeStep {
         if let Some(onto) = &self.onto {
             args.insert("to_id".into(), find(onto)?.tag.0.into());
         }
+        if let Some(code) = self.code() {
+            args.insert("code".into(), self.script.retag(code, page, find)?.into());
+        }
         let action = Action::new(self.tool.as_str(), &args.into()).map_err(LocateError::Unclear)?;
         // A key or a point names no element, so what it would reach is checked here.
         let reached = gate::target(&action, page);
@@ -129,6 +167,9 @@ impl RecipeStep {
 
     /// Such as `type search "Search" "steel" submit=true`.
     pub fn line(&self) -> String {
+        if let Some((code, _)) = self.code().map(parameters::without_values) {
+            return format!("script {}", shorten(&plain(code), 60));
+        }
         let action = Action { tool: self.tool.clone(), args: self.args.clone(), why: None }.describe(None);
         let arguments = action.strip_prefix(self.tool.as_str()).unwrap_or_default();
         let target = self.target.as_ref().map(|target| format!(" {}", target.name())).unwrap_or_default();
@@ -136,9 +177,10 @@ impl RecipeStep {
         format!("{}{target}{onto}{arguments}", self.tool)
     }
 
-    /// It only moves the view, so the replay can go on if it fails.
+    /// It only looks, or moves the view, so the replay can go on if it fails.
     pub fn is_optional(&self) -> bool {
         matches!(&self.tool, ToolName::Scroll | ToolName::Find | ToolName::Wait)
+            || self.script.on_failure == OnFailure::Ignore
     }
 }
 

@@ -8,13 +8,13 @@ use crate::protocol::{Action, Element, ElementKind, Observation, Span, Tag};
 
 const SAMPLE: &str = include_str!("../../tests/recipes/version-1.toml");
 
-fn parse(text: &str) -> Result<Recipe, String> {
+pub(super) fn parse(text: &str) -> Result<Recipe, String> {
     Recipe::parse(&crate::config::TomlFile::new("a.toml", text)).map_err(|error| error.to_string())
 }
 
 /// Lines are separated by `/`, and one that starts with `-` is a row. `[Save]` is a button, `[Home>a]`
 /// a link to `a`, and `!` marks the one that is meant.
-fn page(text: &str) -> (Observation, Option<Tag>) {
+pub(super) fn page(text: &str) -> (Observation, Option<Tag>) {
     let (mut page, mut meant) = (Observation { url: "https://shop.example/".into(), ..Observation::default() }, None);
     for line in text.split('/') {
         let (mut spans, first) = (Vec::new(), page.elements.len());
@@ -130,7 +130,7 @@ fn a_recipe_of_version_1_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn a_filled_recipe_follows_a_new_start_page() {
-    let mut filled = parse(SAMPLE).unwrap().filled(&[("product".into(), "${search}".into())]).unwrap();
+    let mut filled = parse(SAMPLE).unwrap().filled(&[("product".into(), "${search}".into())], &[]).unwrap();
     filled.move_to("http://localhost:81/");
     assert_eq!(filled.steps[0].line(), "navigate \"http://localhost:81/search?q=steel%20%26%20glass\"");
     assert_eq!(filled.steps[2].line(), "click button \"Add to basket\" in the row \"${search} *\"");
@@ -144,7 +144,7 @@ fn a_filled_recipe_follows_a_new_start_page() {
 #[test]
 fn a_bad_recipe_is_refused_with_its_cause() {
     for (old, new, cause) in [
-        ("version = 1", "version = 2", "a.toml, line 2: this file is version 2"),
+        ("version = 1", "version = 3", "a.toml, line 2: this file is version 3"),
         ("task = \"", "task = ", "line 3: this is not valid TOML"),
         ("task =", "tusk =", "line 3: unknown field `tusk`"),
         ("row =", "rwo =", "line 27: step 3: `click` has no `rwo`"),
@@ -164,7 +164,7 @@ fn a_bad_recipe_is_refused_with_its_cause() {
 
 #[test]
 fn a_step_may_only_use_a_declared_parameter() {
-    let error = parse(&SAMPLE.replace("${product}", "${produce}")).unwrap().filled(&[]).unwrap_err();
+    let error = parse(&SAMPLE.replace("${product}", "${produce}")).unwrap().filled(&[], &[]).unwrap_err();
     assert_eq!(error.to_string(), "There is no parameter `produce`. The recipe has: product, search.");
 }
 
@@ -194,6 +194,6 @@ proptest! {
         let recipe = Recipe { steps: vec![typing(&text), typing("a")], ..Recipe::default() };
         let saved = recipe.clone().with_parameters(&[("named".into(), "a".into())]).unwrap().to_toml();
         prop_assert_eq!(&crate::protocol::printable(&saved), &saved);
-        prop_assert_eq!(parse(&saved).unwrap().filled(&[]).unwrap().steps, recipe.steps);
+        prop_assert_eq!(parse(&saved).unwrap().filled(&[], &[]).unwrap().steps, recipe.steps);
     }
 }

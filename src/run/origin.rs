@@ -35,7 +35,7 @@ pub enum Origin {
     Fork { run: PathBuf, step: u32, changes: Changes },
     /// More of the same run. `message` steers a task that was cut short, or else is the next task.
     Resume { run: String, message: Option<String> },
-    /// The recipe's parameters are filled in. Only `heal` needs a model.
+    /// The recipe's parameters are filled in. Only `heal` and a script's `ask` need a model.
     Replay { recipe: Box<Recipe>, heal: bool },
     /// A task that another program's model wrote.
     Delegated { goal: String, url: String },
@@ -226,7 +226,10 @@ fn own_files(events: &[Event], folder: &Path, settings: &Settings) -> Vec<RunFil
 
 impl Start {
     pub fn needs_model(&self) -> bool {
-        !matches!(self, Self::Refused(_) | Self::Replay { heal: false, .. })
+        match self {
+            Self::Replay { recipe, heal } => *heal || recipe.asks_a_model(),
+            other => !matches!(other, Self::Refused(_)),
+        }
     }
 
     pub fn past_events(&self) -> &[Event] {

@@ -3,7 +3,9 @@
 mod read;
 mod write;
 
-const VERSION: u32 = 1;
+/// Version 2 added scripts, `files` and `description`. A recipe with none of them is written as version 1, which older
+/// programs read.
+const VERSIONS: [u32; 2] = [1, 2];
 
 /// The key of a tool's argument. An element that is told from its twins by an attribute has a `count` of its own, so a
 /// click on one says `clicks`.

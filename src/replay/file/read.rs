@@ -9,24 +9,26 @@ use toml::{
     de::{DeTable, DeValue, Deserializer},
 };
 
-use super::{VERSION, argument_key};
+use super::{VERSIONS, argument_key};
 use crate::{
     config::{ConfigError, OneOrMany, TomlFile, plain_key},
-    protocol::{Access, Action, ParamKind, Reach, SitePattern, Tool, parse_address, shorten, tool},
-    replay::{Recipe, RecipeStep, Target, is_name},
+    protocol::{Access, Action, ParamKind, Reach, SitePattern, Tool, ToolName, parse_address, plain, shorten, tool},
+    replay::{Recipe, RecipeStep, ScriptOptions, Target, is_name, script::code},
 };
 
 const MAX_STEPS: usize = 10_000;
 const TARGET_KEYS: [&str; 13] =
     ["role", "label", "row", "near", "section", "heading", "under", "href", "form", "frame", "fields", "count", "nth"];
 const STEP_KEYS: [&str; 4] = ["onto", "checked", "message", "page"];
+const SCRIPT_KEYS: [&str; 3] = ["on_failure", "tags", "lists"];
 /// The keys of a step whose values stay as written: numbers, and the names of a form's fields.
-const VERBATIM_KEYS: [&str; 3] = ["count", "nth", "fields"];
+const VERBATIM_KEYS: [&str; 4] = ["count", "nth", "place", "fields"];
 
 /// Everything but the steps.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Header {
+    description: Option<String>,
     task: String,
     url: Option<Spanned<String>>,
     allow_sites: Option<Spanned<OneOrMany>>,
@@ -34,6 +36,7 @@ struct Header {
     secrets: OneOrMany,
     ends_on: Option<String>,
     parameters: BTreeMap<String, Spanned<String>>,
+    files: BTreeMap<String, Spanned<String>>,
 }
 
 /// The [`STEP_KEYS`].
@@ -50,7 +53,9 @@ struct Invalid(usize, String);
 
 impl Recipe {
     pub fn parse(file: &TomlFile) -> Result<Self, ConfigError> {
-        recipe(file.table(VERSION)?).map_err(|Invalid(offset, problem)| file.error(offset, problem))
+        let [old, new] = VERSIONS;
+        recipe(file.table(old).or_else(|_| file.table(new))?)
+            .map_err(|Invalid(offset, problem)| file.error(offset, problem))
     }
 }
 
@@ -66,19 +71,26 @@ fn recipe(mut table: DeTable) -> Result<Recipe, Invalid> {
     });
     let steps: Vec<_> = steps.collect::<Result<_, _>>()?;
 
-    let Header { task, url, allow_sites, block_sites, secrets, ends_on, parameters } = deserialize(table, 0)?;
+    let Header { description, task, url, allow_sites, block_sites, secrets, ends_on, parameters, files } =
+        deserialize(table, 0)?;
     let url = url.map(|url| parse_address(url.get_ref()).map_err(at(url.span().start))).transpose()?;
     let access =
         Access { allow: sites(allow_sites)?, block: sites(block_sites)?, secrets: secrets.0, ..Access::default() };
-    if let Some((name, value)) = parameters.iter().find(|(name, _)| !is_name(name)) {
+    if let Some((name, value)) = parameters.iter().chain(&files).find(|(name, _)| !is_name(name)) {
         let problem = format!("the parameter `{}` needs a name of letters, digits and underscores", shorten(name, 40));
         return Err(Invalid(value.span().start, problem));
     }
-    let parameters = parameters.into_iter().map(|(name, value)| (name, value.into_inner())).collect();
+    if let Some((name, value)) = files.iter().find(|(name, _)| parameters.contains_key(*name)) {
+        return Err(Invalid(value.span().start, format!("`{name}` is both a parameter and a file")));
+    }
+    let [parameters, files] =
+        [parameters, files].map(|table| table.into_iter().map(|(name, value)| (name, value.into_inner())).collect());
     // The file is the user's own, so its addresses count as given by them, like those in a task.
     let addresses = steps.iter().filter_map(|step| step.args.get("url")?.as_str()).map(str::to_owned);
-    let said = addresses.chain([task.clone()]).collect();
-    Ok(Recipe { task, url: url.map(String::from), access, said, parameters, steps, ends_on })
+    let in_scripts = steps.iter().filter_map(RecipeStep::code).flat_map(code::texts);
+    let said = addresses.chain(in_scripts.filter(|text| text.starts_with("http"))).chain([task.clone()]).collect();
+    let description = description.map(|text| plain(&text)).filter(|text| !text.trim().is_empty());
+    Ok(Recipe { description, task, url: url.map(String::from), access, said, parameters, files, steps, ends_on })
 }
 
 fn sites(list: Option<Spanned<OneOrMany>>) -> Result<Vec<String>, Invalid> {
@@ -100,6 +112,8 @@ fn step(value: Spanned<DeValue>) -> Result<RecipeStep, Invalid> {
     let mut args = take_arguments(&mut table, tool)?;
     let element = take(&mut table, &TARGET_KEYS);
     let StepOptions { onto, checked, message, page } = deserialize(take(&mut table, &STEP_KEYS), start)?;
+    let script_keys = if tool.name == ToolName::Script.as_str() { &SCRIPT_KEYS[..] } else { &[] };
+    let script: ScriptOptions = deserialize(take(&mut table, script_keys), start)?;
     if let Some(key) = table.keys().next() {
         return Err(Invalid(key.span().start, format!("`{name}` has no `{}`", shorten(key.get_ref(), 40))));
     }
@@ -118,7 +132,16 @@ fn step(value: Spanned<DeValue>) -> Result<RecipeStep, Invalid> {
     args.extend(param("id").map(|_| ("id".into(), 0.into())));
     let Action { tool, mut args, .. } = Action::new(&name, &args.into()).map_err(at(start))?;
     args.shift_remove("id");
-    Ok(RecipeStep { tool, args, target, onto, checked: checked.flatten(), message, page, ..RecipeStep::default() })
+    let checked = checked.flatten();
+    let mut step = RecipeStep { tool, args, target, onto, checked, message, page, script, ..RecipeStep::default() };
+    if let Some(code) = step.code_mut() {
+        *code = code::as_body(code);
+    }
+    match step.undescribed_tag() {
+        Some(call) => Err(invalid(format!("`{}` needs a number that `tags` or `lists` describes", shorten(&call, 60)))),
+        None if step.code() == Some("") => Err(invalid("`code` is empty".into())),
+        None => Ok(step),
+    }
 }
 
 fn take_arguments(table: &mut DeTable, tool: &Tool) -> Result<Map<String, Value>, Invalid> {

@@ -1,12 +1,12 @@
-//! Writes a recipe, with every text on one line and its invisible characters escaped.
+//! Writes a recipe, with invisible characters escaped, and every text but a script's code on one line.
 
 use serde_json::{Value, json};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Key, Table};
 
-use super::{VERSION, argument_key};
+use super::{VERSIONS, argument_key};
 use crate::{
-    protocol::{Access, printable},
-    replay::{Recipe, RecipeStep, is_name},
+    protocol::{Access, printable, printable_with_tabs},
+    replay::{OnFailure, Recipe, RecipeStep, is_name},
 };
 
 const HEADING: &str = "# Run this with `webagent-tui replay FILE`. `--param NAME=VALUE` sets a parameter.\n";
@@ -14,19 +14,47 @@ const HEADING: &str = "# Run this with `webagent-tui replay FILE`. `--param NAME
 impl Recipe {
     pub fn to_toml(&self) -> String {
         let Access { allow, block, secrets, .. } = &self.access;
+        let has_scripts = self.steps.iter().any(|step| step.code().is_some());
+        let version = VERSIONS[usize::from(has_scripts || !self.files.is_empty() || self.description.is_some())];
         let mut document = DocumentMut::from(table(&[json!({
-            "version": VERSION, "task": self.task, "url": self.url, "allow_sites": allow, "block_sites": block,
-            "secrets": secrets, "ends_on": self.ends_on,
+            "version": version, "description": self.description, "task": self.task, "url": self.url,
+            "allow_sites": allow, "block_sites": block, "secrets": secrets, "ends_on": self.ends_on,
         })]));
-        if !self.parameters.is_empty() {
-            document["parameters"] = table(&[self.parameters.iter().cloned().collect()]).into();
+        for (name, values) in [("parameters", &self.parameters), ("files", &self.files)] {
+            if !values.is_empty() {
+                document[name] = table(&[values.iter().cloned().collect()]).into();
+            }
         }
         document["step"] = self.steps.iter().map(step_table).collect::<ArrayOfTables>().into();
         format!("{HEADING}{document}")
     }
 }
 
+fn script_table(step: &RecipeStep, code: &str) -> Table {
+    let on_failure = Some(step.script.on_failure).filter(|it| *it != OnFailure::Stop);
+    let mut script = table(&[json!({"do": step.tool, "on_failure": on_failure})]);
+    script["code"] = lines(code).parse().unwrap_or_else(|_| toml_value(&code.into())).into();
+    for (name, described) in [("tags", json!(step.script.tags)), ("lists", json!(step.script.lists))] {
+        if described != json!({}) {
+            script[name] = table(&[described]).into();
+        }
+    }
+    script
+}
+
+/// A string of several lines, with no escapes unless the text needs them.
+fn lines(text: &str) -> String {
+    if !text.contains("'''") && !text.contains(char::REPLACEMENT_CHARACTER) && printable_with_tabs(text) == text {
+        return format!("'''\n{text}\n'''");
+    }
+    let escaped = text.split('\n').map(quoted).map(|line| format!("{}\n", &line[1..line.len() - 1]));
+    format!("\"\"\"\n{}\"\"\"", escaped.collect::<String>())
+}
+
 fn step_table(step: &RecipeStep) -> Table {
+    if let Some(code) = step.code() {
+        return script_table(step, code);
+    }
     let has_attribute = step.target.iter().flat_map(|target| target.fields.keys()).any(|name| name.starts_with('@'));
     table(&[
         json!({"do": step.tool}),

@@ -86,7 +86,7 @@ async fn search(
     mut view: View,
     by: Proposer,
 ) -> Result<Option<(Resolution, View)>, Halt> {
-    let Some(target) = step.target.as_ref().filter(|_| step.tool != ToolName::Press) else { return Ok(None) };
+    let Some(target) = step.targets().next().filter(|_| step.tool != ToolName::Press) else { return Ok(None) };
     let text = target.landmark();
     let finds = (1..=MAX_MATCHES).map(|nth| ActionKind::Find { text: &text, nth: Some(nth) }.into()).collect();
     // A placeholder, an icon and what has yet to load are not text that `find` can match.

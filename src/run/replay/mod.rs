@@ -7,8 +7,8 @@ mod player;
 pub use self::player::{Played, Player, Resend};
 use crate::{
     agent::{Agent, Detail, Ending, Halt},
-    protocol::{EventKind, Level, Outcome, Status, ToolName},
-    replay::{Recipe, RecipeStep},
+    protocol::{EventKind, Level, Status, ToolName},
+    replay::{OnFailure, Recipe, RecipeStep},
 };
 
 /// With `heal`, a model is asked for a step whose element is not found.
@@ -16,7 +16,7 @@ pub async fn replay(agent: &mut Agent, recipe: &Recipe, heal: bool) -> Result<En
     recipe.said.iter().for_each(|text| agent.gate.policy().note_message(text));
     let text = if recipe.task.trim().is_empty() { "Replay." } else { &recipe.task };
     agent.recorder.emit(EventKind::TaskStarted { text: text.into() });
-    let mut replay = Replay { agent, recipe, heal, done: 0, last_outcome: None };
+    let mut replay = Replay::new(agent, recipe, heal);
     loop {
         match replay.play_rest().await {
             Err(Halt::Pause) if replay.agent.gate.abandon() => {
@@ -34,29 +34,43 @@ struct Replay<'a> {
     recipe: &'a Recipe,
     heal: bool,
     done: usize,
-    last_outcome: Option<Outcome>,
+    /// What the last `read` gave, or the scripts since the last step that gave a page input.
+    results: Vec<String>,
+    /// The outcomes of the scripts that failed and let the replay go on.
+    failures: Vec<String>,
 }
 
-impl Replay<'_> {
+impl<'a> Replay<'a> {
+    fn new(agent: &'a mut Agent, recipe: &'a Recipe, heal: bool) -> Self {
+        Self { agent, recipe, heal, done: 0, results: Vec::new(), failures: Vec::new() }
+    }
+
     async fn play_rest(&mut self) -> Result<Ending, Halt> {
         // A model that is missing should show before the first action.
-        if self.heal {
+        if self.heal || self.recipe.asks_a_model() {
             self.agent.executor().await?;
         }
-        while self.done < self.recipe.steps.len() {
-            self.last_outcome = match Player::replaying(self.agent, self.recipe, self.heal).play(self.done).await? {
-                Played::Done(outcome) => outcome,
+        while let Some(step) = self.recipe.steps.get(self.done) {
+            match Player::replaying(self.agent, self.recipe, self.heal).play(self.done).await? {
+                Played::Done(outcome) if matches!(step.tool, ToolName::Script | ToolName::Read) => {
+                    self.results.extend(outcome.map(|outcome| outcome.text));
+                }
+                Played::Done(_) if step.tool == ToolName::Navigate && self.done + 1 < self.recipe.steps.len() => {}
+                Played::Done(_) => self.results.clear(),
+                Played::Failed(why) if step.script.on_failure == OnFailure::Continue => {
+                    self.failures.push(format!("Step {} failed, and the replay went on.\n{why}", self.done + 1));
+                }
                 Played::NotFound(why) => return Err(self.stopped(&format!("Nothing ran: {why}."))),
                 Played::Failed(why) => return Err(self.stopped(&why)),
                 Played::Rejected(_) => return Err(self.stopped("You rejected it.")),
                 Played::WouldSend | Played::Unattended => return Err(self.stopped("It was not run.")),
-            };
+            }
             self.done += 1;
         }
         self.finish().await
     }
 
-    /// The recorded answer may be stale, so the result is what the page says now.
+    /// The recorded answer may be stale, so the result is what the page says now, or what the last steps gave.
     async fn finish(&mut self) -> Result<Ending, Halt> {
         let recipe = self.recipe;
         let page = locate::await_address(self.agent, &|address| recipe.wrong_end(address).is_none()).await?;
@@ -65,9 +79,15 @@ impl Replay<'_> {
         }
         let count = recipe.steps.len();
         self.agent.recorder.notice(Level::Info, format!("Replayed {count} step{}.", if count == 1 { "" } else { "s" }));
-        let ends_with_read = recipe.steps.last().is_some_and(|step| step.tool == ToolName::Read);
-        let read = self.last_outcome.take().filter(|_| ends_with_read);
-        Ok(Ending::new(Status::Done, read.map_or_else(|| page.text(), |outcome| outcome.text)).with(Detail::Replayed))
+        let status = if self.failures.is_empty() { Status::Done } else { Status::Failed };
+        let last = recipe.steps.last().filter(|step| matches!(step.tool, ToolName::Script | ToolName::Read));
+        let mut results = std::mem::take(&mut self.results);
+        match last {
+            Some(step) if step.tool == ToolName::Read => drop(results.drain(..results.len().saturating_sub(1))),
+            Some(_) if !results.is_empty() || !self.failures.is_empty() => {}
+            _ => results = vec![page.text()],
+        }
+        Ok(Ending::new(status, [self.failures.clone(), results].concat().join("\n\n")).with(Detail::Replayed))
     }
 
     fn stopped(&self, why: &str) -> Halt {

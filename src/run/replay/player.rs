@@ -55,6 +55,9 @@ impl<'a> Player<'a> {
     pub async fn play(self, index: usize) -> Result<Played, Halt> {
         let Self { agent, recipe, reason } = self;
         let step = &recipe.steps[index];
+        if step.code().is_some() && matches!(reason, Reason::WayBack(_)) {
+            return Ok(Played::WouldSend);
+        }
         let searcher =
             if let Reason::WayBack(_) = reason { Proposer::Repeat { sends: false } } else { Proposer::Replay };
         let located = match (await_element(agent, step, searcher).await?, reason) {

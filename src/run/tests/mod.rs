@@ -4,6 +4,7 @@ mod each;
 mod files;
 mod limits;
 mod planner;
+mod recipes;
 mod replies;
 mod restoring;
 mod script_files;

@@ -10,7 +10,7 @@ mod tests;
 mod totals;
 mod workers;
 
-pub use script::{EachProgress, ScriptProgress};
+pub use script::{EachProgress, ItemRecord, ScriptProgress};
 pub use sources::{Evidence, Source, Sources};
 pub use state::{ActionRecord, ChatEntry, RunState, Step, Stopped, Task};
 pub use totals::Totals;
