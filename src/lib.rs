@@ -46,7 +46,10 @@ mod tls;
 #[cfg(feature = "cli")]
 mod ui;
 
-pub use api::{Agent, Answer, Browse, Decision, Element, Error, Event, Page, Proposal, Request, Run, Tool};
+pub use api::{
+    Agent, Answer, Browse, Change, Decision, Element, Error, Event, Page, PreviewItem, Proposal, Request, Run,
+    ScriptPlace, Tool,
+};
 #[cfg(feature = "cli")]
 pub use cli::main;
 pub use config::AgentKind;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Page;
 use crate::{
-    protocol::{self, HeldRequest, ProposalId, Status, Subject},
+    protocol::{self, HeldRequest, Offer, PreviewRow, ProposalId, Status, Subject},
     store::run_state::Source,
 };
 
@@ -36,7 +36,7 @@ pub enum Event {
     Other(Value),
 }
 
-/// An action, or the requests that one set off.
+/// An action, the requests that one set off, or a preview of what a script's items would send.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Proposal {
@@ -59,6 +59,54 @@ pub struct Proposal {
     pub form: Option<Request>,
     /// Why it waits, beyond the mode, such as `looks like paying`.
     pub reasons: Vec<String>,
+    /// Set when a running script asks for it.
+    pub script: Option<ScriptPlace>,
+    /// The decisions that it takes besides approving, rejecting and editing.
+    pub offers: Vec<Decision>,
+    /// After [`Decision::Preview`], the items, none of which has been sent. Empty for any other proposal.
+    pub preview: Vec<PreviewItem>,
+}
+
+/// Where in a script a proposal comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ScriptPlace {
+    /// The line of the code, from 1.
+    pub line: Option<u32>,
+    /// Inside `each`: the item's number, from 1, and how many there are.
+    pub item: Option<(u32, u32)>,
+    /// Inside `each`: what tells the item from the others.
+    pub label: Option<String>,
+}
+
+/// What one item of a script would send first. Its later requests are proposed as usual.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PreviewItem {
+    /// Its number, for [`Decision::Apply`].
+    pub number: u32,
+    /// What tells it from the others.
+    pub label: String,
+    /// Empty if it sends nothing, or has a `problem`.
+    pub requests: Vec<Request>,
+    /// Why it could not be previewed. If it is applied, what it sends is proposed first.
+    pub problem: Option<String>,
+    /// An earlier script of the run sent it, or may have.
+    pub sent_before: bool,
+}
+
+/// A field that is not as its form was loaded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// Its name in the request.
+    pub name: String,
+    /// Its label on the page.
+    pub label: String,
+    /// What it held, with an option's name in place of its value.
+    pub old: String,
+    /// What it holds now, in the same form.
+    pub new: String,
 }
 
 /// A request that is held in the browser.
@@ -73,18 +121,32 @@ pub struct Request {
     pub path: String,
     /// The names and values in its query and its body, with secrets masked.
     pub fields: Vec<(String, String)>,
+    /// The fields that were changed, where the page's form says so.
+    pub changes: Vec<Change>,
 }
 
 /// What is to become of a proposal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Decision {
-    /// Let it run.
+    /// Let it run. A script that waited then has each of its actions proposed in turn. A preview is applied without
+    /// the items that were sent before.
     Approve,
     /// The model is told the reason, as the user's words.
     Reject(String),
     /// Run this action instead, in its one-line form: `type 3 steel`. One that cannot be used rejects the proposal.
     Edit(String),
+    /// For a script, or an action of one: let the script go on under guarded mode's rules.
+    ApproveRest,
+    /// Approve it, and whatever is like it until its script ends.
+    ApproveLike,
+    /// Send nothing yet. A proposal follows with a [`Proposal::preview`] of this item and the later ones.
+    Preview,
+    /// Apply a preview.
+    Apply {
+        /// The numbers of the items to leave out.
+        skip: Vec<u32>,
+    },
 }
 
 /// How a task ended.
@@ -115,7 +177,11 @@ pub struct Answer {
 
 impl Proposal {
     pub(super) fn of(proposal: &protocol::Proposal, agent: u32) -> Self {
-        let request = |HeldRequest { method, site, path, fields, .. }| Request { method, site, path, fields };
+        let offer = |offer: &Offer| match offer {
+            Offer::StepThrough | Offer::ApproveRest => Decision::ApproveRest,
+            Offer::Preview => Decision::Preview,
+            Offer::ApproveLike => Decision::ApproveLike,
+        };
         Self {
             id: proposal.id,
             agent,
@@ -125,11 +191,43 @@ impl Proposal {
             arguments: proposal.action().map(|action| action.args.clone()).unwrap_or_default().into(),
             href: proposal.element().and_then(|element| element.href.clone()),
             requests: match &proposal.subject {
-                Subject::Requests { requests } => requests.iter().cloned().map(request).collect(),
+                Subject::Requests { requests } => requests.iter().map(Request::of).collect(),
                 _ => Vec::new(),
             },
-            form: proposal.form.clone().map(request),
+            form: proposal.form.as_ref().map(Request::of),
             reasons: proposal.reasons.clone(),
+            script: proposal.script.as_ref().map(|place| ScriptPlace {
+                line: place.line,
+                item: place.item.as_ref().map(|item| (item.number, item.of)),
+                label: place.item.as_ref().map(|item| item.label.clone()),
+            }),
+            offers: proposal.offers.iter().map(offer).collect(),
+            preview: match &proposal.subject {
+                Subject::Preview { rows } => rows.iter().map(PreviewItem::of).collect(),
+                _ => Vec::new(),
+            },
+        }
+    }
+}
+
+impl Request {
+    fn of(request: &HeldRequest) -> Self {
+        let HeldRequest { method, site, path, fields, labelled, .. } = request.clone();
+        let changes = labelled.into_iter().filter_map(|field| {
+            Some(Change { old: field.old?, name: field.name, label: field.label, new: field.value })
+        });
+        Self { method, site, path, fields, changes: changes.collect() }
+    }
+}
+
+impl PreviewItem {
+    fn of(row: &PreviewRow) -> Self {
+        Self {
+            number: row.item,
+            label: row.label.clone(),
+            requests: row.requests.iter().map(Request::of).collect(),
+            problem: row.problem.clone(),
+            sent_before: row.sent_before,
         }
     }
 }

@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 pub use browse::Browse;
 use clap::Parser;
-pub use event::{Answer, Decision, Event, Proposal, Request};
+pub use event::{Answer, Change, Decision, Event, PreviewItem, Proposal, Request, ScriptPlace};
 pub use page::{Element, Page};
 pub use run::Run;
 use serde_json::Value;

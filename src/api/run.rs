@@ -65,12 +65,32 @@ impl Run {
         None
     }
 
-    /// Decides a proposal. A second decision, or one for a proposal that was withdrawn, does nothing.
+    /// Decides a proposal. A second decision, or one for a proposal that was withdrawn, does nothing. A decision
+    /// that the proposal does not take rejects it.
     pub fn decide(&self, proposal: &Proposal, decision: Decision) {
-        let proposal = proposal.id;
+        let Proposal { id, offers, preview, .. } = proposal;
+        let is_script = proposal.script.is_none() && offers.contains(&Decision::ApproveRest);
+        let is_item = |number: &u32| preview.binary_search_by_key(number, |item| item.number).is_ok();
+        let proposal = *id;
         let reject = |reason| Command::Reject { proposal, reason: Some(reason) };
         self.send(match decision {
+            // A program that judges each action must not be passed by because it approved a tool that it did not know.
+            Decision::Approve if is_script => Command::StepThrough { proposal },
+            Decision::ApproveRest if is_script => Command::Approve { proposal },
+            Decision::Approve if !preview.is_empty() => {
+                let skip = preview.iter().filter(|item| item.sent_before).map(|item| item.number).collect();
+                Command::Apply { proposal, skip }
+            }
             Decision::Approve => Command::Approve { proposal },
+            Decision::ApproveRest if offers.contains(&decision) => Command::ApproveRest { proposal },
+            Decision::ApproveLike if offers.contains(&decision) => Command::ApproveLike { proposal },
+            Decision::Preview if offers.contains(&decision) => Command::Preview { proposal },
+            Decision::Apply { skip } if !preview.is_empty() && skip.iter().all(is_item) => {
+                Command::Apply { proposal, skip }
+            }
+            Decision::ApproveRest | Decision::ApproveLike | Decision::Preview | Decision::Apply { .. } => {
+                reject(format!("The decision was {decision:?}, which this proposal does not take."))
+            }
             Decision::Reject(reason) => reject(reason),
             Decision::Edit(action) => match self.check_edit(proposal, &action) {
                 Ok(()) => Command::Edit { proposal, action },

@@ -55,6 +55,7 @@ impl Choice {
         let one = |action: &Action| match action.kind() {
             ActionKind::Done { success: Some(false), .. } => format!("{} success=false", action.tool),
             _ if action.reach() == Reach::Chat => action.tool.to_string(),
+            ActionKind::Script { .. } => action.line(),
             _ => normalized(action).describe(page),
         };
         match &self.0 {

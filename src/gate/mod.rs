@@ -35,6 +35,7 @@ use std::{sync::Arc, time::Duration};
 pub use self::{
     approval::{Approvals, Ranking},
     browser::{BrowserError, Evaluated, MarkdownError},
+    classify::changed_fields::{ChangeTable, ShownField, or_empty},
     classify::resend::{address_changes, may_send},
     policy::{ItemEnd, ItemStop, Pass, Policy, rules::path_pattern},
     refusal::{ActionRefusal, check_action},

@@ -150,17 +150,26 @@ impl Action {
         matches!(self.kind(), ActionKind::Type { append: Some(true), .. } | ActionKind::Type { replace: Some(_), .. })
     }
 
-    /// The one-line form without what is typed, for an action whose field may be a password's.
+    pub fn script_code(&self) -> Option<&str> {
+        if let ActionKind::Script { code } = self.kind() { Some(code) } else { None }
+    }
+
+    /// The one-line form without what is typed, for an action whose field may be a password's, and without code.
     pub fn discreet_line(&self) -> String {
         match self.target().filter(|_| self.tool == ToolName::Type) {
             Some(tag) => format!("type {tag} …"),
+            None if self.tool == ToolName::Script => self.describe(None),
             None => self.line(),
         }
     }
 
     /// The action with its elements named, for the user: `type [#3] "Search" "steel"`.
-    /// Nothing is cut from the arguments, and what cannot be printed is escaped.
+    /// Nothing is cut from the arguments, and what cannot be printed is escaped. A script's code is the exception:
+    /// whoever asks for a decision on one must show that too.
     pub fn describe(&self, page: Option<&Observation>) -> String {
+        if let Some(lines) = self.script_code().map(|code| code.trim_end().lines().count()) {
+            return format!("script of {lines} line{}", if lines == 1 { "" } else { "s" });
+        }
         let words = self.values().map(|(param, value)| match param.kind {
             ParamKind::Tag => {
                 let element = self.tag(param.name).and_then(|tag| page?.element(tag));

@@ -4,5 +4,6 @@ pub mod attach;
 mod describe;
 pub mod headless;
 pub mod mcp;
+mod script_file;
 mod text;
 pub mod tui;

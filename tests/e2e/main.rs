@@ -29,6 +29,7 @@ mod providers;
 mod research;
 mod rules;
 mod runaway;
+mod script_decisions;
 mod secrets;
 mod sites;
 mod stored_runs;

@@ -1,6 +1,7 @@
 //! Reads what a request, an address or a label says that it does. These are pure functions with no state or settings.
 
 pub mod analytics;
+pub mod changed_fields;
 pub mod changes;
 pub mod fields;
 pub mod graphql;

@@ -105,7 +105,7 @@ pub fn short_hash(content: &[u8]) -> String {
     HEXLOWER.encode(&Sha256::digest(content)[..8])
 }
 
-fn is_token(name: &str, value: &str) -> bool {
+pub(super) fn is_token(name: &str, value: &str) -> bool {
     let name = name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     TOKEN_NAMES.iter().any(|word| name.contains(word))
         && value.len() >= MIN_TOKEN_LENGTH

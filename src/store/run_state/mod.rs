@@ -3,6 +3,7 @@
 
 mod addresses;
 mod script;
+mod script_run;
 mod sources;
 mod state;
 #[cfg(test)]
@@ -11,12 +12,16 @@ mod totals;
 mod workers;
 
 pub use script::{EachProgress, ItemRecord, ScriptProgress};
+pub use script_run::{ScriptEntry, ScriptRun};
 pub use sources::{Evidence, Source, Sources};
 pub use state::{ActionRecord, ChatEntry, RunState, Step, Stopped, Task};
 pub use totals::Totals;
 pub use workers::{Worker, Workers, worker_name};
 
-use crate::protocol::{Decision, Event, EventKind, FileOrigin, ForkPoint, Level, Phase, ProposalId, Purpose, Subject};
+use crate::protocol::{
+    Decider, Decision, Event, EventKind, FileOrigin, ForkPoint, Level, Outcome, Phase, ProposalId, Purpose, Subject,
+    ToolName,
+};
 
 impl RunState {
     pub fn apply(&mut self, event: &Event) {
@@ -136,6 +141,9 @@ impl RunState {
                 if *waiting {
                     self.waiting.push(proposal.clone());
                 }
+                if proposal.script.is_some() && self.apply_to_script(event) {
+                    return;
+                }
                 let record = ActionRecord::new(proposal.clone());
                 match step.and_then(|number| self.step_mut(number)) {
                     Some(step) => {
@@ -146,23 +154,8 @@ impl RunState {
                     None => self.steps.push(Step { agent, actions: vec![record], ..Step::default() }),
                 }
             }
-            EventKind::Decided { proposal, decision, by } => {
-                self.waiting.retain(|waiting| waiting.id != *proposal);
-                let page = self.page.clone();
-                if let Some((step, index)) = self.action_mut(*proposal) {
-                    let record = &mut step.actions[index];
-                    record.decision = Some((decision.clone(), by.clone()));
-                    if let Decision::Edit { action } = decision {
-                        record.summary = action.describe(page.as_deref());
-                    }
-                }
-            }
-            EventKind::Acted { proposal, outcome, millis } => {
-                if let Some((step, index)) = self.action_mut(*proposal) {
-                    step.millis += millis;
-                    step.actions[index].set_outcome(outcome);
-                }
-            }
+            EventKind::Decided { proposal, decision, by } => self.decide(agent, *proposal, decision, by),
+            EventKind::Acted { proposal, outcome, millis } => self.set_outcome(agent, *proposal, outcome, *millis),
             EventKind::Noted { text } => self.chat.push(ChatEntry::Note(text.clone())),
             EventKind::QuestionAsked { question, secret_for } => {
                 (self.question, self.secret_origin) = (Some(question.clone()), secret_for.clone());
@@ -194,6 +187,10 @@ impl RunState {
             }
             EventKind::Notice { level, text } => self.chat.push(ChatEntry::Notice(*level, text.clone())),
             EventKind::RunEnded => (self.ended, self.phase) = (true, Phase::Idle),
+            EventKind::EachStarted { .. }
+            | EventKind::ItemChanged { .. }
+            | EventKind::ScriptLogged { .. }
+            | EventKind::RequestSent { .. } => _ = self.apply_to_script(event),
             EventKind::ScreenshotTaken { .. }
             | EventKind::Consulted { .. }
             | EventKind::ConsultReplied { .. }
@@ -202,11 +199,36 @@ impl RunState {
             | EventKind::Reviewed { .. }
             | EventKind::WorkerEnded { .. }
             | EventKind::TodoChanged { .. }
-            | EventKind::EachStarted { .. }
-            | EventKind::ItemChanged { .. }
-            | EventKind::ScriptLogged { .. }
-            | EventKind::RequestSent { .. }
             | EventKind::CallAnswered { .. } => {}
+        }
+    }
+
+    fn decide(&mut self, agent: u32, id: ProposalId, decision: &Decision, by: &Decider) {
+        let was_asked = self.is_undecided(id);
+        self.waiting.retain(|waiting| waiting.id != id);
+        let page = self.page.clone();
+        let Some((place, record)) = self.record_mut(id) else { return };
+        record.decision = Some((decision.clone(), by.clone()));
+        record.is_users = !was_asked && *by == Decider::Person && record.proposal.action().is_some();
+        if let Decision::Edit { action } = decision {
+            record.summary = action.describe(page.as_deref());
+        }
+        let is_script = record.final_action().is_some_and(|action| action.tool == ToolName::Script);
+        if let Some(place) =
+            place.filter(|_| is_script && matches!(decision, Decision::Approve | Decision::Edit { .. }))
+        {
+            self.begin_script(agent, place);
+        }
+    }
+
+    fn set_outcome(&mut self, agent: u32, id: ProposalId, outcome: &Outcome, millis: u64) {
+        let Some((place, record)) = self.record_mut(id) else { return };
+        record.set_outcome(outcome);
+        // A script's time includes that of its actions.
+        let Some(place) = place else { return };
+        self.steps[place.0].millis += millis;
+        if self.scripts.get(&agent) == Some(&place) {
+            self.end_script(agent, Some(outcome));
         }
     }
 
@@ -218,6 +240,9 @@ impl RunState {
     }
 
     fn reopen(&mut self, forked: Option<&ForkPoint>, has_task: bool) {
+        while let Some((&agent, _)) = self.scripts.first_key_value() {
+            self.end_script(agent, None);
+        }
         // Whatever is not named here belonged to the process that has ended.
         let Self { mut chat, mut tasks, steps, mut totals, evidence, to_retell, .. } = std::mem::take(self);
         if let Some(task) = tasks.last_mut().filter(|_| has_task) {
@@ -237,10 +262,13 @@ impl RunState {
         self.steps.iter_mut().rfind(|step| step.number == Some(number))
     }
 
-    fn action_mut(&mut self, id: ProposalId) -> Option<(&mut Step, usize)> {
-        self.steps.iter_mut().rev().find_map(|step| {
-            let index = step.actions.iter().position(|record| record.proposal.id == id)?;
-            Some((step, index))
+    /// With the index of its step and its index there, unless it is one of a script's own.
+    fn record_mut(&mut self, id: ProposalId) -> Option<(Option<(usize, usize)>, &mut ActionRecord)> {
+        self.steps.iter_mut().enumerate().rev().find_map(|(step, Step { actions, .. })| {
+            actions.iter_mut().enumerate().rev().find_map(|(index, record)| match record.proposal.id == id {
+                true => Some((Some((step, index)), record)),
+                false => Some((None, record.script.as_mut()?.record_mut(id)?)),
+            })
         })
     }
 }

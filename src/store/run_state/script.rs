@@ -73,6 +73,20 @@ impl ScriptProgress {
         lines.join("\n")
     }
 
+    /// The same for a person, who knows no `each`: a headline if there is anything to say, and the details.
+    pub fn report(&self) -> (Option<String>, String) {
+        let [count, done, sent] = self.loops.iter().fold([0; 3], |[count, done, sent], each| {
+            [count + each.count as usize, done + each.count_of(ItemState::Done), sent + each.done_and_sent()]
+        });
+        let requests = format!("{} that may have changed something", counted(self.other_sends as usize, "request"));
+        if self.loops.is_empty() {
+            return ((self.other_sends > 0).then(|| format!("sent {requests}")), String::new());
+        }
+        let mut details: Vec<_> = self.loops.iter().flat_map(EachProgress::details).collect();
+        details.extend((self.other_sends > 0).then(|| format!("Besides its items, it sent {requests}.")));
+        (Some(format!("{done} of {} done, {sent} sent a change", counted(count, "item"))), details.join("\n"))
+    }
+
     /// Whether an item failed or is in doubt.
     pub fn has_problems(&self) -> bool {
         let mut items = self.loops.iter().flat_map(|each| each.items.values());
@@ -97,10 +111,17 @@ impl EachProgress {
     }
 
     fn account(&self) -> String {
-        let done = self.count_of(ItemState::Done);
-        let sent = self.items.values().filter(|item| item.state == ItemState::Done && item.sent).count();
-        let mut lines = vec![format!("each: {done} of {} done; {sent} of those sent a change.", self.count)];
-        lines.extend(self.endings());
+        let (done, sent) = (self.count_of(ItemState::Done), self.done_and_sent());
+        let headline = format!("each: {done} of {} done; {sent} of those sent a change.", self.count);
+        [vec![headline], self.details()].concat().join("\n")
+    }
+
+    fn done_and_sent(&self) -> usize {
+        self.items.values().filter(|item| item.state == ItemState::Done && item.sent).count()
+    }
+
+    fn details(&self) -> Vec<String> {
+        let mut lines = self.endings();
         let groups: [(&str, &dyn Fn(&ItemRecord) -> bool); 7] = [
             ("Failed, and sent nothing", &|item| item.state == ItemState::Failed && !item.sent),
             ("Failed after sending, so check", &|item| item.state == ItemState::Failed && item.sent),
@@ -120,7 +141,7 @@ impl EachProgress {
         if !left.is_empty() {
             lines.push(format!("Not begun ({}): {}", left.len(), ranges(left)));
         }
-        lines.join("\n")
+        lines
     }
 
     /// A form that its server refused usually stays where it was, so items that ended elsewhere than most are named.

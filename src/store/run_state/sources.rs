@@ -11,12 +11,14 @@ use url::Url;
 
 use super::addresses::{dois_in, key, link_paths_in, urls_in};
 use crate::protocol::{
-    Action, ActionKind, Decision, Event, EventKind, Observation, Outcome, ProposalId, Span, Status, parse_address,
-    plain, shorten, tool,
+    Action, ActionKind, Decision, Event, EventKind, Observation, Outcome, ProposalId, Span, Status, ToolName,
+    parse_address, plain, shorten, tool,
 };
 
 /// Besides those that the answer cites.
 const MAX_USED: usize = 10;
+/// Of those, from one script.
+const MAX_FROM_SCRIPT: usize = 5;
 const MAX_TITLE: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -62,6 +64,28 @@ struct Location {
     requested_key: Option<String>,
     /// The page did not load, and an error is shown under its address.
     load_failed: bool,
+    script: Option<ScriptPages>,
+}
+
+/// A script may read hundreds of pages that are alike, so it counts as having read the first of each kind.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct ScriptPages {
+    /// Their keys.
+    pages: Vec<String>,
+    has_acted: bool,
+}
+
+impl ScriptPages {
+    /// Pages are of one kind if their addresses differ only in the query, or in segments that have a digit.
+    fn add(&mut self, key: String) {
+        fn kind(key: &str) -> impl Iterator<Item = &str> {
+            let segments = key.split('?').next().unwrap_or_default().split('/').enumerate();
+            segments.map(|(at, part)| if at > 0 && part.contains(|c: char| c.is_ascii_digit()) { "" } else { part })
+        }
+        if self.pages.len() < MAX_FROM_SCRIPT && !self.pages.iter().any(|page| kind(page).eq(kind(&key))) {
+            self.pages.push(key);
+        }
+    }
 }
 
 impl Source {
@@ -100,10 +124,27 @@ impl Evidence {
                 self.add_mentions_in(text);
             }
             EventKind::Proposed { proposal, .. } => {
-                self.proposed.extend(proposal.action().map(|action| (proposal.id, action.clone())));
+                let Some(action) = proposal.action() else { return };
+                self.proposed.insert(proposal.id, action.clone());
+                // A script that leaves its first page at once has not used it.
+                if let Some(script) = self.agents.get_mut(&agent).and_then(|location| location.script.as_mut())
+                    && !std::mem::replace(&mut script.has_acted, true)
+                    && action.tool == ToolName::Navigate
+                {
+                    script.pages.clear();
+                }
             }
-            EventKind::Decided { proposal, decision: Decision::Edit { action }, .. } => {
-                self.proposed.insert(*proposal, action.clone());
+            EventKind::Decided { proposal, decision: Decision::Reject { .. }, .. } => {
+                _ = self.proposed.remove(proposal)
+            }
+            EventKind::Decided { proposal, decision, .. } => {
+                if let Decision::Edit { action } = decision {
+                    self.proposed.insert(*proposal, action.clone());
+                }
+                if self.proposed.get(proposal).is_some_and(|action| action.tool == ToolName::Script) {
+                    let location = self.agents.entry(agent).or_default();
+                    location.script = Some(ScriptPages { pages: vec![key(&location.url)], has_acted: false });
+                }
             }
             EventKind::Acted { proposal, outcome, .. } if let Some(action) = self.proposed.remove(proposal) => {
                 self.add_outcome(agent, &action, outcome);
@@ -155,6 +196,7 @@ impl Evidence {
         if location.load_failed || !(page.url.starts_with("http") || page.url.starts_with("file:")) {
             return;
         }
+        location.script.iter_mut().for_each(|script| script.add(key(&page.url)));
         let source = Source { url: plain(&page.url), title: plain(&shorten(&page.title, MAX_TITLE)), opened: true };
         self.opened.extend(requested_key.into_iter().chain([key(&page.url)]).map(|key| (key, source.clone())));
         let links = page.elements.iter().filter_map(|element| element.href.as_deref());
@@ -168,6 +210,11 @@ impl Evidence {
 
     fn add_outcome(&mut self, agent: u32, action: &Action, outcome: &Outcome) {
         let location = self.agents.entry(agent).or_default();
+        if let Some(code) = action.script_code() {
+            self.used.extend(location.script.take().into_iter().flat_map(|script| script.pages));
+            // A script reads links that no observation had. One that stands in its code is only the model's word.
+            return urls_in(&outcome.text).filter(|url| !code.contains(url)).for_each(|url| self.add_mention(url));
+        }
         if outcome.navigated {
             location.requested_key = match action.kind() {
                 ActionKind::Navigate { url, .. } => parse_address(url).ok().map(|url| key(url.as_str())),

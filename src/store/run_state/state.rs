@@ -1,8 +1,8 @@
 //! What is known about a run after some of its events.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
-use super::{Evidence, Sources, Totals, Worker, Workers};
+use super::{Evidence, ScriptRun, Sources, Totals, Worker, Workers};
 use crate::protocol::{
     Action, Breakpoint, Decider, Decision, FileOrigin, Level, Limits, ListedRule, Mode, Observation, Outcome, Phase,
     Proposal, ProposalId, RunFile, SetupState, Status, shorten,
@@ -27,6 +27,8 @@ pub struct RunState {
     pub streamed: String,
     pub tasks: Vec<Task>,
     pub steps: Vec<Step>,
+    /// For each agent that runs a script, the index of its step and of its action there.
+    pub(crate) scripts: BTreeMap<u32, (usize, usize)>,
     pub page: Option<Arc<Observation>>,
     /// The current step's actions, decided or not.
     pub plan: Vec<Action>,
@@ -111,6 +113,12 @@ pub enum ChatEntry {
     Notice(Level, String),
     /// A worker, as it ended.
     Report(Box<Worker>),
+    /// What a script did, once it has ended.
+    Script {
+        ok: bool,
+        headline: Option<String>,
+        details: String,
+    },
 }
 
 /// One turn of the conversation: a request and the steps that served it.
@@ -159,11 +167,30 @@ pub struct ActionRecord {
     pub summary: String,
     pub decision: Option<(Decision, Decider)>,
     pub outcome: Option<Outcome>,
+    /// The user typed it.
+    pub is_users: bool,
+    /// For a script that was started.
+    pub script: Option<Box<ScriptRun>>,
 }
 
 impl ActionRecord {
     pub(super) fn new(proposal: Proposal) -> Self {
-        Self { summary: proposal.summary.clone(), proposal, decision: None, outcome: None }
+        Self {
+            summary: proposal.summary.clone(),
+            proposal,
+            decision: None,
+            outcome: None,
+            is_users: false,
+            script: None,
+        }
+    }
+
+    /// The action as it ran, which after an edit is not the one proposed.
+    pub fn final_action(&self) -> Option<&Action> {
+        match &self.decision {
+            Some((Decision::Edit { action }, _)) => Some(action),
+            _ => self.proposal.action(),
+        }
     }
 
     pub(super) fn set_outcome(&mut self, outcome: &Outcome) {

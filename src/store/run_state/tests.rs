@@ -109,3 +109,86 @@ fn a_refused_call_is_never_charged_to_the_users_own_step() {
     let state = fold(step(1, json!({})).into_iter().chain([proposed(1, None), refused]));
     assert_eq!((state.steps[0].refused.len(), state.steps[1].refused.len()), (1, 0));
 }
+
+/// The user's own script, which has begun.
+fn own_script() -> Vec<Value> {
+    let mut script = proposed(1, None);
+    script["proposal"]["action"] = json!({"tool": "script", "args": {"code": "see('https://a.example/guess')"}});
+    vec![script, json!({"type": "decided", "proposal": 1, "decision": "approve", "by": "person"})]
+}
+
+fn script_action(id: u32) -> [Value; 3] {
+    let mut action = proposed(id, None);
+    action["proposal"]["script"] = json!({"script": 1, "line": 2});
+    [action, json!({"type": "decided", "proposal": id, "decision": "approve", "by": "mode"}), acted(id, "Done.")]
+}
+
+fn acted(id: u32, text: &str) -> Value {
+    json!({"type": "acted", "proposal": id, "outcome": {"ok": true, "text": text}, "millis": 100})
+}
+
+fn item(number: u32, state: &str) -> Value {
+    json!({"type": "item_changed", "item": number, "label": "Mug", "state": state})
+}
+
+#[test]
+fn a_long_script_leaves_one_step_and_few_entries() {
+    let state = fold(own_script().into_iter().chain((2..2000).flat_map(script_action)).chain([acted(1, "Ended.")]));
+    let [Step { actions, millis: 100, .. }] = &state.steps[..] else { panic!("{:?}", state.steps.len()) };
+    let script = actions[0].script.as_ref().unwrap();
+    assert_eq!((script.entries.len(), script.actions()), (6, 1998));
+}
+
+#[test]
+fn the_time_left_leaves_out_waits_for_the_user() {
+    let mut state = fold(own_script().into_iter().chain([json!({"type": "each_started", "count": 10})]));
+    let [mut asks, ..] = script_action(2);
+    asks["waiting"] = true.into();
+    for (seconds, kind) in [(0, item(1, "begun")), (1, asks), (60, item(2, "begun")), (62, item(3, "begun"))] {
+        state.apply(&Event::new(seconds * 1000, serde_json::from_value(kind).unwrap()));
+    }
+    assert_eq!(state.script_of(0).unwrap().1.item.as_ref().unwrap().to_string(), "item 3 of 10 · 16 s left");
+}
+
+#[test]
+fn the_end_of_a_script_withdraws_its_action() {
+    let [mut asks, ..] = script_action(2);
+    asks["waiting"] = true.into();
+    assert_eq!(fold(own_script().into_iter().chain([asks, acted(1, "Stopped.")])).waiting, []);
+}
+
+#[test]
+fn a_resumed_run_says_which_item_a_killed_script_may_have_sent() {
+    let limits = crate::protocol::Limits::default();
+    let reopened = json!({"type": "reopened", "run": "r", "task": false, "mode": "auto", "url": null, "limits": limits,
+        "access": crate::protocol::Access::default()});
+    let state = fold(own_script().into_iter().chain([
+        json!({"type": "each_started", "count": 2}),
+        item(1, "sending"),
+        reopened,
+    ]));
+    let ChatEntry::Script { ok: false, details, .. } = &state.chat[0] else { panic!("{:?}", state.chat) };
+    assert!(details.starts_with("May have been sent, so check (1)"), "{details}");
+}
+
+#[test]
+fn a_script_gives_the_answer_one_source_for_each_kind_of_page() {
+    let visit = |path| {
+        json!({"type": "observed", "id": 1, "page": crate::protocol::Observation {
+        url: format!("https://a.example/{path}"), ..Default::default() }})
+    };
+    let visits = ["list", "item/1", "list?p=2", "item/2", "list"].map(visit);
+    let state = fold(own_script().into_iter().chain(visits).chain([acted(1, "Ended.")]));
+    let pages = state.evidence.sources_of(Status::Done, "").pages;
+    assert_eq!(
+        Vec::from_iter(pages.iter().map(|page| &*page.url)),
+        ["https://a.example/list", "https://a.example/item/1"]
+    );
+}
+
+#[test]
+fn an_address_that_a_script_returns_counts_as_seen_unless_it_is_in_its_code() {
+    let both = "https://a.example/found https://a.example/guess";
+    let state = fold(own_script().into_iter().chain([acted(1, both)]));
+    assert_eq!(state.evidence.sources_of(Status::Done, both).unseen, ["https://a.example/guess"]);
+}

@@ -2,6 +2,7 @@
 //! touches browser or model. Stdout holds only the answer, or with `--json` the events.
 
 mod input;
+mod preview_prompt;
 mod progress;
 mod prompt;
 mod prompter;
@@ -254,6 +255,10 @@ impl Headless {
                     self.send(command);
                 }
                 PromptResponse::Ask(prompt) => self.prompter.ask(prompt, &self.state),
+                PromptResponse::Tell(lines, prompt) => {
+                    lines.iter().for_each(|line| print_line(line));
+                    self.prompter.ask(prompt, &self.state);
+                }
             },
             (_, None) if self.style == Style::Terminal => {}
             (StdinLine::Unreadable(problem), None) => self.refuse_line(problem.into()),

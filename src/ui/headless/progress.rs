@@ -1,15 +1,19 @@
 //! A run's progress as lines on stderr.
 
-use std::io::{self, Write};
+use std::{
+    collections::HashMap,
+    io::{self, Write},
+};
 
+use super::prompt::offer_key;
 use crate::{
     protocol::{
-        Decider, Decision, Event, EventKind, Level, ListedRule, Proposal, SetupState, TodoState, Usage, one_line,
-        printable,
+        Action, Decider, Decision, Event, EventKind, ItemState, Level, ListedRule, Proposal, ProposalId, SetupState,
+        TodoState, Usage, one_line, printable,
     },
-    store::run_state::{RunState, Worker},
+    store::run_state::{ChatEntry, RunState, Worker},
     ui::{
-        describe::{brief, detail, proposal_heading, proposal_lines},
+        describe::{brief, detail, numbered_code, offer_meaning, proposal_heading, proposal_lines},
         text::gigabytes,
     },
 };
@@ -18,6 +22,10 @@ use crate::{
 pub struct ProgressLines {
     /// The setup's work and its percentage as last shown, since a download reports many times a second.
     setup: (String, u64),
+    /// The headings of a script's proposals that needed nobody. They are too many to show, unless one is refused.
+    unshown: HashMap<ProposalId, String>,
+    /// The length of the chat before the last event.
+    chat_length: usize,
 }
 
 /// Writes to stderr. The text may come from anywhere, and stderr may be closed.
@@ -36,7 +44,28 @@ impl ProgressLines {
         let worker = state.workers.worker(event.source.agent);
         let page = state.page_of(event.source.agent);
         let print = |text: &str| print_for(worker, text);
+        let new_entry = state.chat.last().filter(|_| state.chat.len() > self.chat_length);
+        self.chat_length = state.chat.len();
         match &event.kind {
+            EventKind::Proposed { proposal, waiting: false, .. } if proposal.script.is_some() => {
+                self.unshown.insert(proposal.id, proposal_heading(proposal));
+            }
+            EventKind::Decided { proposal, decision: Decision::Approve, .. } if self.unshown.contains_key(proposal) => {
+            }
+            EventKind::Acted { proposal, .. } if self.unshown.remove(proposal).is_some() => {}
+            EventKind::Acted { .. } if let Some(ChatEntry::Script { ok, headline, details }) = new_entry => {
+                print(&format!(
+                    "    {}: {}",
+                    if *ok { "ok" } else { "failed" },
+                    headline.as_deref().unwrap_or("script")
+                ));
+                details.lines().for_each(|line| print(&format!("    | {line}")));
+            }
+            EventKind::ScriptLogged { text } => print(&format!("    log: {}", brief(text))),
+            EventKind::ItemChanged { state: item_state, note, .. } => {
+                item_line(*item_state, note.as_deref(), event.source.agent, state).inspect(|line| print(line));
+            }
+            EventKind::Decided { decision: Decision::Preview, .. } => print("    not sent yet"),
             EventKind::TodoChanged { items } => items.iter().for_each(|item| {
                 let mark = match item.state {
                     TodoState::Open => ' ',
@@ -67,10 +96,14 @@ impl ProgressLines {
             EventKind::Planned { actions } if actions.len() > 1 => {
                 let plan: Vec<_> = actions.iter().map(|action| action.describe(page)).collect();
                 print(&format!("  plan: {}", plan.join("; ")));
+                // A later action can be approved with the first.
+                let later_code = actions[1..].iter().filter_map(Action::script_code);
+                later_code.flat_map(numbered_code).for_each(|line| print(&line));
             }
             // One that waits is shown with its prompt, since another may be ahead of it.
             EventKind::Proposed { proposal, waiting: false, .. } => print(&proposal_heading(proposal)),
-            EventKind::Decided { decision, by: Decider::Rule(rule), .. } => {
+            EventKind::Decided { proposal, decision, by: Decider::Rule(rule) } => {
+                self.unshown.remove(proposal).inspect(|heading| print(heading));
                 print(&format!(
                     "    {} by the rule: {rule}",
                     if *decision == Decision::Approve { "approved" } else { "refused" }
@@ -106,15 +139,33 @@ impl ProgressLines {
     }
 }
 
+/// A line for each item that ends, and for a preview one at each tenth.
+fn item_line(item_state: ItemState, note: Option<&str>, agent: u32, state: &RunState) -> Option<String> {
+    let item = state.script_of(agent)?.1.item.as_ref()?;
+    let ending = match item_state {
+        ItemState::Begun | ItemState::Sending => return None,
+        ItemState::Previewing => {
+            return item.number.is_multiple_of(item.of.div_ceil(10)).then(|| format!("    {item}"));
+        }
+        ItemState::Done => "done".into(),
+        ItemState::Failed => format!("failed: {}", brief(note.unwrap_or_default())),
+        ItemState::Unticked => "left out".into(),
+        ItemState::SentBefore => "skipped, since it was sent before".into(),
+        ItemState::InDoubt => "skipped, since it may have been sent before".into(),
+    };
+    Some(format!("    {item} · {}: {ending}", one_line(&item.label)))
+}
+
 pub fn show_proposal(proposal: &Proposal, state: &RunState) {
     let rules: Vec<_> = proposal.allows.iter().map(ToString::to_string).collect();
     let offer = (!rules.is_empty()).then(|| detail("a adds", &rules.join("; ")));
-    show_details(proposal, state, offer);
+    let further = proposal.offers.iter().map(|offer| detail(offer_key(*offer).0, offer_meaning(*offer, proposal)));
+    show_details(proposal, state, further.chain(offer).collect());
 }
 
-pub fn show_details(proposal: &Proposal, state: &RunState, offer: Option<String>) {
+pub fn show_details(proposal: &Proposal, state: &RunState, offers: Vec<String>) {
     let worker = state.workers.worker(state.workers.proposer(proposal.id));
-    proposal_lines(proposal).iter().chain(&offer).for_each(|line| print_for(worker, line));
+    proposal_lines(proposal).iter().chain(&offers).for_each(|line| print_for(worker, line));
 }
 
 pub fn show_rules(rules: &[ListedRule]) {

@@ -1,14 +1,17 @@
 //! Questions in plain lines, and what their answers mean.
 
+use super::preview_prompt::PreviewPrompt;
 use crate::{
-    protocol::{Command, ModelChoice, Proposal, Scope, SetupState, Subject},
+    protocol::{Action, Command, ModelChoice, Offer, Proposal, Scope, SetupState, Subject},
     store::run_state::RunState,
+    ui::{describe::offer_command, script_file::read_script},
 };
 
 #[derive(Debug, PartialEq)]
 pub enum LinePrompt {
     Decision(Box<Proposal>),
     Edit(Box<Proposal>),
+    Preview(PreviewPrompt),
     Answer,
     /// An answer that is a secret for this origin.
     Secret(String),
@@ -23,6 +26,18 @@ pub enum LinePrompt {
 pub enum PromptResponse {
     Send(Command),
     Ask(LinePrompt),
+    /// Print these lines, and then ask.
+    Tell(Vec<String>, LinePrompt),
+}
+
+/// The answer that takes `offer`, and a few words for it.
+pub fn offer_key(offer: Offer) -> (&'static str, &'static str) {
+    match offer {
+        Offer::StepThrough => ("s", "step through"),
+        Offer::ApproveRest => ("p", "run the rest"),
+        Offer::Preview => ("v", "preview all"),
+        Offer::ApproveLike => ("r", "the rest like this"),
+    }
 }
 
 impl LinePrompt {
@@ -30,7 +45,9 @@ impl LinePrompt {
         if let Some(SetupState::Confirming { question }) = &state.setup {
             return Some(Self::Download { question: question.clone() });
         }
-        let decision = state.waiting.first().map(|proposal| Self::Decision(Box::new(proposal.clone())));
+        let decision = state.waiting.first().map(|proposal| {
+            PreviewPrompt::of(proposal).map_or_else(|| Self::Decision(Box::new(proposal.clone())), Self::Preview)
+        });
         decision
             .or(state.secret_for().map(|origin| Self::Secret(origin.into())))
             .or(state.question.as_ref().map(|_| Self::Answer))
@@ -38,13 +55,17 @@ impl LinePrompt {
     }
 
     pub fn proposal(&self) -> Option<&Proposal> {
-        if let Self::Decision(proposal) | Self::Edit(proposal) = self { Some(proposal) } else { None }
+        match self {
+            Self::Decision(proposal) | Self::Edit(proposal) => Some(proposal),
+            Self::Preview(preview) => Some(&preview.proposal),
+            _ => None,
+        }
     }
 
     pub fn text(&self, state: &RunState) -> String {
         match self {
             Self::Decision(proposal) => {
-                let step = state.current_step();
+                let step = state.current_step().filter(|_| proposal.script.is_none());
                 let has_rest = step.is_some_and(|step| step.planned().len() < state.plan.len());
                 let is_request = matches!(proposal.subject, Subject::Requests { .. });
                 let choices = [
@@ -55,9 +76,15 @@ impl LinePrompt {
                     (proposal.action().is_some(), "e edit"),
                     (true, if is_request { "n [reason] drop" } else { "n [reason] reject" }),
                 ];
-                let offered: Vec<_> =
-                    choices.iter().filter(|(offered, _)| *offered).map(|(_, choice)| *choice).collect();
+                let mut offered: Vec<_> =
+                    choices.iter().filter(|(offered, _)| *offered).map(|(_, choice)| choice.to_string()).collect();
+                let further = proposal.offers.iter().map(|offer| offer_key(*offer));
+                offered.splice(1..1, further.map(|(key, words)| format!("{key} {words}")));
                 format!("    {}: ", offered.join(", "))
+            }
+            Self::Preview(preview) => preview.text(),
+            Self::Edit(proposal) if proposal.action().and_then(Action::script_code).is_some() => {
+                "    Run instead (`script FILE`, or another action): ".into()
             }
             Self::Edit(proposal) => {
                 let line = proposal.action().map_or_else(|| proposal.summary.clone(), |action| action.line());
@@ -78,7 +105,13 @@ impl LinePrompt {
         let (word, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
         let word = word.trim_end_matches(',').to_lowercase();
         PromptResponse::Send(match (self, word.as_str(), rest) {
+            (Self::Preview(preview), word, rest) => return preview.respond(word, rest),
             (Self::Decision(proposal), "y" | "yes", "") => Command::Approve { proposal: proposal.id },
+            (Self::Decision(proposal), key, "")
+                if let Some(&offer) = proposal.offers.iter().find(|offer| offer_key(**offer).0 == key) =>
+            {
+                offer_command(offer, &proposal)
+            }
             (Self::Decision(proposal), "n" | "no", reason) => {
                 Command::Reject { proposal: proposal.id, reason: Some(reason.to_owned()) }
             }
@@ -99,11 +132,9 @@ impl LinePrompt {
             (Self::Decision(proposal), "e" | "edit", "") if proposal.action().is_some() => {
                 return PromptResponse::Ask(Self::Edit(proposal));
             }
-            (Self::Decision(proposal), "e" | "edit", action) if !action.is_empty() => {
-                Command::Edit { proposal: proposal.id, action: action.into() }
-            }
+            (Self::Decision(proposal), "e" | "edit", action) if !action.is_empty() => return edit(proposal, action),
             (Self::Edit(proposal), "", _) => return PromptResponse::Ask(Self::Decision(proposal)),
-            (Self::Edit(proposal), ..) => Command::Edit { proposal: proposal.id, action: line.into() },
+            (Self::Edit(proposal), ..) => return edit(proposal, line),
             (Self::Stopped(step), "c" | "continue" | "s" | "step", "") => {
                 Command::Continue { step, changes: Default::default(), once: word.starts_with('s') }
             }
@@ -118,10 +149,19 @@ impl LinePrompt {
     }
 }
 
+/// As in the app, `script` is followed by a file and not by code.
+fn edit(proposal: Box<Proposal>, line: &str) -> PromptResponse {
+    let file = line.split_once(char::is_whitespace).filter(|(tool, _)| tool.eq_ignore_ascii_case("script"));
+    match file.map_or_else(|| Ok(line.into()), |(_, file)| read_script(file).map(|script| script.line())) {
+        Ok(action) => PromptResponse::Send(Command::Edit { proposal: proposal.id, action }),
+        Err(error) => PromptResponse::Tell(vec![format!("    {error}")], LinePrompt::Decision(proposal)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::{Action, ObservationId, ProposalId};
+    use crate::protocol::{ObservationId, ProposalId};
 
     const PROPOSAL: ProposalId = ProposalId(4);
 
@@ -140,6 +180,14 @@ mod tests {
         ] {
             assert_eq!(LinePrompt::Decision(waiting()).respond(line), PromptResponse::Send(command));
         }
+    }
+
+    #[test]
+    fn a_further_decision_is_taken_only_where_it_is_offered() {
+        let offering = || Box::new(Proposal { offers: vec![Offer::Preview], ..*waiting() });
+        let respond = |line| LinePrompt::Decision(offering()).respond(line);
+        assert_eq!(respond("v"), PromptResponse::Send(Command::Preview { proposal: PROPOSAL }));
+        assert_eq!(respond("r"), PromptResponse::Ask(LinePrompt::Decision(offering())));
     }
 
     #[test]

@@ -50,7 +50,7 @@ impl Prompter {
             if self.shown.replace(proposal.id) == Some(proposal.id) {
                 return;
             }
-            progress::show_details(proposal, state, None);
+            progress::show_details(proposal, state, Vec::new());
         }
         print_line(&format!("    waiting for you: webagent-tui attach {}", state.run));
     }

@@ -15,7 +15,7 @@ use tokio::{
 };
 
 use super::{
-    elicit::{self, FormRetry, FormStyle, OpenForm},
+    elicit::{self, FormAnswer, FormRetry, FormStyle, OpenForm},
     run_status::RunStatus,
     tools,
 };
@@ -43,7 +43,20 @@ struct OpenCall {
     reply: oneshot::Receiver<Response>,
     /// The last proposal that the client was asked about.
     asked: Option<ProposalId>,
+    /// What was wrong with the last answer, which the next form says.
+    mistake: Option<String>,
     _turn: OwnedMutexGuard<()>,
+}
+
+impl OpenCall {
+    /// An answer that cannot be used is asked for again, but only once, since a client may be answering by itself.
+    fn decide(&mut self, proposal: ProposalId, answer: &FormAnswer, status: &RunStatus) {
+        match (status.decide(proposal, answer), self.mistake.take()) {
+            (Ok(()), _) => {}
+            (Err(mistake), None) => (self.asked, self.mistake) = (None, Some(mistake.to_string())),
+            (Err(_), Some(_)) => drop(status.decide(proposal, &FormAnswer::default())),
+        }
+    }
 }
 
 /// Why a call is no longer followed.
@@ -103,14 +116,14 @@ impl CallHandler {
         self.status.send_modify(|status| status.set_elicits(form_style.is_some()));
         let (sender, reply) = oneshot::channel();
         drop(self.calls.send(Call { action: action.clone(), reply: sender }));
-        OpenCall { action, reply, asked: None, _turn: turn }
+        OpenCall { action, reply, asked: None, mistake: None, _turn: turn }
     }
 
     /// An answer counts only for the proposal and the call that it was asked about.
     fn resume_parked(&self, action: &Action, retry: &FormRetry) -> Option<OpenCall> {
         let mut open = self.parked.lock().take_if(|open| open.asked == retry.proposal && open.action == *action)?;
-        match open.asked.zip(retry.approves) {
-            Some((proposal, approves)) => self.status.borrow().decide(proposal, approves),
+        match open.asked.zip(retry.answer.as_ref()) {
+            Some((proposal, answer)) => open.decide(proposal, answer, &self.status.borrow()),
             None => open.asked = None,
         }
         Some(open)
@@ -146,9 +159,9 @@ impl CallHandler {
             if let Some(proposal) = due.filter(|_| form.is_none()) {
                 open.asked = Some(proposal.id);
                 if form_style == Some(FormStyle::Result) {
-                    return CallEnd::Asking(elicit::as_result(&proposal));
+                    return CallEnd::Asking(elicit::as_result(&proposal, open.mistake.as_deref()));
                 }
-                *form = OpenForm::open(&proposal, context).await;
+                *form = OpenForm::open(&proposal, open.mistake.as_deref(), context).await;
             }
             if let Some((token, line)) =
                 token.clone().zip(progress_line).filter(|(_, line)| sent_line.as_ref() != Some(line))
@@ -164,8 +177,8 @@ impl CallHandler {
                 reply = &mut open.reply => {
                     return reply.map_or_else(|_| CallEnd::Failed("The server is closing.".into()), CallEnd::Answered);
                 }
-                Some(yes) = OptionFuture::from(form.as_mut().map(OpenForm::answer)) => match form.take().zip(yes) {
-                    Some((form, approves)) => self.status.borrow().decide(form.proposal, approves),
+                Some(answer) = OptionFuture::from(form.as_mut().map(OpenForm::answer)) => match form.take().zip(answer) {
+                    Some((form, answer)) => open.decide(form.proposal, &answer, &self.status.borrow()),
                     None => self.status.send_modify(|status| status.set_elicits(false)),
                 },
                 _ = status.changed() => {}

@@ -9,16 +9,23 @@ use rmcp::{
     },
     service::{PeerRequestOptions, RequestContext, RequestHandle},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
-    protocol::{Proposal, ProposalId, Subject, printable, shorten},
-    ui::describe,
+    protocol::{Command, Offer, Proposal, ProposalId, Subject, printable, shorten},
+    ui::describe::{
+        self, offer_command, offer_meaning,
+        preview::{ItemListError, parse_items, unticked_at_first},
+    },
 };
 
-/// The form's one field, and the form's name among a result's requests.
+/// The field that every form has, and the form's name among a result's requests.
 const DECISION: &str = "decision";
+/// A preview's fields: the items to leave out, and those to send although they were sent before.
+const SKIP: &str = "skip";
+const REPEAT: &str = "repeat";
 const MAX_FORM_CHARS: usize = 6_000;
+const MAX_PREVIEW_CHARS: usize = 30_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FormStyle {
@@ -37,7 +44,38 @@ pub struct FormRetry {
     /// `None` if it is not one that we could have sent.
     pub proposal: Option<ProposalId>,
     /// `None` if it brings no answer.
-    pub approves: Option<bool>,
+    pub answer: Option<FormAnswer>,
+}
+
+/// The fields of a form that was accepted. With none, it rejects.
+#[derive(Default)]
+pub struct FormAnswer(Value);
+
+impl FormAnswer {
+    fn of(result: ElicitResult) -> Self {
+        Self(result.content.filter(|_| result.action == ElicitationAction::Accept).unwrap_or_default())
+    }
+
+    /// A reason would count as the user's words, which can allow a site, so none is taken.
+    pub fn command(&self, proposal: &Proposal) -> Result<Command, ItemListError> {
+        let decision = &self.0[DECISION];
+        Ok(match &proposal.subject {
+            Subject::Preview { rows } if decision == "approve" => {
+                let items = |field| match &self.0[field] {
+                    Value::Null => parse_items("", rows),
+                    Value::String(list) => parse_items(list, rows),
+                    other => parse_items(&other.to_string(), rows),
+                };
+                let skip = &(&unticked_at_first(rows) - &items(REPEAT)?) | &items(SKIP)?;
+                Command::Apply { proposal: proposal.id, skip: skip.into_iter().collect() }
+            }
+            _ if decision == "approve" => Command::Approve { proposal: proposal.id },
+            _ => match proposal.offers.iter().find(|offer| *decision == json!(offer)) {
+                Some(offer) => offer_command(*offer, proposal),
+                None => Command::Reject { proposal: proposal.id, reason: None },
+            },
+        })
+    }
 }
 
 impl FormStyle {
@@ -50,16 +88,20 @@ impl FormStyle {
 }
 
 impl OpenForm {
-    pub async fn open(proposal: &Proposal, context: &RequestContext<RoleServer>) -> Option<Self> {
-        let request = ServerRequest::ElicitRequest(request(proposal));
+    pub async fn open(
+        proposal: &Proposal,
+        mistake: Option<&str>,
+        context: &RequestContext<RoleServer>,
+    ) -> Option<Self> {
+        let request = ServerRequest::ElicitRequest(request(proposal, mistake));
         let handle = context.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await.ok()?;
         Some(Self { proposal: proposal.id, handle })
     }
 
-    /// Whether the user approves, or `None` if the client could not ask.
-    pub async fn answer(&mut self) -> Option<bool> {
+    /// `None` if the client could not ask.
+    pub async fn answer(&mut self) -> Option<FormAnswer> {
         match (&mut self.handle.rx).await {
-            Ok(Ok(ClientResult::ElicitResult(result))) => Some(approves(&result)),
+            Ok(Ok(ClientResult::ElicitResult(result))) => Some(FormAnswer::of(result)),
             _ => None,
         }
     }
@@ -73,31 +115,68 @@ impl FormRetry {
     pub fn of(request: CallToolRequestParams) -> Option<Self> {
         let proposal = request.request_state?.parse().ok().map(ProposalId);
         let answer = request.input_responses.and_then(|mut answers| answers.remove(DECISION));
-        let approves = answer.and_then(|answer| serde_json::from_value(answer).ok()).as_ref().map(approves);
-        Some(Self { proposal, approves })
+        let answer = answer.and_then(|answer| serde_json::from_value(answer).ok()).map(FormAnswer::of);
+        Some(Self { proposal, answer })
     }
 }
 
-pub fn as_result(proposal: &Proposal) -> CallToolResponse {
-    let requests = [(DECISION.to_owned(), InputRequest::Elicitation(request(proposal)))];
+pub fn as_result(proposal: &Proposal, mistake: Option<&str>) -> CallToolResponse {
+    let requests = [(DECISION.to_owned(), InputRequest::Elicitation(request(proposal, mistake)))];
     InputRequiredResult::new(Some(requests.into()), Some(proposal.id.to_string())).into()
 }
 
-/// The field has no default, so a client that accepts forms unseen approves nothing.
-fn request(proposal: &Proposal) -> ElicitRequest {
-    let is_request = matches!(proposal.subject, Subject::Requests { .. });
-    let title = if is_request { "A page wants to send" } else { "The browser agent wants to" };
-    let facts = describe::proposal_lines(proposal).join("\n");
-    let shown = shorten(&facts, MAX_FORM_CHARS);
-    let more = if shown == facts { "To see the page or edit" } else { "This is cut short. To see all of it" };
-    let message = printable(&format!("{title}:\n{shown}\n{more}, run `webagent-tui attach`.")).into_owned();
-    let field = json!({"type": "string", "title": "Decision", "enum": ["reject", "approve"]});
-    let schema = json!({"type": "object", "properties": {DECISION: field}, "required": [DECISION]});
-    let requested_schema = serde_json::from_value(schema).expect("the schema is one of plain fields");
+fn request(proposal: &Proposal, mistake: Option<&str>) -> ElicitRequest {
+    let message = mistake.map(|mistake| format!("{mistake}\n")).unwrap_or_default() + &message(proposal);
+    let message = printable(&message).into_owned();
+    let requested_schema = serde_json::from_value(schema(proposal)).expect("the schema is one of plain fields");
     ElicitRequest::new(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema })
 }
 
-fn approves(result: &ElicitResult) -> bool {
-    result.action == ElicitationAction::Accept
-        && result.content.as_ref().is_some_and(|form| form[DECISION] == "approve")
+fn message(proposal: &Proposal) -> String {
+    let (title, most) = match proposal.subject {
+        Subject::Requests { .. } => ("A page wants to send", MAX_FORM_CHARS),
+        Subject::Preview { .. } => ("A script wants to", MAX_PREVIEW_CHARS),
+        _ => ("The browser agent wants to", MAX_FORM_CHARS),
+    };
+    let facts = describe::proposal_lines(proposal).join("\n");
+    let shown = shorten(&facts, most);
+    let meaning =
+        |offer: &Offer| format!("{}: {}\n", json!(offer).as_str().unwrap_or_default(), offer_meaning(*offer, proposal));
+    let offers: String = proposal.offers.iter().map(meaning).collect();
+    let more = if shown == facts { "To see the page or edit" } else { "This is cut short. To see all of it" };
+    format!("{title}:\n{shown}\n{offers}{more}, run `webagent-tui attach`.")
+}
+
+/// The decision has no default, so a client that accepts forms unseen approves nothing.
+fn schema(proposal: &Proposal) -> Value {
+    let offers = proposal.offers.iter().map(|offer| json!(offer));
+    let decisions: Vec<_> = [json!("reject"), json!("approve")].into_iter().chain(offers).collect();
+    let mut fields = json!({DECISION: {"type": "string", "title": "Decision", "enum": decisions}});
+    if let Subject::Preview { rows } = &proposal.subject {
+        let list = |title| json!({"type": "string", "title": title, "description": "Their numbers, as in 3, 7-9"});
+        fields[SKIP] = list("Items to leave out");
+        if rows.iter().any(|row| row.sent_before) {
+            fields[REPEAT] = list("Items to send again");
+        }
+    }
+    json!({"type": "object", "properties": fields, "required": [DECISION]})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::PreviewRow;
+
+    #[test]
+    fn an_item_that_was_sent_before_is_repeated_only_by_its_number() {
+        let rows = (1..=3).map(|item| PreviewRow { item, sent_before: item == 3, ..PreviewRow::default() }).collect();
+        let proposal = Proposal::new(ProposalId(1), String::new(), String::new(), Subject::Preview { rows });
+        for (form, skip) in [
+            (json!({"decision": "approve"}), vec![3]),
+            (json!({"decision": "approve", "skip": "1", "repeat": ""}), vec![1, 3]),
+            (json!({"decision": "approve", "skip": 2, "repeat": "3"}), vec![2]),
+        ] {
+            assert_eq!(FormAnswer(form).command(&proposal), Ok(Command::Apply { proposal: proposal.id, skip }));
+        }
+    }
 }

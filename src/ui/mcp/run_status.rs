@@ -4,10 +4,15 @@
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
 
+use super::elicit::FormAnswer;
 use crate::{
     protocol::{Command, Event, EventKind, Proposal, ProposalId, SetupState, Status, shorten},
     store::run_state::{Evidence, RunState},
-    ui::{attach::Presence, describe},
+    ui::{
+        attach::Presence,
+        describe::{self, preview::ItemListError},
+        text::plural,
+    },
 };
 
 pub struct RunStatus {
@@ -72,12 +77,12 @@ impl RunStatus {
         self.state.is_undecided(proposal)
     }
 
-    /// A reason would count as the user's words, which can allow a site, so none is taken.
-    pub fn decide(&self, proposal: ProposalId, approves: bool) {
-        let command = if approves { Command::Approve { proposal } } else { Command::Reject { proposal, reason: None } };
-        if self.is_waiting(proposal) {
-            drop(self.commands.send(command));
+    /// On an error the proposal still waits.
+    pub fn decide(&self, id: ProposalId, answer: &FormAnswer) -> Result<(), ItemListError> {
+        if let Some(proposal) = self.state.waiting.iter().find(|proposal| proposal.id == id) {
+            drop(self.commands.send(answer.command(proposal)?));
         }
+        Ok(())
     }
 
     /// Why no task can run, unless an attached client can choose a model.
@@ -96,6 +101,11 @@ impl RunStatus {
             format!("Waiting for the user to decide: {}", proposal.summary)
         } else if state.waits_for_user() {
             "Waiting for the user".into()
+        } else if let Some((_, script)) = state.script_of(state.workers.shown) {
+            match &script.item {
+                Some(item) => format!("Script: {item} · {}", item.label),
+                None => format!("Script: {}", plural(script.actions().into(), "action")),
+            }
         } else {
             state.running_task()?;
             let step = state.steps.last();
@@ -118,14 +128,19 @@ impl RunStatus {
             let report = self.report(*status, answer);
             self.last_task = TaskReport { count: self.last_task.count + 1, is_done: *status == Status::Done, report };
         }
-        if self.state.running_task().is_none() {
+        // A script that waits for its decision needs its step too.
+        if self.state.running_task().is_none() && !self.state.runs_a_script() && !self.awaits_decision(event) {
             let state = &mut self.state;
             (state.chat, state.tasks, state.steps, state.evidence) = (vec![], vec![], vec![], Evidence::default());
         }
         self.update_presence();
     }
 
-    /// A form asks only for a yes or a no, so a question or a breakpoint needs somebody attached.
+    fn awaits_decision(&self, event: &Event) -> bool {
+        !self.state.waiting.is_empty() || matches!(event.kind, EventKind::Proposed { .. })
+    }
+
+    /// A form asks only for a decision, so a question or a breakpoint needs somebody attached.
     fn update_presence(&mut self) {
         let is_needed = self.state.waits_for_user();
         let form_is_enough = self.elicits && (!is_needed || !self.state.waiting.is_empty());

@@ -2,6 +2,7 @@
 
 mod examples;
 mod filters;
+mod scripts;
 
 use std::sync::{Arc, Mutex};
 

@@ -2,6 +2,7 @@
 
 mod app;
 mod browser;
+mod chore;
 mod mcp;
 mod model;
 mod process;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 pub use app::{App, Finished, LOOPBACK_ONLY, Running, SavedHome};
 pub use browser::{Display, UserBrowser};
+pub use chore::Chore;
 pub use mcp::McpClient;
 pub use model::{Model, Reply, Turn, call, clicking, done, tag, typing};
 pub use process::{ProcessGroup, await_end, descendants, kill, kill_browser};

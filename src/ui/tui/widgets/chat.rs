@@ -6,7 +6,7 @@ use super::{
     markdown,
     scroll::ScrollItems,
     text::{Row, hang, notice, paragraph, span, text_rows},
-    theme::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WAITING},
+    theme::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WAITING, WARNING},
 };
 use crate::{
     protocol::{Level, Status, one_line, shorten},
@@ -43,6 +43,7 @@ fn rows(entry: &ChatEntry, width: usize) -> Vec<Row> {
         ChatEntry::Answer { status, text, totals, sources } => answer(*status, text, totals, sources, width),
         ChatEntry::Notice(level, text) => notice(*level, text, width),
         ChatEntry::Report(worker) => worker_report(worker, width),
+        ChatEntry::Script { ok, headline, details } => script_account(*ok, headline.as_deref(), details, width),
     }
 }
 
@@ -95,6 +96,17 @@ fn welcome(run: &RunState, width: usize) -> Vec<Row> {
     };
     let gap = (!run.chat.is_empty()).then(Row::default);
     gap.into_iter().chain(lines.into_iter().flat_map(|(text, style)| text_rows(text, style, width))).collect()
+}
+
+fn script_account(ok: bool, headline: Option<&str>, details: &str, width: usize) -> Vec<Row> {
+    let sign = if ok { span("✓ ", GOOD) } else { span("! ", WARNING) };
+    let headline = headline.map_or_else(|| "Script".into(), |headline| format!("Script: {headline}"));
+    let detail = |line: &str| {
+        let text = line.trim_start();
+        let indent = (INDENT + line.len() - text.len()).min(width / 2);
+        paragraph(" ".repeat(indent).into(), text, PLAIN, width)
+    };
+    paragraph(sign, &headline, BOLD, width).into_iter().chain(details.lines().flat_map(detail)).collect()
 }
 
 fn worker_report(worker: &Worker, width: usize) -> Vec<Row> {

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::ui::script_file::expand_home;
+
 /// A larger folder is read only this far, so that typing stays quick.
 const MAX_ENTRIES: usize = 5_000;
 
@@ -25,7 +27,7 @@ fn file_at(message: &str, start: usize) -> Option<PathBuf> {
     };
     // The sentence's own punctuation may follow the name.
     let bare = written.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
-    [written, bare].map(expand).into_iter().find(|path| path.is_file())
+    [written, bare].map(expand_home).into_iter().find(|path| path.is_file())
 }
 
 /// The mention that ends `text`, if one is being typed there.
@@ -42,7 +44,7 @@ pub fn unfinished(text: &str) -> Option<&str> {
 pub fn completions(mention: &str) -> Vec<String> {
     let typed = mention.trim_start_matches('@').trim_start_matches('"');
     let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
-    let entries = expand(if folder.is_empty() { "." } else { folder }).read_dir().into_iter().flatten().flatten();
+    let entries = expand_home(if folder.is_empty() { "." } else { folder }).read_dir().into_iter().flatten().flatten();
     let completed = entries.take(MAX_ENTRIES).filter_map(|entry| {
         let name = entry.file_name().into_string().ok()?;
         let is_hidden = name.starts_with('.') && !start.starts_with('.');
@@ -65,8 +67,4 @@ pub fn completions(mention: &str) -> Vec<String> {
 fn starts(text: &str) -> impl Iterator<Item = usize> {
     let begins_word = |at: &usize| text[..*at].chars().next_back().is_none_or(|c| c.is_whitespace() || c == '(');
     text.match_indices('@').map(|(at, _)| at).filter(begins_word)
-}
-
-fn expand(path: &str) -> PathBuf {
-    path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
 }

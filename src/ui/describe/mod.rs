@@ -1,25 +1,41 @@
-//! Proposals and setup problems as plain lines, for the front ends that have no screen.
+//! Proposals and setup problems in words. The front ends that have no screen show them as plain lines.
 
-use crate::protocol::{FoundModel, Proposal, Subject, one_line, shorten};
+mod changed_text;
+pub mod preview;
+mod script;
+
+pub use self::{
+    changed_text::changed_parts,
+    script::{code_lines, numbered_code, offer_command, offer_meaning, script_place},
+};
+use crate::{
+    gate::ShownField,
+    protocol::{Action, FoundModel, HeldRequest, Proposal, Subject, one_line, shorten},
+};
 
 /// Everything that a decision rests on, in lines.
 pub fn proposal_lines(proposal: &Proposal) -> Vec<String> {
     let mut lines = vec![proposal_heading(proposal)];
+    let place = proposal.script.as_ref().filter(|_| !matches!(proposal.subject, Subject::Preview { .. }));
+    lines.extend(place.map(|place| detail("script", &script_place(place))));
+    lines.extend(proposal.action().and_then(Action::script_code).into_iter().flat_map(numbered_code));
     if let Some(element) = proposal.element() {
         let form_address = element.form.iter().filter(|_| proposal.form.is_none());
         lines.extend(element.href.iter().chain(form_address).map(|address| detail("to", address)));
         lines.extend((!element.context.is_empty()).then(|| detail("in", &element.context)));
     }
-    let field = |(name, value): &(String, String)| format!("      {} = {}", one_line(name), one_line(value));
     if let Some(form) = &proposal.form {
         lines.push(detail("form", &form.line()));
-        lines.extend(form.fields.iter().map(field));
+        lines.extend(field_lines(form));
     }
     if let Subject::Requests { requests } = &proposal.subject {
         for request in requests {
             lines.extend((requests.len() > 1).then(|| format!("    {}", one_line(&request.line()))));
-            lines.extend(request.fields.iter().map(field));
+            lines.extend(field_lines(request));
         }
+    }
+    if let Subject::Preview { rows } = &proposal.subject {
+        lines.extend(preview::preview_lines(rows));
     }
     for (number, candidate) in (1..).zip(&proposal.candidates) {
         lines.push(format!("    {number} {:>4} {}", candidate.share(), one_line(&candidate.summary)));
@@ -27,6 +43,15 @@ pub fn proposal_lines(proposal: &Proposal) -> Vec<String> {
     lines.extend(proposal.changed.iter().map(|change| detail("it comes back", change)));
     lines.extend((!proposal.reasons.is_empty()).then(|| detail("it asks", &proposal.reasons.join("; "))));
     lines
+}
+
+/// Every field, with the changed ones first.
+pub fn field_lines(request: &HeldRequest) -> Vec<String> {
+    let line = |field: &ShownField| {
+        let sent = field.sent_as.as_ref().map(|sent| format!(" (sent as {} = {sent})", field.name));
+        format!("      {}", one_line(&format!("{field}{}", sent.unwrap_or_default())))
+    };
+    ShownField::all(request).iter().map(line).collect()
 }
 
 pub fn detail(name: &str, text: &str) -> String {
