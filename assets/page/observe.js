@@ -123,7 +123,7 @@ function observe({ view, budget, ceiling, pictures }) {
   const elements = [];
   const textOfRow = rowTexts(pieces), rows = rowReader();
   optionLabelsLeft = MAX_LISTED;
-  const lines = kept.map(line => {
+  const lines = [...kept, ...scriptTargetLines(kept)].map(line => {
     if (line.embed) return describeEmbed(line.embed, walk.limit);
     /** @type {(string | number)[]} */
     const spans = [];

@@ -8,6 +8,7 @@
 //! | `risk`, `classify` | What an action or a request would do |
 //! | `approval` | What waits for the user: proposals and held requests |
 //! | `script` | What a script may ask of the gate |
+//! | `query` | A script's reading of the page |
 //! | `sites` | Where the browser may go |
 //! | `tools` | Running an approved action |
 //! | `session` | The browser's life, and observing it |
@@ -19,6 +20,7 @@ mod classify;
 #[cfg(test)]
 pub mod fake;
 mod policy;
+mod query;
 mod refusal;
 mod risk;
 mod script;
@@ -34,7 +36,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use self::{
     approval::{Approvals, Ranking},
-    browser::{BrowserError, Evaluated, MarkdownError},
+    browser::{BrowserError, Evaluated, Found, MarkdownError, Query, QueryError, Read},
     classify::changed_fields::{ChangeTable, ShownField, or_empty},
     classify::resend::{address_changes, may_send},
     policy::{ItemEnd, ItemStop, Pass, Policy, rules::path_pattern},

@@ -143,6 +143,10 @@ impl Secrets {
     /// Refuses an action that would put a secret where it may not go, before anyone is asked about
     /// it.
     pub fn check(&self, action: &Action, page: &Observation, by_user: bool) -> Result<(), String> {
+        // A script only holds placeholders, and each of its own actions is checked.
+        if let ActionKind::Script { .. } = action.kind() {
+            return Ok(());
+        }
         let address = action.target().and_then(|tag| page.element(tag)?.frame.as_deref()).unwrap_or(&page.url);
         if !by_user {
             self.check_typed(action, address)?;

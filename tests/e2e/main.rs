@@ -30,6 +30,7 @@ mod research;
 mod rules;
 mod runaway;
 mod script_decisions;
+mod scripts;
 mod secrets;
 mod sites;
 mod stored_runs;

@@ -29,6 +29,8 @@ mod page;
 mod pointer;
 mod profile;
 mod proxy;
+mod query;
+mod query_frames;
 mod read;
 mod redact;
 mod remote;
@@ -63,6 +65,7 @@ pub use self::{
     keys::{HeldKeys, Key},
     launch::visit,
     proxy::ConnectionPolicy,
+    query::{Found, MayRead, Query, QueryError, Read, Source},
     requests::{Request, RequestKind, RequestPolicy},
     saved_state::BrowserState,
     screenshots::Screenshotter,

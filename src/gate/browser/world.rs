@@ -45,6 +45,8 @@ const SCRIPT: &str = page_scripts!(
     "scroll" "aim" "fields" "edit_part" "dropdowns" "upload" "settle" "secrets" "watch_typing"
     // Other readings of the page.
     "text" "find" "markdown" "metadata"
+    // A script's locators.
+    "page_index" "roles" "selectors" "like" "locators" "locator_reads" "tables"
     // What a form sends.
     "forms"
 );

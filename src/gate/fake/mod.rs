@@ -5,6 +5,7 @@
 #![allow(dead_code)]
 
 mod page;
+mod query;
 mod tabs;
 
 use std::{collections::HashMap, path::Path, sync::Arc};

@@ -10,7 +10,10 @@ use crate::{
     config::BrowserSettings,
     gate::{
         BrowserError, BrowserSource, Evaluated, MarkdownError,
-        browser::{BrowserState, FormRequest, Request, RequestKind, RequestPolicy, Screenshotter, TwinSearchLimits},
+        browser::{
+            BrowserState, FormRequest, Found, MayRead, Query, QueryError, Request, RequestKind, RequestPolicy,
+            Screenshotter, TwinSearchLimits,
+        },
         session::driver::Driver,
     },
     protocol::{
@@ -251,6 +254,10 @@ impl Driver for FakeTabs {
     }
 
     async fn show_twin(&mut self, _: &TwinQuery, _: &Observation, _: usize) {}
+
+    async fn query(&mut self, query: &Query, may_read: MayRead<'_>) -> Result<Found, QueryError> {
+        super::query::answer(query, &self.observe().await?, may_read)
+    }
 
     async fn shows(&mut self, text: &str) -> Result<bool, String> {
         Ok(self.page().body().contains(text))

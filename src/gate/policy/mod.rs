@@ -3,6 +3,7 @@
 
 mod actions;
 mod phrases;
+mod reading;
 mod requests;
 pub mod rules;
 mod script;

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use crate::{
     config::BrowserSettings,
     gate::browser::{
-        self, Browser, BrowserError, BrowserState, Evaluated, FormRequest, Host, MarkdownError, RequestPolicy,
-        Screenshotter, TwinSearchLimits,
+        self, Browser, BrowserError, BrowserState, Evaluated, FormRequest, Found, Host, MarkdownError, MayRead, Query,
+        QueryError, RequestPolicy, Screenshotter, TwinSearchLimits,
     },
     protocol::{Action, Jpeg, Observation, Outcome, Tag, TwinQuery, Twins},
 };
@@ -27,6 +27,7 @@ pub(in crate::gate) trait Driver: Send + Sync {
     async fn await_autosave(&self, limit: Duration);
     async fn twins(&mut self, query: &TwinQuery, page: &Observation, effort: TwinSearchLimits) -> Option<Twins>;
     async fn show_twin(&mut self, query: &TwinQuery, page: &Observation, index: usize);
+    async fn query(&mut self, query: &Query, may_read: MayRead<'_>) -> Result<Found, QueryError>;
     async fn shows(&mut self, text: &str) -> Result<bool, String>;
     async fn evaluate(&mut self, expression: &str) -> Result<Evaluated, String>;
     async fn changed_by_user(&mut self);
@@ -141,6 +142,10 @@ impl Driver for Browser {
 
     async fn show_twin(&mut self, query: &TwinQuery, page: &Observation, index: usize) {
         Browser::show_twin(self, query, page, index).await;
+    }
+
+    async fn query(&mut self, query: &Query, may_read: MayRead<'_>) -> Result<Found, QueryError> {
+        Browser::query(self, query, may_read).await
     }
 
     async fn shows(&mut self, text: &str) -> Result<bool, String> {

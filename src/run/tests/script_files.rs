@@ -5,11 +5,7 @@ use std::{fs, path::PathBuf};
 use serde_json::json;
 
 use super::*;
-use crate::{
-    files::RunFiles,
-    model::fake::CALL_COST,
-    protocol::Purpose,
-};
+use crate::{files::RunFiles, model::fake::CALL_COST, protocol::Purpose};
 
 fn script(code: &str) -> FakeReply {
     calls([format!("script {}", json!({"code": code})).as_str()])

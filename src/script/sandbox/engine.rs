@@ -27,7 +27,7 @@ const PRELUDE: &str = scripts!(
     // What the engine lacks.
     "clock" "builtins" "url" "intl"
     // The page.
-    "page"
+    "page_calls" "locator" "page_table" "page"
     // Loops.
     "each"
     // Files and questions.

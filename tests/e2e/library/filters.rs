@@ -69,3 +69,13 @@ fn no_screenshot_reaches_the_model_or_the_journal() {
     model.turns().iter().for_each(|turn| lacks(turn.request.to_string(), "data:image"));
     lacks(app.instead(["export", "last", "--format", "html"]).run().exits(0).stdout, "data:image/jpeg");
 }
+
+#[test]
+fn a_script_gets_only_what_the_filter_leaves() {
+    let code = "const link = name => page.getByRole('link', {name});
+        const clicked = await page.getByRole('button', {name: 'Delete'}).click({timeout: 1}).catch(error => error.message);
+        return [await page.getByText('invoice').innerText(), await page.getByText(/Ana L/).count(),
+            await link('Delete all').getAttribute('href'), await link('keep').getAttribute('href'), clicked.includes('no tag')]";
+    let returned = outcomes([call("script", json!({"code": code}))]).concat();
+    has(returned, r#"["The invoice went to the customer in May.",0,null,"keep.html",true]"#);
+}

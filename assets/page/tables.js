@@ -1,0 +1,229 @@
+// A script's `table()`: the rows of an HTML table or an ARIA grid, with a virtual list scrolled to its end.
+
+const TABLE_TAGS = 'table,[role=table],[role=grid],[role=treegrid]';
+const ARIA_CELLS = '[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]';
+const SORT_MARKS = /[▲▼△▽▴▾▵▿↑↓↕⇅⇵⬆⬇⌃⌄\ue000-\uf8ff]\ufe0f?|\b(arrow_[a-z_]+|unfold_more)\b/g;
+const MAX_TABLE_ROWS = 200000, MAX_TABLE_COLUMNS = 1000;
+/** How many milliseconds one call reads for. The browser then asks for more. */
+const TABLE_SLICE = 1000;
+/** How many milliseconds a virtual list gets to draw the rows that were scrolled to. */
+const MAX_DRAW_TIME = 3000;
+
+/** @typedef {string | {text: string, href: string}} TableCell */
+
+/** @param {Element} table */
+const rowsOfTable = table => (table instanceof HTMLTableElement ? [...table.rows]
+  : [...table.querySelectorAll('[role=row],tr')].filter(row => row.parentElement?.closest('[role=table],[role=grid],[role=treegrid]') === table));
+
+/** @param {Element} row */
+const cellsOfRow = row => (row instanceof HTMLTableRowElement ? [...row.cells]
+  : [...row.querySelectorAll(ARIA_CELLS)].filter(cell => cell.parentElement?.closest('[role=row]') === row));
+
+/** How likely a table is to be the one that a page is about. @param {Element} table */
+function tableSize(table) {
+  const rows = rowsOfTable(table), sample = rows.slice(0, 10), columns = Math.max(0, ...sample.map(row => cellsOfRow(row).length));
+  const hasHeader = sample.some(row => cellsOfRow(row).some(isHeaderCell)), laysOut = table.matches('[role=presentation],[role=none]') || !!table.querySelector('td table');
+  return Math.max(rows.length, Number(table.ariaRowCount) || 0) * columns * (hasHeader ? 3 : 1) * (laysOut ? 0.1 : 1) * (table.closest('nav,aside') ? 0.01 : 1)
+    * Math.min(1, table.clientWidth / innerWidth + 0.1);
+}
+
+/** @type {(scope: Element | null, index: PageIndex) => Element | undefined} */
+const mainTableIn = (scope, index) => index.all(scope, TABLE_TAGS).filter(index.isShown)
+  .map(table => ({ table, size: tableSize(table) })).sort((a, b) => b.size - a.size)[0]?.table;
+
+/** The table that an element is, is a part of, or holds. @type {(element: Element, index: PageIndex) => Element | null | undefined} */
+const tableAt = (element, index) => (element.matches(`${TABLE_TAGS},tr,tbody,[role=row]`) ? null : mainTableIn(element, index)) ?? element.closest(TABLE_TAGS);
+
+/** @param {Element} cell */
+const isHeaderCell = cell => (cell.localName === 'th' ? !/^row/.test(cell.getAttribute('scope') ?? '') : cell.role === 'columnheader');
+
+/** @type {(cell: Element, name: 'col' | 'row') => number} */
+function spanOfCell(cell, name) {
+  const span = cell.getAttribute(`${name}span`) ?? cell.getAttribute(`aria-${name}span`);
+  return span === null ? 1 : span === '0' && name === 'row' ? Infinity : Math.max(1, parseInt(span) || 1);
+}
+
+class TableReader {
+  /** @param {Element} table */
+  constructor(table) {
+    this.table = table;
+    this.index = PageIndex.current(-1, null);
+    /** @type {string[][]} */
+    this.header = [];
+    /** @type {TableCell[][]} */
+    this.footer = [];
+    /** The rows to read next. A grid with pinned columns draws one row as several elements. @type {Element[][]} */
+    this.waiting = [];
+    /** Cells that reach down into later rows, by column. @type {({cell: TableCell, rows: number} | undefined)[]} */
+    this.spans = [];
+    /** @type {Element | null} */
+    this.group = null;
+    /** What each element held when it was read, since a virtual list uses them again. @type {WeakMap<Element, string | null>} */
+    this.known = new WeakMap();
+    /** @type {Set<string | null>} */
+    this.knownIndexes = new Set();
+    this.count = 0;
+    this.isVirtual = false;
+    /** The lowest row so far, and where it ends in the scroller's content. @type {Element | null} */
+    this.last = null;
+    this.bottom = -Infinity;
+    const row = rowsOfTable(table).findLast(this.index.isShown) ?? table;
+    this.scroller = panelOf(row, 'down') ?? document.scrollingElement ?? document.documentElement;
+    this.startedAt = this.scroller.scrollTop;
+  }
+
+  /** Where the scroller's window begins in the viewport. */
+  get windowTop() {
+    return this.scroller === document.scrollingElement ? 0 : boxOf(this.scroller).top;
+  }
+
+  /** Says whether it moved. @param {number} top */
+  async scrollTo(top) {
+    const before = this.scroller.scrollTop;
+    this.scroller.scrollTo({ top, behavior: 'instant' });
+    if (this.scroller.scrollTop === before) return false;
+    begin();
+    // On a busy machine the page hears of the scroll only several frames later.
+    await Promise.race([new Promise(resolve => addEventListener('scroll', resolve, { capture: true, once: true })), pause(MAX_DRAW_TIME / 4)]);
+    await nextFrame();
+    if (askHooks(performance, 'busy')) await settle({ max: MAX_DRAW_TIME / 2 });
+    return true;
+  }
+
+  /** Queues the rows that are drawn and have not been read, and says whether there were any. */
+  collect() {
+    this.index.discard();
+    this.index = PageIndex.current(-1, null);
+    const offset = this.scroller.scrollTop - this.windowTop, before = this.bottom;
+    const fresh = rowsOfTable(this.table).filter(row => (row.ariaRowIndex ? !this.knownIndexes.has(row.ariaRowIndex) : this.known.get(row) !== row.textContent))
+      .map(row => ({ row, box: boxOf(row), isFixed: !!row.closest('thead,tfoot') }))
+      .filter(({ row, box, isFixed }) => !row.matches('[aria-busy=true],:empty') && this.index.isShown(row) && (row.ariaRowIndex || isFixed || middleOf(box).y + offset > before));
+    if (fresh.every(({ row }) => row.ariaRowIndex)) fresh.sort((a, b) => Number(a.row.ariaRowIndex) - Number(b.row.ariaRowIndex));
+    else if (!(this.table instanceof HTMLTableElement)) fresh.sort((a, b) => Math.round(a.box.top - b.box.top));
+    for (const { row, box, isFixed } of fresh) {
+      this.known.set(row, row.textContent);
+      this.knownIndexes.add(row.ariaRowIndex);
+      // An empty row may only keep room for those that are not drawn.
+      const isSpacer = !row.textContent?.trim() && cellsOfRow(row).every(cell => !cell.firstElementChild);
+      if (!isFixed && !isSpacer && box.bottom + offset > this.bottom) [this.last, this.bottom] = [row, box.bottom + offset];
+    }
+    this.waiting = [...Map.groupBy(fresh.map(({ row }) => row), row => row.ariaRowIndex ?? row).values()].reverse();
+    return fresh.length > 0;
+  }
+
+  /** Whether the table keeps more than a window's room below the rows so far, as a virtual list does. */
+  get hasRoomLeft() {
+    const { table, scroller } = this, holdsScroller = table.contains(scroller);
+    const end = holdsScroller ? scroller.scrollHeight : boxOf(table).bottom + scroller.scrollTop - this.windowTop;
+    return end - this.bottom > Math.min(scroller.clientHeight, innerHeight);
+  }
+
+  /** Scrolls to where the rows so far end, and says whether that brought more. */
+  async scrollOn() {
+    const height = Math.min(this.scroller.clientHeight, innerHeight), until = performance.now() + MAX_DRAW_TIME;
+    if (!this.last || !await this.scrollTo(Math.max(this.bottom - height / 4, this.scroller.scrollTop))) return false;
+    let found = this.collect();
+    for (let isFirst = true; !found && (isFirst || (this.hasRoomLeft && performance.now() < until)); isFirst = false) {
+      await settle({ max: MAX_DRAW_TIME / 2 });
+      found = this.collect();
+    }
+    this.isVirtual ||= found;
+    return found;
+  }
+
+  /** @type {(cell: Element) => TableCell} */
+  readCell(cell) {
+    const text = readableText(cell);
+    if (!cell.firstElementChild) return text;
+    const link = [...cell.querySelectorAll('a[href]')].find(this.index.isShown);
+    const fields = text ? [] : [...cell.querySelectorAll('input,select,textarea')].filter(this.index.isShown);
+    const words = text || fields.map(field => (isToggle(field) ? (field.checked ? '[x]' : '[ ]') : field instanceof HTMLSelectElement
+      ? [...field.selectedOptions].map(option => option.label).join(', ') : valueOf(field) ?? '')).join(' ') || iconNames(cell, this.index);
+    return link instanceof HTMLAnchorElement ? { text: words, href: link.href } : words;
+  }
+
+  /** @param {Element} cell */
+  readHeader(cell) {
+    let text = cell.querySelector('input,select') && !cell.textContent?.trim() ? '' : readableText(cell);
+    // Such as the number that says which column is sorted by first.
+    for (const mark of cell.querySelectorAll('[class*=sort i],[title*=sort i],[aria-label*=sort i]')) {
+      const own = readableText(mark);
+      if (own && own !== text && !/\p{L}/u.test(own)) text = text.startsWith(own) ? text.slice(own.length) : text.endsWith(own) ? text.slice(0, -own.length) : text;
+    }
+    return singleSpaced(text.replace(SORT_MARKS, '')) || iconNames(cell, this.index);
+  }
+
+  /**
+   * Sets a row's cells in their columns, each repeated over those that it spans.
+   * @type {(cells: Element[], read: (cell: Element) => TableCell) => TableCell[]}
+   */
+  place(cells, read) {
+    /** @type {(TableCell | undefined)[]} */
+    const row = this.spans.map(span => (span && span.rows-- > 0 ? span.cell : undefined));
+    let column = 0;
+    for (const element of cells) {
+      const cell = read(element), rows = spanOfCell(element, 'row') - 1;
+      if (!cell && getComputedStyle(element).display === 'none') continue;
+      if (element.ariaColIndex) column = Math.max(0, (parseInt(element.ariaColIndex) || 1) - 1);
+      else while (row[column] !== undefined) column++;
+      for (const end = Math.min(column + spanOfCell(element, 'col'), MAX_TABLE_COLUMNS); column < end; column++) {
+        row[column] = cell;
+        if (rows) this.spans[column] = { cell, rows };
+      }
+    }
+    return Array.from(row.slice(0, row.findLastIndex(cell => cell !== undefined) + 1), cell => cell ?? '');
+  }
+
+  /** The cells of a row of data, or null for any other row. @param {Element[]} parts */
+  readRow(parts) {
+    const cells = parts.flatMap(cellsOfRow), group = parts[0].parentElement;
+    if (group !== this.group && group?.matches('thead,tbody,tfoot')) this.spans = [];
+    this.group = group;
+    const isHeader = group?.localName === 'thead' || (cells.some(isHeaderCell) && cells.every(cell => isHeaderCell(cell) || !cell.hasChildNodes()));
+    if (isHeader && !this.count) {
+      this.header.push(/** @type {string[]} */ (this.place(cells, cell => this.readHeader(cell))));
+      return null;
+    }
+    // A long table may repeat its header.
+    if (isHeader && cells.length > 1 && cells.every(cell => this.header.some(names => names.includes(this.readHeader(cell))))) return null;
+    const row = this.place(cells, cell => this.readCell(cell));
+    if (row.every(cell => !cell)) return null;
+    if (group?.localName === 'tfoot') return this.footer.push(row), null;
+    this.count++;
+    return row;
+  }
+
+  /** @returns {Promise<Problem | {rows: TableCell[][], end?: {header: string[][], footer: TableCell[][]}}>} */
+  async readSlice() {
+    const rows = [], until = performance.now() + TABLE_SLICE;
+    while (performance.now() < until) {
+      if (!this.table.isConnected) return { problem: 'the table was replaced while it was read' };
+      if (this.count > MAX_TABLE_ROWS) return { problem: `it has more than ${MAX_TABLE_ROWS} rows` };
+      const parts = this.waiting.pop(), row = parts && this.readRow(parts);
+      if (row) rows.push(row);
+      if (parts || await this.scrollOn()) continue;
+      if (this.isVirtual && this.hasRoomLeft) return { problem: `it drew no more rows after ${this.count}, although it has room for more` };
+      await this.scrollTo(this.startedAt);
+      end();
+      return { rows, end: { header: this.header, footer: this.footer } };
+    }
+    return { rows };
+  }
+}
+
+/** @type {TableReader | null} */
+let tableReader = null;
+
+/** @param {{number: number, first: boolean}} query */
+async function readTable({ number, first }) {
+  const table = elementOf(number);
+  if (!table) return REMOVED;
+  if (first || !tableReader) {
+    const reader = tableReader = new TableReader(table), above = boxOf(table).top - reader.windowTop;
+    await reader.scrollTo(table.contains(reader.scroller) && reader.scroller !== document.scrollingElement ? 0 : reader.startedAt + Math.min(0, above));
+    reader.collect();
+  }
+  return tableReader.readSlice();
+}
+
+expose({ readTable });

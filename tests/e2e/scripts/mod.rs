@@ -1,0 +1,3 @@
+//! Scripts in a real browser.
+
+mod page;
