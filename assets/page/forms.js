@@ -1,11 +1,11 @@
 // What a form would send, so that the user sees its fields with the action that submits it.
 
 /**
- * @param {{number: number, entries: {number: number, text: string}[]}} args `number` is the button
+ * @param {{number: number, entries: {number: number, text: string}[], labels: boolean}} args `number` is the button
  *   that submits the form, or the field in which Enter is pressed. `entries` are yet to be typed or chosen.
- * @returns {{method: string, url: string, fields: string[][], secret: string[]} | null}
+ * @returns {{method: string, url: string, fields: string[][], secret: string[], controls: object[]} | null}
  */
-function formRequest({ number, entries }) {
+function formRequest({ number, entries, labels }) {
   const element = elementOf(number), form = formOf(element);
   if (!element || !form) return null;
   // A field named "elements" hides the property.
@@ -35,6 +35,7 @@ function formRequest({ number, entries }) {
     url: url.href,
     fields: [...data].map(([name, value]) => [name, asText(value)]),
     secret: secret.map(each => each.getAttribute('name') ?? ''),
+    controls: labels ? formControls({ number }) : [],
   };
 }
 

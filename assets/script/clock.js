@@ -58,11 +58,12 @@ function nextRandom() {
 
 Math.random = nextRandom;
 Date.now = readClock;
-Date.prototype.constructor = globalThis.Date = new Proxy(Date, {
+Date.prototype.constructor = new Proxy(Date, {
   construct: (target, values, newTarget) => Reflect.construct(target, values.length ? values : [readClock()], newTarget),
   apply: target => new target(readClock()).toString(),
 });
 Object.assign(globalThis, {
+  Date: Date.prototype.constructor,
   performance: { now: () => readClock() - startedAt },
   setTimeout: addTimer,
   clearTimeout: (/** @type {unknown} */ id) => void (timers = timers.filter(timer => timer.id !== id)),

@@ -89,6 +89,7 @@ function roundedDigits(number, places) {
  */
 function dateFormatter(parts, locales, options = {}) {
   const digits = ['numeric', '2-digit'], names = ['long', 'short'];
+  /** @type {Record<string, string[]>} */
   const fields = parts === 'time' ? {} : { year: digits, month: [...digits, ...names], day: digits, weekday: names };
   const [locale, refuse] = checkLocaleOptions(locales, options, { ...fields, timeZone: ['UTC'] },
     'Use toISOString, or getFullYear, getMonth and getDate.');

@@ -192,6 +192,9 @@ fn records(mut rows: Vec<Row>, options: &RowOptions) -> Result<Records, RowsErro
     if let Some(short) = body.iter().find(|row| row.len() < extent(header)) {
         notes.push(format!("the row {} has fewer cells than the header.", shown(short)));
     }
+    notes.extend(
+        doubtful_ends(&body).map(|row| format!("the row {} is included, but may hold units or totals.", shown(row))),
+    );
     let columns = column_names(header, &body, &mut notes);
     let record = |mut row: Row| {
         row.resize(header.len(), String::new());
@@ -223,6 +226,20 @@ fn find_header(rows: &[Row]) -> Result<usize, RowsError> {
         return Err(RowsError::NoHeader(shown(&rows[start])));
     }
     Ok(start)
+}
+
+/// The first and the last row, if they leave empty what all others fill, or are called a total.
+fn doubtful_ends(body: &[Row]) -> impl Iterator<Item = &Row> {
+    let (ends, middle) = match body {
+        [first, middle @ .., last] => (vec![first, last], middle),
+        _ => (Vec::new(), body),
+    };
+    let least = middle.iter().map(|row| filled(row)).min().unwrap_or_default();
+    let is_total = |cell: &String| {
+        let name = cell.to_lowercase();
+        ["total", "totals", "grand total", "sum"].contains(&name.trim_end_matches(':'))
+    };
+    ends.into_iter().filter(move |row| filled(row) + 1 < least || row.iter().any(is_total))
 }
 
 /// Each column that has a header or a cell, with a name of its own.
@@ -303,6 +320,12 @@ mod tests {
     fn one_column_keeps_its_separators() {
         let rows = r#"[{"note":"a;b"},{"note":"c, d"},{"note":"e"}]"#;
         assert_eq!(read("note\na;b\n\"c, d\"\ne\n", json!({})), rows);
+    }
+
+    #[test]
+    fn rows_of_units_and_totals_are_pointed_out() {
+        let notes = of_separated("a,b,c\n,,kg\nA,x,1\nB,y,2\nTotal,,3", &RowOptions::default()).unwrap().notes;
+        assert!(matches!(&notes[..], [units, total] if units.contains("kg") && total.contains("Total")), "{notes:?}");
     }
 
     #[test]

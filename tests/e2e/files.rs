@@ -81,3 +81,13 @@ fn a_replay_does_not_write_stale_text_again() {
     app.instead(["export", "last", "--output", "chore.toml"]).run().exits(0);
     lacks(fs::read_to_string(app.folder().join("chore.toml")).unwrap(), "price is 5");
 }
+
+#[test]
+fn a_script_reads_the_rows_of_the_workbook_that_it_wrote() {
+    let code = "await files.write('a.xlsx', [{ id: '007', price: '12.50', note: '=1+1' }]);
+                await files.write('none.xlsx', []);
+                return [await files.rows('a.xlsx'), await files.rows('none.xlsx')];";
+    let model = Model::replying([call("script", json!({"code": code}))]);
+    App::auto(&model, "about:blank").run().exits(0);
+    has(&model.turns()[1].outcomes()[0], r#"[[{"id":"007","price":"12.50","note":"=1+1"}],[]]"#);
+}

@@ -1,10 +1,12 @@
 //! Shows a form's fields with the action that submits it, so that its request needs no second question.
 
+use std::sync::Arc;
+
 use url::{Position, Url};
 
 use crate::{
     gate::{
-        browser::{FormRequest, Request, RequestKind},
+        browser::{Control, FormRequest, Request, RequestKind},
         classify::fields,
     },
     protocol::HeldRequest,
@@ -19,17 +21,19 @@ pub struct ShownForm {
     fields: Vec<(String, String)>,
     /// The names of the fields whose values are never shown.
     secret: Vec<String>,
+    controls: Arc<[Control]>,
 }
 
 impl ShownForm {
-    pub(super) fn new(FormRequest { method, url, fields, secret }: FormRequest) -> Option<Self> {
+    pub(super) fn new(FormRequest { method, url, fields, secret, controls }: FormRequest) -> Option<Self> {
         let url = Url::parse(&url).ok().filter(Url::has_host)?;
         let fields = url.query_pairs().into_owned().chain(fields).collect();
-        Some(Self { method, url, fields, secret })
+        Some(Self { method, url, fields, secret, controls: controls.into() })
     }
 
     pub fn describe(&self, secrets: &Secrets) -> HeldRequest {
         let request = Request::new(&self.method, self.url.clone(), RequestKind::Page);
+        let request = Request { controls: self.controls.clone(), ..request };
         fields::describe_with(&request, self.fields.clone(), &self.secret, &|text| secrets.mask(text).into_owned())
     }
 

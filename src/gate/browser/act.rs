@@ -107,6 +107,7 @@ impl Browser {
         if !matches!(kind, ActionKind::Navigate { .. } | ActionKind::Dialog { .. } | ActionKind::CloseTab { .. }) {
             self.ready_tab().await?;
         }
+        self.note_controls(&kind, seen).await?;
         let text = match kind {
             ActionKind::Click { id, button, count, keys } => {
                 let target = self.target(id, seen)?;

@@ -200,6 +200,7 @@ fn on_committed(tab: &mut Tab, frame: FrameInfo) {
     tab.document += 1;
     tab.load = Load::Committed;
     tab.title.clear();
+    tab.controls = Default::default();
     // A script may write into the blank page of a popup, which stands for its opener.
     tab.touched &= frame.url == "about:blank";
     tab.broken = frame.unreachable_url.is_some().then(|| BrokenTab::NotLoaded(tab.error.clone()));

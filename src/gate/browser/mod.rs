@@ -16,6 +16,7 @@ mod error;
 mod evaluate;
 mod events;
 mod find;
+mod form_controls;
 mod forms;
 mod grid;
 mod host_rules;
@@ -62,6 +63,7 @@ pub use self::{
     display::{check_display, try_display},
     error::{BrowserError, MarkdownError},
     evaluate::Evaluated,
+    form_controls::{Control, ControlKind},
     keys::{HeldKeys, Key},
     launch::visit,
     proxy::ConnectionPolicy,

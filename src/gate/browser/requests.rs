@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::{
-    sockets,
+    Control, sockets,
     state::{Shared, Tab},
 };
 use crate::protocol::{Action, Reach};
@@ -61,6 +61,8 @@ pub struct Request {
     pub redirected: bool,
     /// A script gave it a header that says who the user is, as for an API.
     pub authorized: bool,
+    /// What the form in that tab showed before the action.
+    pub controls: Arc<[Control]>,
 }
 
 impl Request {
@@ -77,12 +79,14 @@ impl Request {
             touched: false,
             redirected: false,
             authorized: false,
+            controls: Arc::default(),
         }
     }
 
     pub(super) fn made_in(self, tab: Option<&Tab>) -> Self {
         let page = tab.and_then(|tab| Url::parse(&tab.url).ok());
-        Self { page, touched: tab.is_some_and(|tab| tab.touched), ..self }
+        let controls = tab.map(|tab| tab.controls.clone()).unwrap_or_default();
+        Self { page, controls, touched: tab.is_some_and(|tab| tab.touched), ..self }
     }
 }
 

@@ -128,6 +128,8 @@ pub struct Tab {
     pub broken: Option<BrokenTab>,
     /// An action has given input to its document, or asked it for another.
     pub touched: bool,
+    /// What its form showed before the last action that may send it.
+    pub controls: Arc<[super::Control]>,
     pub dialog: Option<Dialog>,
     /// What an open prompt suggests as its answer.
     pub default_prompt: String,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Browser;
+use super::{Browser, Control};
 use crate::protocol::{Observation, Tag};
 
 const AUTOSAVE_POLL: Duration = Duration::from_millis(50);
@@ -18,6 +18,7 @@ pub struct FormRequest {
     pub fields: Vec<(String, String)>,
     /// The names of its password and code fields.
     pub secret: Vec<String>,
+    pub controls: Vec<Control>,
 }
 
 impl Browser {
@@ -37,7 +38,8 @@ impl Browser {
             Some(json!({"number": number, "text": text}))
         };
         let entries: Vec<_> = entries.iter().filter_map(entry).collect();
-        world.call("formRequest", json!({"number": number, "entries": entries})).await.ok()?
+        let argument = json!({"number": number, "entries": entries, "labels": self.may_label_fields()});
+        world.call("formRequest", argument).await.ok()?
     }
 
     /// Waits for the timers and requests that edits have started, in every tab. The time in which

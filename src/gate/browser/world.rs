@@ -48,7 +48,7 @@ const SCRIPT: &str = page_scripts!(
     // A script's locators.
     "page_index" "roles" "selectors" "like" "locators" "locator_reads" "tables"
     // What a form sends.
-    "forms"
+    "forms" "form_values"
 );
 const GROUP: &str = "webagent";
 const MAX_ROOT_DEPTH: usize = 8;

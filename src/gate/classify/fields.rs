@@ -3,16 +3,18 @@
 use serde_json::Value;
 use url::form_urlencoded;
 
+use super::field_labels;
 use crate::{
     gate::{
         browser::{Request, RequestKind},
         sites,
     },
-    protocol::{HeldRequest, printable, shorten},
+    protocol::{HeldRequest, LabelledField, printable, shorten},
 };
 
 /// What is past these is counted and not shown.
 const MAX_FIELDS: usize = 100;
+const MAX_LABELLED: usize = 500;
 const MAX_NAME: usize = 100;
 const MAX_VALUE: usize = 2000;
 
@@ -35,8 +37,6 @@ pub fn describe_with(
     secret: &[String],
     mask: &dyn Fn(&str) -> String,
 ) -> HeldRequest {
-    let more = fields.len().saturating_sub(MAX_FIELDS);
-    fields.truncate(MAX_FIELDS);
     let shown = |text: &str, most: usize| {
         let text = printable(&mask(text)).replace('\n', " ⏎ ");
         match text.chars().count() {
@@ -44,15 +44,33 @@ pub fn describe_with(
             _ => text,
         }
     };
-    for (name, value) in &mut fields {
+    let hidden = |value: &str| {
         // Its length is shown, since a page could give this name to anything.
         let is_placeholder = value.starts_with("{{") && value.ends_with("}}");
-        let hidden = (is_password(name) || secret.contains(name))
-            && !value.is_empty()
-            && !is_placeholder
-            && mask(value) == *value;
-        *value =
-            if hidden { format!("(hidden, {} characters)", value.chars().count()) } else { shown(value, MAX_VALUE) };
+        let hides = !value.is_empty() && !is_placeholder && mask(value) == value;
+        if hides { format!("(hidden, {} characters)", value.chars().count()) } else { value.into() }
+    };
+    let matched = field_labels::matched(request, &fields);
+    let secret: Vec<_> =
+        matched.iter().filter_map(|field| field.secret_name()).map(str::to_owned).chain(secret.to_vec()).collect();
+    let labelled = matched.iter().filter_map(|field| {
+        let LabelledField { name, label, value, old } = field.labelled(&hidden);
+        // A change is shown wherever in the request it is.
+        (old.is_some() || field.position.is_none_or(|position| position < MAX_FIELDS)).then(|| LabelledField {
+            name: shown(&name, MAX_NAME),
+            label: shown(&label, MAX_NAME),
+            value: shown(&value, MAX_VALUE),
+            old: old.map(|old| shown(&old, MAX_VALUE)),
+        })
+    });
+    let labelled = labelled.take(MAX_LABELLED).collect();
+    let more = fields.len().saturating_sub(MAX_FIELDS);
+    fields.truncate(MAX_FIELDS);
+    for (name, value) in &mut fields {
+        if is_password(name) || secret.contains(name) {
+            *value = hidden(value);
+        }
+        *value = shown(value, MAX_VALUE);
         *name = shown(name, MAX_NAME);
     }
     fields.extend((more > 0).then(|| ("…".into(), format!("and {more} more fields"))));
@@ -63,7 +81,7 @@ pub fn describe_with(
         path: shown(request.url.path(), MAX_VALUE),
         fields,
         download: if let RequestKind::Download(name) = &request.purpose { Some(name.clone()) } else { None },
-        labelled: Vec::new(),
+        labelled,
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod analytics;
 pub mod changed_fields;
 pub mod changes;
+mod field_labels;
 pub mod fields;
 pub mod graphql;
 pub mod labels;

@@ -176,7 +176,7 @@ impl FakeTabs {
         values.extend(entries.iter().map(|(tag, text)| (*tag, (*text).to_owned())));
         let fields = page.elements.iter().filter(|it| it.kind == ElementKind::Field && it.form.as_ref() == Some(&url));
         let fields = fields.map(|it| (it.label.clone(), values.remove(&it.tag).unwrap_or_default())).collect();
-        Some(FormRequest { method: "POST".into(), url, fields, secret: Vec::new() })
+        Some(FormRequest { method: "POST".into(), url, fields, secret: Vec::new(), controls: Vec::new() })
     }
 
     async fn submit(&mut self, tag: Tag) -> Result<(), String> {

@@ -5,4 +5,5 @@ mod decisions;
 mod downloads;
 mod forms;
 mod hidden_changes;
+mod labels;
 mod websockets;

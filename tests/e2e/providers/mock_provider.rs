@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     mock_model::{
-        MockRequest, MockResponse, MockServer, delta,
+        MockRequest, MockResponse, MockServer, delta, finish,
         rules::{self, Refusal, Verdict, list, text},
     },
     support::{App, tag},
@@ -140,15 +140,16 @@ fn stream(spec: &ProviderSpec, request: &MockRequest) -> MockResponse {
     let body = &request.body;
     let last = &list(body.get("input").unwrap_or(&body["messages"])).last().unwrap()["content"];
     let page = text(last.get(0).map_or(last, |part| &part["text"]));
-    let (name, arguments) = match page.contains("Enough") {
+    let call = || match page.contains("Enough") {
         true => ("done", json!({"answer": "Counted."}).to_string()),
         false => ("click", json!({"id": tag(page, "Add")}).to_string()),
     };
     let (provider, id) = (spec.provider(), format!("{}_{}", spec.provider(), request.index));
-    let events = match provider {
-        "openai" | "azure" => responses(text(&body["model"]), &id, name, &arguments),
-        "anthropic" => messages(&id, name, &arguments),
-        _ => chat(provider, &id, name, &arguments),
+    let events = match (provider, (!page.starts_with("Question:")).then(call)) {
+        (_, None) => only_text(provider, r#"{"stars": 4}"#),
+        ("openai" | "azure", Some((name, arguments))) => responses(text(&body["model"]), &id, name, &arguments),
+        ("anthropic", Some((name, arguments))) => messages(&id, name, &arguments),
+        (_, Some((name, arguments))) => chat(provider, &id, name, &arguments),
     };
     let frame = |event: &Value| match event["type"].as_str() {
         Some(kind) => format!("event: {kind}\ndata: {event}\n\n"),
@@ -158,6 +159,26 @@ fn stream(spec: &ProviderSpec, request: &MockRequest) -> MockResponse {
     };
     let end = if events[0]["type"].is_null() { "data: [DONE]\n\n" } else { "" };
     MockResponse::stream(&(events.iter().map(frame).collect::<String>() + end))
+}
+
+/// The answer to a script's question.
+fn only_text(provider: &str, answer: &str) -> Vec<Value> {
+    match provider {
+        "openai" | "azure" => {
+            let message =
+                json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]});
+            vec![json!({"type": "response.completed", "response": {"status": "completed", "output": [message]}})]
+        }
+        "anthropic" => vec![
+            json!({"type": "message_start", "message": {"content": [], "stop_reason": null}}),
+            json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}),
+            json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": answer}}),
+            json!({"type": "content_block_stop", "index": 0}),
+            json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}}),
+            json!({"type": "message_stop"}),
+        ],
+        _ => vec![delta(json!({"content": answer})), finish("stop")],
+    }
 }
 
 fn responses(model: &str, id: &str, name: &str, arguments: &str) -> Vec<Value> {
