@@ -10,11 +10,12 @@ use super::{
     control::Stop,
     conversation::CallOutcome,
     models::Models,
+    prompt::Toolbox,
 };
 use crate::{
     gate::{Gate, GateError, Proposer, ScriptRunner, Submitted, View},
     model::{Form, ReasoningUse},
-    protocol::{Action, Message, Outcome},
+    protocol::{Action, Message, Observation, Outcome},
     script::{self, Question, ServiceError, Services},
 };
 
@@ -26,6 +27,8 @@ pub struct Scripts<'a> {
     budget: &'a Budget,
     /// Whether the script belongs to a task, and so counts against its time limit.
     in_task: bool,
+    /// Those of the task.
+    tools: Option<&'a Toolbox>,
     /// The limit that ended the script.
     limit: Option<BudgetError>,
 }
@@ -33,7 +36,7 @@ pub struct Scripts<'a> {
 impl<'a> Scripts<'a> {
     /// For the user's own script, or an MCP caller's.
     pub fn outside_task(models: &'a mut Models, budget: &'a Budget) -> Self {
-        Self { models, budget, in_task: false, limit: None }
+        Self { models, budget, in_task: false, tools: None, limit: None }
     }
 
     fn stop_at(&mut self, limit: BudgetError) -> ServiceError {
@@ -50,7 +53,7 @@ impl Agent {
         by: Proposer,
     ) -> Result<Result<Submitted, GateError>, Halt> {
         let (activity, approvals) = (self.gate.script_activity(), self.gate.approvals());
-        let mut scripts = Scripts { in_task: true, ..Scripts::outside_task(&mut self.models, &self.budget) };
+        let mut scripts = Scripts { in_task: true, tools: Some(&self.prompt.tools), ..Scripts::outside_task(&mut self.models, &self.budget) };
         let submitted: Result<_, (Stop, _)> = {
             let mut work = pin!(self.gate.submit(action, view, by, &mut scripts));
             match self.control.during(&mut work).await {
@@ -94,6 +97,10 @@ impl ScriptRunner for Scripts<'_> {
 
 #[async_trait]
 impl Services for Scripts<'_> {
+    fn refusal(&self, action: &Action, page: &Observation) -> Option<&'static str> {
+        self.tools?.refuse_resend(action, page)
+    }
+
     async fn check_limits(&mut self, waited: Duration) -> Result<(), ServiceError> {
         if !self.in_task {
             return Ok(());

@@ -24,12 +24,16 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 pub use self::{ask::Question, runner::run};
+use crate::protocol::{Action, Observation};
 
 /// What a script needs of the agent that runs it.
 #[async_trait]
 pub trait Services: Send {
     /// Called before each action, with the time that the gate has waited for the user in all.
     async fn check_limits(&mut self, waited: Duration) -> Result<(), ServiceError>;
+
+    /// Why the agent must not take this action, if it must not.
+    fn refusal(&self, action: &Action, page: &Observation) -> Option<&'static str>;
 
     /// One model call. Gives the text of its reply.
     async fn ask(&mut self, question: &Question) -> Result<String, ServiceError>;

@@ -146,6 +146,9 @@ impl Runner<'_> {
         if self.actions > MAX_ACTIONS {
             return Err(CallError::Stop(format!("A script may take {MAX_ACTIONS} actions.")));
         }
+        if let Some(refusal) = self.services.refusal(&action, &view.page) {
+            return Err(CallError::Stop(refusal.into()));
+        }
         let opens_address = matches!(action.kind(), ActionKind::Navigate { .. });
         let submitted = self.gate.submit_for_script(action, view, self.line).await?;
         self.check_item()?;

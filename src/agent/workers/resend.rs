@@ -63,8 +63,26 @@ impl Unconfirmed {
             .actions()
             .iter()
             .filter(|stored| stored.at > since && workers.contains(&stored.agent) && stored.was_approved());
-        let actions =
-            theirs.filter_map(|stored| Sending::of(stored.action(), &log.page_at(stored.before).ok()?)).collect();
+        let theirs = theirs.map(|stored| (stored.action(), stored.before));
+        let in_scripts = workers.iter().flat_map(|&agent| script_actions(log, since, agent));
+        let actions = theirs.chain(in_scripts).filter_map(|(action, page)| Sending::of(action, &log.page_at(page).ok()?));
+        let actions = actions.collect();
         Self { workers, actions }
     }
+}
+
+/// What the scripts of `agent` proposed outside `each`, which keeps its own record, with the position of each page.
+fn script_actions(log: &RunLog, since: usize, agent: u32) -> impl Iterator<Item = (&Action, Option<usize>)> {
+    let mut page = None;
+    let own = log.entries.iter().enumerate().skip(since).filter(move |(_, entry)| entry.event.source.agent == agent);
+    own.filter_map(move |(position, entry)| match &entry.event.kind {
+        EventKind::Observed { .. } => {
+            page = Some(position);
+            None
+        }
+        EventKind::Proposed { proposal, .. } if proposal.script.as_ref()?.item.is_none() => {
+            Some((proposal.action()?, page))
+        }
+        _ => None,
+    })
 }

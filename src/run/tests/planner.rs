@@ -213,3 +213,14 @@ async fn it_may_send_again_once_the_user_has_been_asked() {
     run.ending().await;
     assert_eq!(run.browser.posts(), [SAVED; 2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_script_does_not_repeat_what_an_unfinished_worker_sent() {
+    let code = json!({"code": "await page.getByRole('button', { name: 'Save' }).click()"});
+    let work = move |turn: &Turn| match turn.replies() {
+        0 => calls([format!("script {code}").as_str()]),
+        _ => calls([r#"done {"answer": "Unsure.", "success": false}"#]),
+    };
+    let (run, ..) = finished(planning(vec![browse(&["Save it"]), browse(&["Store it"])], work), deep).await;
+    assert_eq!(run.browser.posts(), [SAVED]);
+}
