@@ -53,7 +53,11 @@ impl Agent {
         by: Proposer,
     ) -> Result<Result<Submitted, GateError>, Halt> {
         let (activity, approvals) = (self.gate.script_activity(), self.gate.approvals());
-        let mut scripts = Scripts { in_task: true, tools: Some(&self.prompt.tools), ..Scripts::outside_task(&mut self.models, &self.budget) };
+        let mut scripts = Scripts {
+            in_task: true,
+            tools: Some(&self.prompt.tools),
+            ..Scripts::outside_task(&mut self.models, &self.budget)
+        };
         let submitted: Result<_, (Stop, _)> = {
             let mut work = pin!(self.gate.submit(action, view, by, &mut scripts));
             match self.control.during(&mut work).await {

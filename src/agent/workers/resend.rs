@@ -65,7 +65,8 @@ impl Unconfirmed {
             .filter(|stored| stored.at > since && workers.contains(&stored.agent) && stored.was_approved());
         let theirs = theirs.map(|stored| (stored.action(), stored.before));
         let in_scripts = workers.iter().flat_map(|&agent| script_actions(log, since, agent));
-        let actions = theirs.chain(in_scripts).filter_map(|(action, page)| Sending::of(action, &log.page_at(page).ok()?));
+        let actions =
+            theirs.chain(in_scripts).filter_map(|(action, page)| Sending::of(action, &log.page_at(page).ok()?));
         let actions = actions.collect();
         Self { workers, actions }
     }

@@ -67,6 +67,9 @@ fn a_process_that_is_killed_at_random_points_neither_repeats_nor_loses_an_item()
     for number in 1..=COUNT {
         let times = site.reports().iter().filter(|report| **report == format!("mug{number}")).count();
         let state = changes.iter().rfind(|change| change["item"] == number).unwrap()["state"].as_str().unwrap();
-        assert!(matches!((times, state), (1, "done" | "sent_before") | (0 | 1, "in_doubt")), "{number}: {times}, {state}");
+        assert!(
+            matches!((times, state), (1, "done" | "sent_before") | (0 | 1, "in_doubt")),
+            "{number}: {times}, {state}"
+        );
     }
 }

@@ -1,3 +1,4 @@
 //! Scripts in a real browser.
 
+mod loops;
 mod page;
