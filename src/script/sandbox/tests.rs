@@ -78,7 +78,7 @@ async fn an_endless_loop_ends_at_the_limit_on_computing() {
         let found = ending(code, limits).await;
         assert!(found.contains("It computed for more than the 0.15 seconds"), "{code}: {found}");
     }
-    let found = ending("\n\nlet n = 0; while (true) n++;", limits).await;
+    let found = ending("\n\nlog(1); while (true);", limits).await;
     assert!(found.starts_with("3: "), "{found}");
 }
 
