@@ -83,6 +83,8 @@ fn action(action: &ActionSummary) -> Markup {
                 }
             }
             p { small { @if let Some(why) = &action.why { (printable(why)) " · " } (printable(&action.decision)) } }
+            @if let Some(code) = &action.code { pre { (printable(code)) } }
+            @if !action.preview.is_empty() { pre { (printable(&action.preview.join("\n"))) } }
             p.outcome { (printable(&action.outcome)) }
         }
     }

@@ -36,7 +36,8 @@ fn write_page(text: &mut String, section: &PageSection, log: &RunLog) {
     }
     for action @ ActionSummary { line, why, decision, edited_to, outcome, .. } in &section.actions {
         _ = writeln!(text, "- {} {}", action.mark(), code(line));
-        let outcome = Some(shorten(outcome, MAX_OUTCOME_CHARS)).filter(|outcome| !outcome.is_empty());
+        let outcome =
+            Some(shorten(outcome, MAX_OUTCOME_CHARS)).filter(|outcome| !outcome.is_empty() && action.code.is_none());
         let details = [
             ("Why", why.as_deref()),
             ("Decision", Some(decision)),
@@ -45,6 +46,12 @@ fn write_page(text: &mut String, section: &PageSection, log: &RunLog) {
         ];
         for (name, detail) in details {
             detail.inspect(|detail| _ = writeln!(text, "  - {name}: {}", code(detail)));
+        }
+        // A script's outcome is its account of every item, so it keeps its lines and is not cut.
+        let script = action.code.iter().flat_map(|code| [("Code", code.clone()), ("Outcome", action.outcome.clone())]);
+        for (name, lines) in script.chain([("Items", action.preview.join("\n"))]).filter(|(_, lines)| !lines.is_empty())
+        {
+            _ = writeln!(text, "  - {name}:\n\n    {}\n", block(&lines).replace('\n', "\n    "));
         }
     }
 }

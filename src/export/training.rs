@@ -119,13 +119,7 @@ fn correct_calls(turn: &TrainingTurn, log: &RunLog) -> Result<(Vec<Call>, bool),
                     .into_iter()
                     .filter_map(|name| edit.tag(name))
                     .all(|tag| page.element(tag).is_some());
-                if !has_tags
-                    || edit
-                        .args
-                        .get("text")
-                        .and_then(|text| text.as_str())
-                        .is_some_and(|text| text.contains("{{TYPED-"))
-                {
+                if !has_tags || edit.args.values().filter_map(Value::as_str).any(|text| text.contains("{{TYPED-")) {
                     break;
                 }
                 calls.push(Call {

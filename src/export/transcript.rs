@@ -6,7 +6,11 @@ use chrono::DateTime;
 use serde_json::json;
 
 use crate::{
-    protocol::{BlobId, Decider, Decision, Event, EventKind, Level, ProposalId, Reply, Source, Status},
+    gate::ChangeTable,
+    protocol::{
+        BlobId, Decider, Decision, Event, EventKind, Level, PreviewRow, Proposal, ProposalId, Reply, Source, Status,
+        Subject,
+    },
     store::{
         run_log::{RunLog, StoredAction},
         run_state::worker_name,
@@ -21,8 +25,10 @@ pub struct Transcript {
     pub sections: Vec<Section>,
     /// The position of the last page that has a section.
     last_page: Option<usize>,
-    /// The summaries of undecided proposals that are not actions: held requests and raised limits.
-    undecided: HashMap<ProposalId, String>,
+    /// The undecided proposals that are no action of a step: held requests, raised limits, and all of a script's.
+    undecided: HashMap<ProposalId, Proposal>,
+    /// How many later proposals each decision in a script covered.
+    covered: HashMap<ProposalId, usize>,
 }
 
 pub enum Section {
@@ -53,12 +59,21 @@ pub struct ActionSummary {
     pub edited_to: Option<String>,
     pub ok: bool,
     pub outcome: String,
+    /// The code of a script, as it ran.
+    pub code: Option<String>,
+    /// The rows of a preview, a line each.
+    pub preview: Vec<String>,
 }
 
 impl Transcript {
     pub fn of(log: &RunLog) -> Self {
         let title = log.tasks().next().map_or_else(|| log.name(), |task| task.text.to_string());
         let mut transcript = Self { title, facts: facts(log), ..Self::default() };
+        for event in log.kinds() {
+            if let EventKind::Decided { by: Decider::Earlier(earlier), .. } = event {
+                *transcript.covered.entry(*earlier).or_default() += 1;
+            }
+        }
         for (position, event) in log.events().enumerate() {
             transcript.add(log, position, event);
             transcript.sections.extend(message(event).map(|(heading, text)| Section::Message { heading, text }));
@@ -85,13 +100,15 @@ impl Transcript {
                 }
                 self.add_action(agent, ActionSummary::of(action, log));
             }
-            EventKind::Proposed { proposal, .. } if proposal.action().is_none() => {
-                self.undecided.insert(proposal.id, proposal.summary.clone());
+            EventKind::Proposed { proposal, .. } if proposal.action().is_none() || proposal.script.is_some() => {
+                self.undecided.insert(proposal.id, proposal.clone());
             }
-            EventKind::Decided { proposal, decision, by } if let Some(line) = self.undecided.remove(proposal) => {
-                let ok = *decision == Decision::Approve;
-                let decision = decision_line(decision, by);
-                self.add_action(agent, ActionSummary { line, decision, ok, ..Default::default() });
+            EventKind::Decided { proposal, decision, by } if let Some(proposal) = self.undecided.remove(proposal) => {
+                // A script may take thousands of actions that need nobody. Its outcome accounts for them.
+                if proposal.script.is_none() || *by == Decider::Person || *decision != Decision::Approve {
+                    let covered = self.covered.get(&proposal.id).copied();
+                    self.add_action(agent, ActionSummary::of_proposal(&proposal, decision, by, covered));
+                }
             }
             EventKind::CallRefused { call, reason } => {
                 let refused = ActionSummary { decision: "refused".into(), ..Default::default() };
@@ -141,15 +158,48 @@ impl ActionSummary {
             ok: stored.worked(),
             outcome: match &stored.outcome {
                 Some(outcome) => format!("{}{}", if outcome.ok { "" } else { "Failed: " }, outcome.text),
-                None if stored.was_approved() => "The run ended before its outcome was known.".into(),
+                None if stored.was_approved() => {
+                    let account = stored.script.as_ref().map(|script| script.account()).unwrap_or_default();
+                    format!("The run ended before its outcome was known.\n{account}").trim_end().into()
+                }
                 None => String::new(),
             },
+            code: stored.action().script_code().map(str::to_owned),
+            preview: Vec::new(),
+        }
+    }
+
+    /// `covered` is how many later proposals the decision covered.
+    fn of_proposal(proposal: &Proposal, decision: &Decision, by: &Decider, covered: Option<usize>) -> Self {
+        let item = proposal.script.as_ref().and_then(|place| place.item.as_ref());
+        let item = item.map(|item| format!(" (item {} of {}: {})", item.number, item.of, item.label));
+        let covered = covered.map(|count| format!(", which covered {count} more"));
+        Self {
+            line: proposal.summary.clone() + &item.unwrap_or_default(),
+            decision: decision_line(decision, by) + &covered.unwrap_or_default(),
+            edited_to: if let Decision::Edit { action } = decision { Some(action.describe(None)) } else { None },
+            ok: !matches!(decision, Decision::Reject { .. }),
+            preview: if let Subject::Preview { rows } = &proposal.subject { preview_lines(rows) } else { Vec::new() },
+            ..Self::default()
         }
     }
 
     pub fn mark(&self) -> char {
         if self.ok { '✓' } else { '✗' }
     }
+}
+
+fn preview_lines(rows: &[PreviewRow]) -> Vec<String> {
+    let table = ChangeTable::of(rows);
+    let line = |(index, row): (usize, &PreviewRow)| {
+        let problem = row.problem.iter().map(|problem| format!("not previewed: {problem}"));
+        let parts: Vec<_> = problem.chain(table.notable(index).map(|(_, field)| field.to_string())).collect();
+        let sends = if parts.is_empty() && row.requests.is_empty() { "sends nothing".into() } else { parts.join("; ") };
+        format!("{}. {} | {sends}", row.item, row.label)
+    };
+    let shared: Vec<_> = table.shared.iter().map(ToString::to_string).collect();
+    let common = [table.address.clone(), shared.join("; ")].into_iter().filter(|line| !line.is_empty());
+    common.chain(rows.iter().enumerate().map(line)).collect()
 }
 
 /// The heading and text of an event that is shown as a message.

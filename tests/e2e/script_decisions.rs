@@ -34,3 +34,20 @@ fn a_plain_terminal_shows_the_code_the_preview_and_the_account() {
     has(pty.written(), "log: all through");
     lacks(pty.written(), "> navigate");
 }
+
+#[test]
+fn a_transcript_has_the_code_and_the_users_decisions_but_not_every_action() {
+    let chore = Chore::new();
+    let model = chore.model();
+    let app = App::guarded(&model, &chore.url());
+    let mut run = app.spawn();
+    run.decide_all("approve_like");
+    run.finish().exits(0);
+    for format in ["markdown", "html"] {
+        let text = app.instead(["export", "last", "--format", format]).run().exits(0).stdout;
+        for part in ["await page.getByLabel", "(item 1 of 4: 11)", "which covered 3 more", "4 of 4 done"] {
+            has(&text, part);
+        }
+        lacks(&text, "item 2 of 4");
+    }
+}

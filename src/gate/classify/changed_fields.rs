@@ -111,11 +111,11 @@ impl ChangeTable {
     }
 
     /// The fields of a row that say something about it: not those which only other rows change.
-    pub fn notable(&self, row: usize) -> impl Iterator<Item = &ShownField> {
+    pub fn notable(&self, row: usize) -> impl Iterator<Item = &(usize, ShownField)> {
         let is_notable = |(column, field): &&(usize, ShownField)| {
             field.old.is_some() || !field.is_labelled || !self.columns[*column].is_changed
         };
-        self.rows[row].iter().filter(is_notable).map(|(_, field)| field)
+        self.rows[row].iter().filter(is_notable)
     }
 
     fn add_column(&mut self, cells: FieldByRow, is_changed: bool) {
@@ -201,7 +201,7 @@ mod tests {
 
     fn shown(rows: &[PreviewRow]) -> Vec<String> {
         let table = ChangeTable::of(rows);
-        let line = |row| table.notable(row).map(ToString::to_string).collect::<Vec<_>>().join("; ");
+        let line = |row| table.notable(row).map(|(_, field)| field.to_string()).collect::<Vec<_>>().join("; ");
         (0..rows.len()).map(line).collect()
     }
 

@@ -6,7 +6,6 @@ use std::{collections::VecDeque, fmt};
 use super::{ActionRecord, ChatEntry, RunState, ScriptProgress};
 use crate::protocol::{Decider, Decision, Event, EventKind, ItemState, Outcome, ProposalId, Subject, shorten};
 
-/// Of the actions and requests that needed nobody and went well.
 const MAX_ROUTINE: usize = 5;
 const MAX_ENTRIES: usize = 200;
 /// Of what the user's own script returned and logged, in the chat.
@@ -53,17 +52,24 @@ struct Pace {
     millis: u64,
 }
 
+impl ItemProgress {
+    /// Where it is, its failures and its time left. The last two may be empty.
+    pub fn parts(&self) -> [String; 3] {
+        [
+            format!("{} {} of {}", if self.is_previewing { "previewing" } else { "item" }, self.number, self.of),
+            if self.failed > 0 { format!(" · {} failed", self.failed) } else { String::new() },
+            match self.seconds_left {
+                None => String::new(),
+                Some(seconds @ ..90) => format!(" · {seconds} s left"),
+                Some(seconds) => format!(" · {} min left", (seconds + 30) / 60),
+            },
+        ]
+    }
+}
+
 impl fmt::Display for ItemProgress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} of {}", if self.is_previewing { "previewing" } else { "item" }, self.number, self.of)?;
-        if self.failed > 0 {
-            write!(f, " · {} failed", self.failed)?;
-        }
-        match self.seconds_left {
-            None => Ok(()),
-            Some(seconds @ ..90) => write!(f, " · {seconds} s left"),
-            Some(seconds) => write!(f, " · {} min left", (seconds + 30) / 60),
-        }
+        f.write_str(&self.parts().concat())
     }
 }
 
@@ -168,7 +174,8 @@ impl ScriptRun {
 }
 
 impl ScriptEntry {
-    fn is_routine(&self) -> bool {
+    /// It needed nobody, and is over. If it failed, its item or the script says so.
+    pub fn is_routine(&self) -> bool {
         let Self::Action(record) = self else { return false };
         record.outcome.is_some() && matches!(&record.decision, Some((Decision::Approve, by)) if *by != Decider::Person)
     }

@@ -96,7 +96,8 @@ pub fn preview_lines(rows: &[PreviewRow]) -> Vec<String> {
     lines.extend((!table.address.is_empty()).then(|| format!("to: {}", table.address)));
     lines.extend((!table.shared.is_empty()).then(|| format!("all send: {}", fields_line(table.shared.iter()))));
     for (index, row) in rows.iter().enumerate() {
-        let fields = Some(fields_line(table.notable(index))).filter(|fields| !fields.is_empty());
+        let fields =
+            Some(fields_line(table.notable(index).map(|(_, field)| field))).filter(|fields| !fields.is_empty());
         let parts: Vec<_> = [Some(row.label.clone()), row_remark(row), fields].into_iter().flatten().collect();
         lines.push(format!(
             "[{}] {}. {}",

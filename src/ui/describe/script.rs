@@ -27,14 +27,13 @@ pub fn script_place(place: &ScriptPlace) -> String {
 pub fn offer_meaning(offer: Offer, proposal: &Proposal) -> &'static str {
     match (offer, &proposal.subject) {
         (Offer::StepThrough, _) => "Start the script, and ask before each of its actions.",
-        (Offer::ApproveRest, _) => "Run this, and stop stepping. Risky actions and requests still ask.",
-        (Offer::Preview, _) => "Send nothing yet. See what this item and the later ones would send.",
+        (Offer::ApproveRest, _) => "Go on unasked, apart from risky actions and requests.",
+        (Offer::Preview, _) => "Send nothing yet, and see what every item would send.",
         (Offer::ApproveLike, Subject::Action { .. }) => {
             "Approve this, and whatever this line does again with the same risks on this site, until the script ends."
         }
         (Offer::ApproveLike, _) => {
-            "Send this, and every request with its method, path pattern and field names, whatever their values, until \
-             the script ends."
+            "Send this and, until the script ends, all with its method, path pattern and field names, with any values."
         }
     }
 }

@@ -33,6 +33,8 @@ pub enum UiEffect {
     Open(PathBuf),
     /// Opens this text in the user's editor. The result goes to the top screen.
     Editor(String),
+    /// The same for JavaScript.
+    CodeEditor(String),
     Job(DebuggerJob),
 }
 
@@ -163,7 +165,7 @@ impl Context {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.run.running_task().is_some() || self.run.phase == Phase::Acting
+        self.run.running_task().is_some() || self.run.phase == Phase::Acting || self.run.runs_a_script()
     }
 
     /// Whether the user may act in the browser. They may while a question waits, as for a login.

@@ -70,7 +70,8 @@ async fn event_loop(app: &mut App, link: &mut Link, settings: &Settings) -> colo
                         .notify(crate::protocol::Level::Error, format!("Could not open {}: {error}.", path.display())),
                 },
                 UiEffect::Job(job) => jobs.start(job),
-                UiEffect::Editor(text) => app.edited(terminal.edit(&text).await, Instant::now()),
+                UiEffect::Editor(text) => app.edited(terminal.edit(&text, ".md").await, Instant::now()),
+                UiEffect::CodeEditor(code) => app.edited(terminal.edit(&code, ".js").await, Instant::now()),
             }
         }
         if app.is_finished() {

@@ -2,6 +2,7 @@
 
 mod forms;
 mod runs;
+mod scripts;
 mod sdk;
 mod servers;
 

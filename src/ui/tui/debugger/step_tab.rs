@@ -9,14 +9,15 @@ use ratatui::{
 use super::{ClickTarget, Debugger, DebuggerTab};
 use crate::{
     protocol::{Action, ActionKind, Decider, Decision, Subject, shorten},
-    store::run_state::ActionRecord,
+    store::run_state::{ActionRecord, ScriptEntry},
     ui::{
-        text::with_commas,
+        describe::{field_lines, preview::preview_lines, script_place},
+        text::{plural, with_commas},
         tui::{
             context::Context,
             widgets::{
-                BAD, BOLD, DIM, GOOD, PLAIN, Row, Scroll, ScrollItems, WAITING, chat, draw_divider, draw_heading,
-                draw_pane, draw_rows, page_location, pane_body, paragraph, reveal_element, span, steps::final_action,
+                BAD, BOLD, DIM, GOOD, PLAIN, Row, Scroll, ScrollItems, WAITING, all_code_rows, chat, draw_divider,
+                draw_heading, draw_pane, draw_rows, hang, page_location, pane_body, paragraph, reveal_element, span,
                 text_rows,
             },
         },
@@ -26,6 +27,7 @@ use crate::{
 /// From these widths on, the screenshot stands beside the page, and then the chat does too.
 const WIDE: u16 = 110;
 const WIDER: u16 = 150;
+const MAX_PREVIEW_ROWS: usize = 50;
 
 impl Debugger {
     pub(super) fn draw_step(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
@@ -91,7 +93,7 @@ impl Debugger {
 
     /// The step's first action that points at something, as it ran.
     fn marked_action(&self) -> Option<&Action> {
-        let mut actions = self.timeline.step(self.at)?.actions.iter().filter_map(final_action);
+        let mut actions = self.timeline.step(self.at)?.actions.iter().filter_map(ActionRecord::final_action);
         actions.find(|action| action.target().is_some() || matches!(action.kind(), ActionKind::ClickAt { .. }))
     }
 
@@ -99,7 +101,7 @@ impl Debugger {
     fn details(&self, width: usize, with_chat: bool) -> Vec<Row> {
         let moment = self.timeline.moment(self.at);
         let step = self.timeline.step(self.at);
-        let field = |name: &str, text: &str, style| paragraph(span(format!("{name:9}"), DIM), text, style, width);
+        let field = |name: &str, text: &str, style| field_rows(name, text, style, width);
         let mut rows = Vec::new();
         if let Some(task) = &moment.task {
             rows.extend(
@@ -127,8 +129,7 @@ impl Debugger {
         });
         rows.extend(field("cost", &cost.join(" · "), PLAIN));
         for record in step.iter().flat_map(|step| &step.actions) {
-            let waits = self.timeline.run.waiting.contains(&record.proposal);
-            rows.extend(self.fields(record, waits).iter().flat_map(|(name, text, style)| field(name, text, *style)));
+            rows.extend(self.record_rows(record, width));
         }
         for (call, reason) in step.iter().flat_map(|step| &step.refused) {
             rows.extend(field("refused", &format!("{call}: {reason}"), BAD));
@@ -140,13 +141,44 @@ impl Debugger {
         rows
     }
 
-    fn fields(&self, record: &ActionRecord, waits: bool) -> Vec<(&'static str, String, Style)> {
+    /// A script's code follows its fields, and then what the user decided in it, what failed and what it logged.
+    fn record_rows(&self, record: &ActionRecord, width: usize) -> Vec<Row> {
+        let fields = self.fields(record);
+        let mut rows: Vec<_> =
+            fields.iter().flat_map(|(name, text, style)| field_rows(name, text, *style, width)).collect();
+        if let Some(code) = record.final_action().and_then(Action::script_code) {
+            rows.extend(hang(span("code ", DIM), all_code_rows(code, width.saturating_sub(5))));
+        }
+        let Some(script) = &record.script else { return rows };
+        rows.extend(field_rows("ran", &plural(script.actions().into(), "action"), PLAIN, width));
+        let inner = width.saturating_sub(2);
+        for entry in script.entries.iter().filter(|entry| !entry.is_routine()) {
+            let entry = match entry {
+                ScriptEntry::Action(record) => self.record_rows(record, inner),
+                ScriptEntry::Log(text) => field_rows("log", text, PLAIN, inner),
+                ScriptEntry::Failure(text) => field_rows("failed", &format!("item {text}"), BAD, inner),
+            };
+            rows.extend(hang("  ".into(), entry));
+        }
+        rows
+    }
+
+    fn fields(&self, record: &ActionRecord) -> Vec<(&'static str, String, Style)> {
         let proposal = &record.proposal;
+        let waits = self.timeline.run.is_undecided(proposal.id);
         let mut fields = vec![("proposal", proposal.summary.clone(), BOLD)];
         fields.extend(proposal.action().and_then(|action| action.why.clone()).map(|why| ("why", why, PLAIN.italic())));
-        if let Subject::Requests { requests } = &proposal.subject {
-            let pairs = requests.iter().flat_map(|request| &request.fields);
-            fields.extend(pairs.map(|(name, value)| ("", format!("{name} = {value}"), DIM)));
+        fields.extend(proposal.script.as_ref().map(|place| ("at", script_place(place), PLAIN)));
+        let lines = match &proposal.subject {
+            Subject::Requests { requests } => requests.iter().flat_map(field_lines).collect(),
+            Subject::Preview { rows } => preview_lines(&rows[..rows.len().min(MAX_PREVIEW_ROWS)]),
+            Subject::Action { .. } | Subject::Limit { .. } => Vec::new(),
+        };
+        fields.extend(lines.iter().map(|line| ("", line.trim_start().to_owned(), DIM)));
+        if let Subject::Preview { rows } = &proposal.subject
+            && rows.len() > MAX_PREVIEW_ROWS
+        {
+            fields.push(("", format!("and {} more, which `export` lists", rows.len() - MAX_PREVIEW_ROWS), DIM));
         }
         if !proposal.reasons.is_empty() {
             fields.push(("risk", proposal.reasons.join(" · "), PLAIN));
@@ -175,4 +207,8 @@ impl Debugger {
         }));
         fields
     }
+}
+
+fn field_rows(name: &str, text: &str, style: Style, width: usize) -> Vec<Row> {
+    paragraph(span(format!("{name:9}"), DIM), text, style, width)
 }

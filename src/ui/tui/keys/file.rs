@@ -19,6 +19,10 @@ const MAX_KEYS: usize = 8;
 /// Without a key for these, no task could be done.
 const REQUIRED_ACTIONS: [&str; 3] = ["approve", "reject", "send"];
 
+/// Actions that are newer than the file's version. A default key of theirs gives way to a file that has another use for it.
+const LATER_ACTIONS: [&str; 7] =
+    ["step_through", "approve_like", "preview", "tick", "tick_all", "next_warning", "run_script"];
+
 /// A table of the file, and a name in it.
 type ActionId = (&'static str, &'static str);
 /// The actions whose keys the user has chosen. The others keep their defaults.
@@ -96,7 +100,24 @@ impl Keymap {
                 }
             }
         }
+        keymap.yield_later_defaults();
         keymap.clash().map_or(Ok(keymap), |(offset, problem)| Err(file.error(offset, problem)))
+    }
+
+    fn yield_later_defaults(&mut self) {
+        for later in actions().filter(|action| LATER_ACTIONS.contains(&action.name)) {
+            let rivals = || {
+                actions()
+                    .filter(|other| !LATER_ACTIONS.contains(&other.name) && later.scope.is_active_with(other.scope))
+            };
+            let is_free = |key: &Key| {
+                !rivals().filter_map(|other| self.0.get(&id(other))).any(|chosen| chosen.keys.contains(key))
+            };
+            let keys: Vec<_> = later.default_keys.iter().copied().filter(is_free).collect();
+            if keys != later.default_keys {
+                self.0.entry(id(later)).or_insert(UserKeys { keys, offset: 0 });
+            }
+        }
     }
 
     /// Two actions may share a key only where they do by default, since one then gives way on purpose.
@@ -156,10 +177,10 @@ fn why_not_allowed(action: &KeyAction, key: Key) -> Option<&'static str> {
         }
         KeyScope::Message if key.0 == KeyCode::Enter && ["send", "new_line"].contains(&action.name) => None,
         _ if matches!(key.0, KeyCode::Enter | KeyCode::Esc) => Some("keeps its meaning, and cannot be given to this"),
-        KeyScope::Message | KeyScope::Anywhere if character.is_some() => {
+        KeyScope::Message | KeyScope::Anywhere | KeyScope::EditingScript if character.is_some() => {
             Some("could then not be typed in a message. Add Ctrl or Alt")
         }
-        KeyScope::Empty if character.is_some_and(char::is_alphanumeric) => {
+        KeyScope::Empty | KeyScope::PreviewTable if character.is_some_and(char::is_alphanumeric) => {
             Some("could then not begin a message. Add Ctrl or Alt, or take a sign")
         }
         _ => None,
@@ -298,6 +319,12 @@ mod tests {
             assert!(problem.contains(words), "{text}: {problem}");
             assert!(problem.starts_with(&format!("keys.toml, line {line}: ")), "{text}: {problem}");
         }
+    }
+
+    #[test]
+    fn a_file_keeps_a_key_that_a_later_action_has_by_default() {
+        let keymap = parse("[decide]\nreject = \"r\"").unwrap();
+        assert_eq!([names(&keymap, "decide", "reject"), names(&keymap, "decide", "approve_like")], ["r", ""]);
     }
 
     #[test]

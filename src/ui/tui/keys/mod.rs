@@ -21,7 +21,7 @@ use super::{
     dashboard, debugger,
     widgets::{ACCENT, DIM, ScrollMove},
 };
-use crate::protocol::Scope;
+use crate::protocol::{Offer, Scope};
 
 /// A process has one keyboard, so its keys are set once, like its terminal.
 static KEYMAP: OnceLock<Keymap> = OnceLock::new();
@@ -31,9 +31,13 @@ pub enum KeyScope {
     Proposal,
     Requests,
     Limit,
+    Preview,
+    /// The keys of a preview that decide nothing.
+    PreviewTable,
     /// While the rules that a proposal could add are on show.
     Allowing,
     Editing,
+    EditingScript,
     Message,
     /// The message box while it is empty, and the panes.
     Empty,
@@ -57,6 +61,15 @@ pub enum ApprovalChoice {
     Allow(Scope),
     /// Reject, where nobody would read a reason.
     Decline,
+    Take(Offer),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableIntent {
+    Tick,
+    TickAll,
+    Details,
+    NextWarning,
 }
 
 impl ApprovalChoice {
@@ -69,7 +82,9 @@ impl ApprovalChoice {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
     Decide(ApprovalChoice),
+    Table(TableIntent),
     Run,
+    RunScript,
     NextArgument,
     RemoveRule,
     TakeOver,
@@ -107,7 +122,7 @@ pub struct Binding<I = Intent> {
     pub action: KeyAction,
     pub intent: I,
     /// A word for a hint.
-    word: &'static str,
+    pub word: &'static str,
 }
 
 impl<I> Binding<I> {
@@ -128,6 +143,9 @@ pub static BINDINGS: &[Binding] = {
     use {Intent::*, KeyScope::*};
     &[
         Binding::new(Proposal, "approve", &[letter('y')], Decide(ApprovalChoice::Approve), "approve", "Approve. Tap it once; Enter after it skips the wait"),
+        Binding::new(Proposal, "step_through", &[letter('s')], Decide(ApprovalChoice::Take(Offer::StepThrough)), "step through", "Start a script, and decide each of its actions"),
+        Binding::new(Proposal, "approve_plan", &[letter('p')], Decide(ApprovalChoice::Take(Offer::ApproveRest)), "run the rest", "Stop stepping through a script, and let it run"),
+        Binding::new(Proposal, "approve_like", &[letter('r')], Decide(ApprovalChoice::Take(Offer::ApproveLike)), "rest like this", "Approve it and its like, until its script ends"),
         Binding::new(Proposal, "edit", &[letter('e')], Decide(ApprovalChoice::Edit), "edit", "Edit the action, then run it"),
         Binding::new(Proposal, "reject", &[letter('n')], Decide(ApprovalChoice::Reject), "reject", "Reject, with a reason if you like"),
         Binding::new(Proposal, "allow", &[letter('a')], Decide(ApprovalChoice::OfferRules), "allow…", "Allow its kind on this site, after showing the rule"),
@@ -160,14 +178,23 @@ pub static BINDINGS: &[Binding] = {
         Binding::new(Anywhere, "", &[ctrl('c')], Cancel, "clear", "Clear the message, then stop the task, then quit"),
         Binding::new(Anywhere, "redraw", &[ctrl('l')], Repaint, "redraw", "Draw the screen again"),
         Binding::new(Requests, "approve", &[letter('y')], Decide(ApprovalChoice::Approve), "send", "Send all that is listed"),
+        Binding::new(Requests, "preview", &[letter('v')], Decide(ApprovalChoice::Take(Offer::Preview)), "preview all", "Send nothing yet, and see what all of a script's items would"),
+        Binding::new(Requests, "approve_like", &[letter('r')], Decide(ApprovalChoice::Take(Offer::ApproveLike)), "rest like this", "Send it and its like, until its script ends"),
         Binding::new(Requests, "reject", &[letter('n')], Decide(ApprovalChoice::Reject), "drop", "Drop it all, with a reason if you like"),
         Binding::new(Requests, "allow", &[letter('a')], Decide(ApprovalChoice::OfferRules), "allow…", "Allow this method and path"),
+        Binding::new(Preview, "approve", &[letter('y')], Decide(ApprovalChoice::Approve), "apply", "Apply the ticked items"),
+        Binding::new(Preview, "reject", &[letter('n')], Decide(ApprovalChoice::Reject), "reject", "Send none, and end the script, with a reason if you like"),
+        Binding::new(PreviewTable, "tick", &[letter(' ')], Table(TableIntent::Tick), "tick", "Untick the item, or tick it again"),
+        Binding::new(PreviewTable, "tick_all", &[letter('*'), ctrl('a')], Table(TableIntent::TickAll), "all/none", "Untick all, or tick all that were not sent before"),
+        Binding::new(PreviewTable, "details", &[bare(Enter)], Table(TableIntent::Details), "details", "Show the item's whole request, or the table again"),
+        Binding::new(PreviewTable, "next_warning", &[letter('!')], Table(TableIntent::NextWarning), "next warning", "Go to the next item that has a warning"),
         Binding::new(Allowing, "allow_for_run", &[letter('1')], Decide(ApprovalChoice::Allow(Scope::Run)), "for this run", "Approve, and keep the rule for this run"),
         Binding::new(Allowing, "allow_always", &[letter('2')], Decide(ApprovalChoice::Allow(Scope::Always)), "always", "Approve, and save the rule"),
         Binding::new(Limit, "approve", &[letter('y')], Decide(ApprovalChoice::Approve), "raise it", "Raise the limit and go on"),
         Binding::new(Limit, "reject", &[letter('n')], Decide(ApprovalChoice::Decline), "end the task", "End the task"),
         Binding::new(Editing, "", &[bare(Tab)], NextArgument, "arguments", "Go through its arguments. An element is picked by its label"),
         Binding::new(Editing, "", &[bare(Enter)], Run, "run it", "Run it"),
+        Binding::new(EditingScript, "run_script", &[ctrl('s')], RunScript, "run it", "Run it. Enter adds a line"),
         Binding::new(Rules, "remove", &[letter('d'), bare(Delete)], RemoveRule, "remove", "Remove the rule, after Enter"),
     ]
 };
@@ -229,7 +256,7 @@ pub fn up_down() -> String {
 }
 
 /// Hints from pairs of a key's name and a word. One that has no key is left out.
-pub fn key_hints(pairs: &[(impl AsRef<str>, &'static str)]) -> Vec<Span<'static>> {
+pub fn key_hints(pairs: &[(impl AsRef<str>, &str)]) -> Vec<Span<'static>> {
     let pairs = pairs.iter().map(|(key, word)| (key.as_ref(), word)).filter(|(key, _)| !key.is_empty());
     let hints = pairs
         .map(|(key, word)| vec![Span::styled(key.to_owned(), ACCENT.bold()), Span::styled(format!(" {word}"), DIM)]);
@@ -268,14 +295,16 @@ impl KeyScope {
     }
 
     fn decides(self) -> bool {
-        matches!(self, Self::Proposal | Self::Requests | Self::Limit | Self::Allowing)
+        matches!(self, Self::Proposal | Self::Requests | Self::Limit | Self::Preview | Self::Allowing)
     }
 
     /// Whether some screen takes the keys of both at once, so that a key in both could mean only one thing.
     fn is_active_with(self, other: Self) -> bool {
         use KeyScope::*;
-        const SCREENS: [&[KeyScope]; 7] = [
+        const SCREENS: [&[KeyScope]; 9] = [
             &[Proposal, Requests, Limit, Pane, Empty, Anywhere],
+            &[Preview, PreviewTable, Pane, Empty, Anywhere],
+            &[EditingScript, Message, Anywhere],
             &[Allowing, Pane, Empty, Anywhere],
             &[Message, Empty, Anywhere],
             &[Editing, Anywhere],
@@ -289,8 +318,9 @@ impl KeyScope {
     /// Its table in `keys.toml`.
     fn table(self) -> &'static str {
         match self {
-            Self::Proposal | Self::Requests | Self::Limit | Self::Allowing => "decide",
-            Self::Editing => "editing",
+            Self::Proposal | Self::Requests | Self::Limit | Self::Preview | Self::Allowing => "decide",
+            Self::PreviewTable => "preview",
+            Self::Editing | Self::EditingScript => "editing",
             Self::Rules => "rules",
             Self::Message => "message",
             Self::Empty => "empty",
@@ -308,6 +338,9 @@ impl KeyScope {
             Self::Allowing => "When a rule is offered",
             Self::Limit => "At a limit",
             Self::Editing => "While you edit an action",
+            Self::Preview => "When a script has previewed its items",
+            Self::PreviewTable => "In the preview's table",
+            Self::EditingScript => "While you edit a script",
             Self::Rules => "In /rules",
             Self::Message => "In the message box",
             Self::Empty => "In an empty box",

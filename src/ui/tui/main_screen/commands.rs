@@ -1,8 +1,11 @@
 //! What can follow a `/`: the app's own commands, and every tool that touches the browser.
 
 use crate::{
-    protocol::{Action, ActionKind, Breakpoint, Command, Observation, Param, Reach, TOOLS, Tag, shorten},
-    ui::tui::debugger::DebugCommand,
+    protocol::{Action, ActionKind, Breakpoint, Command, Observation, Param, Reach, TOOLS, Tag, Tool, shorten},
+    ui::{
+        script_file::{ScriptFileError, read_script},
+        tui::debugger::DebugCommand,
+    },
 };
 
 #[derive(Clone)]
@@ -42,6 +45,10 @@ pub enum SlashCommandError {
     NoSuchTag(Tag),
     #[error("`{}` must be {}.", .0.name, .0.kind.expected())]
     Argument(&'static Param),
+    #[error("/script takes the file that holds the script, as in /script reprice.js.")]
+    NoScriptFile,
+    #[error(transparent)]
+    ScriptFile(#[from] ScriptFileError),
     /// From the parser of an action or a breakpoint.
     #[error("{0}")]
     Syntax(String),
@@ -89,12 +96,19 @@ pub fn all() -> impl Iterator<Item = CommandHelp> {
         about,
         needs_arguments: false,
     });
-    app_commands.chain(TOOLS.iter().filter(|tool| tool.reach != Reach::Chat).map(|tool| CommandHelp {
-        name: tool.name,
-        usage: tool.usage(),
-        about: tool.about,
-        needs_arguments: tool.params.iter().any(|param| param.required),
+    app_commands.chain(TOOLS.iter().filter(|tool| tool.reach != Reach::Chat).map(|tool| {
+        let (usage, about) = match tool.name == Tool::Script.name {
+            true => ("script FILE".into(), "Run a script of your own from this file."),
+            false => (tool.usage(), tool.about),
+        };
+        CommandHelp { name: tool.name, usage, about, needs_arguments: tool.params.iter().any(|param| param.required) }
     }))
+}
+
+/// What follows `script`, if `line` begins with that. A person names a file there, where a model has the code.
+pub fn script_path(line: &str) -> Option<&str> {
+    let (name, path) = line.trim_start().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+    name.eq_ignore_ascii_case(Tool::Script.name).then(|| path.trim_start())
 }
 
 /// The commands that `draft` could become, while it is a `/` and the start of a name.
@@ -150,7 +164,11 @@ pub fn parse_partial_action(line: &str) -> Option<Action> {
 
 /// Reads an action's one-line form, and checks that its tags are on the page.
 pub fn parse_action(line: &str, page: Option<&Observation>) -> Result<Action, SlashCommandError> {
-    let action = Action::parse(line).map_err(syntax_error)?;
+    let action = match script_path(line) {
+        Some("") => return Err(SlashCommandError::NoScriptFile),
+        Some(path) => read_script(path)?,
+        None => Action::parse(line).map_err(syntax_error)?,
+    };
     if action.reach() == Reach::Chat {
         return Err(SlashCommandError::NotInBrowser(action.tool.to_string()));
     }

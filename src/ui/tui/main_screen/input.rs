@@ -5,7 +5,7 @@ use ratatui::layout::Position;
 
 use super::{
     MainScreen,
-    approval::KeyVerdict,
+    approval::{KeyTarget, KeyVerdict},
     commands::SlashCommand,
     message_box::{Focus, Submission},
     panes::Pane,
@@ -13,7 +13,7 @@ use super::{
     workers,
 };
 use crate::{
-    protocol::{Command, Level, Subject},
+    protocol::{Command, Level, Proposal, Subject},
     ui::tui::{
         context::{Context, Exit, UiEffect},
         dashboard::Dashboard,
@@ -41,6 +41,10 @@ impl MainScreen {
         }
         if self.prompt.is_some() {
             self.prompt_key(key, cx);
+            return Transition::Stay;
+        }
+        if self.panes.focused().is_none() && self.key_target(cx) == KeyTarget::Approval && self.approval.table_key(key)
+        {
             return Transition::Stay;
         }
         let scopes: &[_] = match self.focus(cx) {
@@ -133,7 +137,12 @@ impl MainScreen {
             Intent::Escape => self.focus_message_box(),
             Intent::Cancel => cx.quit(Exit::Quit),
             // The approval box, a prompt or a window handles these.
-            Intent::Decide(_) | Intent::Run | Intent::NextArgument | Intent::RemoveRule => {}
+            Intent::Decide(_)
+            | Intent::Table(_)
+            | Intent::Run
+            | Intent::RunScript
+            | Intent::NextArgument
+            | Intent::RemoveRule => {}
         }
         Transition::Stay
     }
@@ -224,7 +233,7 @@ impl MainScreen {
         match (self.panes.focused(), cx.run.due()) {
             (_, Some(_)) if matches!(to, ScrollMove::Pages(_)) && self.approval.overflows() => self.approval.scroll(to),
             (Some(pane), _) => self.panes.scroll(pane, to),
-            (None, Some(proposal)) if matches!(proposal.subject, Subject::Requests { .. }) => self.approval.scroll(to),
+            (None, Some(proposal)) if is_read_in_its_box(proposal) => self.approval.scroll(to),
             (None, Some(_)) => self.panes.scroll(Pane::Page, to),
             (None, None) => self.panes.scroll(Pane::Chat, to),
         }
@@ -277,8 +286,18 @@ impl MainScreen {
         if let Some(agent) = self.workers.agent_at(at) {
             return self.follow_agent(Some(agent), cx);
         }
+        self.approval.click(at);
         self.focus_message_box();
         self.message_box.keeps_focus = cx.run.due().is_some() && !self.approval.contains(at);
+    }
+}
+
+/// Whether the keys that scroll are for the proposal, and not for the page.
+fn is_read_in_its_box(proposal: &Proposal) -> bool {
+    match &proposal.subject {
+        Subject::Action { action, .. } => action.script_code().is_some(),
+        Subject::Requests { .. } | Subject::Preview { .. } => true,
+        Subject::Limit { .. } => false,
     }
 }
 

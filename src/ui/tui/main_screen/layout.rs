@@ -2,13 +2,28 @@
 
 use ratatui::layout::Rect;
 
-use crate::protocol::{Proposal, Subject};
+/// The panes give way altogether before they have fewer rows than this beside a box that may take the whole screen.
+const MIN_PANE_ROWS: u16 = 4;
+
+/// How much of the screen the approval box may take, before it scrolls.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum ApprovalSize {
+    /// The page stays in view.
+    #[default]
+    Usual,
+    /// It says more than the page, as a request or a form does.
+    Most,
+    Whole,
+}
 
 /// The rows that each part would like, without borders.
 pub struct WantedHeights {
     pub workers: usize,
     pub approval: usize,
+    pub approval_size: ApprovalSize,
     pub input_line: usize,
+    /// The input line may take more than half of the screen.
+    pub input_is_tall: bool,
 }
 
 /// From the top down.
@@ -22,7 +37,7 @@ pub struct Areas {
 }
 
 impl Areas {
-    pub fn new(screen: Rect, wanted: WantedHeights, proposal: Option<&Proposal>) -> Self {
+    pub fn new(screen: Rect, wanted: WantedHeights) -> Self {
         let clamp = |rows: usize| rows.min(screen.height.into()) as u16;
         let mut free = screen.height;
         let mut take = |rows: u16| {
@@ -30,17 +45,27 @@ impl Areas {
             free -= given;
             given
         };
-        // A long proposal scrolls before it pushes the page out of view. Requests and forms say more than the page.
-        let max_approval = match proposal.map(|proposal| (&proposal.subject, &proposal.form)) {
-            Some((Subject::Requests { .. }, _) | (_, Some(_))) => screen.height.saturating_sub(6),
-            _ => screen.height / 5 * 3,
+        let max_approval = match wanted.approval_size {
+            ApprovalSize::Usual => screen.height / 5 * 3,
+            ApprovalSize::Most => screen.height.saturating_sub(6),
+            ApprovalSize::Whole => screen.height.saturating_sub(1 + clamp(wanted.input_line)),
         };
-        let full_approval = if wanted.approval == 0 { 0 } else { clamp(wanted.approval + 2).min(max_approval.max(12)) };
+        let full_approval = match clamp(wanted.approval + 2).min(max_approval.max(12)) {
+            _ if wanted.approval == 0 => 0,
+            rows if wanted.approval_size == ApprovalSize::Whole
+                && !wanted.input_is_tall
+                && rows + MIN_PANE_ROWS > max_approval =>
+            {
+                max_approval.max(rows)
+            }
+            rows => rows,
+        };
+        let max_input = if wanted.input_is_tall { screen.height } else { screen.height / 2 };
         let min_approval = take(full_approval.min(4));
         let min_input = take(1);
         let footer = take(1);
         let approval = min_approval + take(full_approval - min_approval);
-        let input_line = min_input + take(clamp(wanted.input_line).min(screen.height / 2).saturating_sub(1));
+        let input_line = min_input + take(clamp(wanted.input_line).min(max_input).saturating_sub(1));
         let activity = take(u16::from(full_approval == 0));
 
         let mut panes = screen;

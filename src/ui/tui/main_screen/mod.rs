@@ -24,7 +24,7 @@ use ratatui::{
 
 use self::{
     approval::{Approval, KeyTarget},
-    layout::{Areas, WantedHeights},
+    layout::{ApprovalSize, Areas, WantedHeights},
     message_box::{Focus, MessageBox},
     panes::{Pane, Panes},
     prompts::InlinePrompt,
@@ -169,7 +169,7 @@ impl Screen for MainScreen {
             None => self.message_box.view(self.focus(cx), cx, width),
         };
         let key_target = self.key_target(cx);
-        let approval_rows = self.approval.rows(key_target, cx, width.saturating_sub(2));
+        let approval = self.approval.content(key_target, cx, width.saturating_sub(2), area.height.into());
         let is_choosing_element = self.is_choosing_element();
         let heights = WantedHeights {
             workers: if self.panes.is_zoomed() || is_choosing_element {
@@ -177,16 +177,22 @@ impl Screen for MainScreen {
             } else {
                 workers::height(&cx.run, area.width)
             },
-            approval: approval_rows.len(),
+            approval: approval.height,
+            // A pane that the user has turned to must be seen.
+            approval_size: match approval.size {
+                ApprovalSize::Whole if self.panes.focused().is_some() => ApprovalSize::Usual,
+                size => size,
+            },
             input_line: input_line.height(),
+            input_is_tall: input_line.is_tall,
         };
-        let areas = Areas::new(area, heights, cx.run.due());
+        let areas = Areas::new(area, heights);
 
         let marked = self.marked_action(cx);
         self.panes.arrange(area, areas.panes, is_choosing_element, cx);
         self.panes.draw(frame, marked.as_ref(), self.prompt.as_mut().and_then(|prompt| prompt.pane_search()), cx);
         self.workers.draw(frame, areas.workers, &cx.run);
-        self.approval.draw(frame, areas.approval, &approval_rows, key_target, cx);
+        self.approval.draw(frame, areas.approval, approval, key_target, cx);
         self.status.draw_activity(frame, areas.activity, self.message_box.secret_origin(cx).is_some(), cx);
         status::draw_footer(frame, &areas, &input_line.hints, self.has_overlay(cx), cx);
         input_line.draw(frame, padded(areas.input_line));
@@ -241,6 +247,7 @@ impl Screen for MainScreen {
     fn edited(&mut self, text: color_eyre::Result<String>, cx: &mut Context) {
         self.approval.typed(cx.now);
         match text {
+            Ok(text) if self.prompt.as_mut().is_some_and(|prompt| prompt.take_edited(text.trim_end())) => {}
             Ok(text) => self.message_box.set_text(text.trim_end()),
             Err(error) => cx.notify(Level::Error, error.to_string()),
         }

@@ -7,7 +7,8 @@ use ratatui::{Frame, layout::Rect, text::Span};
 use super::layout::Areas;
 use crate::{
     protocol::{Mode, Phase},
-    store::run_state::{RunState, Worker},
+    store::run_state::{RunState, ScriptRun, Worker},
+    ui::text::plural,
     ui::tui::{
         context::Context,
         keys::{Intent, key_for},
@@ -16,6 +17,8 @@ use crate::{
         },
     },
 };
+
+const BAR_CELLS: usize = 14;
 
 #[derive(Default)]
 pub struct StatusLines {
@@ -34,6 +37,11 @@ impl StatusLines {
     }
 
     pub fn draw_activity(&self, frame: &mut Frame, area: Rect, takes_secret: bool, cx: &Context) {
+        if let Some((_, script)) =
+            cx.run.script_of(cx.run.workers.shown).filter(|_| cx.exit.is_none() && cx.run.waiting.is_empty())
+        {
+            return draw_heading(frame, area, &script_progress(script), &[span("Esc stops", DIM)]);
+        }
         let mut words = activity(takes_secret, cx);
         if let Some(task) = cx.run.running_task().filter(|_| !words.is_empty() && !cx.run.waits_for_user()) {
             if let Some(started) = self.task_started {
@@ -50,6 +58,26 @@ impl StatusLines {
         }
         draw_heading(frame, area, &words, &[]);
     }
+}
+
+fn script_progress(script: &ScriptRun) -> Vec<Span<'static>> {
+    let Some(item) = &script.item else {
+        let line = script.line().map(|line| format!(" line {line} ·")).unwrap_or_default();
+        return vec![
+            span("Running a script…", ACCENT),
+            span(format!("{line} {}", plural(script.actions().into(), "action")), DIM),
+        ];
+    };
+    let [place, failures, time_left] = item.parts();
+    let filled = (item.number as usize * BAR_CELLS / item.of.max(1) as usize).min(BAR_CELLS);
+    vec![
+        span("█".repeat(filled), ACCENT),
+        span("░".repeat(BAR_CELLS - filled), DIM),
+        span(format!(" {place}"), ACCENT),
+        span(failures, BAD),
+        span(time_left, PLAIN),
+        span(format!(" · {}", item.label), DIM),
+    ]
 }
 
 fn activity(takes_secret: bool, cx: &Context) -> Vec<Span<'static>> {

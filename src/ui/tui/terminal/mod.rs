@@ -98,10 +98,10 @@ impl Terminal {
     }
 
     /// Lets the user change `text` in their editor.
-    pub async fn edit(&mut self, text: &str) -> color_eyre::Result<String> {
+    pub async fn edit(&mut self, text: &str, suffix: &str) -> color_eyre::Result<String> {
         let editor = env_variable("VISUAL").or_else(|| env_variable("EDITOR")).unwrap_or_else(|| "vi".into());
         restore();
-        let edited = run_editor(&editor, text).await;
+        let edited = run_editor(&editor, text, suffix).await;
         self.enter("").and(edited).map_err(|cause| eyre!("Could not edit with `{editor}`: {cause}."))
     }
 }
@@ -146,10 +146,10 @@ pub fn cell_size() -> Option<(u16, u16)> {
     Some((size.width.checked_div(size.columns)?, size.height.checked_div(size.rows)?)).filter(|&(w, h)| w > 0 && h > 0)
 }
 
-async fn run_editor(editor: &str, text: &str) -> io::Result<String> {
+async fn run_editor(editor: &str, text: &str, suffix: &str) -> io::Result<String> {
     let words = shlex::split(editor).unwrap_or_default();
     let (program, arguments) = words.split_first().ok_or_else(|| io::Error::other("it is not a command"))?;
-    let file = tempfile::Builder::new().suffix(".md").tempfile()?;
+    let file = tempfile::Builder::new().suffix(suffix).tempfile()?;
     tokio::fs::write(&file, text).await?;
     let status = tokio::process::Command::new(program).args(arguments).arg(file.path()).status().await?;
     if !status.success() {

@@ -5,8 +5,10 @@ mod debugger;
 mod files;
 mod manual_actions;
 mod message_box;
+mod preview;
 mod rules;
 mod screens;
+mod scripts;
 
 use std::time::{Duration, Instant};
 

@@ -5,7 +5,7 @@ use ratatui::{Frame, layout::Rect, text::Span};
 use super::{
     borders::draw_rows,
     text::{Row, hang, paragraph, span},
-    text_field::TextField,
+    text_field::{FieldLayout, TextField},
     theme::{ACCENT, DIM, PLAIN},
 };
 use crate::protocol::{Action, Observation};
@@ -18,6 +18,8 @@ pub struct InputLine {
     /// Row and column. There is none while the keys go elsewhere.
     cursor: Option<(usize, usize)>,
     is_empty: bool,
+    /// It takes as many rows as the screen has.
+    pub is_tall: bool,
     /// For the footer.
     pub hints: Vec<Span<'static>>,
 }
@@ -27,7 +29,18 @@ impl InputLine {
         let lead = span(format!("{label} › ").trim_start(), ACCENT.bold());
         let layout = field.lay_out(width.saturating_sub(lead.width()));
         let cursor = Some((layout.cursor.0, layout.cursor.1 + lead.width()));
-        Self { above: Vec::new(), rows: hang(lead, layout.rows), cursor, is_empty: field.is_empty(), hints }
+        Self {
+            above: Vec::new(),
+            rows: hang(lead, layout.rows),
+            cursor,
+            is_empty: field.is_empty(),
+            is_tall: false,
+            hints,
+        }
+    }
+
+    pub fn tall(FieldLayout { rows, cursor }: FieldLayout, hints: Vec<Span<'static>>) -> Self {
+        Self { above: Vec::new(), rows, cursor: Some(cursor), is_empty: false, is_tall: true, hints }
     }
 
     pub fn or_placeholder(mut self, text: &str) -> Self {
@@ -44,13 +57,18 @@ impl InputLine {
     }
 
     pub fn height(&self) -> usize {
-        self.above.len() + self.rows.len().min(MAX_TEXT_ROWS)
+        self.above.len() + self.text_height()
+    }
+
+    fn text_height(&self) -> usize {
+        if self.is_tall { self.rows.len() } else { self.rows.len().min(MAX_TEXT_ROWS) }
     }
 
     pub fn draw(self, frame: &mut Frame, area: Rect) {
-        let typed = self.rows.len().min(MAX_TEXT_ROWS).min(area.height.into());
+        let typed = self.text_height().min(area.height.into());
         let above = usize::from(area.height) - typed;
-        let skip = self.cursor.map_or(0, |(row, _)| (row + 1).saturating_sub(typed));
+        let below = if self.is_tall { typed.saturating_sub(1) / 2 } else { 0 };
+        let skip = self.cursor.map_or(0, |(row, _)| (row + 1 + below).min(self.rows.len()).saturating_sub(typed));
         draw_rows(frame, area, self.above.into_iter().take(above).chain(self.rows.into_iter().skip(skip)));
         if let Some((row, column)) = self.cursor.filter(|_| !area.is_empty()) {
             let column = column.min(usize::from(area.width) - 1);

@@ -2,6 +2,7 @@
 
 mod borders;
 pub mod chat;
+mod code;
 mod input_line;
 mod markdown;
 mod page;
@@ -12,4 +13,4 @@ mod text;
 mod text_field;
 mod theme;
 
-pub use self::{borders::*, input_line::*, page::*, pane::*, scroll::*, text::*, text_field::*, theme::*};
+pub use self::{borders::*, code::*, input_line::*, page::*, pane::*, scroll::*, text::*, text_field::*, theme::*};

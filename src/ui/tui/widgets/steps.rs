@@ -8,15 +8,17 @@ use super::{
     theme::{BAD, DIM, GOOD, PLAIN, WAITING},
 };
 use crate::{
-    protocol::{Action, Decider, Decision, Phase, Subject},
-    store::run_state::{ActionRecord, RunState, Step, Worker},
-    ui::text::with_commas,
+    protocol::{Decider, Decision, Phase, Subject, shorten},
+    store::run_state::{ActionRecord, RunState, ScriptEntry, ScriptRun, Step, Worker},
+    ui::text::{plural, with_commas},
 };
 
 /// Below these widths, tokens share one column, and then the figures go.
 const MIN_WIDTH_FOR_TOKEN_COLUMNS: usize = 100;
 const MIN_WIDTH_FOR_FIGURES: usize = 60;
+const MAX_SCRIPT_LINE: usize = 300;
 
+#[derive(Default)]
 struct LogEntry<'a> {
     sign: Span<'static>,
     summary: &'a str,
@@ -26,10 +28,11 @@ struct LogEntry<'a> {
     failed: bool,
     /// The rule that decided.
     rule: Option<&'a str>,
+    script: Option<&'a ScriptRun>,
 }
 
 pub fn items(run: &RunState, width: usize) -> ScrollItems<'_> {
-    let busy = (run.running_task().is_some() && !run.paused) || run.phase == Phase::Acting;
+    let busy = (run.running_task().is_some() && !run.paused) || run.phase == Phase::Acting || run.runs_a_script();
     let rows = move |index: usize| match run.steps.get(index) {
         Some(step) => rows(run, step, busy && is_current(run, index), width),
         None => vec![Row::styled("No steps yet.", DIM)],
@@ -53,10 +56,9 @@ fn rows(run: &RunState, step: &Step, current: bool, width: usize) -> Vec<Row> {
         decision: "refused",
         detail,
         failed: true,
-        rule: None,
+        ..LogEntry::default()
     }));
-    let delegated =
-        |summary| LogEntry { sign: span("→", DIM), summary, decision: "", detail: "", failed: false, rule: None };
+    let delegated = |summary| LogEntry { sign: span("→", DIM), summary, ..LogEntry::default() };
     entries.extend(step.delegated.iter().map(String::as_str).map(delegated));
     if entries.is_empty() {
         let (sign, summary) = match (step.totals.steps, current) {
@@ -64,28 +66,62 @@ fn rows(run: &RunState, step: &Step, current: bool, width: usize) -> Vec<Row> {
             (0, false) => ("–", "no reply"),
             _ => ("•", "reply in the chat"),
         };
-        entries.push(LogEntry { sign: span(sign, DIM), summary, decision: "", detail: "", failed: false, rule: None });
+        entries.push(LogEntry { sign: span(sign, DIM), summary, ..LogEntry::default() });
     }
     let figures = figures(step, width);
     let mut rows = Vec::new();
     for (index, entry) in entries.into_iter().enumerate() {
         let number = step.number.filter(|_| index == 0).map(|number| number.to_string()).unwrap_or_default();
-        let mut left = vec![span(format!("{number:>3} "), DIM), entry.sign, " ".into()];
-        left.extend((step.agent != 0).then(|| span(format!("w{} ", step.agent), DIM)));
-        left.push(span(entry.summary, PLAIN));
-        if !entry.failed && !entry.detail.is_empty() {
-            left.push(span(format!(" · {}", entry.detail), DIM));
+        let figures = if index == 0 { figures.clone() } else { " ".repeat(figures.len()) };
+        let worker = (step.agent != 0).then(|| format!("w{} ", step.agent)).unwrap_or_default();
+        rows.extend(entry.rows([&format!("{number:>3} "), &worker], &figures, width));
+        let blank = " ".repeat(if width < MIN_WIDTH_FOR_TOKEN_COLUMNS { 0 } else { figures.len() });
+        rows.extend(entry.script.into_iter().flat_map(|script| script_rows(script, run, step, &blank, width)));
+    }
+    rows
+}
+
+impl LogEntry<'_> {
+    /// `around_sign` is what stands before its sign, and after.
+    fn rows(&self, around_sign: [&str; 2], figures: &str, width: usize) -> Vec<Row> {
+        let [before, after] = around_sign.map(|text| span(text, DIM));
+        let mut left = vec![before, self.sign.clone(), " ".into(), after, span(self.summary, PLAIN)];
+        if !self.failed && !self.detail.is_empty() {
+            left.push(span(format!(" · {}", self.detail), DIM));
         }
-        let decision = format!("  {:9}", entry.decision);
+        let decision = format!("  {:9}", self.decision);
         let mut row = fit(&left, width.saturating_sub(decision.len() + figures.len()));
-        row.push_span(span(decision, if entry.decision == "waiting" { WAITING } else { PLAIN }));
-        row.push_span(span(if index == 0 { &figures } else { "" }, DIM));
-        rows.push(clip(&row.spans, width));
-        rows.extend(entry.rule.iter().flat_map(|rule| paragraph(span("      rule: ", DIM), rule, DIM, width)));
+        row.push_span(span(decision, if self.decision == "waiting" { WAITING } else { PLAIN }));
+        row.push_span(span(figures, DIM));
+        let mut rows = vec![clip(&row.spans, width)];
+        rows.extend(self.rule.iter().flat_map(|rule| paragraph(span("      rule: ", DIM), rule, DIM, width)));
         // What went wrong is worth reading whole.
-        if entry.failed {
-            rows.extend(paragraph("      ".into(), entry.detail, BAD, width));
+        if self.failed {
+            rows.extend(paragraph("      ".into(), self.detail, BAD, width));
         }
+        rows
+    }
+}
+
+/// What the user decided, what failed and what was logged. While the script runs, its latest actions too.
+fn script_rows(script: &ScriptRun, run: &RunState, step: &Step, figures: &str, width: usize) -> Vec<Row> {
+    let is_running = script.summary.is_none();
+    let line = |sign, text: &str, style| paragraph(sign, &shorten(text, MAX_SCRIPT_LINE), style, width);
+    let mut rows = Vec::new();
+    if script.forgotten > 0 {
+        let text = format!("{} in all; the journal has each", plural(script.actions().into(), "action"));
+        rows.extend(line(span("      ⋮ ", DIM), &text, DIM));
+    }
+    for shown in script.entries.iter().filter(|entry| is_running || script.forgotten == 0 || !entry.is_routine()) {
+        rows.extend(match shown {
+            ScriptEntry::Action(record) => entry(record, step, run.is_undecided(record.proposal.id), is_running).rows(
+                ["      ", ""],
+                figures,
+                width,
+            ),
+            ScriptEntry::Log(text) => line(span("      │ ", DIM), text, PLAIN),
+            ScriptEntry::Failure(text) => line(span("      ✗ ", BAD), &format!("item {text}"), BAD),
+        });
     }
     rows
 }
@@ -98,6 +134,7 @@ fn entry<'a>(record: &'a ActionRecord, step: &Step, waiting: bool, current: bool
             (Some(outcome), _) if outcome.ok => span("✓", GOOD),
             (Some(_), _) | (_, Some((Decision::Reject { .. }, Decider::Rule(_)))) => span("✗", BAD),
             (_, Some((Decision::Reject { .. }, _))) => span("–", BAD),
+            (_, Some((Decision::Preview, _))) => span("–", DIM),
             (None, Some(_)) if record.proposal.action().is_none() => span("✓", GOOD),
             (None, decision) => span(if waiting || (current && decision.is_some()) { "…" } else { "–" }, DIM),
         },
@@ -106,15 +143,23 @@ fn entry<'a>(record: &'a ActionRecord, step: &Step, waiting: bool, current: bool
         detail: outcome.map_or("", |outcome| &outcome.text),
         failed: outcome.is_some_and(|outcome| !outcome.ok),
         rule: None,
+        script: record.script.as_deref(),
     };
+    if let Some(script) = entry.script {
+        let why = record.final_action().and_then(|action| action.why.as_deref());
+        entry.detail = script.summary.as_deref().or(why).unwrap_or_default();
+    }
     let Some((decision, by)) = &record.decision else { return entry };
     let has_why = record.proposal.action().is_some_and(|action| action.why.is_some());
     entry.decision = match (decision, by, subject) {
         (Decision::Approve, Decider::Rule(_), _) => "by rule",
         (Decision::Approve, Decider::Mode, _) => "auto",
         (Decision::Approve, Decider::Plan, _) => "with plan",
+        (Decision::Approve, Decider::Earlier(_), _) => "covered",
+        (Decision::Approve, _, Subject::Preview { .. }) => "applied",
         (Decision::Approve, _, Subject::Requests { .. }) => "sent",
         (Decision::Approve, _, Subject::Limit { .. }) => "raised",
+        (Decision::Approve, ..) if record.proposal.script.is_some() => "approved",
         (Decision::Approve, ..) if step.number.is_none() && (step.agent == 0 || !has_why) => "by hand",
         (Decision::Approve, ..) => "approved",
         (Decision::Edit { .. }, ..) => "edited",
@@ -149,12 +194,4 @@ fn figures(step: &Step, width: usize) -> String {
     }
     let time = if step.millis == 0 { String::new() } else { format!("{:.1} s", step.millis as f64 / 1000.0) };
     format!("{bill} {time:>6}")
-}
-
-/// The action as it ran, which after an edit is not the one proposed.
-pub fn final_action(record: &ActionRecord) -> Option<&Action> {
-    match &record.decision {
-        Some((Decision::Edit { action }, _)) => Some(action),
-        _ => record.proposal.action(),
-    }
 }

@@ -5,7 +5,7 @@ use ratatui::text::Span;
 use ratatui_textarea::{CursorMove, DataCursor, TextArea};
 use unicode_width::UnicodeWidthStr;
 
-use super::text::{Row, wrap};
+use super::text::{Row, hang, wrap};
 use crate::protocol::printable;
 
 /// Stands for each character of a secret.
@@ -27,6 +27,16 @@ impl TextField {
         let mut field = Self::default();
         field.insert(text);
         field
+    }
+
+    pub fn at_start(text: &str) -> Self {
+        let mut field = Self::new(text);
+        field.area.move_cursor(CursorMove::Jump(0, 0));
+        field
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.area.lines().len()
     }
 
     pub fn text(&self) -> String {
@@ -88,20 +98,30 @@ impl TextField {
     }
 
     pub fn lay_out(&self, width: usize) -> FieldLayout {
+        self.lay_out_with(width, |_, line| (Span::default(), vec![Span::raw(line.to_owned())]))
+    }
+
+    /// `style` is given each line in turn with its index, and gives what stands before it and the line itself.
+    pub fn lay_out_with(
+        &self,
+        width: usize,
+        mut style: impl FnMut(usize, &str) -> (Span<'static>, Vec<Span<'static>>),
+    ) -> FieldLayout {
         let mut layout = FieldLayout { rows: Vec::new(), cursor: (0, 0) };
         for (index, line) in self.area.lines().iter().enumerate() {
+            let (lead, spans) = style(index, line);
             // The last cell is kept for the cursor.
-            let rows = wrap(&[Span::raw(line)], width.saturating_sub(1));
+            let rows = wrap(&spans, width.saturating_sub(lead.width() + 1));
             if index == self.area.cursor().0 {
                 let before = self.before_cursor();
                 let mut rest = Some(before.as_str());
                 for (offset, row) in rows.iter().enumerate() {
                     let Some(text) = rest else { break };
-                    layout.cursor = (layout.rows.len() + offset, text.width());
+                    layout.cursor = (layout.rows.len() + offset, lead.width() + text.width());
                     rest = text.strip_prefix(&row.to_string());
                 }
             }
-            layout.rows.extend(rows);
+            layout.rows.extend(hang(lead, rows));
         }
         layout
     }

@@ -16,3 +16,7 @@ pub const WARNING: Style = Style::new().yellow().bold();
 /// The element that a proposal would act on.
 pub const MARKED: Style = Style::new().magenta().bold().reversed();
 pub const MATCH: Style = Style::new().reversed();
+/// The two sides of a change, with [`ARROW`] between them.
+pub const OLD: Style = Style::new().red();
+pub const NEW: Style = Style::new().green().bold();
+pub const ARROW: &str = " → ";

@@ -1,8 +1,10 @@
 //! The approval box: which choices the waiting proposal offers, and what each one does.
 
 mod arming;
+mod preview;
 mod requests;
 mod rule_offer;
+mod script;
 mod view;
 
 use std::time::Instant;
@@ -11,15 +13,19 @@ use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::{Position, Rect};
 
 pub use self::arming::KeyVerdict;
-use self::arming::{Arming, Keystroke, REPEAT_DELAY};
-use super::prompts::{EditAction, InlinePrompt, RejectReason};
+use self::{
+    arming::{Arming, Keystroke, REPEAT_DELAY},
+    preview::PreviewTable,
+};
+use super::prompts::{EditAction, EditScript, InlinePrompt, RejectReason};
 use crate::{
     protocol::{Action, Command, Level, Proposal, ProposalId, Subject},
     store::run_state::{ActionRecord, RunState, Step},
+    ui::describe::offer_command,
     ui::tui::{
         context::Context,
         keys::{self, ApprovalChoice, Intent, KeyScope, key_for},
-        widgets::{Scroll, ScrollMove, steps::final_action, typed_char},
+        widgets::{Scroll, ScrollMove, typed_char},
     },
 };
 
@@ -43,6 +49,8 @@ pub struct Approval {
     /// Since when the box shows the rules that the proposal could add, in place of the proposal.
     rule_offer_since: Option<Instant>,
     scroll: Scroll,
+    /// Present while the proposal is a preview.
+    table: Option<PreviewTable>,
     /// Where the last frame put it.
     area: Rect,
 }
@@ -55,6 +63,7 @@ impl Approval {
         if has_changed {
             self.scroll = Scroll::at_top();
             self.rule_offer_since = None;
+            self.table = cx.run.due().and_then(PreviewTable::of);
         }
         has_changed
     }
@@ -67,6 +76,26 @@ impl Approval {
     /// Every key of the main screen comes here first.
     pub fn key(&mut self, key: KeyEvent, target: KeyTarget, cx: &Context) -> KeyVerdict {
         self.arming.key(self.keystroke(key, &cx.run), self.listening(target), cx.now)
+    }
+
+    /// False if `key` is not for a preview's table. None of its keys is a letter, which would begin a message.
+    pub fn table_key(&mut self, key: KeyEvent) -> bool {
+        let Some(table) = &mut self.table else { return false };
+        match keys::intent(&[KeyScope::PreviewTable, KeyScope::Pane, KeyScope::Anywhere], key) {
+            Some(Intent::Table(intent)) => table.run(intent),
+            Some(Intent::Scroll(to)) if typed_char(key).is_none() => table.go(to),
+            Some(Intent::Escape | Intent::Cancel) => return table.close_details(),
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn click(&mut self, at: Position) {
+        if let Some(table) = &mut self.table {
+            // A yes that is about to count was for the ticks as they were.
+            self.arming.cancel();
+            table.click(at);
+        }
     }
 
     pub fn tick(&mut self, now: Instant) -> KeyVerdict {
@@ -112,13 +141,19 @@ impl Approval {
             _ => return None,
         };
         match choice {
+            ApprovalChoice::Approve if let Some(table) = &self.table => cx.send(table.apply(proposal)),
+            ApprovalChoice::Take(offer) => cx.send(offer_command(offer, cx.run.due()?)),
             ApprovalChoice::Approve => cx.send(Command::Approve { proposal }),
             ApprovalChoice::ApproveRest => cx.send(Command::ApproveRest { proposal }),
             ApprovalChoice::Allow(scope) => cx.send(Command::Allow { proposal, scope }),
             ApprovalChoice::Candidate(candidate) => cx.send(Command::Pick { proposal, candidate }),
             ApprovalChoice::Decline => cx.send(Command::Reject { proposal, reason: None }),
             ApprovalChoice::Edit => {
-                return Some(Box::new(EditAction::new(Some(proposal), &cx.run.due()?.action()?.line(), cx)));
+                let action = cx.run.due()?.action()?;
+                return Some(match action.script_code() {
+                    Some(code) => Box::new(EditScript::new(proposal, code)),
+                    None => Box::new(EditAction::new(Some(proposal), &action.line(), cx)),
+                });
             }
             ApprovalChoice::Reject => return Some(Box::new(RejectReason::new(proposal))),
             ApprovalChoice::OfferRules => {
@@ -145,7 +180,10 @@ impl Approval {
     }
 
     pub fn scroll(&mut self, to: ScrollMove) {
-        self.scroll.go(to);
+        match &mut self.table {
+            Some(table) => table.wheel(to),
+            None => self.scroll.go(to),
+        }
     }
 
     pub fn overflows(&self) -> bool {
@@ -165,7 +203,8 @@ impl Approval {
         Some(match run.due()?.subject {
             _ if self.is_offering_rules() => KeyScope::Allowing,
             Subject::Action { .. } => KeyScope::Proposal,
-            Subject::Requests { .. } | Subject::Preview { .. } => KeyScope::Requests,
+            Subject::Requests { .. } => KeyScope::Requests,
+            Subject::Preview { .. } => KeyScope::Preview,
             Subject::Limit { .. } => KeyScope::Limit,
         })
     }
@@ -174,21 +213,23 @@ impl Approval {
         let Some(c) = typed_char(key) else {
             return if key.code == KeyCode::Enter { Keystroke::Enter } else { Keystroke::Other };
         };
-        let choice = match keys::intent(self.key_scope(run).as_slice(), key) {
-            Some(Intent::Decide(ApprovalChoice::Candidate(_))) => {
-                c.to_digit(10).map(|number| ApprovalChoice::Candidate(number as usize))
-            }
-            Some(Intent::Decide(choice)) => Some(choice),
-            _ => None,
-        };
-        Keystroke::Char(c, choice.filter(|choice| is_offered(*choice, run)))
+        let bindings = self.key_scope(run).into_iter().flat_map(KeyScope::bindings);
+        let mut choices =
+            bindings.filter(|binding| binding.action.has(key)).filter_map(|binding| match binding.intent {
+                Intent::Decide(ApprovalChoice::Candidate(_)) => {
+                    c.to_digit(10).map(|number| ApprovalChoice::Candidate(number as usize))
+                }
+                Intent::Decide(choice) => Some(choice),
+                _ => None,
+            });
+        Keystroke::Char(c, choices.find(|choice| is_offered(*choice, run)))
     }
 }
 
 /// The action that the user is asked about: the proposal's, or the one that set off the held requests.
 pub fn proposed_action(run: &RunState) -> Option<Action> {
     match cause_of_requests(run) {
-        Some(record) => final_action(record).cloned(),
+        Some(record) => record.final_action().cloned(),
         None => run.due()?.action().cloned(),
     }
 }
@@ -197,6 +238,7 @@ fn is_offered(choice: ApprovalChoice, run: &RunState) -> bool {
     run.due().is_some_and(|proposal| match choice {
         ApprovalChoice::OfferRules => !proposal.allows.is_empty(),
         ApprovalChoice::ApproveRest => index_in_plan(run).is_some_and(|index| index + 1 < run.plan.len()),
+        ApprovalChoice::Take(offer) => proposal.offers.contains(&offer),
         ApprovalChoice::Candidate(number) => proposal.candidates.len() >= number.max(2),
         _ => true,
     })
@@ -211,7 +253,11 @@ fn index_in_plan(run: &RunState) -> Option<usize> {
 /// The action that set off the held requests that are due, while it waits for them.
 fn cause_of_requests(run: &RunState) -> Option<&ActionRecord> {
     let held = run.due().filter(|proposal| matches!(proposal.subject, Subject::Requests { .. }))?;
-    step_of(held, run)?.planned().pop().filter(|record| record.decision.is_some() && record.outcome.is_none())
+    let last = match run.script_of(run.workers.proposer(held.id)) {
+        Some((_, script)) => script.records().rfind(|record| record.proposal.action().is_some()),
+        None => step_of(held, run)?.planned().pop(),
+    };
+    last.filter(|record| record.decision.is_some() && record.outcome.is_none())
 }
 
 fn step_of<'a>(proposal: &Proposal, run: &'a RunState) -> Option<&'a Step> {

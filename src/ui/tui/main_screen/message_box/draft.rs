@@ -28,7 +28,7 @@ pub struct Draft {
     recalled: Option<(usize, String)>,
     /// The row that is selected in the list of commands or paths.
     pub selected: usize,
-    /// What the `@path` before the cursor could become.
+    /// What the `@path`, or the file of `/script`, before the cursor could become.
     pub paths: Vec<String>,
 }
 
@@ -82,7 +82,7 @@ impl Draft {
     /// Replaces the `@path` before the cursor with the selected completion.
     pub fn complete_path(&mut self) {
         let before = self.field.before_cursor();
-        if let (Some(typed), Some(path)) = (mentions::unfinished(&before), self.paths.get(self.selected).cloned()) {
+        if let (Some(typed), Some(path)) = (self.typed_path(&before), self.paths.get(self.selected).cloned()) {
             while self.field.before_cursor().len() > before.len() - typed.len() {
                 self.field.key(KeyCode::Backspace.into());
             }
@@ -93,10 +93,20 @@ impl Draft {
     }
 
     fn list_paths(&mut self) {
-        let is_command = commands::command_line(&self.field.text()).is_some();
         let before = self.field.before_cursor();
-        self.paths =
-            mentions::unfinished(&before).filter(|_| !is_command).map(mentions::completions).unwrap_or_default();
+        let typed = self.typed_path(&before);
+        self.paths = typed.map(mentions::completions).unwrap_or_default();
+        if typed.is_some_and(|typed| !typed.starts_with('@')) {
+            self.paths.iter_mut().for_each(|mention| _ = mention.remove(0));
+        }
+    }
+
+    /// The path that `before`, the line up to the cursor, ends with.
+    fn typed_path<'a>(&self, before: &'a str) -> Option<&'a str> {
+        match commands::command_line(&self.field.text()) {
+            Some(_) => commands::command_line(before).filter(|line| line.contains(' ')).and_then(commands::script_path),
+            None => mentions::unfinished(before),
+        }
     }
 
     /// Moves by a line, or at the first or last line through the history.

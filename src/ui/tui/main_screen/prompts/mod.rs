@@ -3,6 +3,7 @@
 
 mod arguments;
 mod edit_action;
+mod edit_script;
 mod pick_element;
 mod picker;
 mod reject_reason;
@@ -12,7 +13,8 @@ use crossterm::event::KeyEvent;
 use ratatui::layout::Position;
 
 pub use self::{
-    edit_action::EditAction, pick_element::PickElement, reject_reason::RejectReason, search::SearchHistory,
+    edit_action::EditAction, edit_script::EditScript, pick_element::PickElement, reject_reason::RejectReason,
+    search::SearchHistory,
 };
 use super::panes::PageTarget;
 use crate::{
@@ -29,6 +31,11 @@ pub trait InlinePrompt {
     fn key(&mut self, key: KeyEvent, cx: &mut Context) -> PromptOutcome;
 
     fn paste(&mut self, text: &str);
+
+    /// What the user wrote in their editor. False if the prompt did not ask for it.
+    fn take_edited(&mut self, _text: &str) -> bool {
+        false
+    }
 
     /// Esc or Ctrl+C.
     fn dismiss(&mut self) -> PromptOutcome {
