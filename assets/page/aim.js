@@ -23,21 +23,10 @@ function acceptsHit(element, hit) {
   return false;
 }
 
-/**
- * The elements whose boxes stand for `element`: itself, its labels, and content that hangs out of it.
- * @param {Element} element
- */
-function surfacesOf(element) {
-  const standIn = standInOf(element);
-  if (standIn) return [standIn];
-  const own = element.matches('input') && !isDrawn(element) ? [] : [element];
-  return [...own, ...labelsOf(element), ...[...element.children].slice(0, 3)];
-}
-
 /** @param {Element} element */
 function* pointsOn(element) {
   for (const surface of surfacesOf(element)) {
-    for (const rect of [...surface.getClientRects()].slice(0, 8)) {
+    for (const rect of shownBoxes(surface).slice(0, 8)) {
       const box = intersect(rect, viewport()), width = box.right - box.left, height = box.bottom - box.top;
       if (width < 0 || height < 0) continue;
       const x = Math.min(6, width / 4), y = Math.min(6, height / 4), middle = middleOf(box);
@@ -105,10 +94,10 @@ async function aim(target) {
   for (const height of [null, 0.5, 0.8, 0.2]) {
     const element = confirmElement(target);
     if (!(element instanceof Element)) return element;
-    const surface = surfacesOf(element).find(each => each.checkVisibility({ visibilityProperty: true }) && each.getClientRects().length);
+    const surface = surfacesOf(element).find(each => shownBoxes(each).length);
     if (!surface) return { problem: 'it is hidden now' };
     if (height !== null) {
-      scrollPointTo(parentOf(surface) ?? surface, () => middleOf(surface.getClientRects()[0]), height);
+      scrollPointTo(holderOf(surface), () => middleOf(shownBoxes(surface)[0] ?? boxOf(surface)), height);
       // A virtual list redraws on the next frame, and may give the element another identity.
       await nextFrame();
       if (confirmElement(target) !== element) continue;
@@ -182,7 +171,7 @@ function checkPress(event) {
   if (!guarded || !event.isTrusted || !(event instanceof MouseEvent) || performance.now() > guarded.until) return;
   if (event.type === 'pointerdown' && !intercepted) {
     const hit = elementAt(event);
-    if (acceptsHit(guarded.element, hit)) return void (guarded = null);
+    if (acceptsHit(elementOf(numberOf(guarded.element)) ?? guarded.element, hit)) return void (guarded = null);
     intercepted = guarded.element.isConnected ? coverName(hit) : 'it was replaced as the pointer reached it';
   }
   if (!intercepted) return;

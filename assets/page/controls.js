@@ -11,7 +11,7 @@ const SCRIPTED = 1, STYLED = 2, DECLARED = 3, NATIVE = 4;
 const WIDGET_ROLES = new Set(['button', 'checkbox', 'combobox', 'link', 'menuitem', 'menuitemcheckbox', 'menuitemradio',
   'option', 'radio', 'searchbox', 'slider', 'spinbutton', 'switch', 'tab', 'textbox', 'treeitem']);
 const PRESSED_INPUTS = new Set(['button', 'checkbox', 'file', 'image', 'radio', 'reset', 'submit']);
-const INTERACTIVE_CURSOR = /^(pointer|grab|grabbing|move|all-scroll|zoom-in|zoom-out|cell|crosshair)$|-resize$/;
+const INTERACTIVE_CURSOR = /^(pointer|grab|grabbing|move|all-scroll|zoom-in|zoom-out|cell|crosshair|not-allowed)$|-resize$/;
 const HANDLERS = ['onclick', 'ondblclick', 'onmousedown', 'onmouseup', 'onpointerdown', 'oncontextmenu', 'onmouseover', 'ondrop'];
 const CONTROL_SELECTOR = 'a[href],button,input,select,textarea,summary,[role=button],[role=link]';
 
@@ -25,7 +25,7 @@ function declaredControlType(element, name) {
   /** @type {(kind: ControlType['kind'], role: string) => ControlType} */
   const native = (kind, role) => ({ kind, role, confidence: NATIVE });
   switch (name) {
-    case 'a':
+    case 'a': case 'area':
       if (element.hasAttribute('href') || element.hasAttribute('xlink:href')) return native('link', 'link');
       break;
     case 'button': case 'summary': return native('control', 'button');
@@ -40,7 +40,7 @@ function declaredControlType(element, name) {
   }
   if (name === 'body' && document.designMode === 'on') return native('field', 'textbox');
   if (element.hasAttribute('contenteditable') && isEditor(element)) return native('field', 'textbox');
-  const role = element.getAttribute('role');
+  const role = ariaOf(element, 'role');
   if (!role || !WIDGET_ROLES.has(role)) return null;
   const kind = role === 'link' ? 'link' : /^(textbox|searchbox|slider|spinbutton)$/.test(role) ? 'field' : 'control';
   return { kind, role, confidence: DECLARED };
@@ -95,11 +95,6 @@ function isCollection(element, name, large) {
 const firstClass = element => /\S+/.exec(element.getAttribute('class') ?? '')?.[0];
 /** @type {(a: Element, b: Element | null) => boolean} */
 const areAlike = (a, b) => !!b && a.localName === b.localName && firstClass(a) === firstClass(b);
-
-/** @param {Element} element */
-function isDisabled(element) {
-  return element.matches(':disabled,[aria-disabled=true]');
-}
 
 /** @type {(element: Element | null) => element is HTMLInputElement | HTMLTextAreaElement} */
 const hasValue = element => element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;

@@ -36,6 +36,7 @@ function numberOf(element) {
 
 /** @param {number} number */
 function elementOf(number) {
+  if (!numbered.get(number)?.deref()?.isConnected) adoptSuccessors();
   const element = numbered.get(number)?.deref();
   return element?.isConnected ? element : null;
 }

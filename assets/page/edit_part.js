@@ -33,7 +33,7 @@ function longFieldBlock(field) {
   const value = hasValue(field) && !maskedFields.has(field) && declaredControlType(field, field.localName)?.kind === 'field' ? valueOf(field) : null;
   if (!value || value.length <= MAX_VALUE) return null;
   const fence = '`'.repeat((value.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2) + 1);
-  return `\n\n${fence}field\n${value.slice(0, MAX_MARKDOWN).replaceAll(' ', '\u00a0')}\n${fence}\n\n`;
+  return `\n\n${fence}field\n${value.slice(0, MAX_TEXT).replaceAll(' ', '\u00a0')}\n${fence}\n\n`;
 }
 
 /**

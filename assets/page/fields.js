@@ -129,8 +129,9 @@ async function sliderValue({ number }) {
 }
 
 /**
- * The candidate that is called `wanted`, or failing that the only one whose name holds it.
- * @template T
+ * The option that is called `wanted`, alone or after its group, or failing that the only one whose name holds it.
+ * Equal names in several groups match nothing, unless they stand for the same value.
+ * @template {Element} T
  * @param {T[]} candidates
  * @param {string} wanted
  * @param {((candidate: T) => string)[]} names
@@ -138,13 +139,18 @@ async function sliderValue({ number }) {
 function bestMatch(candidates, wanted, names) {
   /** @param {string} text */
   const loose = text => oneLine(text, 1000).toLowerCase();
+  /** @param {T} each */
+  const fullName = each => withGroup(each, names[0](each));
+  /** @type {(a: T, b: T) => boolean} */
+  const areOne = (a, b) => groupOf(a) === groupOf(b) || (a.hasAttribute('value') && a.getAttribute('value') === b.getAttribute('value'));
   for (const form of [(/** @type {string} */ text) => text, loose]) {
-    for (const name of names) {
-      const match = candidates.find(each => form(name(each)) === form(wanted));
-      if (match) return match;
+    for (const name of [fullName, ...names]) {
+      const [match, ...others] = candidates.filter(each => form(name(each)) === form(wanted));
+      if (match) return others.every(other => areOne(match, other)) ? match : null;
     }
   }
-  const partial = candidates.filter(each => loose(names[0](each)).includes(loose(wanted.replace(/…$/, ''))));
+  const part = loose(wanted.replace(/…$/, '')), words = (/** @type {string} */ text) => loose(text).replace(/[\s:,>/–-]+/g, ' ');
+  const partial = candidates.filter(each => loose(names[0](each)).includes(part) || words(fullName(each)) === words(part));
   return partial.length === 1 ? partial[0] : null;
 }
 
@@ -163,7 +169,7 @@ function chooseOption({ number, option }) {
   list.focus({ preventScroll: true });
   match.selected = !(list.multiple && match.selected);
   announceChange(list);
-  return { chosen: oneLine(match.label) };
+  return { chosen: withGroup(match, oneLine(match.label)) };
 }
 
 expose({

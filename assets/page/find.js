@@ -1,9 +1,26 @@
 // Searches a frame's whole text, and brings a match into view.
 
 const MAX_MATCHES = 500, MAX_SEARCHED = 2e7;
+/** Past this many nodes or milliseconds the rest of a page is searched as bare text, and only the matches are checked for being visible. */
+const MAX_STYLED_NODES = 30000, MAX_STYLED_TIME = 2000;
+/** Once a virtual list has given the match that was asked for, it is searched this many milliseconds longer, to count the rest. */
+const COUNTING_TIME = 1000;
+const CLOSED_SECTION = 'details:not([open]),[hidden=until-found]';
 
-/** The last search's readable matches. @type {{node: Text, from: number, to: number}[]} */
+/**
+ * @typedef {object} Match
+ * @property {Text | Element} source
+ * @property {number} at Where it begins in the source's part of the text.
+ * @property {() => string} sample
+ * @property {string[]} around
+ * @property {{list: VirtualList, top: number, index: number}} [row] The row that holds it, and which of the row's matches it is.
+ */
+
+/** The last search's matches. @type {Match[]} */
 let matches = [];
+let matchPattern = /$^/g;
+/** What holds the match that was shown last. @type {Element | null} */
+let shownMatch = null;
 
 /**
  * All text nodes under `root`, shadow roots included, and the frames among them.
@@ -13,7 +30,7 @@ function gatherText(root, texts, frames) {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT);
   for (let node; (node = walker.nextNode());) {
     if (node instanceof Text) texts.push(node);
-    else if (node instanceof HTMLIFrameElement || node instanceof HTMLFrameElement) frames.push(node);
+    else if (node instanceof Element && isFrame(node, node.localName)) frames.push(node);
     else {
       const shadow = shadowOf(/** @type {Element} */ (node));
       if (shadow) gatherText(shadow, texts, frames);
@@ -21,79 +38,223 @@ function gatherText(root, texts, frames) {
   }
 }
 
+/** Keeps the text as parts that know where they came from. */
+class SearchReader extends PageReader {
+  constructor() {
+    super();
+    /** @type {string[]} */
+    this.parts = [];
+    /** @type {(Text | Element)[]} */
+    this.sources = [];
+    this.styledUntil = performance.now() + MAX_STYLED_TIME;
+    this.isBare = false;
+  }
+
+  get full() {
+    return this.length >= MAX_SEARCHED;
+  }
+
+  get room() {
+    return Math.max(0, MAX_SEARCHED - this.length);
+  }
+
+  /** @type {(text: string, source: Text | Element) => string} */
+  emit(text, source) {
+    if (text.startsWith(GLUE)) while (this.parts.at(-1)?.trim() === '') this.sources.length = --this.parts.length;
+    if (text) this.sources[this.parts.push(text.startsWith(GLUE) ? text.slice(1) : text) - 1] = source;
+    this.length += text.length;
+    return '';
+  }
+
+  /** @param {string} text */
+  marked(text) {
+    return text;
+  }
+
+  /** @type {(element: Element, outer: Layer | null, depth: number) => string} */
+  element(element, outer, depth) {
+    const isClosed = () => element.matches('details:not([open])>:not(summary),[hidden=until-found]');
+    this.isBare ||= this.nodes > MAX_STYLED_NODES || (this.nodes > 1000 && performance.now() > this.styledUntil);
+    return this.isBare || depth >= MAX_DEPTH || isClosed() ? this.bare(element) : super.element(element, outer, depth);
+  }
+
+  /** @param {Element} element */
+  bare(element) {
+    /** @type {Text[]} */
+    const nodes = [];
+    /** @type {Element[]} */
+    const frames = isFrame(element, element.localName) ? [element] : [];
+    for (const root of [shadowOf(element), element]) if (root) gatherText(root, nodes, frames);
+    for (const node of nodes) this.emit(node.substringData(0, this.room), node);
+    for (const frame of frames) if (!isInHidden(frame)) this.frame(frame);
+    return '';
+  }
+
+  /** @param {Element} field */
+  field(field) {
+    if (!(field instanceof HTMLSelectElement)) return this.insert(` ${fieldText(field) || (field.getAttribute('placeholder') ?? '')} `, field);
+    return this.insert(` (options: ${optionsOf(field, MAX_LISTED)}) `, field);
+  }
+
+  /** A control with no text is found by its name. @type {(layer: Layer, depth: number) => string} */
+  content(layer, depth) {
+    const { element, style } = layer, isNamed = element.hasAttribute('aria-label') && element.matches(CONTROL_SELECTOR) && !/[\p{L}\p{N}]/u.test(element.textContent ?? '');
+    if (!isNamed || style.visibility !== 'visible' || !hasVisibleSize(boxOf(element))) return super.content(layer, depth);
+    return this.insert(` ${accessibleName(element)} `, element);
+  }
+
+  /**
+   * @param {RegExp} pattern
+   * @param {number} margin How much of the text around each match comes with it.
+   */
+  matches(pattern, margin) {
+    const { parts, sources } = this, whole = parts.join(''), starts = new Uint32Array(parts.length);
+    for (let index = 1; index < parts.length; index++) starts[index] = starts[index - 1] + parts[index - 1].length;
+    /** @type {Match[]} */
+    const found = [];
+    let tried = 0;
+    for (const { 0: text, index: at } of whole.matchAll(pattern)) {
+      if (found.length === MAX_MATCHES || ++tried > MAX_MATCHES * 10) break;
+      const index = binarySearch(0, parts.length, each => starts[each] > at) - 1, source = sources[index], end = at + text.length;
+      const isClosed = source instanceof Text && !isReadable(source);
+      if (source instanceof Text ? isClosed && !closedSection(source)?.checkVisibility() : isOffPage(source, boxOf(source))) continue;
+      const sample = () => (isClosed ? '(in a closed section)' : this.sample(index, at - starts[index], text.length));
+      found.push({ source, at: at - starts[index], sample, around: [whole.substring(at - margin, at), text, whole.slice(end, end + margin)] });
+    }
+    return found;
+  }
+
+  /**
+   * A match with the readable words around it, as far as its line goes.
+   * @type {(index: number, at: number, length: number) => string}
+   */
+  sample(index, at, length) {
+    const { parts, sources } = this;
+    /** @param {number} step */
+    const beyond = step => {
+      const taken = [];
+      for (let each = index + step; taken.length < 20 && parts[each] !== undefined; each += step) {
+        const source = sources[each];
+        if (source instanceof Element ? parts[each] === '\n' : this.isBare && blockOf(source) !== blockOf(sources[index])) break;
+        taken.push(source instanceof Element || !parts[each].trim() || isReadable(source) ? parts[each].slice(step < 0 ? -120 : 0, step < 0 ? undefined : 120) : '');
+      }
+      return (step > 0 ? taken : taken.reverse()).join('');
+    };
+    const before = (beyond(-1) + parts[index].slice(0, at)).slice(-40).replace(/^\S{0,15}\s(?=.{20})/s, '');
+    return oneLine(before + parts[index].slice(at, at + length + 120) + beyond(1).slice(0, 120), 150);
+  }
+}
+
+/** @param {Node} node */
+const blockOf = node => nearest(parentOf(node), each => getComputedStyle(each).display !== 'inline');
+
+/** @param {Text | Element} node */
+function closedSection(node) {
+  const parent = node.parentElement, summary = parent?.closest('summary');
+  return (summary ? summary.parentElement?.parentElement : parent)?.closest(CLOSED_SECTION);
+}
+
+/** @param {Element[]} elements */
+function readForSearch(elements) {
+  const reader = new SearchReader();
+  for (const element of elements) reader.element(element, layerOf(element).outer, 0);
+  return reader;
+}
+
+/** Matches text in any letter case and spacing, with or without the marks that the page text adds. @param {string} text */
+function searchPattern(text) {
+  const words = (text.replaceAll('~~', '').trim() || text.trim()).split(/\s+/).map((word, index) => (word === '|' && index ? '\\|?'
+    : word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/['’]/g, "['’]").replace(/(?<=\p{L})(?=\d)/gu, '\\^?')));
+  return new RegExp(words.join('\\s*'), 'gi');
+}
+
 /**
- * Finds text in any letter case and across elements. As in a browser's own search, a closed
- * `<details>` counts.
- * @param {{text: string, margin: number}} query With a `margin`, each match comes with that much of the text around it.
- * @returns {{count: number, capped: boolean, samples: string[], around: string[][], frames: number[]}}
+ * Finds text across elements. As in a browser's own search, a closed `<details>` counts.
+ * @param {{text: string, margin: number, wanted: number}} query With a `margin`, each match comes with that much of the
+ *   text around it. What appears only on scrolling is searched until there are `wanted` matches, so not at all for 0.
  */
-function search({ text, margin }) {
-  /** @type {Text[]} */
-  const nodes = [];
-  /** @type {Element[]} */
-  const frames = [];
-  gatherText(document.body ?? document, nodes, frames);
-  const starts = new Uint32Array(nodes.length);
-  let whole = '';
-  nodes.forEach((node, index) => {
-    starts[index] = whole.length;
-    if (whole.length < MAX_SEARCHED) whole += node.data;
-  });
-  const words = text.trim().split(/\s+/).map(word => word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/['’]/g, "['’]"));
-  matches = [];
-  let tried = 0;
-  const around = [];
-  for (const match of whole.matchAll(new RegExp(words.join('\\s*'), 'gi'))) {
-    if (matches.length === MAX_MATCHES || ++tried > MAX_MATCHES * 10) break;
-    const index = binarySearch(0, nodes.length, at => starts[at] > match.index) - 1, node = nodes[index];
-    const from = match.index - starts[index];
-    if (!isReadable(node) && !closedDetails(node)?.checkVisibility()) continue;
-    matches.push({ node, from, to: Math.min(node.length, from + match[0].length) });
-    const end = match.index + match[0].length;
-    if (margin) around.push([whole.substring(match.index - margin, match.index), match[0], whole.slice(end, end + margin)]);
+async function search({ text, margin, wanted }) {
+  const pattern = matchPattern = searchPattern(text), body = document.body ?? document.documentElement, deadline = performance.now() + EXPLORING_TIME;
+  const scrolls = wanted > 0 && !document.hidden;
+  let reader = readForSearch([body]), complete = true;
+  matches = reader.matches(pattern, margin);
+  const hidden = scrolls ? reader.mayFadeIn() : [];
+  // Drawn words and values are in no element's own text, so if nothing else has it, all are looked at.
+  const likely = hidden.filter(element => (element.textContent ?? '').search(pattern) >= 0), worthwhile = likely.length || matches.length ? likely : hidden;
+  if (worthwhile.length) {
+    complete = await revealByScrolling(worthwhile, deadline);
+    matches = (reader = readForSearch([body])).matches(pattern, margin);
+  }
+  for (const list of scrolls ? virtualListsAmong(reader.lists) : []) {
+    const isInList = (/** @type {Match} */ { source }) => list.holders.some(holder => holder.contains(source));
+    const outside = matches.filter(match => !isInList(match)).map(withSampleTaken);
+    const after = outside.findIndex(({ source, row }) => !row && list.holders[0].compareDocumentPosition(source) & Node.DOCUMENT_POSITION_FOLLOWING);
+    const place = after < 0 ? outside.length : after, inside = await searchList(list, pattern, margin, wanted - place, deadline);
+    if (list.proven) matches = outside.toSpliced(place, 0, ...inside).slice(0, MAX_MATCHES);
+    complete &&= list.complete;
   }
   return {
-    count: matches.length, capped: matches.length === MAX_MATCHES,
-    samples: matches.slice(0, 8).map(sampleOf), around,
-    frames: frames.filter(frame => hasVisibleSize(boxOf(frame)) && !isInHidden(frame)).map(numberOf),
+    count: matches.length, partial: !complete || matches.length === MAX_MATCHES,
+    samples: matches.slice(0, 8).map(match => match.sample()), around: margin ? matches.map(match => match.around) : [],
+    frames: reader.frames.map(numberOf),
   };
 }
 
-/** @param {Text} node */
-const closedDetails = node => (node.parentElement?.closest('summary') ? null : node.parentElement?.closest('details:not([open])'));
+/** For a match whose text may be gone by the time that it is quoted. @type {(match: Match, index: number) => Match} */
+const withSampleTaken = (match, index) => (sample => ({ ...match, sample: () => sample }))(index < 8 ? match.sample() : '');
 
-/**
- * A match with the readable words around it.
- * @param {{node: Text, from: number, to: number}} match
- */
-function sampleOf({ node, from, to }) {
-  if (!isReadable(node)) return '(in a closed section)';
-  const block = nearest(node.parentElement, each => getComputedStyle(each).display !== 'inline') ?? node;
-  /** @param {'previousNode' | 'nextNode'} step */
-  const beyond = step => {
-    const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT), parts = [];
-    walker.currentNode = node;
-    for (let other; parts.length < 10 && (other = /** @type {Text | null} */ (walker[step]()));) {
-      parts.push(!other.data.trim() || isReadable(other) ? other.data : '');
-    }
-    return (step === 'nextNode' ? parts : parts.reverse()).join('');
-  };
-  const before = (beyond('previousNode') + node.substringData(0, from)).slice(-40).replace(/^\S{0,15}\s(?=.{20})/s, '');
-  return oneLine(before + node.substringData(from, to - from + 120) + beyond('nextNode').slice(0, 120), 150);
+/** @type {(list: VirtualList, pattern: RegExp, margin: number, wanted: number, deadline: number) => Promise<Match[]>} */
+async function searchList(list, pattern, margin, wanted, deadline) {
+  /** @type {Match[]} */
+  const found = [];
+  const counted = performance.now() + COUNTING_TIME, reader = new SearchReader();
+  await list.sweep(line => {
+    Object.assign(reader, { parts: [], sources: [], nodes: 0, last: null });
+    for (const { element } of line) reader.element(element, layerOf(element).outer, 0);
+    reader.matches(pattern, margin).forEach((match, index) => found.push({ ...withSampleTaken(match, found.length), row: { list, top: line[0].top, index } }));
+    return found.length >= MAX_MATCHES || (list.proven && found.length >= Math.max(wanted, 1) && performance.now() > counted);
+  }, deadline);
+  return found;
 }
 
 /**
  * Scrolls a match near the top, since what follows it is usually what is wanted.
  * @param {{index: number}} args
- * @returns {Point}
+ * @returns {Promise<Point | Problem>}
  */
-function showMatch({ index }) {
-  const { node, from, to } = matches[index];
+async function showMatch({ index }) {
+  let match = /** @type {Match | undefined} */ (matches[index]);
   begin();
-  for (let details; (details = closedDetails(node));) details.toggleAttribute('open', true);
-  const measure = () => middleOf(textBox(node, from, to));
-  scrollPointTo(parentOf(node) ?? document.documentElement, measure, 0.25);
+  if (match?.row) {
+    const { list, top, index: nth } = match.row, isThere = (/** @type {DrawnRow} */ row) => Math.abs(row.top - top) < (row.bottom - row.top) / 2;
+    const rows = await list.rowsAt(top - list.scroller.clientHeight / 4, drawn => drawn.some(isThere), NEXT_ROWS_TIME) ?? [];
+    // Rows of different heights may have shifted since.
+    const inRows = (/** @type {DrawnRow[]} */ some) => readForSearch(some.map(row => row.element)).matches(matchPattern, 0);
+    match = inRows(rows.filter(isThere))[nth] ?? inRows(rows)[0];
+  }
+  if (!match?.source.isConnected) return { problem: 'the page changed while it was searched; try again' };
+  const { source, at } = match;
+  for (let section; (section = closedSection(source));) {
+    section.dispatchEvent(new Event('beforematch', { bubbles: true }));
+    section.toggleAttribute(section.localName === 'details' ? 'open' : 'hidden', section.localName === 'details');
+    if (section.localName === 'details') section.removeAttribute('hidden');
+  }
+  const from = source instanceof Text ? offsetInNode(source, at) : 0;
+  const measure = () => middleOf(source instanceof Text ? textBox(source, from, Math.min(source.length, from + 3)) : shownBoxes(source)[0] ?? boxOf(source));
+  shownMatch = source instanceof Text ? parentOf(source) : source;
+  scrollPointTo(parentOf(source) ?? document.documentElement, measure, 0.25, true);
   return measure();
+}
+
+/**
+ * Where a place in a node's text lies in its data, whose white space may have been collapsed.
+ * @type {(node: Text, at: number) => number}
+ */
+function offsetInNode(node, at) {
+  matchPattern.lastIndex = at;
+  const offset = matchPattern.exec(node.data)?.index ?? at;
+  matchPattern.lastIndex = 0;
+  return Math.min(offset, Math.max(0, node.length - 1));
 }
 
 expose({ search, showMatch });

@@ -10,7 +10,7 @@ const TICKING = /\d+\s?[a-z]+ ago|\d+\s?(?:s|secs?|seconds?)\b|\d+:\d\d:\d\d/gi;
 const identities = new WeakMap();
 
 /** @param {string | null} text */
-const withoutTickingText = text => (text ?? '').slice(0, 4000).replace(TICKING, '');
+const withoutTickingText = (text, max = 4000) => (text ?? '').slice(0, max).replace(TICKING, '');
 
 /**
  * A row's text with its cells kept apart, so that a number in one does not join the next.

@@ -111,8 +111,8 @@ function clipBy(box, clip, style) {
   return intersect(clip, box);
 }
 
-/** @param {Scope} scope */
-const keepsBreaks = scope => (scope.verbatim ??= scope.style.whiteSpaceCollapse !== 'collapse');
+/** @param {Layer} layer */
+const keepsBreaks = layer => (layer.verbatim ??= layer.style.whiteSpaceCollapse !== 'collapse');
 
 /**
  * Whether an input has a box that a pointer could reach.
@@ -141,15 +141,6 @@ function standInOf(field) {
   if (!invisible && box.bottom - box.top > 2 && !isClippedAway(style, style.position)) return null;
   const standIn = [parent, parent && parentOf(parent)].find(each => each && hasVisibleSize(boxOf(each)));
   return standIn && !scrollsThePage(standIn) ? standIn : null;
-}
-
-/**
- * The number or sign that a style draws in an empty table cell, such as a diff's + and -.
- * @param {Element} element
- */
-function cellSign(element) {
-  const style = getComputedStyle(element, '::before'), sign = /^"([\p{L}\p{N}\p{S}-]{1,8})"$/u.exec(style.content)?.[1];
-  return sign && style.display !== 'none' && +style.opacity >= MIN_OPACITY && isLegible({ ...layerOf(element), style }) ? sign : '';
 }
 
 /**

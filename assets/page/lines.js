@@ -20,8 +20,8 @@ function standSideBySide(a, b) {
  * Pieces as one line of text. Those that touch are parts of one word.
  * @type {(pieces: Piece[], max?: number) => string}
  */
-const joinPieces = (pieces, max) => oneLine(pieces.map(({ text, box }, index) =>
-  (index && Math.abs(box.left - pieces[index - 1].box.right) < 1 ? text : ' ' + text)).join(''), max);
+const joinPieces = (pieces, max) => oneLine(joinStruck(pieces.map(({ text, box, glued }, index) =>
+  (index && (glued || pieces[index - 1].aside || Math.abs(box.left - pieces[index - 1].box.right) < 1) ? text : ' ' + text)).join('')), max);
 
 class LineBuilder {
   constructor() {
@@ -53,12 +53,14 @@ class LineBuilder {
   }
 
   /** @type {(text: string, piece: Piece) => void} */
-  write(text, { box, scope, verbatim }) {
+  write(text, { box, scope, verbatim, glued }) {
+    if (glued && this.line && !this.tags.length && this.cells <= 0) this.edge = 0;
+    else glued = false;
     if (!verbatim && text.startsWith(' ')) this.space ||= ' ';
     if (!this.rows && (this.edge === HARD || (this.edge && !standSideBySide(this.last, box)))) this.line = null;
     let gap = this.edge ? (this.rows || Math.abs(box.left - this.last.right) < 6 || String(this.line?.spans.at(-1)).endsWith(' =') ? ' ' : '  ') : this.space;
     // Inline neighbours with no white space between them may still be held apart by margins.
-    if (!gap && (box.left - this.last.right > 3 || this.tags.length)) gap = /[([“"]$/.test(String(this.line?.spans.at(-1))) ? '' : ' ';
+    if (!gap && !glued && (box.left - this.last.right > 3 || this.tags.length)) gap = /[([“"]$/.test(String(this.line?.spans.at(-1))) ? '' : ' ';
     if (!this.line) {
       // A blank line separates one column from the next, which starts higher up.
       if (box.bottom < this.last.top - COLUMN_JUMP && this.lines.length) this.lines.push({ spans: [], top: box.top, tokens: 0 });
@@ -114,7 +116,7 @@ class LineBuilder {
   finish(control) {
     if (control.dropped || control.finished) return;
     control.finished = true;
-    const state = (control.choice ? ` = ${control.choice}` : '') + stateOf(control.element, control.controlType);
+    const state = (control.choice ? ` = ${control.choice}` : '') + stateOf(control.element, control.controlType, control);
     if (state && this.line) {
       this.line.spans.push(state);
       this.line.tokens += tokensIn(state);
@@ -139,10 +141,11 @@ function buildLines(items) {
  * @param {number} fold
  * @param {number} budget
  * @param {number} ceiling What even the lines above the fold may not exceed.
- * @returns {{kept: Line[], tokens: number, truncated: boolean}} `truncated` if lines in the viewport were cut.
+ * @returns {{kept: Line[], tokens: number, truncated: boolean, cut: Control[]}} `truncated` if lines in the viewport were
+ *   cut, and `cut` are the controls that went with them.
  */
 function withinBudget(lines, fold, budget, ceiling) {
-  const kept = new Set();
+  const kept = new Set(), spans = lines.map(line => line.spans);
   let tokens = 0, truncated = false;
   for (const line of lines.toSorted((a, b) => a.top - b.top)) {
     const max = line.top < fold ? ceiling : budget;
@@ -154,7 +157,9 @@ function withinBudget(lines, fold, budget, ceiling) {
     tokens += line.tokens;
     kept.add(line);
   }
-  return { kept: lines.filter(line => kept.has(line)), tokens, truncated };
+  const shown = new Set(truncated ? [...kept].flatMap(line => line.spans) : []);
+  const cut = truncated ? spans.flat().filter(span => typeof span !== 'string').filter(control => !shown.has(control) && control.box.top < fold) : [];
+  return { kept: lines.filter(line => kept.has(line)), tokens, truncated, cut };
 }
 
 /** @type {(line: Line, tokens: number) => Line} */

@@ -125,7 +125,7 @@ function optionsToChoose(list, wanted, index) {
   }
   if (!list.multiple && chosen.size !== 1) throw new LocatorError('the list takes exactly one option');
   /** @param {HTMLOptionElement} option */
-  const nameFor = option => (shown.find(each => each.label === option.label) === option ? option.label : option.value);
+  const nameFor = option => (bestMatch(shown, option.label, [each => each.label]) === option ? option.label : option.value);
   const changed = shown.filter(option => (list.multiple ? option.selected !== chosen.has(option) : chosen.has(option)));
   return { options: changed.map(nameFor), chosen: [...chosen].map(option => option.value) };
 }

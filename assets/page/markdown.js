@@ -1,8 +1,9 @@
 // A frame's main content as Markdown. It is made from the live page and not from its HTML, so
 // that hidden text stays out and shadow roots stay in.
 
-const MAX_MARKDOWN = 1e6;
 const BOILERPLATE = 'nav,[role=navigation],[role=banner],[role=contentinfo],[role=search],body>header,body>footer';
+const ANY_TABLE = 'table,[role=table],[role=grid],[role=treegrid]', ANY_ROW = 'tr,[role=row]';
+const ANY_CELL = 'td,th,[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]';
 
 /** The element that holds the main content, or the body where none is marked. */
 function mainContent() {
@@ -15,59 +16,79 @@ function mainContent() {
   return document.body ?? document.documentElement;
 }
 
-class MarkdownReader {
-  /** @param {boolean} absolute Whether links within the site keep their origin. */
-  constructor(absolute) {
+class MarkdownReader extends PageReader {
+  /**
+   * @param {boolean} absolute Whether links within the site keep their origin.
+   * @param {Set<Element>} [dropped]
+   * @param {Map<Element, string>} [undrawn]
+   */
+  constructor(absolute, dropped = new Set(), undrawn = undefined) {
+    super(undrawn);
     this.absolute = absolute;
-    this.length = 0;
-    this.nodes = 0;
-    /** @type {number[]} */
-    this.frames = [];
-    /** @type {Set<Element>} */
-    this.dropped = new Set();
-  }
-
-  get full() {
-    return this.length >= MAX_MARKDOWN || this.nodes >= MAX_READ_NODES;
-  }
-
-  /** @type {(layer: Layer, depth: number) => string} */
-  content(layer, depth) {
-    const { element, style } = layer;
-    let text = '', legible, verbatim;
-    for (const node of drawnChildren(element)) {
-      if (this.full) break;
-      this.nodes++;
-      if (node instanceof Element) text += this.element(node, layer, depth + 1);
-      else if (node instanceof Text && node.length) {
-        const data = node.substringData(0, MAX_MARKDOWN - this.length);
-        legible ??= isLegible(layer) && !(parseFloat(style.textIndent) < -500);
-        if (!legible && data.trim()) continue;
-        verbatim ??= style.whiteSpaceCollapse !== 'collapse';
-        text += verbatim ? data : data.replace(/\s+/g, ' ');
-        this.length += data.length;
-      }
-    }
-    return text;
+    this.dropped = dropped;
+    this.spans = new RowSpans();
+    this.isDataTable = memoize(table => !table.querySelector('table,h1,h2') && (!table.querySelector('ul') || !!table.querySelector('th,[role=columnheader]')));
   }
 
   /** @type {(element: Element, outer: Layer | null, depth: number) => string} */
   element(element, outer, depth) {
+    if (this.dropped.has(element) || (depth && element.matches(BOILERPLATE))) return '';
+    if (!element.matches(ANY_CELL) || !this.isInDataTable(element) || !element.checkVisibility()) return super.element(element, outer, depth);
+    this.last = null;
+    const text = oneLine(super.element(element, outer, depth), 2000).replaceAll('|', '\\|');
+    return [text, ...furtherColumns(element, !text)].map(each => ` ${each} |`).join('');
+  }
+
+  /** @param {Element} part */
+  isInDataTable(part) {
+    const table = part.closest(ANY_TABLE);
+    return !!table && this.isDataTable(table);
+  }
+
+  /** @type {(layer: Layer, depth: number) => string} */
+  children(layer, depth) {
+    const cells = layer.element.matches(ANY_ROW) && this.isInDataTable(layer.element) ? this.spans.cellsOf(layer.element) : null;
+    return cells ? cells.map(cell => this.element(cell, layer, depth + 1)).join('') : super.children(layer, depth);
+  }
+
+  /** @type {(text: string, layer: Layer) => string} */
+  marked(text, layer) {
+    return isStruck(layer) ? struckOut(text) : text;
+  }
+
+  /** @param {Element} field */
+  field(field) {
+    const controlType = declaredControlType(field, field.localName), block = longFieldBlock(field);
+    if (block || !controlType) return this.insert(block ?? '', field);
+    const name = isToggle(field) ? checkMark(field) : controlType.kind === 'control' && /submit|reset|button|image/.test(controlType.role) ? ` ${accessibleName(field)}` : '';
+    return this.insert(`${name}${stateOf(field, controlType).replace(/ \(radio\)|, radio(?=\)$)/, '')} `, field);
+  }
+
+  /** @type {(area: HTMLAreaElement, image: Element) => string} */
+  area(area, image) {
+    return this.link(area, super.area(area, image));
+  }
+
+  /** A link's tooltip mostly repeats where it leads. @param {Element} element */
+  tooltip(element) {
+    return element.closest('a[href]') ? '' : super.tooltip(element);
+  }
+
+  /** What a control that is made of plain elements says of its state. @type {(element: Element, inner: string) => string} */
+  withState(element, inner) {
+    if (!element.matches('a,button,[role],[aria-pressed]') && !kindOf(element).custom) return inner;
+    const controlType = declaredControlType(element, element.localName);
+    if (!controlType) return inner;
+    const mark = checkedOf(element) === undefined ? '' : ` ${checkMark(element)} `;
+    return mark + inner + (/slider|spinbutton/.test(controlType.role) ? stateOf(element, controlType) : disabledState(element) && inner.trim() ? ' (disabled) ' : '');
+  }
+
+  /** @type {(layer: Layer, content: () => string) => string} */
+  container({ element, style }, content) {
     const name = element.localName;
-    if (UNDRAWN.has(name) || this.dropped.has(element) || depth > MAX_DEPTH || (depth && element.matches(BOILERPLATE))) return '';
-    if (name === 'br') return '\n';
-    const style = getComputedStyle(element);
-    if (isHidden(element, style)) return '';
-    if (name === 'iframe' || name === 'frame') return this.frames.push(numberOf(element)), '';
-    if (name === 'img') return oneLine(element.getAttribute('alt')).replace(/.+/, '(image: $&)');
-    if (name === 'input' || name === 'select' || name === 'textarea') {
-      const controlType = declaredControlType(element, name), block = longFieldBlock(element);
-      if (block) return this.length += block.length, block;
-      return isToggle(element) ? (element.checked ? '[x] ' : '[ ] ') : controlType ? stateOf(element, controlType) + ' ' : '';
-    }
-    if (element instanceof HTMLTableElement && !element.querySelector('table,h1,h2,ul')) return this.table(element, depth);
-    const inner = this.content({ element, style, outer }, depth), words = inner.trim();
+    const inner = this.withState(element, content()), words = inner.trim();
     if (!words) return inner && ' ';
+    if (element.matches(`${ANY_ROW},${ANY_TABLE}`) && this.isInDataTable(element)) return element.matches(ANY_ROW) ? `\n| ${words.replace(/\s*\n\s*/g, ' ')}\n` : markdownTable(words);
     /** @type {(before: string, after: string) => string} */
     const around = (before, after) => inner.replace(words, () => before + words + after);
     if (/^h[1-6]$/.test(name)) return `\n\n${'#'.repeat(+name[1])} ${oneLine(words, 500)}\n\n`;
@@ -77,7 +98,6 @@ class MarkdownReader {
       case 'pre': return `\n\n\`\`\`\n${inner.replace(/^\n|\s+$/g, '').replaceAll(' ', '\u00a0')}\n\`\`\`\n\n`;
       case 'code': return element.closest('pre') ? inner : around('`', '`');
       case 'strong': case 'b': return around('**', '**');
-      case 'del': case 's': return around('~~', '~~');
       case 'blockquote': return `\n\n${collapseSpace(words).replace(/^/gm, '> ')}\n\n`;
       case 'li': {
         const bullet = ordinalOf(element, style) || '- ';
@@ -91,42 +111,57 @@ class MarkdownReader {
 
   /** @type {(element: Element, inner: string) => string} */
   link(element, inner) {
-    if (!(element instanceof HTMLAnchorElement) || !/^(https?|mailto):/.test(element.protocol) || element.closest('pre')) return inner;
+    if (!(element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement) || !/^(https?|mailto):/.test(element.protocol) || element.closest('pre')) return inner;
     if (element.href.split('#')[0] === location.href.split('#')[0]) return inner;
     const address = this.absolute || element.origin !== origin ? element.href : element.href.slice(origin.length);
     this.length += address.length;
     return inner.replace(inner.trim(), words => `[${oneLine(words, 300)}](${oneLine(address, 500).replaceAll(')', '%29')})`);
   }
-
-  /** @type {(table: HTMLTableElement, depth: number) => string} */
-  table(table, depth) {
-    const rows = [];
-    for (const row of table.rows) {
-      if (this.full) break;
-      if (this.dropped.has(row) || isHidden(row, getComputedStyle(row))) continue;
-      const layer = layerOf(row);
-      const cells = [...row.cells].filter(cell => cell.checkVisibility()).flatMap(cell =>
-        [oneLine(this.element(cell, layer, depth + 2), 2000).replaceAll('|', '\\|'), ...Array(Math.min(cell.colSpan, 50) - 1).fill('')]);
-      rows.push(`| ${cells.join(' | ')} |`);
-      if (rows.length === 1) rows.push('|' + ' --- |'.repeat(cells.length));
-    }
-    return `\n\n${table.caption ? this.element(table.caption, layerOf(table), depth + 1) + '\n' : ''}${rows.join('\n')}\n\n`;
-  }
 }
 
-/** @param {string} text */
-const collapseSpace = text => text.replace(/ {2,}/g, ' ').replace(/ ?\n ?/g, '\n').replace(/\n{3,}/g, '\n\n').trim();
+/** Puts a table's rows together, and a rule under the first. @param {string} text */
+function markdownTable(text) {
+  const rows = text.replace(/\|\s*\n\s*\|/g, '|\n|');
+  return `\n\n${rows.replace(/^\|.*\|$/m, first => `${first}\n|${' --- |'.repeat(first.split(/(?<!\\)\|/).length - 2)}`)}\n\n`;
+}
+
+/**
+ * Scrolls to what the first reading could not see.
+ * @param {MarkdownReader} first
+ * @returns {Promise<{again: boolean, complete: boolean, undrawn: Map<Element, string>}>} `again` if there is more to read now.
+ */
+async function exploreForReading(first) {
+  const deadline = performance.now() + EXPLORING_TIME, hidden = first.mayFadeIn();
+  const lists = virtualListsAmong(first.lists), undrawn = new Map();
+  // A tab in the background draws nothing.
+  if (document.hidden) return { again: false, complete: !hidden.length && !lists.length, undrawn };
+  let complete = await revealByScrolling(hidden, deadline);
+  for (const list of lists) {
+    const reader = new MarkdownReader(first.absolute, first.dropped);
+    let text = '';
+    await list.sweep(line => {
+      text += line.map(({ element }) => reader.element(element, layerOf(element).outer, 1)).join('').replace(/\|\n\n\|/g, '|');
+      return reader.full;
+    }, deadline);
+    if (list.proven) list.holders.forEach((holder, index) => undrawn.set(holder, index ? '' : text));
+    complete &&= list.complete;
+  }
+  return { again: undrawn.size > 0 || hidden.some(each => fadedIn.has(each)), complete, undrawn };
+}
 
 /** @param {{absolute: boolean, selectors?: Selectors}} options Only the main frame has a site's reader. */
-function readMarkdown({ absolute, selectors }) {
+async function readMarkdown({ absolute, selectors }) {
   if (document.contentType === 'application/pdf') return { pdf: true };
-  const reader = new MarkdownReader(absolute), metadata = selectors && new Metadata(selectors);
-  reader.dropped = new Set(metadata?.matching(selectors?.drop ?? null));
+  const metadata = selectors && new Metadata(selectors), dropped = new Set(metadata?.matching(selectors?.drop ?? null));
   const chosen = metadata?.matching(selectors?.content ?? null) ?? [];
   if (metadata) metadata.missed = Boolean(selectors?.content) && !chosen.length;
-  const parts = (chosen.length ? chosen : [mainContent()]).map(part => reader.element(part, layerOf(part).outer, 0));
-  const text = collapseSpace(parts.join('\n\n')).replaceAll('\u00a0', ' ');
-  return { text: text.slice(0, MAX_MARKDOWN), cut: reader.full, frames: reader.frames, metadata };
+  /** @param {MarkdownReader} reader */
+  const readWith = reader => (chosen.length ? chosen : [mainContent()]).map(part => reader.element(part, layerOf(part).outer, 0)).join('\n\n');
+  let reader = new MarkdownReader(absolute, dropped), text = readWith(reader);
+  const { again, complete, undrawn } = reader.full ? { again: false, complete: true, undrawn: undefined } : await exploreForReading(reader);
+  if (again) text = readWith(reader = new MarkdownReader(absolute, dropped, undrawn));
+  text = tidyText(text).replaceAll('\u00a0', ' ');
+  return { text: text.slice(0, MAX_TEXT), cut: reader.full, partial: !complete, frames: reader.frames.map(numberOf), metadata };
 }
 
 /** The bytes of the PDF that this frame shows, from the cache where they still are. */

@@ -18,7 +18,7 @@ function accessibleName(element) {
   if (element instanceof HTMLInputElement && /^(submit|reset|button)$/.test(element.type)) {
     return oneLine(element.value || element.ariaLabel || element.type);
   }
-  return oneLine(referred) || oneLine(element.getAttribute('aria-label'))
+  return oneLine(referred) || oneLine(ariaOf(element, 'ariaLabel'))
     || oneLine(labelsOf(element).flatMap(label => [...label.childNodes]).map(part => (part.contains(element) ? '' : part.textContent)).join(' '))
     || ['placeholder', 'aria-placeholder', 'data-placeholder', 'alt', 'title'].map(name => oneLine(element.getAttribute(name))).find(Boolean) || '';
 }
@@ -97,29 +97,16 @@ function quoteWindow(value, { scrollTop, scrollHeight, clientHeight }, more) {
 }
 
 /**
- * @param {HTMLSelectElement} list
- * @param {number} max
- */
-function optionsOf(list, max) {
-  const labels = [];
-  let index = 0;
-  for (; index < list.options.length && labels.length < max; index++) {
-    const option = list.options[index];
-    if (!option.disabled && !option.hidden && option.label) labels.push(oneLine(option.label, 40));
-  }
-  return labels.join(', ') + (index < list.options.length ? `, +${list.options.length - index} more` : '');
-}
-
-/**
  * What follows a control's label: ` = "steel"`, ` (disabled)`.
  * @param {Element} element
  * @param {ControlType} controlType
+ * @param {{notes?: string[], label?: string}} [around] What its surroundings say of it.
  */
-function stateOf(element, { kind, role }) {
+function stateOf(element, { kind, role }, { notes: more = [], label = '' } = {}) {
   let text = '';
-  const notes = [];
+  const notes = [...more];
   if (element instanceof HTMLSelectElement) {
-    const chosen = [...element.selectedOptions].slice(0, MAX_OPTIONS).map(option => oneLine(option.label, 60)).join(', ');
+    const chosen = chosenIn(element);
     text = `${chosen && ' = ' + chosen} (${element.multiple ? 'any of: ' : ''}${optionsOf(element, MAX_OPTIONS)})`;
   } else if (element instanceof HTMLInputElement && role === 'file') {
     notes.push(['file', ...[...element.files ?? []].map(file => oneLine(file.name, 40))].join(': '));
@@ -130,46 +117,32 @@ function stateOf(element, { kind, role }) {
   } else if (isLongEditor(element)) {
     notes.push(['end of its text in view', ...moreToScroll(element).map(way => `scrolls ${way}`)].join(', '));
   } else if (kind === 'field') {
-    const value = valueOf(element) ?? element.ariaValueText ?? element.ariaValueNow;
-    const more = element instanceof HTMLTextAreaElement && value ? moreToScroll(element) : [];
-    if (value?.trim()) text = ' = ' + (more.length ? quoteWindow(value, element, more) : quote(value));
-    if (more.length) notes.push(`scrolls ${more.join(' and ')}`);
+    const value = valueOf(element) ?? ariaOf(element, 'ariaValueText') ?? ariaOf(element, 'ariaValueNow');
+    const ways = element instanceof HTMLTextAreaElement && value ? moreToScroll(element) : [];
+    if (value?.trim()) text = ' = ' + (ways.length ? quoteWindow(value, element, ways) : quote(value));
+    const hint = value ? '' : oneLine(element.getAttribute('placeholder'));
+    if (!withoutSpace(label).includes(withoutSpace(hint))) text += ` (hint: ${hint})`;
+    if (element instanceof HTMLInputElement && element.list) text += suggestionsOf(element).replace(/.+/, ' ($&)');
+    if (ways.length) notes.push(`scrolls ${ways.join(' and ')}`);
     if (role === 'range' || role === 'slider') {
-      notes.push(`${element.getAttribute('min') ?? element.ariaValueMin ?? 0} to ${element.getAttribute('max') ?? element.ariaValueMax ?? 100}`);
+      notes.push(`${element.getAttribute('min') ?? ariaOf(element, 'ariaValueMin') ?? 0} to ${element.getAttribute('max') ?? ariaOf(element, 'ariaValueMax') ?? 100}`);
     } else if (VALUE_FORMS[role]) notes.push(role);
     if (element.matches('[readonly]')) notes.push('read-only');
-    if (element.matches(':user-invalid,[aria-invalid=true]')) notes.push('invalid');
   } else if (element instanceof HTMLMediaElement) {
     notes.push(`${role}, ${element.paused ? 'paused' : 'playing'}`);
   }
-  if (element.matches(':disabled,[aria-disabled=true],[aria-expanded=true],summary')) {
-    if (isDisabled(element)) notes.push('disabled');
-    if (element.ariaExpanded === 'true') notes.push('open');
-    if (element.localName === 'summary') notes.push(element.parentElement?.hasAttribute('open') ? 'open' : 'closed');
-  }
+  // It has brackets of its own, since the page's words in it could pass for notes.
+  if (kind !== 'link') text += invalidNote(element).replace(/.+/, ' ($&)');
+  const wrapper = wrapperOf(element);
+  if (role !== 'panel' && disabledState(element, wrapper)) notes.push('disabled');
+  if (ariaOf(element, 'ariaExpanded') === 'true') notes.push('open');
+  if (role === 'button' && element.localName === 'summary') notes.push(element.parentElement?.hasAttribute('open') ? 'open' : 'closed');
   // The order is the column's, and the control is usually a button inside its header.
   const order = element.closest('[aria-sort=ascending],[aria-sort=descending]')?.ariaSort;
   if (order && element.textContent?.trim()) notes.push(order);
   if (kind === 'control') notes.push(...colourNotes(element));
   if (role === 'radio') notes.push('radio');
-  if (kind !== 'field' && isSelected(element)) notes.push('selected');
+  if (kind !== 'field' && isSelected(element, wrapper)) notes.push('selected');
   if (role === 'dropzone') notes.push('drop target');
   return notes.length ? `${text} (${notes.join(', ')})` : text;
-}
-
-/**
- * Whether a control is the chosen one of its kind. Many pages say so only with a class, or on the item around a link.
- * @param {Element} element
- */
-function isSelected(element) {
-  const parent = element.parentElement, item = parent?.localName === 'li' && parent.childElementCount === 1 ? parent : null;
-  return [element, item].some(each => each && (each.ariaSelected ? each.ariaSelected === 'true'
-    : /(^| )(is-)?(selected|active)( |$)/.test(each.getAttribute('class') ?? '') && checkedOf(element) === undefined));
-}
-
-/** @param {Element} element */
-function checkedOf(element) {
-  if (isToggle(element)) return element.checked;
-  const state = element.getAttribute('aria-checked') ?? element.getAttribute('aria-pressed');
-  return state ? state === 'true' : undefined;
 }

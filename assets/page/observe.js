@@ -6,6 +6,8 @@ let suspectedHosts = [];
 /** How many labels of lists' options one observation holds, and how many of those are left. */
 const MAX_LISTED = 2000;
 let optionLabelsLeft = MAX_LISTED;
+/** How many controls in the viewport are described besides those in the text. */
+const MAX_UNLISTED = 2000;
 
 /**
  * Where a frame's own viewport lies in ours, and its scale.
@@ -41,11 +43,11 @@ function describeEmbed({ frame, picture, box, scope }, limit) {
  * @param {HTMLSelectElement} list
  */
 function optionLabels(list) {
-  const labels = [];
+  const labels = [], grouped = !!list.querySelector('optgroup');
   for (const option of list.options) {
     if (!optionLabelsLeft) return [...labels, '…'];
     optionLabelsLeft--;
-    if (!option.hidden && option.label.trim() && !option.matches(':disabled')) labels.push(oneLine(option.label, 100));
+    if (canBeChosen(option)) labels.push(grouped ? withGroup(option, oneLine(option.label, 100)) : oneLine(option.label, 100));
   }
   return labels;
 }
@@ -56,12 +58,13 @@ function optionLabels(list) {
  * @param {RowReader} rows
  */
 function describeControl({ element, controlType, box, label, texts }, textOfRow, rows) {
-  const row = controlType.role === 'panel' ? null : rowOf(element, rows);
+  const row = controlType.role === 'panel' ? null : rowOf(element, rows), checked = checkedOf(element), words = label ?? joinPieces(texts);
   return {
     tag: numberOf(element), kind: controlType.kind, role: controlType.role,
-    label: label ?? joinPieces(texts),
-    checked: checkedOf(element),
-    href: element instanceof HTMLAnchorElement ? oneLine(element.href, 500) : undefined,
+    // An item that is ticked off keeps its label. An old price must not pass for the present one.
+    label: words.includes('~~') ? words.replace(/~~([^~\d]+)~~(?=\s|$)/g, '$1') : words,
+    checked, mixed: (checked !== undefined && isMixed(element)) || undefined,
+    href: element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement ? oneLine(element.href, 500) : undefined,
     form: formAddress(element),
     form_kind: formKind(element),
     submits: submits(element) || undefined,
@@ -78,7 +81,7 @@ function describeControl({ element, controlType, box, label, texts }, textOfRow,
  * @param {Piece[]} pieces
  */
 function rowTexts(pieces) {
-  const texts = pieces.filter(piece => piece.text);
+  const texts = pieces.filter(piece => piece.text && !piece.aside);
   /** @type {Map<Element, string>} */
   const known = new Map();
   let start = 0;
@@ -106,9 +109,10 @@ function observe({ view, budget, ceiling, pictures }) {
   const page = document.scrollingElement ?? document.documentElement;
   const basics = { url: oneLine(location.href, 4000), title: oneLine(document.title, 300), origin, pdf: document.contentType === 'application/pdf' };
   if (!page || basics.pdf) return basics;
+  adoptSuccessors();
   const walk = new Walk(intersect(view ?? EVERYWHERE, viewport()));
   walk.start();
-  const behindModal = wasBehindModal = removeCovered(walk);
+  const behindModal = walk.behindModal = wasBehindModal = removeCovered(walk);
   if (!behindModal) walk.extend(budget);
   suspectedHosts = walk.hosts.slice(0, 200);
   const rootScope = walk.scopes.get(document.documentElement);
@@ -116,8 +120,12 @@ function observe({ view, budget, ceiling, pictures }) {
 
   const items = flatten(walk.items), pieces = items.filter(item => typeof item === 'object');
   resolveControls(walk, pieces);
+  tagHoverHosts(walk, items);
   const all = buildLines(items).filter(line => pictures || !line.embed?.picture);
-  const { kept, tokens, truncated } = withinBudget(all, walk.view.bottom, budget, ceiling);
+  const { kept, tokens, truncated, cut } = withinBudget(all, walk.view.bottom, budget, ceiling);
+  // On a screen that holds too much, `find` is the way to a tag.
+  const found = cut.findIndex(control => containsDrawn(control.element, shownMatch));
+  if (found >= 0) kept.push({ spans: ['(Found:) ', cut[found], cut[found].label ?? joinPieces(cut[found].texts)], top: 0, tokens: 0 });
 
   /** @type {ReturnType<typeof describeControl>[]} */
   const elements = [];
@@ -132,20 +140,25 @@ function observe({ view, budget, ceiling, pictures }) {
       else if (typeof spans.at(-1) === 'string') spans[spans.length - 1] += span;
       else if (span) spans.push(span);
     }
-    return spans;
+    return spans.map(span => (typeof span === 'string' && span.includes('~~') ? joinStruck(span) : span));
   });
+  const listed = new Set(cut.length ? elements.map(({ tag }) => tag) : []);
+  const unlisted = cut.filter(({ element }) => !listed.has(numberOf(element)) && !isDisabled(element)).slice(0, MAX_UNLISTED).map(control => describeControl(control, textOfRow, rows));
+  rememberShown(pieces);
 
   const more = canScrollPage() ? moreToScroll(page) : [];
   const screens = more.includes('up') || more.includes('down') ? Math.ceil((page.scrollHeight - 2) / innerHeight) : 1;
   const screen = more.includes('down') ? Math.min(Math.ceil(page.scrollTop / innerHeight) + 1, Math.max(1, screens - 1)) : screens;
   if ((truncated && kept.length) || walk.visits >= MAX_VISITS) lines.push(['(The screen holds more than can be shown. Use read or find.)']);
   if (!view && more.includes('down')) {
-    const unseen = behindModal || walk.deferred.length || kept.length < all.length || pieces.some(piece => (piece.frame || piece.picture) && piece.box.bottom > innerHeight);
+    const unseen = behindModal || walk.mayFadeIn || walk.deferred.length || kept.length < all.length || pieces.some(piece => (piece.frame || piece.picture) && piece.box.bottom > innerHeight)
+      // A virtual list keeps room for the rows that it has not drawn.
+      || pieces.every(piece => piece.box.bottom < page.scrollHeight - page.scrollTop - innerHeight);
     lines.push([unseen ? '(More below.)' : '(End of what has loaded.)']);
   }
   if (!view && more.includes('right')) lines.push(['(More to the right.)']);
   const focused = document.hasFocus() ? focusedElement() : null, focus = (focused && numbers.get(focused)) ?? undefined;
-  return { ...basics, focus, lines, elements, tokens: Math.round(tokens), screen: [screen, screens], hosts: suspectedHosts.length };
+  return { ...basics, focus, lines, elements, unlisted, tokens: Math.round(tokens), screen: [screen, screens], hosts: suspectedHosts.length };
 }
 
 /** The hosts to check. Each counts as having no closed root until `adoptRoot` brings one. */

@@ -46,10 +46,19 @@ function removeCovered(walk) {
 }
 
 /**
+ * Much quicker than `flat`.
  * @param {Item[]} items
- * @returns {(Piece | number)[]}
+ * @param {(Piece | number)[]} all
  */
-const flatten = items => /** @type {any[]} */ (items).flat(Infinity);
+function flatten(items, all = []) {
+  for (let index = 0; index < items.length; index++) {
+    const item = items[index];
+    if (Array.isArray(item)) flatten(/** @type {Item[]} */ (item), all);
+    else all.push(item);
+  }
+  return all;
+}
+
 /** @param {Item[]} items */
 const piecesOf = items => flatten(items).filter(item => typeof item === 'object');
 
@@ -64,7 +73,7 @@ function resolveControls(walk, pieces) {
   const labels = new Map();
   const captions = captionsOf(walk), dropdowns = [...walk.controls.values()].filter(isEmptyDropdown);
   for (const piece of pieces) {
-    if (!piece.text?.trim()) continue;
+    if (!piece.text?.trim() || (piece.aside && !/^\p{Sc}$/u.test(piece.text.trim()))) continue;
     const { owner, labelled } = piece.scope, target = labelled && walk.controls.get(labelled);
     const captioned = owner && captions.get(owner), dropdown = !labelled && dropdowns.find(each => isDrawnOver(piece, each));
     if (captioned) {
@@ -96,6 +105,26 @@ function resolveControls(walk, pieces) {
     else if (controlType.confidence === SCRIPTED && inner.length && (control.box.bottom - control.box.top > 120 || inner.length > 4)) control.dropped = true;
   }
   collapseLookalikes(walk);
+  for (const piece of pieces) if (piece.aside && piece.text) placeAside(piece, walk);
+}
+
+/**
+ * Drops the words for an icon or a drawn sign where they would only repeat a control's name. Those in a `<label>`
+ * become a note of its control.
+ * @type {(piece: Piece, walk: Walk) => void}
+ */
+function placeAside(piece, walk) {
+  const { owner, labelled } = piece.scope, target = labelled && walk.controls.get(labelled), words = piece.text?.trim() ?? '';
+  if (target && !target.dropped && !target.texts.includes(piece)) {
+    // A styled box draws its own state, which the mark after its tag has already.
+    const isState = isToggle(target.element) && (piece.aside === 'graphic' || !/[\p{L}\p{N}*]/u.test(words) || /^(on|off|yes|no)$/i.test(words));
+    if (!isState) (target.notes ??= []).push(words === '*' ? 'required' : words.replace(/^\((.*)\)$/, '$1'));
+    piece.text = '';
+  } else if (owner && !owner.dropped && piece.aside !== 'note' && !owner.texts.includes(piece)) {
+    const isRow = owner.box.bottom - owner.box.top > ONE_LINE || owner.element.matches('tr,[role=row]');
+    const { graphic } = piece, isIcon = graphic?.kind === 'image' || graphic?.kind === 'icon';
+    if (!owner.texts.length || (isIcon && (!isRow || withoutSpace(owner.element.textContent).includes(withoutSpace(graphic.text))))) piece.text = '';
+  }
 }
 
 /**

@@ -10,6 +10,7 @@ function moreToScroll(element) {
   const { scrollTop, scrollLeft } = element, tall = element.scrollHeight - element.clientHeight, wide = element.scrollWidth - element.clientWidth;
   /** @type {Direction[]} */
   const more = [];
+  if ((tall >= 4 || wide >= 4 || element.clientHeight > ONE_LINE) && isWheelPanel(element)) return moreToWheel(element);
   if (tall < 4 && wide < 4) return more;
   const style = getComputedStyle(element), page = element === document.scrollingElement;
   // A reversed or right-to-left scroller counts from its far end, in negative numbers.
@@ -24,6 +25,29 @@ function moreToScroll(element) {
     if (left < wide - 3) more.push('right');
   }
   return more;
+}
+
+/**
+ * Whether an element hides its overflow and a script moves its content with the wheel, as under a drawn scroll bar.
+ * @param {Element} element
+ */
+function isWheelPanel(element) {
+  if (!/hidden|clip/.test(getComputedStyle(element).overflowY) || element.clientHeight < 40 || scrollsThePage(element)) return false;
+  const parent = element.parentElement;
+  return askHooks(element, 'wheel') || (!!parent && parent.childElementCount < 5 && askHooks(parent, 'wheel') && !scrollsThePage(parent));
+}
+
+/**
+ * Such a script may move the content and not scroll it, so this goes by where the content lies.
+ * @param {Element} panel
+ */
+function moreToWheel(panel) {
+  const box = boxOf(panel), { children } = panel, last = children.length - 1;
+  const parts = [0, 1, last - 2, last - 1, last].flatMap(at => children[at] ?? []).map(child => (own => ({ ...own, bottom: Math.max(own.bottom, own.top + child.scrollHeight) }))(boxOf(child))).filter(hasVisibleSize);
+  /** @type {[Direction, (part: Box) => number][]} */
+  const overhangs = [['up', part => box.top - part.top], ['down', part => part.bottom - box.bottom], ['left', part => box.left - part.left], ['right', part => part.right - box.right]];
+  if (!parts.length) parts.push({ ...box, top: box.top - panel.scrollTop, bottom: box.top - panel.scrollTop + panel.scrollHeight });
+  return overhangs.filter(([, overhang]) => parts.some(part => overhang(part) > 3)).map(([direction]) => direction);
 }
 
 /** Pages lock their scrolling while a dialog is open. */
@@ -67,7 +91,8 @@ function barHeight() {
 /**
  * Scrolls by most of a window.
  * @param {{direction: Direction, number: number | null}} args
- * @returns {{problem: string} | {moved: boolean, panel: boolean} | {stuck: true, at: Point}} `stuck` if nothing here scrolls that way.
+ * @returns {{problem: string} | {moved: boolean, panel: boolean} | {stuck: true, at: Point} | {wheel: Point, step: number}}
+ *   `stuck` if nothing here scrolls that way, and `wheel` is where the wheel must be turned.
  */
 function scrollOnce({ direction, number }) {
   const element = number === null ? null : elementOf(number), page = document.scrollingElement;
@@ -81,23 +106,46 @@ function scrollOnce({ direction, number }) {
   const { scrollTop, scrollLeft } = scroller, sign = direction === 'up' || direction === 'left' ? -1 : 1;
   const height = scroller === page ? innerHeight - barHeight() : Math.min(scroller.clientHeight, innerHeight);
   const step = direction === 'up' || direction === 'down' ? { top: sign * height * 0.85 } : { left: sign * scroller.clientWidth * 0.85 };
+  if (isWheelPanel(scroller)) {
+    if (!moreToWheel(scroller).includes(direction)) return { moved: false, panel: true };
+    const shown = () => intersect(boxOf(scroller), viewport());
+    if (!containsDrawn(scroller, elementAt(middleOf(shown())))) scrollPointTo(parentOf(scroller) ?? scroller, () => middleOf(boxOf(scroller)), 0.5);
+    return { wheel: middleOf(shown()), step: Math.abs(step.top ?? step.left) };
+  }
   scroller.scrollBy({ ...step, behavior: 'instant' });
   return { moved: scroller.scrollTop !== scrollTop || scroller.scrollLeft !== scrollLeft, panel: scroller !== page };
 }
 
 /**
  * Scrolls the panels around `element`, and then the page, until what `measure` gives lies at
- * `height`, a share of each one's window.
- * @type {(element: Element, measure: () => Point, height: number) => void}
+ * `height`, a share of each one's window. With `clipped`, so is a box that only cuts that off.
+ * @type {(element: Element, measure: () => Point, height: number, clipped?: boolean) => void}
  */
-function scrollPointTo(element, measure, height) {
+function scrollPointTo(element, measure, height, clipped = false) {
   for (let each = /** @type {Element | null} */ (element); each; each = parentOf(each)) {
     const page = each === document.documentElement;
-    if (!page && (scrollsThePage(each) || !moreToScroll(each).length)) continue;
-    const box = page ? viewport() : boxOf(each), { x, y } = measure();
-    const left = x < box.left || x > box.right ? x - middleOf(box).x : 0;
-    (page ? window : each).scrollBy({ left, top: y - box.top - (box.bottom - box.top) * height, behavior: 'instant' });
+    if (!page && (scrollsThePage(each) || !(moreToScroll(each).length || (clipped && !isInside(boxOf(each), measure()))))) continue;
+    const box = page ? viewport() : boxOf(each);
+    const distance = (/** @type {Point} */ { x, y }) => ({ left: x < box.left || x > box.right ? x - middleOf(box).x : 0, top: y - box.top - (box.bottom - box.top) * height });
+    if (!page && isWheelPanel(each) && turnWheel(each, () => distance(measure()))) continue;
+    (page ? window : each).scrollBy({ ...distance(measure()), behavior: 'instant' });
   }
+}
+
+/**
+ * Lets a panel's script move it, so that the script knows where it is. Says whether the script answered.
+ * @type {(panel: Element, distance: () => {left: number, top: number}) => boolean}
+ */
+function turnWheel(panel, distance) {
+  let answered = false;
+  // Some scripts move by a fixed step, however far the wheel is turned.
+  for (let turns = 0, before = distance(); turns < 200 && Math.hypot(before.left, before.top) > panel.clientHeight / 5; turns++) {
+    const taken = !panel.dispatchEvent(new WheelEvent('wheel', { deltaX: before.left, deltaY: before.top, bubbles: true, cancelable: true, composed: true })), now = distance();
+    answered ||= taken || now.top !== before.top || now.left !== before.left;
+    if (Math.hypot(now.left, now.top) >= Math.hypot(before.left, before.top)) break;
+    before = now;
+  }
+  return answered || Math.hypot(distance().left, distance().top) <= panel.clientHeight / 5;
 }
 
 expose({ scrollOnce });

@@ -20,6 +20,7 @@ function labelPattern(label) {
  */
 function labelTest(label) {
   const wanted = withoutSpace(label).replace(/…$/, ''), pattern = labelPattern(label);
+  const lettersOf = (/** @type {string | null} */ text) => withoutSpace(text).replace(/[^\p{L}\p{N}]/gu, ''), letters = lettersOf(label);
   const is = (/** @type {string | null | undefined} */ name) => pattern.test(name ?? '');
   /** @type {(element: Element, own?: Element) => string} */
   const readable = (element, own) => {
@@ -38,6 +39,8 @@ function labelTest(label) {
       return is(nameOf(element)) || [...labelsOf(element), ...beside && fieldBeside(beside) === element ? [beside] : []].some(each => reads(each, element));
     }
     if (reads(element)) return true;
+    // Raised digits and drawn currencies are in a label, and not in the markup's text.
+    if (/[.,^_\p{Sc}]/u.test(label) && lettersOf(element.textContent) === letters && is(readableText(element))) return true;
     const slots = !element.firstElementChild || element.getRootNode() === document ? [] : [...element.querySelectorAll('slot')];
     if (slots.length) return is(slots.flatMap(slot => slot.assignedNodes({ flatten: true })).map(node => node.textContent).join(''));
     if (/[\p{L}\p{N}]/u.test(element.textContent ?? '') && !element.role && !element.hasAttribute('contenteditable')) return false;
@@ -52,15 +55,15 @@ function reachTest() {
   const isGone = memoize(element => {
     const style = getComputedStyle(element), parent = parentOf(element);
     // Many pages fade their content in as it is scrolled to.
-    const mayFadeIn = +style.opacity < MIN_OPACITY && element.checkVisibility() && !hasVisibleSize(intersect(boxOf(element), viewport()));
-    return element.hasAttribute('inert') || (!mayFadeIn && isHidden(element, style)) || (!!parent && isGone(parent));
+    const isFaded = +style.opacity < MIN_OPACITY && element.checkVisibility() && !hasVisibleSize(intersect(boxOf(element), viewport()));
+    return element.hasAttribute('inert') || (!isFaded && isHidden(element, style)) || (!!parent && isGone(parent));
   });
   const isInFront = (/** @type {Element} */ element) => !wasBehindModal
     || !!nearest(element, each => each.matches(DIALOG_SELECTOR) || getComputedStyle(each).position === 'fixed');
   // A styled box is often a transparent input, or a hidden one with a label.
-  return (/** @type {Element} */ element) => (element.matches('[type=checkbox],[type=radio],[type=file],select') ? [parentOf(element) ?? element] : [element])
+  return (/** @type {Element} */ element) => (element.matches('[type=checkbox],[type=radio],[type=file],select,area') ? [holderOf(element)] : [element])
     .some(each => !isGone(each) && getComputedStyle(each).visibility === 'visible' && isInFront(each))
-    && [element, ...element.checkVisibility() ? [] : labelsOf(element)].some(each => each.checkVisibility() || getComputedStyle(each).display === 'contents');
+    && [element, ...element.checkVisibility() ? [] : labelsOf(element)].some(each => each.checkVisibility() || shownBoxes(each).length > 0);
 }
 
 /**
@@ -88,13 +91,13 @@ function findTwins({ label, roles, seen, max, foreign }) {
   };
   /** @param {Document | ShadowRoot} root */
   const visit = root => {
-    const declared = new Set(root.querySelectorAll('a,button,input,select,textarea,summary,video,audio,[role],[contenteditable]'));
+    const declared = new Set(root.querySelectorAll('a,area,button,input,select,textarea,summary,video,audio,[role],[contenteditable]'));
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
     for (let element; (element = /** @type {Element | null} */ (walker.nextNode()));) {
-      const kind = kindOf(element), controlType = declared.has(element) ? declaredControlType(element, kind.name) : null;
+      const kind = kindOf(element), controlType = declared.has(element) || kind.custom ? declaredControlType(element, kind.name) : null;
       const mayBe = () => kinds.has(kind.name) || (element.childElementCount < 2 && !element.firstElementChild?.firstElementChild && !kind.undrawn && pattern.test(element.textContent ?? ''));
       if (known.has(element) || (controlType ? hasRole(controlType) && hasLabel(element) : mayBeScripted && mayBe() && element.childElementCount < 20 && hasLabel(element) && isScripted(element))) named.push(element);
-      if (kind.name === 'iframe' || kind.name === 'frame') frames.push(/** @type {HTMLIFrameElement} */ (element));
+      if (isFrame(element, kind.name)) frames.push(/** @type {HTMLIFrameElement} */ (element));
       const shadow = kind.mayHaveRoot ? shadowOf(element) : null;
       if (shadow) visit(shadow);
       else if (kind.mayHaveRoot && mayHaveClosedRoot(element, hasRoots, kind.custom && !element.firstChild && hosts.length < 200)) hosts.push(element);
@@ -125,8 +128,8 @@ function findTwins({ label, roles, seen, max, foreign }) {
 function showTwin({ number }) {
   const element = elementOf(number);
   if (!element) return REMOVED;
-  const surface = surfacesOf(element)[0] ?? element, measure = () => middleOf(boxOf(surface));
-  scrollPointTo(parentOf(surface) ?? surface, measure, 0.5);
+  const surface = surfacesOf(element)[0] ?? element, measure = () => middleOf(shownBoxes(surface)[0] ?? boxOf(surface));
+  scrollPointTo(holderOf(surface), measure, 0.5);
   return measure();
 }
 

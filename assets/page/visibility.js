@@ -47,6 +47,9 @@ function isClippedAway(style, position) {
  * @property {CSSStyleDeclaration} style
  * @property {Layer | null} outer
  * @property {number[] | null} [backdrop]
+ * @property {boolean} [legible]
+ * @property {boolean} [verbatim]
+ * @property {boolean} [struck]
  */
 
 /** @param {Element} element */
@@ -111,12 +114,20 @@ function isLegible(layer) {
   // SVG text is scaled with its picture and painted by `fill`.
   if (element instanceof SVGElement) return style.fill !== 'none' || style.stroke !== 'none';
   if (parseFloat(style.fontSize) < MIN_FONT_SIZE) return false;
-  const textColour = channelsOf(style.webkitTextFillColor), backdrop = backdropOf(layer);
+  const textColour = channelsOf(style.webkitTextFillColor);
   if (textColour[3] < MIN_OPACITY) {
     return !!nearest(element, each => getComputedStyle(each).backgroundClip === 'text') || style.webkitTextStrokeWidth !== '0px';
   }
-  const blends = backdrop && [0, 1, 2].every(index => Math.abs(textColour[index] - backdrop[index]) <= 6);
-  return !blends || style.textShadow !== 'none' || style.mixBlendMode !== 'normal' || hasImageBehind(element);
+  return !hasBackdropColour(layer, textColour) || style.textShadow !== 'none' || style.mixBlendMode !== 'normal' || hasImageBehind(element);
+}
+
+/**
+ * Whether text has no colour, or that of what is behind it.
+ * @param {Layer} layer
+ */
+function hasBackdropColour(layer, colour = channelsOf(layer.style.webkitTextFillColor)) {
+  const backdrop = backdropOf(layer);
+  return colour[3] < MIN_OPACITY || (!!backdrop && [0, 1, 2].every(index => Math.abs(colour[index] - backdrop[index]) <= 6));
 }
 
 /**
@@ -128,7 +139,7 @@ function isLegible(layer) {
 function isHidden(element, style) {
   const { display, position } = style;
   if (display === 'contents') return false;
-  if (display === 'none' || +style.opacity < MIN_OPACITY || isClippedAway(style, position)) return true;
+  if (display === 'none' || (+style.opacity < MIN_OPACITY && !isAwaitingScroll(element)) || isClippedAway(style, position)) return true;
   if (!element.checkVisibility()) return true;
   if (position === 'static' && style.overflow === 'visible' && style.transform === 'none') return false;
   if (element === document.body || element === document.documentElement) return false;

@@ -23,6 +23,7 @@ const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
  * @property {Piece[]} texts The pieces of text that are its own and no inner control's.
  * @property {string} [label] Set where the label is not its text.
  * @property {string} [choice] What a dropdown draws over its empty input.
+ * @property {string[]} [notes] What its surroundings say of its state.
  * @property {boolean} [dropped]
  * @property {boolean} [finished] Whether its state has been set in a line.
  */
@@ -36,6 +37,11 @@ const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
  * @property {Element} [frame]
  * @property {Element} [picture]
  * @property {boolean} [verbatim]
+ * @property {Graphic} [graphic]
+ * @property {Text} [node]
+ * @property {string} [source] What the node held when it was read.
+ * @property {boolean} [glued] Whether it follows the last text without a space.
+ * @property {'drawn' | 'graphic' | 'note'} [aside] Set for words that are no text of the page, and so no part of a label.
  */
 /** @typedef {Piece | number | unknown[]} Item A nested list of items is the place of something deferred. */
 /**
@@ -62,6 +68,8 @@ const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
  * @property {boolean} mayHideChildren Whether its children may have boxes and still not be drawn.
  * @property {boolean | undefined} verbatim
  * @property {boolean | undefined} legible
+ * @property {boolean | undefined} struck
+ * @property {boolean} inShadow
  * @property {number[] | null | undefined} backdrop
  */
 
@@ -88,6 +96,16 @@ class Walk {
     this.layers = [];
     /** Elements that may have a closed shadow root. @type {Element[]} */
     this.hosts = [];
+    /** Hidden elements, which the pointer may reveal. @type {Element[]} */
+    this.concealed = [];
+    /** Whether something below the window is hidden, and may appear when it is scrolled to. */
+    this.mayFadeIn = false;
+    /** Whether a modal or an overlay blocks the page. */
+    this.behindModal = false;
+    /** The last text, unless white space has followed it. @type {Piece | null} */
+    this.last = null;
+    this.drawn = new DrawnWords();
+    this.spans = new RowSpans();
   }
 
   /** Walks the window. */
@@ -95,7 +113,7 @@ class Walk {
     const root = document.documentElement, clip = { ...this.view, bottom: window === top ? Infinity : this.view.bottom };
     this.element(root, {
       element: root, kind: kindOf(root), marked: false, style: getComputedStyle(root), outer: null, textBox: null,
-      verbatim: undefined, legible: undefined, backdrop: undefined, clip, absoluteClip: clip, lineEnd: -Infinity, cursor: 'auto', opacity: 1, depth: 0,
+      verbatim: undefined, legible: undefined, struck: undefined, backdrop: undefined, inShadow: false, clip, absoluteClip: clip, lineEnd: -Infinity, cursor: 'auto', opacity: 1, depth: 0,
       heading: 0, owner: null, labelled: null, delegated: null, pinned: false, inert: false, mayHideChildren: true,
     }, this.items);
     if (this.skipped) walkMissedElements(this);
@@ -180,27 +198,30 @@ class Walk {
     }
 
     const style = getComputedStyle(element), { display, position } = style;
-    if (display === 'none' || (display !== 'contents' && (!sized || outer.mayHideChildren) && !element.checkVisibility())) return null;
+    if (display === 'none' || (display !== 'contents' && (!sized || outer.mayHideChildren) && !element.checkVisibility())) return this.conceal(element, box), null;
     const clip = position === 'fixed' ? this.view : position === 'absolute' ? outer.absoluteClip : outer.clip;
     const inView = hasVisibleSize(intersect(box, clip));
     if (sized && !inView && outer.depth > 1) {
       const side = box.top >= clip.bottom ? 1 : box.top + Math.max(element.scrollHeight, box.bottom - box.top) <= clip.top ? -1 : 0;
       const beside = box.left >= clip.right || box.left + Math.max(element.scrollWidth, box.right - box.left) <= clip.left;
+      if (box.right < 0) this.conceal(element, box);
       if (side || beside) return this.skipped = true, side;
     }
     // A styled checkbox or file button is often a transparent input laid over its picture.
     const opacity = name === 'input' || name === 'select' ? outer.opacity : outer.opacity * +style.opacity;
-    if (opacity < MIN_OPACITY || isClippedAway(style, position) || isGutter(element, box)) return null;
+    if (opacity < MIN_OPACITY) return this.conceal(element, box), display === 'table-cell' && out.push(CELL, SOFT), null;
+    if (isClippedAway(style, position)) return addGraphic(this, captionInside(element), boxOf(outer.element), outer, out), null;
+    if (isGutter(element, box)) return null;
     if (outer.depth >= MAX_DEPTH) return this.skipped = true, null;
 
-    const marked = isMarked(element), root = kind.mayHaveRoot ? shadowOf(element) : null;
+    const attributes = element.getAttributeNames(), marked = isMarked(attributes), root = kind.mayHaveRoot ? shadowOf(element) : null;
     const [open, close] = edgesOf(element, marked ? element.getAttribute('role') : null, display, box);
     /** @type {Scope} */
     const scope = {
       element, kind, marked, style, outer, textBox: first && display === 'inline' && name !== 'text' && !element.firstElementChild ? box : null,
-      verbatim: undefined, legible: undefined, backdrop: undefined, clip, absoluteClip: outer.absoluteClip,
+      verbatim: undefined, legible: undefined, struck: undefined, backdrop: undefined, inShadow: outer.inShadow || !!root, clip, absoluteClip: outer.absoluteClip,
       lineEnd: open === ROW_START || (open === SOFT && box.bottom - box.top <= ONE_LINE) ? Math.max(outer.lineEnd, box.bottom) : outer.lineEnd,
-      cursor: style.cursor, opacity, depth: outer.depth + 1,
+      cursor: outer.owner?.controlType.confidence === NATIVE ? outer.cursor : style.cursor, opacity, depth: outer.depth + 1,
       heading: kind.heading || outer.heading, owner: outer.owner, labelled: outer.labelled, delegated: null,
       pinned: outer.pinned || position === 'fixed' || position === 'sticky', inert: outer.inert || (marked && element.hasAttribute('inert')),
       mayHideChildren: display === 'contents' || name === 'details' || kind.custom || !!root || element instanceof SVGElement
@@ -211,6 +232,7 @@ class Walk {
     const overflow = display === 'inline' && name !== 'svg' || display === 'contents' ? 'visible' : style.overflowY;
     const clips = overflow !== 'visible' && !scrollsThePage(element);
     if (clips) scope.clip = clipBy(box, clip, style);
+    if (clips && !sized && first) this.conceal(element, box);
     if (position !== 'static' || (scope.clip !== clip && style.transform !== 'none')) scope.absoluteClip = scope.clip;
 
     if (open) out.push(open);
@@ -223,13 +245,18 @@ class Walk {
     const control = (inView || !sized) && !scope.inert ? this.control(box, listens, outer, scope) : null;
     if (control) out.push({ control, box, scope });
     const before = this.tokens;
-    if (!this.replaced(element, name, inView ? box : null, scope, out)) {
-      this.children(inReadingOrder(element, name, root || name === 'slot' ? drawnChildren(element) : childrenFrom(first, element)), 0, scope, out);
+    if (!walkReplaced(this, inView ? box : null, first, scope, out)) {
+      const draws = (inView || !sized) && (scope.inShadow || this.drawn.mayHave(element, name, attributes));
+      if (draws) addDrawnWords(this, '::before', box, scope, out);
+      const cells = open === ROW_START ? this.spans.cellsOf(element) : null;
+      if (cells) walkSpannedRow(this, cells, box, scope, out);
+      else this.children(inReadingOrder(element, name, root || name === 'slot' ? drawnChildren(element) : childrenFrom(first, element)), 0, scope, out);
+      if (draws) addDrawnWords(this, '::after', box, scope, out);
+      if (marked && inView) addTooltip(this, box, scope, out);
     }
     if (control && this.tokens === before) this.tokens += tokensForUnlabelled(element);
-    const sign = !first && !scope.owner && (name === 'td' || outer.kind.name === 'td') && isInside(clip, middleOf(box)) ? cellSign(element) : '';
-    if (sign) this.add({ text: sign, box, scope }, out);
     if (control) out.push({ after: control, box, scope });
+    if (open === CELL && marked) addFurtherColumns(this, element, this.tokens === before, box, scope, out);
     if (close) out.push(close);
     if (inView && !control && clips) this.panel(element, box, scope, out);
     return 0;
@@ -259,7 +286,8 @@ class Walk {
       if (controlType.role === 'clickable' && isCollection(element, name, large)) return scope.delegated = controlType, null;
       if (large && controlType.confidence === SCRIPTED && element.firstElementChild) return null;
     }
-    if (!controlType || this.controls.has(target) || scope.style.visibility !== 'visible') return null;
+    if (!controlType || this.controls.has(target)) return null;
+    if (scope.style.visibility !== 'visible') return this.conceal(outermostInvisible(element), box), null;
     /** @type {Control} */
     const control = { element: target, controlType, box, children: [], texts: [] };
     outer.owner?.children.push(control);
@@ -283,30 +311,10 @@ class Walk {
     out.push(edge, { control, box, scope }, { after: control, box, scope }, edge);
   }
 
-  /**
-   * Handles an element whose content is not its child nodes, and says whether it was one.
-   * @type {(element: Element, name: string, box: Box | null, scope: Scope, out: Item[]) => boolean}
-   */
-  replaced(element, name, box, scope, out) {
-    if (name === 'select' || name === 'textarea' || name === 'input' || name === 'video' || name === 'audio') return true;
-    if (name === 'svg' && scope.owner?.controlType.confidence === NATIVE) return !element.querySelector('text,foreignObject,a,[role]');
-    if (scope.owner?.element === element && (scope.marked || name === 'body') && isEditor(element)) {
-      // A long text is shown as far as it is in view, like any other.
-      if (!isLongEditor(element)) return true;
-      out.push(HARD);
-    }
-    const picture = name === 'img' || name === 'canvas';
-    if (!picture && name !== 'iframe' && name !== 'frame') return false;
-    if (!box || scope.style.visibility !== 'visible') return true;
-    const width = box.right - box.left, height = box.bottom - box.top;
-    if (!picture) {
-      if (width > 8 && height > 8) out.push(HARD, { frame: element, box, scope }, HARD);
-      return true;
-    }
-    const alt = scope.owner || width < 12 ? '' : oneLine(element.getAttribute('alt') ?? element.ariaLabel, 80);
-    if (/[\p{L}\p{N}]/u.test(alt)) this.add({ text: ` (image: ${alt}) `, box, scope }, out);
-    if (isWorthReading(name, width, height) && box.top < this.view.bottom) out.push({ picture: element, box, scope });
-    return true;
+  /** Notes an element that is hidden for now. @type {(element: Element, box: Box) => void} */
+  conceal(element, box) {
+    this.mayFadeIn ||= box.bottom > this.view.bottom;
+    if (element !== this.concealed.at(-1)) this.concealed.push(element);
   }
 
   /**
@@ -332,6 +340,7 @@ class Walk {
   text(node, from, scope, out) {
     const { data } = node, { length } = data;
     if (length < LONG_TEXT && !data.trim()) {
+      if (length) this.last = null;
       if (length) out.push(data !== ' ' && keepsBreaks(scope) ? { text: data, verbatim: true, box: textBox(node, 0, length), scope } : SPACE);
       return null;
     }
@@ -343,7 +352,7 @@ class Walk {
       return 1;
     }
     if (!hasVisibleSize(intersect(box, clip))) return !areaOf(box) ? null : box.bottom <= clip.top ? -1 : box.top >= clip.bottom ? 1 : 0;
-    if (!(scope.legible ??= isLegible(scope))) return 0;
+    if (!(scope.legible ??= isLegible(scope))) return scope.style.visibility !== 'visible' && this.conceal(outermostInvisible(scope.element), box), 0;
 
     const bottom = Math.min(clip.bottom, limit), verbatim = /^\s|\s$|\n| {2}/.test(data.slice(from, from + LONG_TEXT)) && keepsBreaks(scope);
     if (length - from > LONG_TEXT || (verbatim && scope.clip.bottom < Infinity)) {
@@ -358,8 +367,10 @@ class Walk {
     let text = data.slice(from, Math.min(to, from + 20000));
     if (!verbatim) text = text.replace(/\s+/g, ' ');
     if (box.right - clip.right > FAR_OVERFLOW) text = text.replace(/(.{300}).+/g, '$1…');
-    if (text.length < 40 && /\d/.test(text) && scope.style.textDecorationLine === 'line-through') text = ` ~~${text.trim()}~~ `;
-    this.add({ text, verbatim, box, scope }, out);
+    if (text.includes('★')) text = withHollowStars(text, scope);
+    const { last } = this, joint = last?.node && !from && mayNeedJoint(last, box, text) ? jointBetween(last.node, node) : '';
+    text = isStruck(scope) ? struckOut(joint + text) : joint + text;
+    this.add(this.last = { text, verbatim, box, scope, node, source: data, glued: !!joint.trim() }, out);
     if (to < length && to > from && bottom < clip.bottom) this.defer(bottom, out, place => this.text(node, to, scope, place));
     return 0;
   }

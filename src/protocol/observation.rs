@@ -1,6 +1,6 @@
 //! A page as data, and the tagged text that renders it.
 
-use std::{fmt::Write, ops::Not};
+use std::{collections::HashSet, fmt::Write, ops::Not};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,7 @@ pub struct Observation {
     /// Which screenful is in view, from 1, and how many the page has.
     pub screen: (u32, u32),
     pub lines: Vec<Vec<Span>>,
+    /// Those in `lines`, and on a screen that holds more than the text can, the rest of the screen's.
     pub elements: Vec<Element>,
     /// The origins of the frames that it shows, where they are not the page's own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -74,6 +75,9 @@ pub struct Element {
     pub label: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checked: Option<bool>,
+    /// A box that stands for a group of which only a part is checked.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub mixed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub href: Option<String>,
     /// The text of the row or item that holds it, which tells one "Delete" from another.
@@ -146,6 +150,15 @@ impl Element {
         format!("[{sign}{}]", self.tag)
     }
 
+    fn check_mark(&self) -> &'static str {
+        match self.checked {
+            None => "",
+            Some(_) if self.mixed => "[-] ",
+            Some(true) => "[x] ",
+            Some(false) => "[ ] ",
+        }
+    }
+
     /// The tag with its label, such as `[$8] "Add to basket"`.
     pub fn name(&self) -> String {
         format!("{} \"{}\"", self.marker(), plain(&shorten(&self.label, 80)))
@@ -160,6 +173,18 @@ impl Observation {
     /// The page as the model sees it: heading, blank line, body.
     pub fn text(&self) -> String {
         format!("{}\n\n{}", self.heading(), self.body())
+    }
+
+    /// The page text, followed by the tags and labels of the elements for which it had no room.
+    pub(crate) fn text_with_every_element(&self) -> String {
+        let tags =
+            self.lines.iter().flatten().filter_map(|span| if let Span::Tag(tag) = span { Some(*tag) } else { None });
+        let listed: HashSet<_> = tags.collect();
+        let mut text = self.text();
+        for element in self.elements.iter().filter(|element| !listed.contains(&element.tag)) {
+            let _ = write!(text, "\n{} {}{}", element.marker(), element.check_mark(), plain(&element.label));
+        }
+        text
     }
 
     fn heading(&self) -> String {
@@ -196,8 +221,7 @@ impl Observation {
                 Span::Text(piece) => text.push_str(piece),
                 Span::Tag(tag) => {
                     let Some(element) = self.element(*tag) else { continue };
-                    let state = element.checked.map_or("", |on| if on { "[x] " } else { "[ ] " });
-                    let _ = write!(line, "{}{} {state}", plain(&text), element.marker());
+                    let _ = write!(line, "{}{} {}", plain(&text), element.marker(), element.check_mark());
                     text.clear();
                 }
             }

@@ -62,14 +62,18 @@ fn of_element(then: &Element, now: &Element) -> Option<String> {
     // A change of digits alone counts only if the revision rose, which it does not for a countdown.
     let revised = then.revision != now.revision;
     let reworded = !then.label.chars().filter(|c| !c.is_numeric()).eq(now.label.chars().filter(|c| !c.is_numeric()));
+    let state = match (now.mixed, now.checked) {
+        (true, _) => "partly on",
+        (_, Some(true)) => "on",
+        _ => "off",
+    };
     let changes = [
         differs("its label", &then.label, &now.label).filter(|_| revised || reworded),
         differs("its row", &then.context, &now.context).filter(|_| revised),
         differs("its link", &text(&then.href), &text(&now.href)),
         differs("its form's address", &text(&then.form), &text(&now.form)),
         differs("its frame", &text(&then.frame), &text(&now.frame)),
-        (then.checked != now.checked)
-            .then(|| format!("it is now {}", if now.checked == Some(true) { "on" } else { "off" })),
+        ((then.checked, then.mixed) != (now.checked, now.mixed)).then(|| format!("it is now {state}")),
         (then.submits != now.submits || then.download != now.download).then(|| "it does something else now".into()),
     ];
     let changes: Vec<_> = changes.into_iter().flatten().collect();

@@ -22,7 +22,8 @@ const SAMPLE_REACH: usize = 200;
 #[derive(Deserialize)]
 struct Matches {
     count: usize,
-    capped: bool,
+    /// There may be more: too many were found, or a part that must be scrolled through was too long.
+    partial: bool,
     samples: Vec<String>,
     frames: Vec<u32>,
     /// The text before, of and after each match, where there are secrets.
@@ -61,12 +62,16 @@ impl Browser {
         if text.trim().is_empty() || text.len() > MAX_QUERY {
             return Err(PageError::refused(format!("the text must have 1 to {MAX_QUERY} characters")));
         }
-        let found = self.search(text).await?;
+        let found = self.search(text, nth).await?;
         let total: usize = found.iter().map(|(_, found)| found.count).sum();
-        let count = format!("{}{total}", if found.iter().any(|(_, found)| found.capped) { "over " } else { "" });
+        let partial = found.iter().any(|(_, found)| found.partial);
+        let count = format!("{}{total}", if partial { "at least " } else { "" });
         let matches = found.iter().flat_map(|(world, found)| found.indexes.iter().map(move |&index| (world, index)));
         let chosen = matches.into_iter().nth(nth - 1);
         let (world, index) = chosen.ok_or_else(|| match total {
+            _ if partial => PageError::refused(format!(
+                "{total} matches were found, but the page is too long to search to its end. Use its own search or filter"
+            )),
             0 => PageError::refused("that text is not on the page"),
             _ => PageError::refused(format!("there are only {count} matches")),
         })?;
@@ -83,17 +88,18 @@ impl Browser {
         Ok(text)
     }
 
-    /// Whether `find` would find it. Nothing is scrolled.
+    /// Whether `find` would find it without scrolling.
     pub(super) async fn has_text(&mut self, text: &str) -> PageResult<bool> {
-        Ok(self.search(text).await?.iter().any(|(_, found)| found.count > 0))
+        Ok(self.search(text, 0).await?.iter().any(|(_, found)| found.count > 0))
     }
 
-    /// Searches the page, then its frames.
-    async fn search(&mut self, text: &str) -> PageResult<Vec<(Arc<World>, Matches)>> {
+    /// Searches the page, then its frames. What appears only on scrolling is searched until there are `wanted` matches.
+    async fn search(&mut self, text: &str, wanted: usize) -> PageResult<Vec<(Arc<World>, Matches)>> {
         let tab = self.shared.current_tab()?;
         let secrets = self.shared.settings.secrets.clone();
         let margin = secrets.search_margin();
-        let (main, query) = (self.page(&tab).await?.main.clone(), json!({"text": text, "margin": margin}));
+        let (main, query) =
+            (self.page(&tab).await?.main.clone(), json!({"text": text, "margin": margin, "wanted": wanted}));
         let mut waiting = VecDeque::from([(main.clone(), main.call::<Matches>("search", query.clone()).await?)]);
         let mut all = Vec::new();
         while let Some((world, mut found)) = waiting.pop_front() {

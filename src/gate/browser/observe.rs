@@ -35,6 +35,8 @@ struct FrameReport {
     pdf: bool,
     lines: Vec<ReportLine>,
     elements: Vec<Element>,
+    /// The elements in the viewport for which `lines` had no room.
+    unlisted: Vec<Element>,
     tokens: f64,
     screen: (u32, u32),
     hosts: usize,
@@ -219,17 +221,7 @@ impl FrameMerger<'_> {
                     for span in &mut spans {
                         let Span::Tag(tag) = span else { continue };
                         let Some(element) = elements.next() else { continue };
-                        *tag = self.page.tag(&world, tag.0);
-                        if report.focus == Some(element.tag) {
-                            self.observation.focus = Some(*tag);
-                        }
-                        let frame = (report.origin != self.origin).then(|| report.origin.clone());
-                        self.observation.elements.push(Element {
-                            tag: *tag,
-                            frame,
-                            rect: transform.rect(element.rect),
-                            ..element
-                        });
+                        *tag = self.add(element, &world, &report.origin, report.focus, transform);
                     }
                     self.observation.lines.push(spans);
                 }
@@ -249,6 +241,27 @@ impl FrameMerger<'_> {
                 }
             }
         }
+        for element in report.unlisted {
+            self.add(element, &world, &report.origin, report.focus, transform);
+        }
+    }
+
+    /// Gives a frame's element its tag in the page. `focus` is a number in that frame.
+    fn add(
+        &mut self,
+        element: Element,
+        world: &Arc<World>,
+        origin: &str,
+        focus: Option<Tag>,
+        transform: FrameTransform,
+    ) -> Tag {
+        let tag = self.page.tag(world, element.tag.0);
+        if focus == Some(element.tag) {
+            self.observation.focus = Some(tag);
+        }
+        let frame = (origin != self.origin).then(|| origin.to_owned());
+        self.observation.elements.push(Element { tag, frame, rect: transform.rect(element.rect), ..element });
+        tag
     }
 }
 

@@ -27,6 +27,8 @@ struct Content {
     pdf: bool,
     text: String,
     cut: bool,
+    /// Some of it appears only on scrolling, and could not all be scrolled through.
+    partial: bool,
     frames: Vec<u32>,
     metadata: Metadata,
 }
@@ -80,6 +82,9 @@ impl Browser {
             if content.cut {
                 text += "\n\n(The rest is past the limit of what can be read. Use find.)";
                 break;
+            }
+            if content.partial {
+                text += "\n\n(More appears only when it is scrolled to, and is missing here.)";
             }
             text += "\n\n";
             for &frame in content.frames.iter().take(MAX_FRAMES - frames) {

@@ -7,7 +7,7 @@ use super::{
     Browser,
     error::{PageError, PageResult},
     page::ElementRef,
-    pointer::Point,
+    pointer::{Point, in_viewport},
 };
 use crate::protocol::{Direction, VIEWPORT};
 
@@ -22,6 +22,9 @@ struct Scrolled {
     panel: bool,
     /// Where to turn the wheel, if nothing scrolls by itself.
     at: Option<Point>,
+    /// Where and how far to turn it, for a panel that a script moves.
+    wheel: Option<Point>,
+    step: f64,
 }
 
 impl Browser {
@@ -41,14 +44,12 @@ impl Browser {
             }
         };
         let what = if scrolled.panel { "panel" } else { "page" };
+        if let Some(at) = scrolled.wheel {
+            self.wheel(in_viewport(&world, at).await?, wheel_turn(direction, scrolled.step)).await?;
+            return Ok("Turned the mouse wheel over the panel.".into());
+        }
         if let Some(at) = scrolled.at {
-            let (x, y) = match direction {
-                Direction::Up => (0.0, -WHEEL_STEP),
-                Direction::Down => (0.0, WHEEL_STEP),
-                Direction::Left => (-WHEEL_STEP, 0.0),
-                Direction::Right => (WHEEL_STEP, 0.0),
-            };
-            self.wheel(at, Point { x, y }).await?;
+            self.wheel(at, wheel_turn(direction, WHEEL_STEP)).await?;
             return Ok("The page has no scroll bar that way, so the mouse wheel was turned.".into());
         }
         Ok(if scrolled.moved {
@@ -57,4 +58,14 @@ impl Browser {
             format!("The {what} goes no further {}.", direction.as_str())
         })
     }
+}
+
+fn wheel_turn(direction: Direction, pixels: f64) -> Point {
+    let (x, y) = match direction {
+        Direction::Up => (0.0, -pixels),
+        Direction::Down => (0.0, pixels),
+        Direction::Left => (-pixels, 0.0),
+        Direction::Right => (pixels, 0.0),
+    };
+    Point { x, y }
 }

@@ -38,13 +38,16 @@ macro_rules! page_scripts {
 const SCRIPT: &str = page_scripts!(
     "entry" "dom"
     // What an element is.
-    "visibility" "controls" "kinds" "names" "colours" "identity" "context" "twins"
+    "visibility" "style_rules" "controls" "hover" "kinds" "names" "states" "options" "colours" "surfaces"
+    "identity" "redrawn" "context" "twins"
+    // What every reading of the page makes of it.
+    "typography" "drawn_words" "graphics" "cell_spans"
     // The page text.
-    "layout" "out_of_flow" "walk" "prune" "lines" "pictures" "observe"
+    "layout" "out_of_flow" "walk" "walk_replaced" "prune" "lines" "pictures" "observe"
     // Actions.
     "scroll" "aim" "fields" "edit_part" "dropdowns" "upload" "settle" "secrets" "watch_typing"
     // Other readings of the page.
-    "text" "find" "markdown" "metadata"
+    "text" "fade_in" "virtual_lists" "find" "markdown" "metadata"
     // A script's locators.
     "page_index" "roles" "selectors" "like" "locators" "locator_reads" "tables"
     // What a form sends.
@@ -55,9 +58,12 @@ const MAX_ROOT_DEPTH: usize = 8;
 
 /// The script for the page's own world.
 pub fn hooks(channel: &str) -> String {
-    let hooks = page_scripts!("autosave" "hooks");
+    let hooks = page_scripts!("autosave" "hooks" "traits");
     // The socket hooks come first, so that their own timers are not counted.
-    format!("{} (() => {{ 'use strict'; {hooks} installHooks('{channel}'); }})()", sockets::script())
+    format!(
+        "{} (() => {{ 'use strict'; {hooks} installHooks('{channel}'); installTraits('{channel}'); }})()",
+        sockets::script()
+    )
 }
 
 pub struct World {

@@ -53,6 +53,10 @@ cases! { seeing:
     shown_password article app_shell unnamed_controls long_textarea mouse_only widget_parts notes_and_columns
     last_row
 }
+cases! { reading:
+    small_digits table_spans graphics generated_words option_groups control_states boxless redrawn fading
+    hover_reveals wheel_panels small_fixed virtual_rows field_values dense_links
+}
 cases! { acting:
     far_frame reused_row_text ambush refusals typing_kinds mouse_kinds late_effects popups leaving downloads
     partly_covered past_the_middle late_keys widget_inputs slow_typing

@@ -94,6 +94,17 @@ fn typesafe_takes_each_step_in_one_request() {
 }
 
 #[test]
+fn a_link_for_which_the_page_text_has_no_room_can_be_chosen() {
+    let site = Site::with(&[("index.html", include_str!("../../pages/dense-links.html"))]);
+    let service = Classifiers::voting(&[&[("CLICK", "Item 600", 1.0)], DONE]);
+    let model = chat();
+    supervise(&on_typesafe(App::supervised(&model, &site.url("index.html")), &service)).1.exits(0);
+
+    assert_eq!(site.await_reports(1), ["Item 600"]);
+    has(service.requests()[0]["state"]["page"].as_str().unwrap(), "Use read or find.)\n[@");
+}
+
+#[test]
 fn decisions_does_the_same_task() {
     let (site, model, service) = (site(), chat(), Classifiers::voting(SIGNING_UP));
     let app = App::supervised(&model, &site.url("index.html"))

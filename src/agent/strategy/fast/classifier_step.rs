@@ -87,7 +87,7 @@ impl StandIn for ClassifierStep {
     }
 
     fn request(&mut self, agent: &Agent, page: &Observation, edited_page: Option<&str>) -> BuiltRequest {
-        let mut text = edited_page.map_or_else(|| page.text(), str::to_owned);
+        let mut text = edited_page.map_or_else(|| page.text_with_every_element(), str::to_owned);
         let mut recent = recent_steps(agent);
         if self.capacity.reader == Reader::SmallChat {
             text = labelled(&text, page);

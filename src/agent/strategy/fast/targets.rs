@@ -10,6 +10,7 @@ const UNLISTED: &str = "…";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     Click,
+    Hover,
     Type,
     Select,
     Enter,
@@ -49,6 +50,7 @@ impl Operation {
     pub fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::Click => ("CLICK", "Click a link, button or checkbox"),
+            Self::Hover => ("HOVER", "Point at a row or a menu, to show what it hides"),
             Self::Type => ("TYPE", "Type into a field"),
             Self::Select => ("SELECT", "Choose an option of a list"),
             Self::Enter => ("ENTER", "Press Enter to send what was typed"),
@@ -78,6 +80,7 @@ impl Move {
         let mut action = Action::from(match self.operation {
             Click => ActionKind::Click { id, button: None, count: None, keys: None },
             Type => ActionKind::Type { id, text: given.unwrap_or_default(), submit: None, append: None, replace: None },
+            Hover => ActionKind::Hover { id },
             Select => ActionKind::Select { id, option: given.unwrap_or_default() },
             Enter => ActionKind::Press { key: "Enter" },
             Scroll => ActionKind::Scroll { direction: Direction::Down, id: self.tag },
@@ -153,7 +156,12 @@ fn moves(element: &Element, state: &str, is_alone: bool) -> Vec<Target> {
     let notes = state.rsplit_once('(').and_then(|(_, notes)| notes.strip_suffix(')')).unwrap_or_default();
     let is = |note| notes.split(", ").any(|it| it == note);
     let place = if is_alone { String::new() } else { place(element) };
-    let checked = element.checked.map_or("", |on| if on { ", checked" } else { ", not checked" });
+    let checked = match element.checked {
+        None => "",
+        Some(_) if element.mixed => ", partly checked",
+        Some(true) => ", checked",
+        Some(false) => ", not checked",
+    };
     let target = |operation, option: Option<&String>, label: String, state: &str| Target {
         step: Move { operation, tag: Some(element.tag), option: option.cloned() },
         label: plain(&label),
@@ -175,6 +183,10 @@ fn moves(element: &Element, state: &str, is_alone: bool) -> Vec<Target> {
             let list = format!("(option of {})", shorten(&element.label, 60));
             let label = |option: Option<&String>| option.map_or("Another".into(), String::clone);
             options.into_iter().map(|option| target(Operation::Select, option, label(option), &list)).collect()
+        }
+        _ if element.role == "hover" => vec![whole(Operation::Hover)],
+        ElementKind::Link | ElementKind::Control if is("hover for more") => {
+            vec![whole(Operation::Click), whole(Operation::Hover)]
         }
         ElementKind::Field if !is("read-only") => vec![whole(Operation::Type)],
         _ => vec![whole(Operation::Click)],

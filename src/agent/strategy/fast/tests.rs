@@ -81,6 +81,16 @@ fn only_what_can_be_done_is_offered() {
 }
 
 #[test]
+fn what_shows_more_under_the_pointer_can_be_pointed_at() {
+    let page = page([
+        (control("hover", "Spring launch"), " (hover for more)"),
+        (control("button", "Menu"), " (hover for more)"),
+        (control("button", "Pay"), ""),
+    ]);
+    assert_eq!(keys(&asked("", &page, SERVICE).poll)[1..], ["click_target: 2 3", "hover_target: 1 2"]);
+}
+
+#[test]
 fn elements_with_one_label_are_told_apart_by_their_rows() {
     assert_eq!(asked("", &two_rows(), SERVICE).poll.questions[1].options[1].1, "Add \"it\" in: Grand 48.00 (button)");
 }

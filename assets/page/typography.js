@@ -1,0 +1,87 @@
+// What the way that text is set says: raised and small digits, struck-out words and greyed stars.
+
+const ORDINAL_ENDING = /^(st|nd|rd|th|er|re|e|ème)\b/i;
+
+/**
+ * The text that comes right before or after a node within its few nearest wrappers.
+ * @type {(node: Node, side: 'previousSibling' | 'nextSibling') => string}
+ */
+function textBeside(node, side) {
+  for (let each = /** @type {Node | null} */ (node), up = 0; each && up < 3; each = each.parentNode, up++) {
+    for (let other = each[side], tried = 0; other && tried < 3; other = other[side], tried++) {
+      const text = other instanceof Comment ? '' : other.textContent?.trim();
+      if (text) return side === 'nextSibling' ? text.slice(0, 20) : text.slice(-20);
+    }
+  }
+  return '';
+}
+
+/**
+ * Whether two texts are near enough, and set differently enough, for `jointBetween` to be worth its time.
+ * @type {(last: Piece, box: Box, text: string) => boolean}
+ */
+function mayNeedJoint({ box: before, source = '' }, box, text) {
+  if (before.bottom <= box.top || box.left - before.right > 12) return false;
+  return before.bottom !== box.bottom || (/^[\p{L}\p{N}]/u.test(text) && /[\p{L}\p{N}]/u.test(source.slice(-1)));
+}
+
+/**
+ * What must be written between two texts that have no white space between them, so that they read as they look:
+ * the point of `$19.99`, the mark of `30^1` and `101_2`, a space, or nothing.
+ * @type {(left: Text, right: Text) => string}
+ */
+function jointBetween(left, right) {
+  const before = left.data.slice(-30), after = right.data.slice(0, 30), digits = /\d$/.test(before) && /^\d/.test(after);
+  if (left.parentNode === right.parentNode || !/\S$/.test(before) || !/^[-−+]?[\p{L}\p{N}]/u.test(after)) return '';
+  const a = textBox(left, left.length - 1, left.length), b = textBox(right, 0, 1), height = a.bottom - a.top;
+  const gap = Math.max(b.left - a.right, a.left - b.right), size = (b.bottom - b.top) / height, rise = (middleOf(a).y - middleOf(b).y) / height;
+  if (b.bottom <= a.top || b.top >= a.bottom) return digits ? ' ' : '';
+  const raised = rise > 0.15 && size < 1.02, cents = (raised || size < 0.9) && gap < height / 3 ? centsJoint(left, right) : null;
+  if (cents !== null) return cents;
+  if (gap > 3) return /[\p{L}\p{N}]$/u.test(before) ? ' ' : '';
+  if (raised && right.parentElement && !isOpaque(getComputedStyle(right.parentElement))) {
+    if (/^\d+[/⁄]/.test(after + textBeside(right, 'nextSibling'))) return ' ';
+    return /\d$/.test(before) && ORDINAL_ENDING.test(after) ? '' : '^';
+  }
+  if (!digits) return '';
+  return rise < -0.18 && size < 1 ? '_' : Math.abs(size - 1) > 0.1 || Math.abs(rise) > 0.15 ? ' ' : '';
+}
+
+/**
+ * The decimal point that two small digits after a whole amount of money stand for. Null if they are something else.
+ * @type {(left: Text, right: Text) => string | null}
+ */
+function centsJoint(left, right) {
+  if (!/^\d\d\s?\p{Sc}?\s*$/u.test(right.data) || right.parentElement?.closest('sup a,a[href^="#"]:has(>sup:only-child)')) return null;
+  const whole = textBeside(left, 'previousSibling') + left.data.slice(-30), amount = /(\p{Sc}\s?)?(?<![\d.,])(\d{1,3}([.,' ]\d{3})+|\d+)([.,]?)$/u.exec(whole);
+  if (!amount || !(amount[1] || /^\d\d\s?\p{Sc}/u.test(right.data + textBeside(right, 'nextSibling')))) return null;
+  return amount[4] ? '' : amount[3]?.startsWith('.') ? ',' : '.';
+}
+
+/**
+ * Whether a line is drawn through an element's text. It reaches down from ancestors without being inherited.
+ * @param {Layer} layer
+ * @returns {boolean}
+ */
+function isStruck(layer) {
+  if (layer.struck !== undefined) return layer.struck;
+  const { style, outer } = layer;
+  return layer.struck = style.textDecorationLine.includes('line-through')
+    || (!!outer && isStruck(outer) && !/^inline-/.test(style.display) && !/absolute|fixed/.test(style.position));
+}
+
+/** Marks text as struck out. @param {string} text */
+const struckOut = text => text.replace(/\S(.*\S)?/g, '~~$&~~');
+/** Joins the marks of struck-out texts that follow one another. @param {string} text */
+const joinStruck = text => text.replace(/(?<=[^\s~])~~( ?)~~(?=[^\s~])/g, '$1');
+
+/**
+ * A rating's stars that are only greyed become hollow ones.
+ * @type {(text: string, layer: Layer) => string}
+ */
+function withHollowStars(text, { element, style }) {
+  if (!/^[★\s]+$/.test(text) || !/grey|white/.test(colourName(style.color))) return text;
+  const others = [element.parentElement, ...element.parentElement?.children ?? []].slice(0, 12);
+  const hasStar = (/** @type {Element} */ other) => [...other.childNodes].some(node => node instanceof Text && node.data.includes('★'));
+  return others.some(other => other && hasStar(other) && !/grey|white/.test(colourName(getComputedStyle(other).color))) ? text.replaceAll('★', '☆') : text;
+}
