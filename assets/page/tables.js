@@ -92,8 +92,9 @@ class TableReader {
 
   /** Queues the rows that are drawn and have not been read, and says whether there were any. */
   collect() {
-    this.index.discard();
-    this.index = PageIndex.current(-1, null);
+    // An index lasts until the page changes.
+    if (pageIndex !== this.index) this.index = PageIndex.current(-1, null);
+    else if (this.last) return false;
     const offset = this.scroller.scrollTop - this.windowTop, before = this.bottom;
     const fresh = rowsOfTable(this.table).filter(row => (row.ariaRowIndex ? !this.knownIndexes.has(row.ariaRowIndex) : this.known.get(row) !== row.textContent))
       .map(row => ({ row, box: boxOf(row), isFixed: !!row.closest('thead,tfoot') }))
