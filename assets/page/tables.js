@@ -62,6 +62,8 @@ class TableReader {
     this.known = new WeakMap();
     /** @type {Set<string | null>} */
     this.knownIndexes = new Set();
+    /** @type {Layer | null} */
+    this.layer = null;
     this.count = 0;
     this.isVirtual = false;
     /** The lowest row so far, and where it ends in the scroller's content. @type {Element | null} */
@@ -132,9 +134,16 @@ class TableReader {
     return found;
   }
 
+  /** The layer of a cell's parent, which the next cell most likely shares, as the next row does the one around that. @param {Element} element */
+  layerFor(element) {
+    if (this.layer?.element === element) return this.layer;
+    const outer = this.layer?.outer;
+    return this.layer = outer && outer.element === element.parentElement ? { element, style: getComputedStyle(element), outer } : layerOf(element);
+  }
+
   /** @type {(cell: Element) => TableCell} */
   readCell(cell) {
-    const text = readableText(cell);
+    const parent = this.index.parent(cell), text = parent && !this.index.isGone(parent) ? readableText(cell, this.layerFor(parent)) : '';
     if (!cell.firstElementChild) return text;
     const link = [...cell.querySelectorAll('a[href]')].find(this.index.isShown);
     const fields = text ? [] : [...cell.querySelectorAll('input,select,textarea')].filter(this.index.isShown);

@@ -260,11 +260,12 @@ const tidyText = text => joinStruck(collapseSpace(text.split(GLUE).map(part => p
  * The visible text of an element, with a line break between blocks and a tab between cells. One that shows only icons or
  * gauges gives their names and values.
  * @param {Element} element
+ * @param {Layer} [shownParent] Spares the way up through the page, for the many cells of a table.
  */
-function readableText(element) {
-  if (isInHidden(element)) return '';
+function readableText(element, shownParent) {
+  if (!shownParent && isInHidden(element)) return '';
   const reader = new TextReader();
   reader.shadows = element.getRootNode() === document ? 0 : 1;
-  const text = tidyText(reader.element(element, layerOf(element).outer, 0)).replace(/\t?\n+/g, '\n');
+  const text = tidyText(reader.element(element, shownParent ?? layerOf(element).outer, 0)).replace(/\t?\n+/g, '\n');
   return reader.graphics.length && withoutSpace(text) === withoutSpace(reader.wordsOfGraphics) ? reader.graphics.join(' ') : text;
 }
