@@ -143,13 +143,13 @@ pub static BINDINGS: &[Binding] = {
     use {Intent::*, KeyScope::*};
     &[
         Binding::new(Proposal, "approve", &[letter('y')], Decide(ApprovalChoice::Approve), "approve", "Approve. Tap it once; Enter after it skips the wait"),
-        Binding::new(Proposal, "step_through", &[letter('s')], Decide(ApprovalChoice::Take(Offer::StepThrough)), "step through", "Start a script, and decide each of its actions"),
-        Binding::new(Proposal, "approve_plan", &[letter('p')], Decide(ApprovalChoice::Take(Offer::ApproveRest)), "run the rest", "Stop stepping through a script, and let it run"),
-        Binding::new(Proposal, "approve_like", &[letter('r')], Decide(ApprovalChoice::Take(Offer::ApproveLike)), "rest like this", "Approve it and its like, until its script ends"),
         Binding::new(Proposal, "edit", &[letter('e')], Decide(ApprovalChoice::Edit), "edit", "Edit the action, then run it"),
         Binding::new(Proposal, "reject", &[letter('n')], Decide(ApprovalChoice::Reject), "reject", "Reject, with a reason if you like"),
         Binding::new(Proposal, "allow", &[letter('a')], Decide(ApprovalChoice::OfferRules), "allow…", "Allow its kind on this site, after showing the rule"),
         Binding::new(Proposal, "approve_plan", &[letter('p')], Decide(ApprovalChoice::ApproveRest), "approve plan", "Approve it and the rest of its plan"),
+        Binding::new(Proposal, "approve_plan", &[letter('p')], Decide(ApprovalChoice::Take(Offer::ApproveRest)), "run the rest", "Stop stepping through a script, and let it run"),
+        Binding::new(Proposal, "step_through", &[letter('s')], Decide(ApprovalChoice::Take(Offer::StepThrough)), "step through", "Start a script, and decide each of its actions"),
+        Binding::new(Proposal, "approve_like", &[letter('r')], Decide(ApprovalChoice::Take(Offer::ApproveLike)), "rest like this", "Approve it and its like, until its script ends"),
         Binding::new(Proposal, "", &[letter('1'), letter('2'), letter('3'), letter('4'), letter('5')], Decide(ApprovalChoice::Candidate(0)), "picks", "Take that one of the fast agent's candidates"),
         Binding::new(Message, "send", &[bare(Enter)], Send, "send", "Send a task or an answer, or steer the next step"),
         Binding::new(Message, "new_line", &[ctrl('j'), Key(Enter, KeyModifiers::SHIFT)], NewLine, "new line", "Add a line"),

@@ -124,7 +124,7 @@ impl PreviewTable {
             }
             Some(widths) => (
                 [fit(&[label], widths[0]).spans, self.cells(index, &widths[1..], layout.gap)].concat(),
-                Vec::from_iter(remark),
+                Vec::from_iter(remark.map(|remark| [vec![span("↳ ", DIM)], remark].concat())),
             ),
             None => {
                 let first = [clip(&[label], MAX_LABEL).spans, gap(), remark.unwrap_or_default()].concat();
@@ -157,7 +157,7 @@ impl PreviewTable {
         let mut lines = Vec::<Vec<Span>>::new();
         for (column, field) in self.table.notable(index) {
             let mut cell = clip(&[span(&field.label, DIM)], MAX_HEADING).spans;
-            cell.push(" ".into());
+            cell.push(span(": ", DIM));
             cell.extend(self.value(*column, field, width.saturating_sub(spans_width(&cell)), false));
             let start = lines.last().map_or(width, |line| (spans_width(line) + GAP).next_multiple_of(stop));
             match lines.last_mut().filter(|_| start + spans_width(&cell) <= width) {
