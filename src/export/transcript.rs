@@ -103,12 +103,13 @@ impl Transcript {
             EventKind::Proposed { proposal, .. } if proposal.action().is_none() || proposal.script.is_some() => {
                 self.undecided.insert(proposal.id, proposal.clone());
             }
-            EventKind::Decided { proposal, decision, by } if let Some(proposal) = self.undecided.remove(proposal) => {
-                // A script may take thousands of actions that need nobody. Its outcome accounts for them.
-                if proposal.script.is_none() || *by == Decider::Person || *decision != Decision::Approve {
-                    let covered = self.covered.get(&proposal.id).copied();
-                    self.add_action(agent, ActionSummary::of_proposal(&proposal, decision, by, covered));
-                }
+            // A script may take thousands of actions that need nobody. Its outcome accounts for them.
+            EventKind::Decided { proposal, decision, by }
+                if let Some(proposal) = self.undecided.remove(proposal)
+                    && (proposal.script.is_none() || *by == Decider::Person || *decision != Decision::Approve) =>
+            {
+                let covered = self.covered.get(&proposal.id).copied();
+                self.add_action(agent, ActionSummary::of_proposal(&proposal, decision, by, covered));
             }
             EventKind::CallRefused { call, reason } => {
                 let refused = ActionSummary { decision: "refused".into(), ..Default::default() };

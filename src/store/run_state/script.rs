@@ -122,14 +122,15 @@ impl EachProgress {
 
     fn details(&self) -> Vec<String> {
         let mut lines = self.endings();
-        let groups: [(&str, &dyn Fn(&ItemRecord) -> bool); 7] = [
-            ("Failed, and sent nothing", &|item| item.state == ItemState::Failed && !item.sent),
-            ("Failed after sending, so check", &|item| item.state == ItemState::Failed && item.sent),
-            ("May have been sent, so check", &|item| item.state == ItemState::Sending),
-            ("Stopped before it sent anything", &|item| item.state == ItemState::Begun),
-            ("Left out by the user", &|item| item.state == ItemState::Unticked),
-            ("Skipped, since an earlier script sent it", &|item| item.state == ItemState::SentBefore),
-            ("Skipped, since an earlier script may have sent it, so check", &|item| item.state == ItemState::InDoubt),
+        type Belongs = fn(&ItemRecord) -> bool;
+        let groups: [(&str, Belongs); 7] = [
+            ("Failed, and sent nothing", |item| item.state == ItemState::Failed && !item.sent),
+            ("Failed after sending, so check", |item| item.state == ItemState::Failed && item.sent),
+            ("May have been sent, so check", |item| item.state == ItemState::Sending),
+            ("Stopped before it sent anything", |item| item.state == ItemState::Begun),
+            ("Left out by the user", |item| item.state == ItemState::Unticked),
+            ("Skipped, since an earlier script sent it", |item| item.state == ItemState::SentBefore),
+            ("Skipped, since an earlier script may have sent it, so check", |item| item.state == ItemState::InDoubt),
         ];
         for (heading, belongs) in groups {
             let items: Vec<_> = self.items.iter().filter(|(_, item)| belongs(item)).collect();

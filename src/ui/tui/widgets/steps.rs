@@ -73,7 +73,7 @@ fn rows(run: &RunState, step: &Step, current: bool, width: usize) -> Vec<Row> {
     for (index, entry) in entries.into_iter().enumerate() {
         let number = step.number.filter(|_| index == 0).map(|number| number.to_string()).unwrap_or_default();
         let figures = if index == 0 { figures.clone() } else { " ".repeat(figures.len()) };
-        let worker = (step.agent != 0).then(|| format!("w{} ", step.agent)).unwrap_or_default();
+        let worker = if step.agent == 0 { String::new() } else { format!("w{} ", step.agent) };
         rows.extend(entry.rows([&format!("{number:>3} "), &worker], &figures, width));
         let blank = " ".repeat(if width < MIN_WIDTH_FOR_TOKEN_COLUMNS { 0 } else { figures.len() });
         rows.extend(entry.script.into_iter().flat_map(|script| script_rows(script, run, step, &blank, width)));

@@ -68,7 +68,7 @@ impl PreviewTable {
     pub fn lines_in(&mut self, area: Rect) -> Vec<Row> {
         let (width, height) = (usize::from(area.width), usize::from(area.height));
         self.lines.clear();
-        let details = self.details.is_some().then(|| self.detail_rows(width)).unwrap_or_default();
+        let details = if self.details.is_some() { self.detail_rows(width) } else { Vec::new() };
         if let Some(scroll) = &mut self.details {
             return scroll.window(&ScrollItems::of(&details), height);
         }
