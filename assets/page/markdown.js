@@ -2,6 +2,8 @@
 // that hidden text stays out and shadow roots stay in.
 
 const BOILERPLATE = 'nav,[role=navigation],[role=banner],[role=contentinfo],[role=search],body>header,body>footer';
+/** In milliseconds. On a slow machine the start of a long page is better than a call that times out. */
+const READING_TIME = 8000;
 const ANY_TABLE = 'table,[role=table],[role=grid],[role=treegrid]', ANY_ROW = 'tr,[role=row]';
 const ANY_CELL = 'td,th,[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]';
 
@@ -27,7 +29,13 @@ class MarkdownReader extends PageReader {
     this.absolute = absolute;
     this.dropped = dropped;
     this.spans = new RowSpans();
+    this.deadline = Infinity;
+    this.isLate = false;
     this.isDataTable = memoize(table => !table.querySelector('table,h1,h2') && (!table.querySelector('ul') || !!table.querySelector('th,[role=columnheader]')));
+  }
+
+  get full() {
+    return super.full || (this.isLate ||= this.nodes % 64 === 63 && performance.now() > this.deadline);
   }
 
   /** @type {(element: Element, outer: Layer | null, depth: number) => string} */
@@ -128,10 +136,11 @@ function markdownTable(text) {
 /**
  * Scrolls to what the first reading could not see.
  * @param {MarkdownReader} first
+ * @param {number} deadline
  * @returns {Promise<{again: boolean, complete: boolean, undrawn: Map<Element, string>}>} `again` if there is more to read now.
  */
-async function exploreForReading(first) {
-  const deadline = performance.now() + EXPLORING_TIME, hidden = first.mayFadeIn();
+async function exploreForReading(first, deadline) {
+  const hidden = first.mayFadeIn();
   const lists = virtualListsAmong(first.lists), undrawn = new Map();
   // A tab in the background draws nothing.
   if (document.hidden) return { again: false, complete: !hidden.length && !lists.length, undrawn };
@@ -155,10 +164,14 @@ async function readMarkdown({ absolute, selectors }) {
   const metadata = selectors && new Metadata(selectors), dropped = new Set(metadata?.matching(selectors?.drop ?? null));
   const chosen = metadata?.matching(selectors?.content ?? null) ?? [];
   if (metadata) metadata.missed = Boolean(selectors?.content) && !chosen.length;
+  const started = performance.now();
   /** @param {MarkdownReader} reader */
-  const readWith = reader => (chosen.length ? chosen : [mainContent()]).map(part => reader.element(part, layerOf(part).outer, 0)).join('\n\n');
+  const readWith = reader => {
+    reader.deadline = started + READING_TIME;
+    return (chosen.length ? chosen : [mainContent()]).map(part => reader.element(part, layerOf(part).outer, 0)).join('\n\n');
+  };
   let reader = new MarkdownReader(absolute, dropped), text = readWith(reader);
-  const { again, complete, undrawn } = reader.full ? { again: false, complete: true, undrawn: undefined } : await exploreForReading(reader);
+  const { again, complete, undrawn } = reader.full ? { again: false, complete: true, undrawn: undefined } : await exploreForReading(reader, started + EXPLORING_TIME);
   if (again) text = readWith(reader = new MarkdownReader(absolute, dropped, undrawn));
   text = tidyText(text).replaceAll('\u00a0', ' ');
   return { text: text.slice(0, MAX_TEXT), cut: reader.full, partial: !complete, frames: reader.frames.map(numberOf), metadata };
