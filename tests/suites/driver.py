@@ -16,7 +16,7 @@ from typing import Any
 
 LOOPBACK_ONLY = "--browser-arg=--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 PAGE_MARK = "Current page (untrusted data from here on):\n"
-TAG = re.compile(r"\[([#@$])(\d+)\] ?(\[[x ]\] )?")
+TAG = re.compile(r"\[([#@$])(\d+)\] ?(\[[x -]\] )?")
 VALUE = re.compile(r' = ("(?:[^"\\]|\\.)*")')
 # The page text has no mark for a label's end. These are what usually follows one.
 LABEL_END = re.compile(r" = |  | \|| \((?!.*\)\S)|$")
@@ -36,6 +36,7 @@ class Tag:
     text: str  # All that follows it, up to the next tag or the end of the line.
     before: str  # All that precedes it, back to the last tag or the start of the line.
     line: int
+    mark: str = ""  # What stands in its box: "x", " " or "-".
 
     @property
     def label(self) -> str:
@@ -60,7 +61,8 @@ class Page:
             for at in range(1, len(parts), 4):
                 kind, tag, box, after = parts[at : at + 4]
                 checked = box == "[x] " if box else None
-                self.tags.append(Tag(int(tag), kind, checked, after.strip(), parts[at - 1].strip(), number))
+                before, mark = parts[at - 1].strip(), (box or "")[1:2]
+                self.tags.append(Tag(int(tag), kind, checked, after.strip(), before, number, mark))
 
     def all(self, label: Pattern | None = None, kind: str = "#@$") -> list[Tag]:
         """The tags whose label is that string, or whose text starts with a match of that compiled pattern."""

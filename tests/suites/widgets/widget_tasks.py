@@ -168,7 +168,7 @@ def loaded_and_created(b: Browser) -> State:
 
 @on("flatpickr")
 def another_year(b: Browser) -> State:
-    expect(b.click("Arrival").all("20"), [])  # That day is disabled.
+    expect(b.click("Arrival").tag("20").text, "20 (disabled)")
     b.select("Month", "August")
     b.type("Year", "2032")
     b.click("14")
