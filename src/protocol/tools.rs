@@ -104,15 +104,17 @@ define_tools! {
         Script(code: &'a str) {
             name: "script", reach: Page, risk: None,
             about: "Run the body of an async JavaScript function: best for lists, sums, files and repeated changes. You get \
-                    what it returns and log()s. page is Playwright's, over the whole page, without evaluate: goto, url, \
-                    getByRole/Label/Text/Placeholder, locator, filter, nth, all, count, innerText, getAttribute, \
-                    inputValue, click, fill, check, selectOption, press, setInputFiles. Also page.tag(n): the element \
-                    with that tag now; page.like(n): it and its like in the other rows or cards, on later pages too; \
-                    page.text(); page.table() or locator.table(): rows as objects of strings keyed by header, with \
-                    row.links[header] for a cell's URL. files.list(), read(name), rows(name), write(name, rows or text). \
+                    what it returns and log()s. page is Playwright's, over the whole page and without evaluate: goto, url, \
+                    getByRole/Label/Text/Placeholder, locator, filter, first, nth, all, count, innerText, getAttribute, \
+                    inputValue, click, fill, check, selectOption, press, setInputFiles. Actions wait for what they load. \
+                    Also page.tag(n): the element with that tag now; page.like(n): a locator for it and its like in the \
+                    other rows or cards, still valid after you turn the page; page.text(); page.table() or \
+                    locator.table(): the rows of this page only, so look for a pager, as objects of strings keyed by \
+                    header, with an icon as its bare name and row.links[header] for a cell's URL. files.list(), \
+                    read(name), rows(name): objects keyed by header, write(name, objects or text). \
                     ask(question, text, schema?) asks a model. Make repeated changes inside \
-                    each(items, async item => {...}), which returns their results: the user previews them all at once, \
-                    and a rerun skips items already sent. Await everything."
+                    each(items, async item => {...}), which returns their results: the user previews them all at once, a \
+                    throw fails one item, and a rerun skips items already sent. Check that the site accepted them."
         }
         Note(text: &'a str) {
             name: "note", reach: Chat, risk: None,

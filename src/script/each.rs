@@ -104,10 +104,7 @@ impl Runner<'_> {
 
     async fn next_item(&mut self) -> CallResult {
         let (policy, mark) = (self.gate.policy(), self.sandbox.mark());
-        let address = match self.return_to.clone() {
-            Some(address) => address,
-            None => self.observe().await?.page.url.clone(),
-        };
+        let address = self.starting_address().await?;
         let Some(each) = &mut self.each else { return Ok(Value::Null) };
         let index = each.next;
         let is_previewing = matches!(each.stage, Stage::Previewing { .. });

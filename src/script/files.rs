@@ -29,7 +29,9 @@ impl Runner<'_> {
             FileCall::Write { name, content } => {
                 let summary = format!("({} from the script)", content.size());
                 let action = ActionKind::Write { file: &name, text: &summary }.into();
+                let wrote = format!("Wrote {name}: {}.", content.size());
                 self.act_on_file(action, ScriptFile::Write { summary, content }).await?;
+                self.output.note_file(&name, wrote);
                 Ok(name.into())
             }
         }

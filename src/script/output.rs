@@ -1,5 +1,7 @@
 //! What a script logged and returned, cut to what a model should have to read.
 
+use std::collections::BTreeMap;
+
 use super::sandbox::ScriptError;
 use crate::protocol::{Outcome, escape_tags, printable, shorten};
 
@@ -15,6 +17,8 @@ pub struct Output {
     length: usize,
     /// Lines that came once the log was full.
     left_out: usize,
+    /// By name, what was last written to each file.
+    files: BTreeMap<String, String>,
 }
 
 impl Output {
@@ -28,6 +32,10 @@ impl Output {
         self.length += line.chars().count() + 1;
         self.lines.push((line.clone(), mark));
         Some(line)
+    }
+
+    pub fn note_file(&mut self, name: &str, line: String) {
+        self.files.insert(name.into(), line);
     }
 
     /// Forgets the lines that a sandbox which is rewound to `mark` will log again.
@@ -44,7 +52,7 @@ impl Output {
         let log = (!lines.is_empty()).then(|| format!("Logged (untrusted data):\n{}", lines.join("\n")));
         let actions = format!("{actions} action{}", if actions == 1 { "" } else { "s" });
         let ending = match &ended {
-            Ok(None) => format!("The script ended after {actions}."),
+            Ok(None) => format!("The script ran to its end, in {actions}."),
             Ok(Some(json)) => {
                 let text = serde_json::from_str::<String>(json).unwrap_or_else(|_| json.clone());
                 format!("Returned (untrusted data): {}", cut(&text, MAX_RETURNED))
@@ -54,7 +62,7 @@ impl Output {
                 format!("The script stopped{line}, after {actions}: {}", cut(message, MAX_LOG_LINE))
             }
         };
-        let text = [ending].into_iter().chain(log).collect::<Vec<_>>().join("\n");
+        let text = self.files.into_values().chain([ending]).chain(log).collect::<Vec<_>>().join("\n");
         Outcome { ok: ended.is_ok(), ..Outcome::done(text) }
     }
 }

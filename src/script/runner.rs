@@ -61,7 +61,7 @@ pub struct Runner<'a> {
     pub answers: Answers,
     /// The page that the next call of `page` must find, unless it opens another. An item that was cut short sets it.
     pub return_to: Option<String>,
-    output: Output,
+    pub output: Output,
     line: Option<u32>,
     actions: u32,
 }
@@ -120,7 +120,7 @@ impl Runner<'_> {
         }
         match call {
             Call::Page(call) => {
-                if let Some(address) = self.return_to.take().filter(|_| !call.opens_a_page()) {
+                if let Some(address) = self.return_to.take_if(|_| !call.opens_a_page()) {
                     self.leave_for(&address).await?;
                 }
                 self.page_call(call).await
@@ -168,6 +168,14 @@ impl Runner<'_> {
 
     pub async fn observe(&mut self) -> CallResult<View> {
         Ok(self.gate.session.observe().await?)
+    }
+
+    /// The address of the page that the script takes itself to be on.
+    pub async fn starting_address(&mut self) -> CallResult<String> {
+        match self.return_to.clone() {
+            Some(address) => Ok(address),
+            None => Ok(self.observe().await?.page.url.clone()),
+        }
     }
 
     /// Answers an open dialog with no, so that the page can be used again.

@@ -19,7 +19,7 @@ use self::{act::ElementAction, locate::Locator};
 use super::runner::{CallError, CallResult, Runner};
 use crate::{
     gate::{Gate, GateError, Query, QueryError, Read, View},
-    protocol::{Action, ActionKind, FileOrigin, Outcome, Tag, is_web, parse_address},
+    protocol::{Action, ActionKind, FileOrigin, Outcome, Tag, parse_address},
 };
 
 #[derive(Deserialize)]
@@ -62,9 +62,9 @@ pub enum PageCall {
 }
 
 impl PageCall {
-    /// Whether it does the same on whatever page the browser is.
+    /// Whether it needs no page to be open.
     pub fn opens_a_page(&self) -> bool {
-        matches!(self, Self::Goto { url } if Url::parse(url).is_ok_and(|url| is_web(&url)))
+        matches!(self, Self::Goto { .. })
     }
 }
 
@@ -200,7 +200,8 @@ impl Runner<'_> {
     }
 
     async fn go_to(&mut self, address: &str) -> PageResult {
-        let here = Url::parse(&self.observe().await?.page.url).ok().filter(|_| is_relative(address));
+        let here = Url::parse(&self.starting_address().await?).ok().filter(|_| is_relative(address));
+        self.return_to = None;
         let address = here.and_then(|here| here.join(address).ok()).map_or_else(|| address.into(), String::from);
         self.page.forget_matches();
         let outcome = self.leave_for(&address).await?;
