@@ -6,13 +6,23 @@ const SEARCH_BOX = 'input:read-write:not([aria-readonly=true],[type=password]),t
 let fieldsBeforeOpening = null;
 
 /**
+ * The dropdown that an element stands for. The tag may be on the box inside it that shows its value.
+ * @param {Element | null} element
+ */
+function dropdownOf(element) {
+  const isValueBox = element?.matches('[role=textbox],[role=searchbox],input:read-write') && !element.matches('[role=combobox],[aria-expanded]');
+  return (isValueBox && element?.closest('[role=combobox]')) || element;
+}
+
+/**
  * Whether a scripted dropdown already shows its options.
  * @param {ElementRef} target
  * @returns {Problem | boolean}
  */
 function isOpenList(target) {
-  const element = confirmElement(target);
-  if (!(element instanceof Element)) return element;
+  const confirmed = confirmElement(target);
+  if (!(confirmed instanceof Element)) return confirmed;
+  const element = dropdownOf(confirmed) ?? confirmed;
   // Opening it takes a click, which must not press a button or follow a link.
   const list = element.matches('[role=combobox],[role=listbox],[aria-haspopup],[aria-expanded],[aria-autocomplete]');
   if (!list) return { problem: 'it is not a list; click it and then the option' };
@@ -27,7 +37,7 @@ function isOpenList(target) {
  * @returns {ElementRef | null}
  */
 function searchBoxOf({ number }) {
-  const list = elementOf(number);
+  const list = dropdownOf(elementOf(number));
   if (!list) return null;
   /** @param {Element | null} each */
   const isSearchBox = each => !!each && each.matches(SEARCH_BOX) && each.checkVisibility({ visibilityProperty: true });
@@ -56,7 +66,7 @@ function findOption({ number, option }) {
   /** @type {(places: Iterable<Node | null | undefined>, selector: string) => Element[]} */
   const shown = (places, selector) => [...places].flatMap(place => [.../** @type {Element | null} */ (place)?.querySelectorAll(selector) ?? []])
     .filter(each => each.checkVisibility({ visibilityProperty: true, opacityProperty: true }));
-  const list = elementOf(number), options = shown(roots, '[role=option],[role^=menuitem]');
+  const list = dropdownOf(elementOf(number)), options = shown(roots, '[role=option],[role^=menuitem]');
   // Many dropdowns hold plain links and buttons.
   const popups = list?.ariaExpanded !== 'true' ? [] : list.ariaControlsElements?.length ? list.ariaControlsElements : [list.nextElementSibling];
   if (!popups.some(popup => options.some(each => popup?.contains(each)))) options.push(...shown(popups, 'a,button,[role=button]'));

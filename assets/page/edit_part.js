@@ -14,12 +14,13 @@ function editorTexts(editor) {
 
 /**
  * All that a field holds, or null if that cannot be told. An editor's paragraphs run together.
- * @param {{number?: number}} target The focused field if there is no number.
+ * @param {{number?: number, isNeeded: boolean}} target The focused field if there is no number.
  * @returns {Problem | string | null}
  */
-function editableText({ number }) {
+function editableText({ number, isNeeded }) {
   const field = number ? elementOf(number) : focusedElement();
-  if (!field || (field.matches(EDITOR_INPUT) && standInOf(field))) return null;
+  if (!field) return null;
+  if (field.matches(EDITOR_INPUT) && standInOf(field)) return isNeeded ? { problem: 'this editor does not give its text; append, or type all of it' } : null;
   if (maskedFields.has(field) || (hasValue(field) && isSecret(field))) return { problem: 'a secret can only be typed whole' };
   if (hasValue(field)) return field.value;
   return isEditor(field) ? editorTexts(field).map(node => node.data).join('') : null;

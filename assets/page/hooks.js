@@ -256,6 +256,7 @@ function installHooks(channel) {
   for (const name of ['json', 'text', 'blob', 'arrayBuffer']) {
     wrap(Response.prototype, name, (original, self, args) => until(apply(original, self, args), request(self.url)));
   }
+  installOutputHooks(channel, wrap, () => request(''), () => watching);
   wrap(Navigator.prototype, 'sendBeacon', (original, self, args) => {
     apply(setTimeout, window, [request(String(args[0])), BEACON_TIME]);
     return apply(original, self, args);

@@ -32,7 +32,7 @@ const rectOf = ({ left, top, right, bottom }) => [Math.round(left), Math.round(t
  */
 function describeEmbed({ frame, picture, box, scope }, limit) {
   const shown = intersect(intersect(box, scope.clip), { ...EVERYWHERE, bottom: Math.max(limit, box.top + 300) });
-  if (picture) return { picture: numberOf(picture), key: pixelKey(picture), rect: rectOf(intersect(shown, viewport())) };
+  if (picture) return { picture: numberOf(picture), key: pixelKey(picture), language: picture.closest('[lang]')?.getAttribute('lang') ?? document.documentElement.lang, rect: rectOf(intersect(shown, viewport())) };
   const element = /** @type {Element} */ (frame), { x, y, scale } = frameOrigin(element);
   const view = { left: (shown.left - x) / scale, top: (shown.top - y) / scale, right: (shown.right - x) / scale, bottom: (shown.bottom - y) / scale };
   return { frame: numberOf(element), x, y, scale, view };

@@ -33,6 +33,7 @@ function endingAnimations() {
 
 /** Starts counting the page's timers and requests, for an action that does not aim at an element. */
 function begin() {
+  watchEffects();
   askHooks(performance, 'begin');
 }
 
@@ -46,6 +47,7 @@ async function settle({ max }) {
   const deadline = pause(max).then(() => { late = true; });
   performance.addEventListener(channel + 'idle', () => wake(), { signal });
   addEventListener('scroll', () => { scrolled = true; }, { capture: true, signal });
+  watchEffects();
   askHooks(performance, 'extend');
   while (!late) {
     scrolled = false;
@@ -56,6 +58,7 @@ async function settle({ max }) {
     else if (!scrolled && performance.now() - scrollMoved > SCROLL_SILENCE) break;
   }
   stop.abort();
+  flushEffects();
   return { intercepted: problem, waiting: late && askHooks(performance, 'busy') };
 }
 

@@ -58,12 +58,8 @@ function watchFileDrag() {
 /** Whether the page wants the files that are over it. If so, their drop is kept from opening them in the tab. */
 function acceptsFileDrop() {
   if (!fileDragOver?.defaultPrevented) return false;
-  addEventListener('drop', event => {
-    for (const node of event.composedPath()) {
-      // After the page's own listeners, some of which ignore an event that is already cancelled.
-      node.addEventListener('drop', later => later === event && (event.cancelBubble || node === window) && event.preventDefault(), { once: true });
-    }
-  }, { capture: true, once: true });
+  // Some listeners ignore an event that is already cancelled.
+  addEventListener('drop', event => afterPageListeners(event, () => event.preventDefault()), { capture: true, once: true });
   return true;
 }
 

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::{
-    classify::{changes, labels},
+    classify::{changes, identifier_words, labels},
     destination,
     policy::{
         rules::{Concern, Kind},
@@ -136,6 +136,14 @@ impl Assessor<'_> {
                 self.text(text.unwrap_or_default(), None);
             }
             ActionKind::Press { key } => self.press(key, element),
+            // A page's own word that its tool only reads is not trusted.
+            ActionKind::PageTool { name, input } => {
+                self.add(Risk::Blind, "runs the page's own code, which may do anything there".into(), true);
+                self.add_guessed(labels::of_text(&identifier_words(name).join(" ")), true);
+                if input.is_some_and(|input| input.contains(char::is_alphanumeric)) {
+                    self.check_carry("input that the model wrote");
+                }
+            }
             ActionKind::ClickAt { .. } => {
                 self.add(Risk::Blind, "clicks a point, so what it hits is not certain".into(), true);
                 element.inspect(|element| self.on_element(kind, element));
@@ -413,6 +421,7 @@ mod tests {
                 (0, "drag 1 7", "delete"),
                 (0, "select 11 Delete selected", "delete"),
                 (0, "type 3 {{PIN}}", "secret"),
+                (0, "page_tool deleteOrder {}", "blind delete"),
                 (0, "upload 3 cv.pdf", "upload"),
                 (0, "navigate other.example/4111", "visit carry"),
             ],
@@ -435,6 +444,7 @@ mod tests {
                 (0, "navigate https://www.shop.example/kettles", ""),
                 (0, "type 5 4111", "carry"),
                 (0, "type 5 4111 append=yes", "carry"),
+                (0, "page_tool look_up {\"q\": 4111}", "blind carry"),
                 (0, "select 6 4111", "carry"),
                 (0, "select 11 4111", ""),
                 (0, "type 5 {{PIN}}", "secret"),

@@ -74,8 +74,10 @@ impl Action {
             if !required && !param.is_positional_text() && value == "" {
                 continue;
             }
-            // Asked for an answer in JSON, a model often does not quote it.
-            let is_data = tool.name == "done" && *kind == ParamKind::Text && (value.is_object() || value.is_array());
+            // Asked for JSON, a model often does not quote it.
+            let is_data = matches!(tool.name, "done" | "page_tool")
+                && *kind == ParamKind::Text
+                && (value.is_object() || value.is_array());
             let rewritten = if tool.name == "upload" { as_lines(value) } else { is_data.then(|| value.to_string()) };
             if let Some(value) = kind.coerce(&rewritten.map_or_else(|| value.clone(), Value::from)) {
                 args.insert((*key).to_owned(), value);

@@ -161,6 +161,9 @@ pub struct Outcome {
     pub ok: bool,
     /// What happened, in words for the model and the user.
     pub text: String,
+    /// The sentences that end `text` and say what the page did: a message, a refused field, a copy, a failed request.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<String>,
     /// Another document, tab or dialog is now in front, so the rest of a plan must not run.
     #[serde(default)]
     pub navigated: bool,

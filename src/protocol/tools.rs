@@ -116,6 +116,14 @@ define_tools! {
                     each(items, async item => {...}), which returns their results: the user previews them all at once, a \
                     throw fails one item, and a rerun skips items already sent. Check that the site accepted them."
         }
+        SavePdf {
+            name: "save_pdf", reach: View, risk: None,
+            about: "Save the page as a PDF."
+        }
+        PageTool(name: &'a str, input: Option<&'a str>) {
+            name: "page_tool", reach: Page, risk: Arguments,
+            about: "Call a (page_tool) that the page lists, with JSON input."
+        }
         Note(text: &'a str) {
             name: "note", reach: Chat, risk: None,
             about: "Keep a fact for later steps."

@@ -92,6 +92,7 @@ impl Recipe {
                     ToolName::Look
                         | ToolName::Read
                         | ToolName::Write
+                        | ToolName::SavePdf
                         | ToolName::Search
                         | ToolName::Wait
                         | ToolName::SwitchTab

@@ -1,6 +1,7 @@
 //! The user's secrets: where each may be typed, its value once that is needed, and masking.
 //! Models and events know a secret only by its placeholder, `{{NAME}}`.
 
+mod http_login;
 mod index;
 mod learned;
 mod mask;
@@ -123,7 +124,7 @@ impl Secrets {
                 definition.site_list()
             )
         };
-        let lines: String = self.0.given.iter().map(line).collect();
+        let lines: String = self.0.given.iter().filter(|(it, _)| !it.is_http_login()).map(line).collect();
         if lines.is_empty() { lines } else { lines + "\nPages show that placeholder wherever the value is." }
     }
 

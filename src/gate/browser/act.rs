@@ -80,8 +80,12 @@ impl Browser {
         if outcome.navigated && outcome.ok && after.dialog.is_none() {
             notices.push(format!("Now at {}", plain(&shorten(&after.url, 120))));
         }
-        let sentences: Vec<_> = [outcome.text].into_iter().chain(notices).filter(|text| !text.is_empty()).collect();
-        Outcome { text: self.shared.settings.secrets.mask(&sentences.join(" ")).into(), ..outcome }
+        let secrets = &self.shared.settings.secrets;
+        let effects: Vec<String> = self.shared.change(|state| state.page_effects.take().collect());
+        outcome.effects = effects.iter().map(|effect| secrets.mask(effect).into()).collect();
+        let sentences: Vec<_> =
+            [outcome.text].into_iter().chain(notices).chain(effects).filter(|text| !text.is_empty()).collect();
+        Outcome { text: secrets.mask(&sentences.join(" ")).into(), ..outcome }
     }
 
     async fn attempt(&mut self, action: &Action, seen: &Observation, before: &Tab) -> PageResult<Outcome> {
@@ -108,6 +112,8 @@ impl Browser {
             self.ready_tab().await?;
         }
         self.note_controls(&kind, seen).await?;
+        // The page may have printed since the last action.
+        self.follow_print().await?;
         let text = match kind {
             ActionKind::Click { id, button, count, keys } => {
                 let target = self.target(id, seen)?;
@@ -194,6 +200,8 @@ impl Browser {
             ActionKind::Read { tab, part, .. } => {
                 return self.read(tab, part.unwrap_or(1).max(1)).await.map(Outcome::done);
             }
+            ActionKind::SavePdf => return self.save_pdf().await.map(Outcome::done),
+            ActionKind::PageTool { name, input } => self.call_page_tool(name, input.unwrap_or_default(), seen).await?,
             ActionKind::Look => {
                 let image =
                     Some(self.screenshotter().screenshot().await.ok_or(PageError::refused("the tab gave no picture"))?);
@@ -201,7 +209,11 @@ impl Browser {
             }
             ActionKind::Wait { seconds } => {
                 let seconds = seconds.clamp(0.0, MAX_WAIT_SECONDS);
+                if let Some(page) = self.pages.get(&self.shared.current_tab()?.id) {
+                    page.used_frames().for_each(|world| world.send("watchEffects"));
+                }
                 self.shared.wait_up_to(Duration::from_secs_f64(seconds), |_| false).await?;
+                self.follow_print().await?;
                 return Ok(Outcome::done(format!("Waited {seconds} s.")));
             }
             // Listed one by one, so that a new tool without an arm does not compile.

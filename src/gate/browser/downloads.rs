@@ -142,18 +142,22 @@ fn cancel(shared: &Shared, guid: String) {
 }
 
 fn save(file: io::Result<TempPath>, settings: &BrowserSettings, name: &str) -> String {
-    match file.and_then(|file| keep(&file.keep()?, &settings.downloads, name)) {
-        Ok(saved) => {
-            settings.files.add_download(settings.downloads.join(&saved));
-            format!("Downloaded {saved}.")
-        }
+    match file.and_then(|file| add(file, settings, name)) {
+        Ok(saved) => format!("Downloaded {saved}."),
         Err(error) => {
             format!("The browser downloaded {name}, but it could not be put in the downloads folder: {error}.")
         }
     }
 }
 
-fn safe_name(suggested: &str) -> String {
+/// Makes `file` one of the run's downloads, and returns the name that it got.
+pub(super) fn add(file: TempPath, settings: &BrowserSettings, name: &str) -> io::Result<String> {
+    let saved = keep(&file.keep()?, &settings.downloads, name)?;
+    settings.files.add_download(settings.downloads.join(&saved));
+    Ok(saved)
+}
+
+pub(super) fn safe_name(suggested: &str) -> String {
     let name = printable(suggested).replace(['/', '\\', '\n'], "_");
     let name = name.trim_start_matches(['.', ' ']);
     // The end is kept, since it has the extension. File systems allow 255 bytes.

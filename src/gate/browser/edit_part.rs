@@ -65,8 +65,9 @@ impl Browser {
             return Err(PageError::refused("a secret can only be a field's whole content"));
         }
         let method: TypingMethod = world.call("typingMethod", target.as_argument()).await?;
+        let need = json!({"isNeeded": part != Part::End});
         // A miss is best reported before the page has had any input.
-        if let Some(content) = world.call::<Option<String>>("editableText", target.as_argument()).await? {
+        if let Some(content) = world.call::<Option<String>>("editableText", target.argument_with(need.clone())).await? {
             part.locate(&content, &secrets)?;
         }
         match method {
@@ -75,7 +76,7 @@ impl Browser {
             TypingMethod::Value | TypingMethod::Slider => return Err(PageError::refused("it takes a whole value")),
         }
         let field: TextInput = world.call("focusField", target.as_argument()).await?;
-        let content = async || world.call::<Option<String>>("editableText", json!({})).await;
+        let content = async || world.call::<Option<String>>("editableText", need.clone()).await;
         let mut meant = None;
         match (content().await?, part) {
             (Some(before), _) => {
@@ -96,7 +97,7 @@ impl Browser {
                 self.type_keys(target, &field, text).await?;
             }
             (None, Part::Quoted(_)) => {
-                return Err(PageError::refused("this editor does not give its text; type all of it"));
+                return Err(PageError::refused("its text cannot be read; type all of it"));
             }
         }
         self.settle().await?;

@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::{
     connection::BrowserEvent,
     contexts::{self, Owner},
-    downloads,
+    downloads, effects, http_login,
     load_error::{BrokenTab, LoadError},
-    proxy, requests, screenshots, sockets,
+    page_tools, proxy, requests, screenshots, sockets,
     state::{Chooser, Load, Shared, State, Tab},
     targets, user_activity, web_workers,
 };
@@ -51,6 +51,7 @@ struct EventParams {
     backend_node_id: i64,
     mode: String,
     frame: FrameInfo,
+    request: RequestInfo,
     response: Response,
     data: Value,
 }
@@ -61,6 +62,13 @@ struct FrameInfo {
     id: String,
     url: String,
     unreachable_url: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RequestInfo {
+    method: String,
+    url: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,10 +84,15 @@ fn handle(shared: &Arc<Shared>, event: &BrowserEvent) -> serde_json::Result<()> 
         "Target.attachedToTarget" => targets::on_attached(shared, session, serde_json::from_str(params)?),
         "Target.detachedFromTarget" => targets::on_detached(shared, &fields()?.session_id),
         "Fetch.requestPaused" => requests::on_paused(shared, session, serde_json::from_str(params)?),
+        "Fetch.authRequired" => http_login::on_asked(shared, session, serde_json::from_str(params)?),
+        "WebMCP.toolsAdded" => page_tools::on_listed(shared, serde_json::from_str(params)?, true),
+        "WebMCP.toolsRemoved" => page_tools::on_listed(shared, serde_json::from_str(params)?, false),
+        "WebMCP.toolResponded" => page_tools::on_answered(shared, serde_json::from_str(params)?),
         "Browser.downloadWillBegin" => downloads::on_started(shared, serde_json::from_str(params)?),
         "Browser.downloadProgress" => downloads::on_progress(shared, serde_json::from_str(params)?),
         "Runtime.bindingCalled" => match serde_json::from_str::<sockets::BindingCall>(params)? {
             call if call.name == sockets::BINDING => sockets::on_report(shared, session, call)?,
+            call if call.name == effects::binding(shared) => effects::on_report(shared, session, &call.payload)?,
             call => user_activity::on_secret_typed(shared, &call.payload),
         },
         "Page.screencastFrame" => screenshots::on_frame(shared, session, serde_json::from_str(params)?),
@@ -201,16 +214,29 @@ fn on_committed(tab: &mut Tab, frame: FrameInfo) {
     tab.load = Load::Committed;
     tab.title.clear();
     tab.controls = Default::default();
+    tab.tools = Arc::default();
     // A script may write into the blank page of a popup, which stands for its opener.
     tab.touched &= frame.url == "about:blank";
     tab.broken = frame.unreachable_url.is_some().then(|| BrokenTab::NotLoaded(tab.error.clone()));
     tab.url = frame.unreachable_url.unwrap_or(frame.url);
 }
 
+/// What went wrong with a request. One that the page gave up, or that we blocked and gave a reason for, did not fail.
+fn failure(fields: &EventParams) -> Option<LoadError> {
+    match (fields.response.status, fields.error_text.as_str()) {
+        (status @ 400.., _) => Some(LoadError::Status(status)),
+        (_, code) if code.is_empty() || fields.canceled || code.contains("BLOCKED_BY_CLIENT") => None,
+        (_, code) => Some(LoadError::network(code)).map(|it| if it.is_from_proxy() { LoadError::NoAnswer } else { it }),
+    }
+}
+
 fn on_network_event(state: &mut State, index: usize, event: &BrowserEvent, fields: EventParams) {
-    let State { tabs, effects, current, .. } = state;
+    let State { tabs, effects, page_effects, current, .. } = state;
     let tab = &mut tabs[index];
     let of_page = fields.request_id == tab.request;
+    if event.method != "Network.requestWillBeSent" {
+        page_effects.end_request(&fields.request_id, failure(&fields));
+    }
     match event.method {
         "Network.requestWillBeSent" => match fields.r#type.as_str() {
             "Document" if fields.frame_id == tab.id => {
@@ -220,6 +246,9 @@ fn on_network_event(state: &mut State, index: usize, event: &BrowserEvent, field
             // `hooks.js` follows fetches itself, and can tell an action's from the page's own.
             "Script" | "Stylesheet" if effects.acting && tab.id == *current => {
                 effects.loading.insert(fields.request_id);
+            }
+            "XHR" | "Fetch" if effects.acting && tab.id == *current => {
+                page_effects.follow_request(fields.request_id, &fields.request.method, &fields.request.url, &tab.url);
             }
             _ => {}
         },

@@ -32,6 +32,7 @@ const FLAGS: &[&str] = &[
     // The browser's own toolbar pages, from `Preload` on, take half of a launch's processor time.
     "--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,PreloadTopChromeWebUI,\
      WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton",
+    "--enable-features=WebMCP",
     "--password-store=basic",
     "--use-mock-keychain",
 ];

@@ -84,7 +84,7 @@ fn explain(code: &str) -> Option<&'static str> {
         }
         "ERR_NAME_NOT_RESOLVED" => "no such host was found",
         "ERR_CONNECTION_REFUSED" => "the connection was refused",
-        "ERR_INVALID_AUTH_CREDENTIALS" => "it asks for an HTTP login, which only the user can give",
+        "ERR_INVALID_AUTH_CREDENTIALS" => "it asks for an HTTP login, which the user can give as the secret HTTP_LOGIN",
         _ => return None,
     })
 }

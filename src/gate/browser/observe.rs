@@ -11,6 +11,7 @@ use super::{
     error::{PageError, PageResult},
     ocr::OcrImage,
     page::Page,
+    page_tools,
     state::{Shared, Tab},
     world::World,
 };
@@ -48,7 +49,7 @@ struct FrameReport {
 enum ReportLine {
     Text(Vec<Span>),
     ChildFrame(ChildFrame),
-    Picture { key: Option<String>, rect: Rect },
+    Picture { key: Option<String>, language: Option<String>, rect: Rect },
 }
 
 #[derive(Deserialize)]
@@ -141,6 +142,7 @@ impl Browser {
         merger.join(tree, FrameTransform { x: 0.0, y: 0.0, scale: 1.0 });
         let FrameMerger { mut observation, pictures, .. } = merger;
         self.ocr.read_into(&mut observation, pictures, &self.shared, &tab).await;
+        observation.lines.extend(page_tools::lines(&self.shared.current_tab()?, &self.shared.settings.secrets));
         // What was read may be of a page that has since been replaced.
         let Tab { id, document, .. } = self.shared.current_tab()?;
         if id == tab.id && document == tab.document { Ok(observation) } else { Err(PageError::Stale) }
@@ -232,10 +234,11 @@ impl FrameMerger<'_> {
                     Some(Ok(tree)) => self.join(tree, transform.inner(frame.transform)),
                     _ => self.observation.lines.push(remark("A frame that could not be read.")),
                 },
-                ReportLine::Picture { key, rect } => {
+                ReportLine::Picture { key, language, rect } => {
                     self.pictures.push(OcrImage {
                         line: self.observation.lines.len(),
                         key,
+                        language,
                         rect: transform.rect(rect),
                     });
                 }

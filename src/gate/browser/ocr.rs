@@ -14,7 +14,7 @@ use image::{GrayImage, ImageFormat, imageops};
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use super::{
-    screenshots,
+    ocr_languages, screenshots,
     state::{Shared, Tab},
 };
 use crate::protocol::{Observation, Rect, Span, shorten};
@@ -31,6 +31,8 @@ pub struct OcrImage {
     pub line: usize,
     /// Changes with its pixels, where the page script can tell.
     pub key: Option<String>,
+    /// The page's `lang` there, such as `de-AT`.
+    pub language: Option<String>,
     pub rect: Rect,
 }
 
@@ -44,13 +46,19 @@ struct OcrLine {
 
 pub struct Ocr {
     program: Option<PathBuf>,
+    /// Tesseract's names for its installed languages, once a page in another than English has needed them.
+    installed: Option<Vec<String>>,
     /// By the hash of a picture's key, or of its pixels where it has none.
     cache: HashMap<u64, Vec<OcrLine>>,
 }
 
 impl Ocr {
     pub fn new(wanted: bool) -> Self {
-        Self { program: wanted.then(|| which::which("tesseract").ok()).flatten(), cache: HashMap::new() }
+        Self {
+            program: wanted.then(|| which::which("tesseract").ok()).flatten(),
+            installed: None,
+            cache: HashMap::new(),
+        }
     }
 
     pub fn is_available(&self) -> bool {
@@ -87,8 +95,9 @@ impl Ocr {
 
     /// Reads the pictures that are new, and returns the cache key of each.
     async fn recognise_new(&mut self, pictures: &[OcrImage], shared: &Shared, tab: &Tab) -> Vec<Option<u64>> {
-        let key_of =
-            |OcrImage { key, rect, .. }: &OcrImage| Some(hash(&(key.as_ref()?, rect.width, rect.height, rect.y <= 0)));
+        let key_of = |OcrImage { key, language, rect, .. }: &OcrImage| {
+            Some(hash(&(key.as_ref()?, language, rect.width, rect.height, rect.y <= 0)))
+        };
         let mut keys: Vec<_> = pictures.iter().map(key_of).collect();
         if self.cache.len() > MAX_CACHED {
             self.cache.clear();
@@ -101,13 +110,19 @@ impl Ocr {
         let decoding = tokio::task::spawn_blocking(|| Some(image::load_from_memory(&png?).ok()?.into_luma8()));
         let Ok(Some(screen)) = decoding.await else { return keys };
         let mut reading = Vec::new();
-        for (OcrImage { rect, .. }, key) in pictures.iter().zip(&mut keys) {
+        for (OcrImage { rect, language, .. }, key) in pictures.iter().zip(&mut keys) {
             let [x, y, width, height] =
                 [rect.x, rect.y, rect.width, rect.height].map(|side| side.max(0).unsigned_abs());
             let part = imageops::crop_imm(&screen, x, y, width, height).to_image();
-            let key = *key.get_or_insert_with(|| hash(part.as_raw()));
+            let key = *key.get_or_insert_with(|| hash(&(part.as_raw(), language)));
             if !self.cache.contains_key(&key) {
-                reading.push(async move { (key, tokio::time::timeout(READ_TIME, recognise(program, part)).await) });
+                let wanted = language.as_deref().and_then(ocr_languages::model_for);
+                if wanted.is_some() && self.installed.is_none() {
+                    self.installed = Some(ocr_languages::installed(program).await);
+                }
+                let models = ocr_languages::argument(wanted, self.installed.as_deref().unwrap_or_default());
+                let text = tokio::time::timeout(READ_TIME, recognise(program, part, models));
+                reading.push(async move { (key, text.await) });
             }
         }
         for (key, readings) in futures_util::future::join_all(reading).await {
@@ -124,7 +139,7 @@ fn hash(value: &impl Hash) -> u64 {
     hasher.finish()
 }
 
-async fn recognise(program: &Path, picture: GrayImage) -> Option<Vec<OcrLine>> {
+async fn recognise(program: &Path, picture: GrayImage, models: Option<String>) -> Option<Vec<OcrLine>> {
     // Screen text is about half the size that tesseract is trained on.
     let png = tokio::task::spawn_blocking(move || {
         let mut png = Cursor::new(Vec::new());
@@ -132,8 +147,9 @@ async fn recognise(program: &Path, picture: GrayImage) -> Option<Vec<OcrLine>> {
     });
     let png = png.await.ok().flatten()?;
     let mut command = Command::new(program);
+    command.args(["stdin", "stdout"]).args(models.iter().flat_map(|models| ["-l", models]));
     // Page mode 11 finds scattered text. Its threads only slow it down on pictures this small.
-    command.args(["stdin", "stdout", "--psm", "11", "--dpi", "192", "tsv"]).env("OMP_THREAD_LIMIT", "1");
+    command.args(["--psm", "11", "--dpi", "192", "tsv"]).env("OMP_THREAD_LIMIT", "1");
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn().ok()?;
     child.stdin.take()?.write_all(&png).await.ok()?;

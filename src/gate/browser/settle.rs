@@ -84,6 +84,7 @@ impl Browser {
             }
         }
         self.shared.change(|state| state.tab_mut(&state.current.clone()).map(|tab| tab.settled = tab.document));
+        self.follow_print().await?;
         self.follow_downloads().await
     }
 

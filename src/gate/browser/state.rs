@@ -14,8 +14,10 @@ use super::{
     connection::Connection,
     contexts::ChildContexts,
     downloads::Download,
+    effects::PageEffects,
     error::{PageError, PageResult},
     load_error::{BrokenTab, LoadError},
+    page_tools::{PageTool, ToolAnswer},
     requests::Interception,
     sockets::Sockets,
 };
@@ -65,6 +67,9 @@ pub struct State {
     /// A page has come with an error status since the last outcome.
     pub http_error: bool,
     pub effects: Effects,
+    pub page_effects: PageEffects,
+    /// The requests that have been given an HTTP login.
+    pub logins_tried: HashSet<String>,
     /// The newest frame of the screencast, in base64.
     pub frame: Option<Arc<str>>,
 }
@@ -95,6 +100,7 @@ pub struct Effects {
     pub download: bool,
     pub chooser: Option<Chooser>,
     pub drag: Option<DragData>,
+    pub tool_answers: Vec<ToolAnswer>,
 }
 
 /// A file chooser that a page has opened.
@@ -133,6 +139,8 @@ pub struct Tab {
     pub dialog: Option<Dialog>,
     /// What an open prompt suggests as its answer.
     pub default_prompt: String,
+    /// What its document offers through WebMCP.
+    pub tools: Arc<Vec<PageTool>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use chromiumoxide_cdp::cdp::{
     browser_protocol::{
         emulation::{SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams},
-        fetch, network, page,
+        network, page,
         target::{
             AttachToTargetParams, CloseTargetParams, CreateTargetParams, DetachFromTargetParams, FilterEntry,
             SetAutoAttachParams, TargetFilter,
@@ -18,6 +18,7 @@ use super::{
     connection::CALL_TIME,
     downloads,
     error::PageResult,
+    http_login, page_tools,
     state::{Placement, Shared, State, Tab},
     tab_placement, web_workers, world,
 };
@@ -50,10 +51,14 @@ pub async fn set_up(shared: &Shared) -> PageResult<()> {
     let attaching = SetAutoAttachParams { filter: Some(pages), ..auto_attach() };
     shared.connection.call_within(START_TIME, None, attaching).await?;
     downloads::enable(shared);
-    if shared.policy.is_some() && !shared.has_other_tabs() {
-        shared.connection.call(None, fetch::EnableParams::default()).await?;
+    if intercepts(shared) && !shared.has_other_tabs() {
+        shared.connection.call(None, http_login::interception(shared)).await?;
     }
     tab_placement::open_first_tab(shared).await
+}
+
+fn intercepts(shared: &Shared) -> bool {
+    shared.policy.is_some() || shared.settings.secrets.has_http_login()
 }
 
 /// Opens a blank tab and makes it current.
@@ -168,13 +173,14 @@ fn prepare(shared: &Shared, session: &str, target: &TargetInfo) {
     if !shared.settings.headed {
         connection.send(session, page::SetInterceptFileChooserDialogParams::new(true));
     }
-    if shared.policy.is_some() && shared.has_other_tabs() {
-        connection.send(session, fetch::EnableParams::default());
+    if intercepts(shared) && shared.has_other_tabs() {
+        connection.send(session, http_login::interception(shared));
     }
     if target.r#type == "page" {
         connection.send(session, SetDeviceMetricsOverrideParams::new(VIEWPORT.0, VIEWPORT.1, 1.0, false));
         // A tab without the focus stops drawing and slows its timers.
         connection.send(session, SetFocusEmulationEnabledParams::new(true));
+        page_tools::enable(shared, session);
     }
 }
 

@@ -26,6 +26,7 @@ use serde_json::{Value, json};
 
 use super::{
     connection::Connection,
+    effects,
     error::{PageError, PageResult},
     sockets,
     state::Shared,
@@ -46,6 +47,8 @@ const SCRIPT: &str = page_scripts!(
     "layout" "out_of_flow" "walk" "walk_replaced" "prune" "lines" "pictures" "observe"
     // Actions.
     "scroll" "aim" "fields" "edit_part" "dropdowns" "upload" "settle" "secrets" "watch_typing"
+    // What an action did.
+    "messages" "effects" "print"
     // Other readings of the page.
     "text" "fade_in" "virtual_lists" "find" "markdown" "metadata"
     // A script's locators.
@@ -58,7 +61,7 @@ const MAX_ROOT_DEPTH: usize = 8;
 
 /// The script for the page's own world.
 pub fn hooks(channel: &str) -> String {
-    let hooks = page_scripts!("autosave" "hooks" "traits");
+    let hooks = page_scripts!("autosave" "output_hooks" "hooks" "traits");
     // The socket hooks come first, so that their own timers are not counted.
     format!(
         "{} (() => {{ 'use strict'; {hooks} installHooks('{channel}'); installTraits('{channel}'); }})()",
@@ -98,6 +101,8 @@ impl World {
             ..CreateIsolatedWorldParams::new(frame.to_owned())
         };
         let context = shared.connection.call(Some(session), create).await?.execution_context_id;
+        let binding = AddBindingParams { execution_context_name: Some(GROUP.into()), name: effects::binding(shared) };
+        shared.connection.send(Some(session), binding);
         let serial = SERIALS.fetch_add(1, Ordering::Relaxed);
         let (channel, connection) = (&shared.channel, shared.connection.clone());
         let name = format!("{channel}_{serial}");

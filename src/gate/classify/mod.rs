@@ -17,7 +17,7 @@ fn in_list(list: &str, word: &str) -> bool {
 }
 
 /// In lower case, split at anything but letters and digits, and before the capitals of `camelCase`.
-fn identifier_words(text: &str) -> Vec<String> {
+pub fn identifier_words(text: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut after_lower = false;
     for c in text.chars() {

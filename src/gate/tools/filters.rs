@@ -23,7 +23,8 @@ pub async fn act(
     if reaches_dropped(driver, filters, action).await? {
         return Ok(Outcome::failed(format!("Could not {}: it could reach an element that has no tag.", action.tool)));
     }
-    let outcome = driver.act(action, seen).await?;
+    // The same sentences are in its text, which is filtered.
+    let outcome = Outcome { effects: Vec::new(), ..driver.act(action, seen).await? };
     let text = match action.kind() {
         // The browser has filtered it, before cutting it into parts.
         ActionKind::Read { .. } if outcome.ok => return Ok(outcome),
@@ -35,7 +36,7 @@ pub async fn act(
 
 async fn reaches_dropped(driver: &mut dyn Driver, filters: &Filters, action: &Action) -> Result<bool, BrowserError> {
     let submits = match action.kind() {
-        ActionKind::ClickAt { .. } => return Ok(true),
+        ActionKind::ClickAt { .. } | ActionKind::PageTool { .. } | ActionKind::SavePdf => return Ok(true),
         ActionKind::Drag { to_id, .. } => return Ok(to_id.is_none()),
         ActionKind::Press { key } => {
             let key = key.replace(' ', "").to_lowercase();

@@ -195,6 +195,7 @@ impl ActionRecord {
 
     pub(super) fn set_outcome(&mut self, outcome: &Outcome) {
         let text = shorten(&outcome.text, MAX_OUTCOME_CHARS).into_owned();
-        self.outcome = Some(Outcome { text, image: None, twins: Vec::new(), final_page: None, ..*outcome });
+        let effects = outcome.effects.iter().map(|effect| shorten(effect, MAX_OUTCOME_CHARS).into_owned()).collect();
+        self.outcome = Some(Outcome { text, effects, image: None, twins: Vec::new(), final_page: None, ..*outcome });
     }
 }

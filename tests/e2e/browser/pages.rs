@@ -64,6 +64,9 @@ cases! { acting:
 cases! { input:
     held_keys partial_edits searched_lists several_files drop_zones
 }
+cases! { effects:
+    page_messages refused_fields copied_text printing page_tools
+}
 cases! { bad:
     million_nodes deep_nesting huge_text hanging_frame redirect_storm endless_script bad_links
 }

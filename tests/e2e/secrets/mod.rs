@@ -1,6 +1,7 @@
 //! Secrets reach their site, and no model, screen or file.
 
 mod configured;
+mod http_login;
 mod typed;
 
 use std::{fs, os::unix::fs::PermissionsExt};

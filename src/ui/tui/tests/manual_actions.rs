@@ -50,7 +50,7 @@ fn the_picker_marks_the_element_that_the_filter_finds() {
 
 #[test]
 fn tab_offers_every_argument() {
-    editing("click 8").press("\t\tri\t2\t\r").sent([edit("click 8 button=right count=2")]);
+    editing("click 8").press("\t\tri\t2\r\r").sent([edit("click 8 button=right count=2")]);
     editing("type 3 steel").press("\t\t pot\ty\r\r").sent([edit("type 3 steel pot submit=true")]);
     editing("type 3 a submit=yes").press("\t\t\t").press(UP).press("\r\r").sent([edit("type 3 a")]);
     editing("drag 1 3").press("\t\tadd").shows("▶[$8]").press("\r\r").sent([edit("drag 1 to_id=8")]);

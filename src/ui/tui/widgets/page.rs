@@ -1,6 +1,6 @@
 //! The page as the model reads it, with its tags coloured and one element marked.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use ratatui::{layout::Rect, style::Style, text::Span};
 use unicode_width::UnicodeWidthStr;
@@ -12,17 +12,43 @@ use super::{
 };
 use crate::protocol::{Action, Element, Observation, Tag};
 
+/// Stands before a line that has changed.
+const CHANGED_SIGN: &str = "▎";
+
 /// An observation with its text, which is rendered once.
 #[derive(Default)]
 pub struct PageText {
     pub page: Option<Arc<Observation>>,
     lines: Vec<String>,
+    /// Whether each line is new or different since the observation before. Empty if none is.
+    changed: Vec<bool>,
 }
 
 impl PageText {
     pub fn new(page: Option<Arc<Observation>>) -> Self {
         let lines = page.as_ref().map(|page| page.body().lines().map(String::from).collect()).unwrap_or_default();
-        Self { page, lines }
+        Self { page, lines, changed: Vec::new() }
+    }
+
+    /// Marks the lines that `before` did not have, if that showed the same screen of the same document.
+    pub fn compared_with(mut self, before: &Self) -> Self {
+        let view = |text: &Self| text.page.as_ref().map(|page| (page.document, page.screen.0, page.dialog.is_some()));
+        if view(&self) != view(before) {
+            return self;
+        }
+        // The page is read again more often than it is acted on, so marks last until the next change.
+        if self.lines == before.lines {
+            return Self { changed: before.changed.clone(), ..self };
+        }
+        let mut unmatched = HashMap::<_, i32>::new();
+        before.lines.iter().for_each(|line| *unmatched.entry(without_tags(line)).or_default() += 1);
+        let mut is_new = |line: &String| {
+            let left = unmatched.entry(without_tags(line)).or_default();
+            *left -= 1;
+            *left < 0 && !line.is_empty()
+        };
+        self.changed = self.lines.iter().map(&mut is_new).collect();
+        self
     }
 
     pub fn element_of(&self, action: &Action) -> Option<&Element> {
@@ -34,7 +60,9 @@ impl PageText {
         let is_open = |page: &Observation| page.url != "about:blank" || !page.lines.is_empty() || page.dialog.is_some();
         self.page.as_deref().is_some_and(is_open).then(|| ScrollItems {
             count: self.lines.len(),
-            rows: Box::new(move |index| rows(&self.lines[index], marked, width)),
+            rows: Box::new(move |index| {
+                rows(&self.lines[index], self.changed.get(index) == Some(&true), marked, width)
+            }),
         })
     }
 
@@ -70,9 +98,19 @@ pub fn page_location(page: &Observation) -> Span<'static> {
     span(format!(" · {}{address}{}", tab.unwrap_or_default(), screen.unwrap_or_default()), DIM)
 }
 
-fn rows(line: &str, marked: Option<&Element>, width: usize) -> Vec<Row> {
+/// A list that draws itself again gives the same rows new tags.
+fn without_tags(mut line: &str) -> String {
+    let mut text = String::new();
+    while let Some((before, tag, _)) = first_tag(line) {
+        text += before;
+        line = &line[before.len() + tag.len()..];
+    }
+    text + line
+}
+
+fn rows(line: &str, is_changed: bool, marked: Option<&Element>, width: usize) -> Vec<Row> {
     let text = if line.starts_with('#') && line.trim_start_matches('#').starts_with(' ') { BOLD } else { PLAIN };
-    let mut spans = Vec::new();
+    let mut spans = Vec::from_iter(is_changed.then(|| span(CHANGED_SIGN, ACCENT)));
     let mut rest = line;
     while let Some((before, tag, style)) = first_tag(rest) {
         spans.push(span(before, text));

@@ -25,6 +25,8 @@ struct LogEntry<'a> {
     decision: &'a str,
     /// The outcome or the reason.
     detail: &'a str,
+    /// What the page did in answer.
+    effects: &'a [String],
     failed: bool,
     /// The rule that decided.
     rule: Option<&'a str>,
@@ -87,7 +89,8 @@ impl LogEntry<'_> {
         let [before, after] = around_sign.map(|text| span(text, DIM));
         let mut left = vec![before, self.sign.clone(), " ".into(), after, span(self.summary, PLAIN)];
         if !self.failed && !self.detail.is_empty() {
-            left.push(span(format!(" · {}", self.detail), DIM));
+            let effects = self.effects.first().and_then(|first| self.detail.rfind(first.as_str()));
+            left.push(span(format!(" · {}", &self.detail[..effects.unwrap_or(self.detail.len())]), DIM));
         }
         let decision = format!("  {:9}", self.decision);
         let mut row = fit(&left, width.saturating_sub(decision.len() + figures.len()));
@@ -98,6 +101,8 @@ impl LogEntry<'_> {
         // What went wrong is worth reading whole.
         if self.failed {
             rows.extend(paragraph("      ".into(), self.detail, BAD, width));
+        } else {
+            rows.extend(self.effects.iter().flat_map(|effect| paragraph("      ".into(), effect, PLAIN, width)));
         }
         rows
     }
@@ -141,6 +146,7 @@ fn entry<'a>(record: &'a ActionRecord, step: &Step, waiting: bool, current: bool
         summary: &record.summary,
         decision: if waiting { "waiting" } else { "not run" },
         detail: outcome.map_or("", |outcome| &outcome.text),
+        effects: outcome.map_or(&[], |outcome| &outcome.effects),
         failed: outcome.is_some_and(|outcome| !outcome.ok),
         rule: None,
         script: record.script.as_deref(),

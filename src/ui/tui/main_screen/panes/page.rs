@@ -49,7 +49,8 @@ impl PagePane {
             self.scroll.go(ScrollMove::Top);
         }
         self.revealed = None;
-        std::mem::replace(&mut self.text, PageText::new(page)).page
+        let text = PageText::new(page).compared_with(&self.text);
+        std::mem::replace(&mut self.text, text).page
     }
 
     pub fn scroll(&mut self, to: ScrollMove) {

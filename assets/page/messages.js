@@ -1,0 +1,137 @@
+// Notices the messages that a page shows, since one may be gone before the page is next read.
+//
+// A live region or a toast is reported when it appears. Any other short text is reported only if it came after an input
+// and then went by itself.
+
+const MESSAGE_REGION = '[role=alert],[role=status],[aria-live=polite],[aria-live=assertive],[class*=toast i],[class*=snackbar i],[id*=toast i],[id*=snackbar i]';
+/** A longer text is content. */
+const MAX_MESSAGE = 300, MAX_MESSAGE_NODES = 100;
+/** Bounds on the work that a restless page causes. */
+const MAX_RECORDS = 200, MAX_FOLLOWED = 16;
+/** In milliseconds: between checks, for a text to fade in, and for which it must stay to have been meant for reading. */
+const MESSAGE_CHECK = 200, FADE_IN = 1000, MIN_SHOWN = 600;
+/** After an input, other text is followed for this long. After any action, the page is watched for this long. */
+const PASSING_TIME = 15000, WATCH_TIME = 70000;
+/** More texts than this after one input, in one region or outside all, are a ticker's or a slide show's. */
+const MAX_TEXTS = 3;
+
+/** Changed elements that have not been looked at, each with whether its content changed. @type {Map<Element, boolean>} */
+const changedElements = new Map();
+/** @type {Map<Element, {isRegion: boolean, since: number, text: string, parent?: Element | null}>} */
+const followedTexts = new Map();
+/** What each region last showed. @type {WeakMap<Element, string>} */
+const regionTexts = new WeakMap();
+/** @type {WeakMap<Element, number>} */
+let textCounts = new WeakMap();
+let lastInputAt = -Infinity, watchedUntil = 0, messageTimer = 0;
+
+const messageObserver = new MutationObserver(records => {
+  if (performance.now() > watchedUntil) {
+    watchedUntil = 0;
+    return messageObserver.disconnect();
+  }
+  for (const { target, addedNodes, attributeName } of records.slice(-MAX_RECORDS)) {
+    if (attributeName === 'aria-invalid') noteMarkedField(/** @type {Element} */ (target));
+    for (const node of addedNodes.length && addedNodes.length < 10 ? addedNodes : [target]) {
+      const element = node instanceof Element ? node : node.parentElement;
+      if (element && changedElements.size < MAX_RECORDS) changedElements.set(element, !attributeName || !!changedElements.get(element));
+    }
+  }
+  messageTimer ||= setTimeout(checkMessages, MESSAGE_CHECK / 2);
+});
+
+/** @param {Node} root A document or a shadow root. */
+function observeMessagesIn(root) {
+  const attributeFilter = ['class', 'style', 'hidden', 'open', 'aria-invalid'];
+  messageObserver.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter });
+}
+
+/** Watches the document from now on, until no action has concerned it for a while. */
+function watchMessages() {
+  if (!watchedUntil) observeMessagesIn(document);
+  watchedUntil = performance.now() + WATCH_TIME;
+}
+
+/** What goes from now on may be going because of this input, like a menu that closes. */
+function noteInputForMessages() {
+  lastInputAt = performance.now();
+  textCounts = new WeakMap();
+  for (const [element, { isRegion }] of followedTexts) if (!isRegion) followedTexts.delete(element);
+}
+
+/**
+ * The text that can be read in an element, without its buttons. Null if it is too much for a message.
+ * @param {Element} element
+ */
+function messageIn(element) {
+  /** @type {(Text | string)[]} */
+  const parts = [];
+  let nodes = 0, length = 0;
+  /** @type {(node: Node) => boolean} */
+  const collect = node => {
+    if (node instanceof Text) return parts.push(node), (length += node.data.trim().length) <= MAX_MESSAGE;
+    if (!(node instanceof Element) || node.matches('button,[role=button],script,style,textarea,select')) return true;
+    const gap = /^(a|b|i|em|strong|code|span)$/.test(node.localName) ? '' : ' ';
+    return ++nodes <= MAX_MESSAGE_NODES && !isEditor(node) && parts.push(gap) > 0 && [...drawnChildren(node)].every(collect) && parts.push(gap) > 0;
+  };
+  if (!element.isConnected) return '';
+  if (!collect(element)) return null;
+  return oneLine(parts.map(part => (typeof part === 'string' || !part.data.trim() ? ' '.repeat(part.length) : isReadable(part) ? part.data : '')).join(''), 2 * MAX_MESSAGE);
+}
+
+/** @type {(element: Element, hasNewContent: boolean, isShortRegion: (element: Element) => boolean) => void} */
+function followChange(element, hasNewContent, isShortRegion) {
+  if (!element.isConnected || element === document.body || element === document.documentElement) return;
+  const since = performance.now(), isSmall = element.getElementsByTagName('*').item(MAX_MESSAGE_NODES) === null;
+  const region = [element.closest(MESSAGE_REGION), isSmall ? element.querySelector(MESSAGE_REGION) : null].find(each => each && isShortRegion(each));
+  if (region) {
+    if (followedTexts.size < 2 * MAX_FOLLOWED) followedTexts.set(region, { isRegion: true, since, text: '' });
+    return;
+  }
+  if (!isSmall || since - lastInputAt > PASSING_TIME || followedTexts.size >= MAX_FOLLOWED || followedTexts.has(element)) return;
+  if (element.closest('[contenteditable],[role=option],[role=tooltip],[role=timer],[role=marquee]')) return;
+  // A new class on text in the flow of the page restyles what was there before.
+  if (hasNewContent || /fixed|absolute/.test(getComputedStyle(element).position)) {
+    followedTexts.set(element, { isRegion: false, since, text: '', parent: element.parentElement });
+  }
+}
+
+/**
+ * Reports a message, unless it only says that the page is busy or its element keeps changing.
+ * @type {(element: Element, kind: 'shown' | 'passed', text: string) => void}
+ */
+function reportMessage(element, kind, text) {
+  if (!/\p{L}{2}/u.test(text) || /(…|\.\.\.)$/.test(text)) return;
+  const count = (textCounts.get(element) ?? 0) + 1;
+  textCounts.set(element, count);
+  if (count <= MAX_TEXTS) reportEffect({ kind, text });
+}
+
+/** @param {boolean} onlyRegions Whether an action waits for this. */
+function checkMessages(onlyRegions = false) {
+  const now = performance.now();
+  if (!onlyRegions) messageTimer = 0;
+  const isShortRegion = memoize(each => each !== document.body && each.matches(MESSAGE_REGION) && (each.textContent ?? '').trim().length <= 2 * MAX_MESSAGE);
+  changedElements.forEach((hasNewContent, element) => followChange(element, hasNewContent, isShortRegion));
+  changedElements.clear();
+  for (const [element, followed] of followedTexts) {
+    if (onlyRegions && !followed.isRegion) continue;
+    const text = messageIn(element), age = now - followed.since;
+    if (text === null || age > (followed.text ? PASSING_TIME : FADE_IN)) followedTexts.delete(element);
+    if (text === null) continue;
+    if (followed.isRegion) {
+      // A stack of toasts gains one at a time.
+      const before = regionTexts.get(element) ?? '';
+      regionTexts.set(element, text);
+      if (!before.includes(text)) reportMessage(element, 'shown', text.replace(before, '').trim());
+    } else if (text.replace(/\d+/g, '') !== followed.text.replace(/\d+/g, '')) {
+      // A part that is drawn again with the same words has not gone.
+      const isRedrawn = !element.isConnected && (!followed.parent?.isConnected || messageIn(followed.parent)?.includes(followed.text));
+      if (followed.text && age >= MIN_SHOWN && !isRedrawn) reportMessage(document.documentElement, 'passed', followed.text);
+      Object.assign(followed, { text, since: now });
+    }
+  }
+  if (followedTexts.size) messageTimer ||= setTimeout(checkMessages, MESSAGE_CHECK);
+}
+
+expose({ watchMessages });
