@@ -109,6 +109,7 @@ impl Play {
                 "hover" => call(verb, json!({"id": id(label, "")?})),
                 "type" => call(verb, json!({"id": id(label, "")?, "text": more})),
                 "select" => call(verb, json!({"id": id(label, "")?, "option": more})),
+                "script" => call(verb, json!({"code": rest})),
                 "find" => call(verb, json!({"text": rest})),
                 "close_tab" => call(verb, json!({"tab": rest.parse::<u32>().unwrap()})),
                 "back" => call(verb, json!({})),
