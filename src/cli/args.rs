@@ -46,6 +46,8 @@ pub enum CliCommand {
     Fork(super::stored_runs::ForkArgs),
     /// Do a run's or a recipe's actions again, with no model
     Replay(super::stored_runs::ReplayArgs),
+    /// Save a run as a chore, and list, show, run or remove chores
+    Chores(super::chores::ChoresArgs),
     /// Write a run as a page, Markdown, a script, a recipe or fine-tuning data
     Export(super::export::ExportArgs),
     /// Delete old runs; what they spent stays on the dashboard

@@ -4,6 +4,7 @@ mod app;
 mod args;
 mod attach;
 mod check;
+mod chores;
 mod console;
 mod cost;
 mod demo;
@@ -112,6 +113,7 @@ async fn dispatch(cli: Cli, mut settings: Settings, sites: Sites) -> Result<Code
         Some(CliCommand::Resume(args)) => args.read()?.run(&settings, sites, &cli.flags, quit).await,
         Some(CliCommand::Fork(args)) => args.read(&settings)?.run(&settings, sites, &cli.flags, quit).await,
         Some(CliCommand::Replay(args)) => args.read(&settings)?.run(&settings, sites, &cli.flags, quit).await,
+        Some(CliCommand::Chores(args)) => chores::run(&settings, sites, args, &cli.flags, quit).await,
         Some(CliCommand::Export(args)) => export::run(&settings, &args),
         Some(CliCommand::Prune(args)) => runs::prune(&settings.folders, &args),
         Some(CliCommand::Read(args)) => {

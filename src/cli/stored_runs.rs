@@ -54,6 +54,12 @@ pub struct ReplayArgs {
     /// `last`, the start of a run's name, or a recipe's file
     run: String,
 
+    #[command(flatten)]
+    pub options: ReplayOptions,
+}
+
+#[derive(Debug, Args)]
+pub struct ReplayOptions {
     /// Give a parameter another value (repeatable)
     #[arg(long, value_name = "NAME=VALUE", value_parser = parameter)]
     param: Vec<(String, String)>,
@@ -92,12 +98,12 @@ impl ForkArgs {
 
 impl ReplayArgs {
     pub fn read(self, settings: &Settings) -> Result<DerivedRun, CommandError> {
-        let path = Path::new(&self.run);
-        let recipe = if self.run.contains(['.', '/']) || (path.is_file() && self.run != "last") {
-            Recipe::parse(&TomlFile::new(path.display(), read_file(path)?)).map_err(CommandError::usage)?
-        } else {
-            recipe_of(&finished(settings, &self.run)?, &[])?
-        };
+        self.options.replaying(recipe_named(settings, &self.run, &[])?, settings)
+    }
+}
+
+impl ReplayOptions {
+    pub fn replaying(self, recipe: Recipe, settings: &Settings) -> Result<DerivedRun, CommandError> {
         let recipe =
             Box::new(recipe.filled(&self.param, &settings.browser.files.given_paths()).map_err(CommandError::usage)?);
         Ok(DerivedRun { origin: Origin::Replay { recipe, heal: self.heal }, resubmit: false, json: self.json })
@@ -146,6 +152,18 @@ fn finished(settings: &Settings, run: &str) -> Result<RunLog, CommandError> {
         Some(_) => console::warn("That run did not finish its task. Only the actions that worked are replayed."),
     }
     Ok(log)
+}
+
+/// The recipe in the file `source`, or else that of the run which it names, with parameters for the `named` values.
+pub fn recipe_named(settings: &Settings, source: &str, named: &[(String, String)]) -> Result<Recipe, CommandError> {
+    let path = Path::new(source);
+    if !source.contains(['.', '/']) && (!path.is_file() || source == "last") {
+        return recipe_of(&finished(settings, source)?, named);
+    }
+    if !named.is_empty() {
+        return Err(CommandError::usage("--param makes parameters of a run's values. A recipe's file has its own."));
+    }
+    Recipe::parse(&TomlFile::new(path.display(), read_file(path)?)).map_err(CommandError::usage)
 }
 
 pub fn recipe_of(log: &RunLog, named: &[(String, String)]) -> Result<Recipe, CommandError> {

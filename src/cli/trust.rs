@@ -33,7 +33,8 @@ fn may_ask(command: Option<&CliCommand>) -> bool {
         Some(CliCommand::Run { json, wait, .. }) => !json && !wait,
         Some(CliCommand::Resume(args)) => !args.json,
         Some(CliCommand::Fork(args)) => !args.json,
-        Some(CliCommand::Replay(args)) => args.heal && !args.json,
+        Some(CliCommand::Replay(args)) => args.options.heal && !args.options.json,
+        Some(CliCommand::Chores(args)) => args.may_call_a_model(),
         Some(CliCommand::Demo { serve, .. }) => !serve,
         Some(_) => false,
     }

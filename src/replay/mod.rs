@@ -1,6 +1,7 @@
 //! Recipes: a run's actions with their elements described instead of tagged, so that they can be repeated on a page
 //! that has changed. This is data and pure functions: the agent does the acting.
 
+mod chores;
 mod context;
 mod file;
 mod given_files;
@@ -17,6 +18,7 @@ mod words;
 use url::{Position, Url};
 
 pub use self::{
+    chores::{ChoreDraft, ChoreName, SavedChores, site_of},
     parameters::{TemplatePart, is_name, template_parts},
     script::{OnFailure, ScriptOptions},
     step::{RecipeStep, Resolution},

@@ -139,8 +139,12 @@ impl Run {
     /// Opens the journal, and starts the browser and any search for a model in the background.
     fn start(spec: RunSpec, start: &mut Start) -> Self {
         let RunSpec { mut settings, sites, channels, watcher, audience, model, browser, batch } = spec;
-        let spec =
-            strategy::with_validator(strategy::choose(settings.agent, &settings, start.past_events()), &settings);
+        let mut spec = strategy::choose(settings.agent, &settings, start.past_events());
+        // A batch measures the agent, and not what the user has saved.
+        if batch.is_none() {
+            spec = replay::with_chores(spec, &settings);
+        }
+        let spec = strategy::with_validator(spec, &settings);
         let recorder = start.open_journal(&settings, channels.events).in_role(&spec.role);
         settings.browser.files = start.open_files(&settings, recorder.clone());
         let settings = Arc::new(settings);

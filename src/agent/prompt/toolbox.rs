@@ -43,6 +43,13 @@ impl Toolbox {
         Self::new(kept.chain(added)).refusing(self.unconfirmed)
     }
 
+    /// Takes the `old` tools out, and adds the `new` ones at the end. A tool that it keeps wins over one of its name.
+    pub fn swap(&mut self, old: &[&'static Tool], new: &[&'static Tool]) {
+        self.tools.retain(|tool| !old.iter().any(|old| std::ptr::eq(*old, *tool)));
+        let is_free = |new: &&&Tool| self.tools.iter().all(|tool| tool.name != new.name);
+        self.tools.extend(new.iter().filter(is_free).collect::<Vec<_>>());
+    }
+
     pub fn list(&self) -> &[&'static Tool] {
         &self.tools
     }

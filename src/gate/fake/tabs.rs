@@ -17,7 +17,7 @@ use crate::{
         session::driver::Driver,
     },
     protocol::{
-        Action, ActionKind, ElementKind, Jpeg, Observation, Outcome, Span, TabInfo, Tag, TwinQuery, Twins,
+        Action, ActionKind, ElementKind, Jpeg, Observation, Outcome, Span, TabInfo, Tag, Twin, TwinQuery, Twins,
         parse_address,
     },
     secrets::Secrets,
@@ -249,8 +249,9 @@ impl Driver for FakeTabs {
 
     async fn await_autosave(&self, _: Duration) {}
 
-    async fn twins(&mut self, _: &TwinQuery, _: &Observation, _: TwinSearchLimits) -> Option<Twins> {
-        None
+    async fn twins(&mut self, query: &TwinQuery, _: &Observation, _: TwinSearchLimits) -> Option<Twins> {
+        let list = query.seen.iter().map(|tag| Twin { tag: Some(*tag), ..Twin::default() }).collect();
+        Some(Twins { list, count: query.seen.len(), partial: false })
     }
 
     async fn show_twin(&mut self, _: &TwinQuery, _: &Observation, _: usize) {}

@@ -62,10 +62,9 @@ impl<'a> Player<'a> {
             if let Reason::WayBack(_) = reason { Proposer::Repeat { sends: false } } else { Proposer::Replay };
         let located = match (await_element(agent, step, searcher).await?, reason) {
             (Err(_), _) if step.is_optional() => return Ok(Played::Done(None)),
-            (Err(miss), Reason::Replay { may_heal }) if step.target.is_some() => match may_heal {
-                true => heal(agent, recipe, index, &miss.why()).await?,
-                false => Err(format!("{}. --heal asks a model for this step", miss.why())),
-            },
+            (Err(miss), Reason::Replay { may_heal: true }) if step.target.is_some() => {
+                heal(agent, recipe, index, &miss.why()).await?
+            }
             (located, _) => located.map_err(|miss| miss.why()),
         };
         let (action, view) = match located {

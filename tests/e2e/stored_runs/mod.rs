@@ -1,5 +1,6 @@
 //! The journal, and the commands that list, continue, replay and export a stored run.
 
+mod chores;
 mod duplicate_labels;
 mod export;
 mod inherited_context;

@@ -38,6 +38,7 @@ use crate::{
     config::Settings,
     debug::{RequestText, Timeline},
     protocol::{Breakpoint, Changes, Event, EventKind, Jpeg, Level, Mode, Tool},
+    replay::SavedChores,
 };
 
 /// The folders that the debugger reads and writes.
@@ -46,11 +47,17 @@ pub struct DebuggerFolders {
     pub data: PathBuf,
     pub prompts: PathBuf,
     pub cases: PathBuf,
+    pub chores: SavedChores,
 }
 
 impl DebuggerFolders {
     pub fn new(settings: &Settings) -> Self {
-        Self { data: settings.folders.data.clone(), prompts: settings.folders.prompts(), cases: settings.cases.clone() }
+        Self {
+            data: settings.folders.data.clone(),
+            prompts: settings.folders.prompts(),
+            cases: settings.cases.clone(),
+            chores: SavedChores::new(&settings.folders),
+        }
     }
 }
 

@@ -19,6 +19,8 @@ pub enum SlashCommand {
     Bell,
     Rules,
     Files,
+    /// With the rest of its line.
+    Save(String),
     Cost,
     Pick,
     /// With no agent, whichever needs the user.
@@ -71,6 +73,7 @@ static APP_COMMANDS: &[(&str, &str, SlashCommand)] = {
         ("rules", "List the rules, and remove one.", Rules),
         ("cost", "Show what this run and all the others have cost.", Cost),
         ("files", "List what was attached with @, downloaded or written, and open one.", Files),
+        ("save NAME", "Keep this run as a chore. PARAMETER=VALUE and a description may follow.", Save(String::new())),
         ("pause", "Pause the task and take over the browser.", Send(Command::Pause)),
         ("resume", "Hand the browser back to the task.", Send(Command::Resume)),
         ("pick", "Pick an element to click or fill.", Pick),
@@ -146,6 +149,7 @@ fn parse_argument(name: String, argument: &str) -> Result<SlashCommand, SlashCom
             let mode = serde_json::from_value(argument.to_lowercase().into()).map_err(SlashCommandError::Mode)?;
             SlashCommand::Send(Command::SetMode { mode })
         }
+        "save" => SlashCommand::Save(argument.into()),
         "follow" => SlashCommand::Follow(Some(argument.parse().map_err(|_| SlashCommandError::Worker)?)),
         "model" => SlashCommand::Send(Command::SetModel { model: argument.into() }),
         "debug" => {

@@ -21,7 +21,7 @@ use crate::{
         keys::{self, ApprovalChoice, Intent, KeyScope, key_for},
         screen::Transition,
         widgets::{PaneSearch, ScrollMove, typed_char},
-        windows::{FileList, Help, RuleList},
+        windows::{FileList, Help, RuleList, SaveChore},
     },
 };
 
@@ -192,6 +192,7 @@ impl MainScreen {
                 return Transition::push(RuleList::default());
             }
             SlashCommand::Files => return Transition::push(FileList::default()),
+            SlashCommand::Save(line) => return SaveChore::open(&line, cx),
             SlashCommand::Cost => return Transition::push(Dashboard::default()),
             SlashCommand::Pick => self.open_picker(cx),
             SlashCommand::Follow(agent) => self.follow_agent(agent, cx),

@@ -18,8 +18,12 @@ const LEFT: &str = "\x1b[D";
 
 fn screen(data: &TempDir) -> Harness {
     let (mut screen, data) = (Harness::new(), data.path());
-    screen.app.cx.folders =
-        DebuggerFolders { data: data.into(), prompts: data.join("prompts"), cases: data.join("cases") };
+    screen.app.cx.folders = DebuggerFolders {
+        data: data.into(),
+        prompts: data.join("prompts"),
+        cases: data.join("cases"),
+        ..Default::default()
+    };
     screen
 }
 

@@ -8,6 +8,7 @@ mod manual_actions;
 mod message_box;
 mod preview;
 mod rules;
+mod save_chore;
 mod screens;
 mod scripts;
 

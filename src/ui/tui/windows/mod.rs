@@ -4,5 +4,6 @@ mod files;
 mod help;
 mod model_setup;
 mod rules;
+mod save_chore;
 
-pub use self::{files::FileList, help::Help, model_setup::ModelSetup, rules::RuleList};
+pub use self::{files::FileList, help::Help, model_setup::ModelSetup, rules::RuleList, save_chore::SaveChore};
