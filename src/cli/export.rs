@@ -65,7 +65,7 @@ pub fn run(settings: &Settings, args: &ExportArgs) -> Result<Code, CommandError>
     let text: String = match format {
         ExportFormat::Html => export::to_html(&log),
         ExportFormat::Markdown => export::to_markdown(&log),
-        ExportFormat::Playwright => export::playwright(&stored_runs::recipe_of(&log, &args.param)?, &log.name()),
+        ExportFormat::Playwright => export::playwright(&stored_runs::recipe_of(&log, &args.param)?, &log),
         ExportFormat::Recipe => stored_runs::recipe_of(&log, &args.param)?.to_toml(),
         ExportFormat::Sft => {
             examples(export::sft_examples(&log), "No step of that run is known to be right, so there are no examples.")

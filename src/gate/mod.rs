@@ -56,6 +56,9 @@ use self::{
 // For the commands that need no run: `doctor` and `login`.
 #[cfg(feature = "cli")]
 pub use self::browser::{Browser, visit};
+// For the Playwright export, which reads pages with the same code.
+#[cfg(feature = "cli")]
+pub use self::browser::{PAGE_HOOKS, PAGE_SCRIPTS};
 use crate::{
     config::Settings,
     files::RunFiles,

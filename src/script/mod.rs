@@ -23,6 +23,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+#[cfg(feature = "cli")]
+pub use self::sandbox::prelude_source;
 pub use self::{ask::Question, runner::run};
 use crate::protocol::{Action, Observation};
 

@@ -63,6 +63,8 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use chromiumoxide_cdp::cdp::browser_protocol::{browser::CloseParams, target::CloseTargetParams};
 
+#[cfg(feature = "cli")]
+pub use self::world::{HOOKS as PAGE_HOOKS, SCRIPT as PAGE_SCRIPTS};
 pub use self::{
     contexts::Host,
     display::{check_display, try_display},

@@ -36,7 +36,8 @@ macro_rules! page_scripts {
     ($($name:literal)*) => { concat!($(include_str!(concat!("../../../assets/page/", $name, ".js"))),*) };
 }
 
-const SCRIPT: &str = page_scripts!(
+/// The body of a function, which `entry` ends.
+pub const SCRIPT: &str = page_scripts!(
     "entry" "dom"
     // What an element is.
     "visibility" "style_rules" "controls" "hover" "kinds" "names" "states" "options" "colours" "surfaces"
@@ -56,15 +57,16 @@ const SCRIPT: &str = page_scripts!(
     // What a form sends.
     "forms" "form_values"
 );
+/// Declares `installHooks` and `installTraits`.
+pub const HOOKS: &str = page_scripts!("autosave" "output_hooks" "hooks" "traits");
 const GROUP: &str = "webagent";
 const MAX_ROOT_DEPTH: usize = 8;
 
 /// The script for the page's own world.
 pub fn hooks(channel: &str) -> String {
-    let hooks = page_scripts!("autosave" "output_hooks" "hooks" "traits");
     // The socket hooks come first, so that their own timers are not counted.
     format!(
-        "{} (() => {{ 'use strict'; {hooks} installHooks('{channel}'); installTraits('{channel}'); }})()",
+        "{} (() => {{ 'use strict'; {HOOKS} installHooks('{channel}'); installTraits('{channel}'); }})()",
         sockets::script()
     )
 }

@@ -104,15 +104,19 @@ fn track_rejections(runtime: &Runtime) -> Rc<RefCell<Rejections>> {
     rejections
 }
 
+/// The function that sets up a script's globals. The Playwright export runs it too.
+pub fn prelude_source() -> String {
+    let parameters = "callHost, parseUrl, parseQuery, seed, startedAt";
+    format!("(function ({parameters}) {{ 'use strict'; {PRELUDE} return engineHooks(); }})")
+}
+
 /// Sets up the script's globals, and gives what `engineHooks` in `host.js` does.
 fn prelude<'js>(
     ctx: &Ctx<'js>,
     program: &Program,
     call_host: impl FnMut(String, Option<u32>) -> String + 'static,
 ) -> rquickjs::Result<Object<'js>> {
-    let parameters = "callHost, parseUrl, parseQuery, seed, startedAt";
-    let source = format!("(function ({parameters}) {{ 'use strict'; {PRELUDE} return engineHooks(); }})");
-    evaluate(ctx, "prelude", source)?.call((
+    evaluate(ctx, "prelude", prelude_source())?.call((
         Function::new(ctx.clone(), MutFn::new(call_host))?,
         Function::new(ctx.clone(), urls::parse_url)?,
         Function::new(ctx.clone(), urls::parse_query)?,

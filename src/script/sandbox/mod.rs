@@ -19,6 +19,8 @@ use std::{
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+#[cfg(feature = "cli")]
+pub use self::engine::prelude_source;
 use self::{
     engine::Program,
     limits::{Interruption, Limits, STACK_BYTES},

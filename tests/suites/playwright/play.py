@@ -1,6 +1,7 @@
 """Records each hard page's case, then does it again by `replay` and by the exported Playwright script.
 
-The page must report the same each time. A task in the practice shop adds parameters and a secret.
+The page must report the same each time. A task in the practice shop adds parameters and a secret, and one in its back
+office adds scripts and files.
 """
 
 import argparse
@@ -27,11 +28,25 @@ GAPS: dict[tuple[str, str], str] = {
     ("closed-shadow", "playwright"): "Playwright cannot see into a closed shadow root",
     ("nested-shadows", "playwright"): "Playwright cannot see into a closed shadow root",
     ("replaced-builtins", "playwright"): "Playwright's own page script breaks where built-ins are replaced",
-    ("cross-origin-frame", "playwright"): "Playwright misses its click in a frame with padding",
-    ("far-frame", "playwright"): "its click in a scaled frame of another site has no effect",
     ("partly-covered", "playwright"): "Playwright clicks only an element's middle",
-    ("widget-inputs", "playwright"): "the script cannot set a slider that is no input",
 }
+
+OFFICE_SCRIPT = """await page.tag(NEXT_TAG).click();
+const skus = await page.like(SKU_TAG).allInnerTexts();
+await each(await files.rows("may.csv"), async row => {
+  await page.goto(`/office?q=${row.sku}`);
+  await page.getByRole("link", { name: row.sku }).click();
+  await page.getByLabel("Price").fill(row.price);
+  await page.getByLabel("Supplier").selectOption("Oakham Works");
+  await page.getByLabel("On sale").uncheck();
+  await page.getByRole("button", { name: "Save" }).click();
+});
+await page.goto("/office?page=2");
+await files.write("stock.csv", await page.table());
+await page.getByRole("link", { name: "Stocktake" }).click();
+await page.getByLabel("Stock list").setInputFiles("stock.csv");
+await page.getByRole("button", { name: "Hand in" }).click();
+return `${skus[0]} to ${skus.at(-1)}, Oakham Works`;"""
 
 reports: list[str] = []
 
@@ -100,10 +115,15 @@ def expect(found: object, wanted: object) -> None:
         raise Failure(f"{found!r} is not {wanted!r}")
 
 
+def files_of(step: dict[str, Any]) -> list[str]:
+    names = step.get("path", [])
+    return [str(PAGES / name) for name in (names.splitlines() if isinstance(names, str) else names)]
+
+
 def take(browser: Browser, step: dict[str, Any]) -> None:
     arguments = {name: value for name, value in step.items() if name not in ("action", "on", "to", "until", "think")}
     if "path" in step:
-        arguments["path"] = str(PAGES / step["path"])
+        arguments["path"] = "\n".join(files_of(step))
     for _ in range(12 if "until" in step else 1):
         if "until" in step and step["until"] in browser.page.text:
             return
@@ -115,7 +135,7 @@ def take(browser: Browser, step: dict[str, Any]) -> None:
 
 def hard_page(case: dict[str, Any], binary: Path, folder: Path) -> Checks:
     steps = [step for step in case["steps"] if "action" in step]
-    options = ["--allow-private", *(f"--file={PAGES / step['path']}" for step in steps if "path" in step)]
+    options = ["--allow-private", *{f"--file={file}" for step in steps for file in files_of(step)}]
     with serve(PAGES, Site) as origin:
         with Browser(binary, "--url", f"{origin}/{case['page']}", *options) as browser:
             browser.wait()
@@ -190,18 +210,39 @@ def shop_task(binary: Path, folder: Path) -> Checks:
     yield "playwright stops", partial(refuses, recording.playwright, "0 elements fit")
 
 
+def office_task(binary: Path, folder: Path) -> Checks:
+    may, june = folder / "may.csv", folder / "june.txt"
+    may.write_text("sku,price\nK-1001,1.10\n")
+    june.write_text('\ufeffsku;price\r\nK-1030;"3.00"\r\nK-1050;5\r\n', encoding="utf-8")
+    with shop(binary, folder) as url, Browser(binary, "--url", f"{url}office", "--file", str(may)) as browser:
+        browser.wait()
+        browser.call("script", code=OFFICE_SCRIPT.replace("SKU_TAG", str(browser.id("K-1002"))).replace("NEXT_TAG", str(browser.id("Next"))))
+        recording = Recording(binary, folder, browser, "--param", "supplier=Oakham Works")
+
+    def check(again: Callable[..., str]) -> None:
+        with shop(binary, folder) as url:
+            printed = again("--url", f"{url}office", "--file", str(june), "--param", "supplier=Linden & Co")
+            with urlopen(f"{url}changes") as changes:
+                found = re.findall(r"k-\d+ price \S+\d|stocktake.*", changes.read().decode())
+        expect(found, ["k-1030 price $3.00", "k-1050 price $5.00", "stocktake: 20 right, 0 wrong"])
+        expect([part for part in ("2 of 2 done", "K-1021 to K-1040, Linden & Co") if part not in printed], [])
+
+    yield "replay", partial(check, recording.replay)
+    yield "playwright", partial(check, recording.playwright)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--modules", type=Path, required=True)
     parser.add_argument("binary", type=Path)
     parser.add_argument("filters", nargs="*")
     args = parser.parse_args()
-    files = ("samples", "acting", "seeing")
+    files = ("samples", "acting", "seeing", "input")
     cases = [case for name in files for case in json.loads((PAGES / f"{name}.json").read_text())]
     # A batch tests what happens between a model's look and its action, which no recording has.
     cases = [case for case in cases if case["reports"] or case.get("downloads")]
     cases = [case for case in cases if not any("batch" in step for step in case["steps"])]
-    plays = [("shop", shop_task), *((case["name"], partial(hard_page, case)) for case in cases)]
+    plays = [("shop", shop_task), ("office", office_task), *((case["name"], partial(hard_page, case)) for case in cases)]
     counts: dict[str, list[bool]] = {}
     surprises = 0
     for name, play in plays:
