@@ -46,6 +46,7 @@ impl Default for Source {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "the largest, a proposal, is also among the commonest")]
 pub enum EventKind {
     /// Always first. `format` is the journal's version.
     RunStarted {

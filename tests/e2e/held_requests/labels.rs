@@ -56,7 +56,7 @@ fn a_form_is_shown_as_what_it_changes() {
     assert_eq!(changes(&click["form"]), expected);
     expected.insert(1, "Code: A1 → X9");
     assert_eq!(changes(&held["requests"][0]), expected);
-    lacks(&json!(asked).to_string(), "stored-word");
+    lacks(json!(asked).to_string(), "stored-word");
 }
 
 #[test]
