@@ -32,11 +32,12 @@ async function each(list, fn, options) {
 }
 
 /**
- * An item as the data that tells it from others. A locator's `toJSON` gives its text.
- * @param {unknown} item
+ * An item as the data that tells it from others. A locator's `toJSON` gives its text, and a table's row hides its links from JSON.
+ * @param {any} item
  */
 function describeItem(item) {
-  return JSON.parse(JSON.stringify(item) ?? 'null');
+  const data = JSON.parse(JSON.stringify(item) ?? 'null');
+  return item?.links && typeof data === 'object' ? { ...data, links: item.links } : data;
 }
 
 Object.assign(globalThis, { each });

@@ -133,6 +133,10 @@ impl Executor {
         action: &Action,
         seen: &Observation,
     ) -> Result<Vec<Twins>, BrowserError> {
+        // A replay runs the script itself, which finds its own elements.
+        if self.policy.script_place().is_some() {
+            return Ok(Vec::new());
+        }
         let drop_target = action.drop_target().and_then(|tag| seen.element(tag));
         let mut stored = Vec::new();
         for element in risk::target(action, seen).into_iter().chain(drop_target) {
