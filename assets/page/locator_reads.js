@@ -108,6 +108,7 @@ async function prepareTarget(found, { action, options, force }, index) {
   return {
     number: numberOf(element), revision: revisionOf(element, rowOf(element)), point: measure(), scrolled: scrolls,
     checked: action === 'check' ? checkedState(element) : undefined, ...choice,
+    adds_files: element instanceof HTMLInputElement && element.multiple && !!element.files?.length,
   };
 }
 

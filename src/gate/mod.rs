@@ -41,7 +41,7 @@ pub use self::{
     classify::resend::{address_changes, may_send},
     policy::{ItemEnd, ItemStop, Pass, Policy, rules::path_pattern},
     refusal::{ActionRefusal, check_action},
-    risk::target,
+    risk::{submits, target},
     script::{NoScripts, PreviewDecision, ScriptRunner},
     session::{BrowserSource, Follower, Session, SharedBrowser, View, Watcher},
     sites::Sites,

@@ -101,7 +101,8 @@ impl Gate {
     pub async fn decide_preview(&mut self, rows: Vec<PreviewRow>) -> Result<PreviewDecision, GateError> {
         let sending: Vec<_> = rows.iter().filter_map(|row| row.requests.first()).collect();
         let site = sending.first().map(|request| request.site.clone()).unwrap_or_default();
-        let summary = format!("apply up to {} change{} on {site}", sending.len(), if sending.len() == 1 { "" } else { "s" });
+        let summary =
+            format!("apply up to {} change{} on {site}", sending.len(), if sending.len() == 1 { "" } else { "s" });
         let id = self.policy.approvals.next_id();
         let proposal = Proposal {
             reasons: self.policy.preview_reasons(),

@@ -164,6 +164,9 @@ pub struct Outcome {
     /// The sentences that end `text` and say what the page did: a message, a refused field, a copy, a failed request.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub effects: Vec<String>,
+    /// Among the effects is that the page refused a field.
+    #[serde(skip)]
+    pub refused_field: bool,
     /// Another document, tab or dialog is now in front, so the rest of a plan must not run.
     #[serde(default)]
     pub navigated: bool,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    Param, Reach, RiskSource, Tag, Tool,
+    Action, Param, Reach, RiskSource, Tag, Tool,
     argument::{Argument, Button, Direction},
     tool_macro::define_tools,
 };
@@ -165,6 +165,17 @@ define_tools! {
     }
 }
 
+impl ActionKind<'_> {
+    /// Whether it goes to another page, and gives the current one no input.
+    pub fn only_leaves_page(self) -> bool {
+        match self {
+            Self::Navigate { .. } => true,
+            Self::Script { .. } => false,
+            _ => self.risk_source() == RiskSource::None && Action::from(self).reach() == Reach::Page,
+        }
+    }
+}
+
 /// The one of [`TOOLS`] that has this name.
 pub fn tool(name: &str) -> Option<&'static Tool> {
     TOOLS.iter().find(|tool| tool.name == name)
@@ -175,7 +186,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::protocol::{Action, ParamKind};
+    use crate::protocol::ParamKind;
 
     #[test]
     fn every_call_survives_its_typed_form() {

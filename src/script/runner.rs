@@ -13,7 +13,7 @@ use super::{
     sandbox::{Message, Sandbox, ScriptError},
 };
 use crate::{
-    gate::{BrowserError, Gate, GateError, ItemStop, Submitted, View},
+    gate::{self, BrowserError, Gate, GateError, ItemStop, Submitted, View},
     protocol::{Action, ActionKind, EventKind, LEAVE_PAGE, Outcome},
     store::journal::JournalError,
 };
@@ -150,12 +150,14 @@ impl Runner<'_> {
             return Err(CallError::Stop(refusal.into()));
         }
         let opens_address = matches!(action.kind(), ActionKind::Navigate { .. });
+        let submits = gate::target(&action, &view.page).is_some_and(|element| gate::submits(&action, element));
         let submitted = self.gate.submit_for_script(action, view, self.line).await?;
         self.check_item()?;
         match submitted {
             Submitted::Ran(outcome) | Submitted::Edited(_, outcome) => {
                 let server_refused = outcome.http_error && !opens_address && self.gate.policy().item_has_sent();
-                if outcome.ok && !server_refused { Ok(outcome) } else { Err(CallError::Thrown(outcome.text)) }
+                let is_refused = server_refused || (submits && outcome.refused_field && !outcome.navigated);
+                if outcome.ok && !is_refused { Ok(outcome) } else { Err(CallError::Thrown(outcome.text)) }
             }
             Submitted::Refused(refusal) => Err(CallError::Thrown(refusal.to_string())),
             Submitted::Rejected(Some(reason)) => {

@@ -82,6 +82,7 @@ impl Browser {
         }
         let secrets = &self.shared.settings.secrets;
         let effects: Vec<String> = self.shared.change(|state| state.page_effects.take().collect());
+        outcome.refused_field = self.shared.change(|state| std::mem::take(&mut state.page_effects.refused_field));
         outcome.effects = effects.iter().map(|effect| secrets.mask(effect).into()).collect();
         let sentences: Vec<_> =
             [outcome.text].into_iter().chain(notices).chain(effects).filter(|text| !text.is_empty()).collect();

@@ -44,6 +44,8 @@ pub struct PageEffects {
     requests: HashMap<String, String>,
     /// The tab and the document that have asked to print.
     pub print: Option<(String, u32)>,
+    /// Since the last outcome.
+    pub refused_field: bool,
 }
 
 impl PageEffects {
@@ -97,7 +99,11 @@ pub fn on_report(shared: &Shared, session: Option<&str>, payload: &str) -> serde
     }
     // Masked before it is cut, which could leave a part of a secret.
     let quote = |text: &str, max| format!("\"{}\"", plain(&shorten(&shared.settings.secrets.mask(text), max)));
-    let sentence = match serde_json::from_str(payload)? {
+    let effect = serde_json::from_str(payload)?;
+    if let PageEffect::Refused { .. } = effect {
+        shared.change(|state| state.page_effects.refused_field = true);
+    }
+    let sentence = match effect {
         PageEffect::Shown { text } => format!("The page said {}.", quote(&text, MAX_MESSAGE)),
         PageEffect::Passed { text } => format!("The page briefly showed {}.", quote(&text, MAX_MESSAGE)),
         PageEffect::Refused { label, text } if text.is_empty() => format!("{} was refused.", quote(&label, 60)),

@@ -54,7 +54,8 @@ impl Browser {
             ActionKind::Type { id, text, submit: Some(true), .. } => Some((Some(id), Some(text))),
             ActionKind::Press { .. } | ActionKind::ClickAt { .. } => Some((None, None)),
             // What was noted may be of another record by now.
-            ActionKind::Type { .. } | ActionKind::Drag { .. } | ActionKind::Navigate { .. } | ActionKind::Back => None,
+            ActionKind::Type { .. } | ActionKind::Drag { .. } => None,
+            _ if kind.only_leaves_page() => None,
             _ => return Ok(()),
         };
         let shared = self.shared.clone();

@@ -135,7 +135,9 @@ fn adopt_tab(shared: &Shared, state: &mut State, target: &TargetInfo, session: &
     let id = &target.target_id;
     let opener = target.opener_id.clone().filter(|opener| state.tab(opener).is_some());
     let has_all = shared.context.is_some() || !shared.is_attached();
-    let ours = has_all || opener.is_some() || state.claimed.as_ref() == Some(id);
+    // A link that is opened with the middle button or a held key has no opener.
+    let is_expected = state.effects.acting && state.effects.popup.is_some() && target.opener_id.is_none();
+    let ours = has_all || opener.is_some() || is_expected || state.claimed.as_ref() == Some(id);
     if !ours && state.placement == Placement::InFront {
         state.placement = Placement::Covered;
     }

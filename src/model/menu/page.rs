@@ -56,7 +56,7 @@ pub fn read(tagged: &str, seen: Option<&Observation>) -> MenuPage {
         let mut rest = line;
         while let Some((before, sign, tag, after)) = next_tag(rest) {
             let element = seen.and_then(|seen| seen.element(Tag(tag)));
-            let (state, after) = [("[x] ", " (checked)"), ("[ ] ", " (not checked)")]
+            let (state, after) = [("[x] ", " (checked)"), ("[ ] ", " (not checked)"), ("[-] ", " (partly checked)")]
                 .into_iter()
                 .find_map(|(mark, state)| Some((state, after.strip_prefix(mark)?)))
                 .unwrap_or(("", after));

@@ -98,7 +98,7 @@ impl<'a> StoredScript<'a> {
         let follows_link =
             action.tool == ToolName::Click && proposal.element().is_some_and(|it| it.kind == ElementKind::Link);
         self.has_acted = true;
-        self.gave_input |= !follows_link && !matches!(action.tool, ToolName::Navigate | ToolName::Back);
+        self.gave_input |= !follows_link && !action.kind().only_leaves_page();
         self.typed_secret |= matches!(action.kind(), ActionKind::Type { text, .. } if text.contains("{{"));
     }
 

@@ -52,6 +52,9 @@ struct Target {
     tag: Tag,
     revision: u32,
     checked: Option<bool>,
+    /// It is a file input that would keep the files that it has.
+    #[serde(default)]
+    adds_files: bool,
     /// For a `<select>`: the options to give to `select`, and the values that it then has.
     options: Option<Vec<String>>,
     #[serde(default)]
@@ -87,7 +90,11 @@ impl Runner<'_> {
             ElementAction::Select { options } => return self.select(locator, options).await,
             ElementAction::Drag { to } => return self.drag(locator, &to).await,
         };
-        let (target, view) = self.target(locator, tool, Value::Null).await?;
+        let (mut target, mut view) = self.target(locator, tool, Value::Null).await?;
+        if tool == "upload" && target.adds_files {
+            self.act_and_note(checked_action(tool, json!({"id": target.tag, "path": ""}))?, &view).await?;
+            (target, view) = self.target(locator, tool, Value::Null).await?;
+        }
         arguments["id"] = json!(target.tag);
         self.act_and_note(checked_action(tool, arguments)?, &view).await?;
         Ok(Value::Null)

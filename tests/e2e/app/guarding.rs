@@ -16,8 +16,9 @@ fn a_held_order_is_placed_only_when_the_user_sends_it() {
     let turn = model.turn();
     model.reply(fill(&turn, "Street", "1 Mill Lane").and(fill(&turn, "Town", "Åre")).and(turn.click("Place order")));
     pty.offers(&format!("POST {checkout}"), "y send")
-        .shows("street  1 Mill Lane")
-        .shows("town    Åre")
+        .shows("Street")
+        .shows("1 Mill Lane")
+        .shows("Åre")
         .shows("looks like paying");
     pty.press("n").shows("Enter drop").press("not yet\r");
     let turn = model.turn();

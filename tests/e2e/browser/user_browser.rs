@@ -163,6 +163,21 @@ fn an_attached_run_brings_its_tab_in_front_of_a_later_one() {
 }
 
 #[test]
+fn a_tab_that_a_held_key_opens_in_an_attached_browser_obeys_the_site_rules() {
+    let site = Site::with(&[("ours.html", r#"<a href="/redirect?to={{OTHER}}/report">Away</a>"#)]);
+    let model = Model::new();
+    let app = App::auto(&model, &site.url("ours.html")).full_browser().args(["--cdp", "auto"]);
+    let mut user_browser = UserBrowser::headless(&app, "about:blank");
+    user_browser.tab("about:blank");
+    let running = app.spawn();
+    let click = call("click", json!({"id": model.turn().tag("Away"), "keys": "Control"}));
+    has(model.step(click).fresh(), "private address");
+    model.reply(done("Done."));
+    running.finish().exits(0);
+    assert_eq!(site.reports(), [""; 0]);
+}
+
+#[test]
 fn runs_that_attach_at_once_never_share_a_window() {
     let (site, owner) = (Site::with(&[("ours.html", "Ours")]), App::new([]).full_browser());
     let mut user_browser = UserBrowser::headless(&owner, "about:blank");

@@ -73,3 +73,22 @@ fn a_process_that_is_killed_at_random_points_neither_repeats_nor_loses_an_item()
         );
     }
 }
+
+#[test]
+fn an_item_whose_form_the_browser_refuses_fails() {
+    let site = Site::with(&[("form.html", &FORM.replace(r#"name="key""#, r#"name="key" required"#))]);
+    let model = repricing(1, "");
+    App::auto(&model, &site.url("form.html")).run();
+    has(model.turns()[1].outcomes().concat(), "Failed, and sent nothing (1)");
+}
+
+#[test]
+fn files_that_a_script_gives_replace_those_of_the_input() {
+    let page = r#"<label>Files <input type="file" multiple onchange="o.innerText = [...files].map(f => f.name)"></label><p id="o">"#;
+    let code = "for (const name of ['a.txt', 'b.txt']) await page.getByLabel('Files').setInputFiles(await files.write(name, 'x'));
+        return `<${await page.locator('#o').innerText()}>`";
+    let (site, model) =
+        (Site::with(&[("a.html", page)]), Model::replying([call("script", json!({"code": code})), done("Done.")]));
+    App::auto(&model, &site.url("a.html")).run();
+    has(model.turns()[1].outcomes().concat(), "<b.txt>");
+}
