@@ -204,6 +204,12 @@ mod tests {
     }
 
     #[test]
+    fn the_script_tool_adds_at_most_500_tokens() {
+        let tokens = crate::protocol::estimate_tokens(&format!("{} {}", Tool::Script.about, Tool::Script.schema()));
+        assert!(tokens <= 500, "{tokens}");
+    }
+
+    #[test]
     fn a_stored_call_that_does_not_fit_its_tool_is_of_unknown_risk() {
         for stored in [json!({"tool": "click", "args": {"id": "x"}}), json!({"tool": "teleport", "args": {}})] {
             let action: Action = serde_json::from_value(stored).unwrap();

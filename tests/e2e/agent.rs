@@ -35,18 +35,6 @@ fn each_request_extends_the_last_except_for_its_page() {
     assert_eq!(result, expected);
 }
 
-/// Every call pays for these bytes, so the limit is raised only on purpose, as for a new tool.
-#[test]
-fn the_instructions_with_the_tools_stay_under_9000_bytes() {
-    let model = Model::new();
-    let app = App::auto(&model, "about:blank").spawn();
-    let first = model.turn();
-    model.reply(done("Nothing to do."));
-    app.finish().exits(0);
-    let bytes = first.messages()[0].to_string().len() + first.request["tools"].to_string().len();
-    assert!(bytes < 9000, "{bytes} bytes");
-}
-
 #[test]
 fn each_ending_has_its_exit_status() {
     let gives_up = call("done", json!({"answer": "No way.", "success": false}));

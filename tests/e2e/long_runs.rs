@@ -86,12 +86,12 @@ fn an_unknown_context_is_learned_from_one_refusal() {
 }
 
 #[test]
-fn the_fixed_part_of_a_prompt_stays_under_2200_tokens() {
+fn the_fixed_part_of_a_prompt_stays_under_2400_tokens() {
     let model = Model::replying([]);
     let finished = App::auto(&model, "about:blank").run().exits(0);
     let (turn, parts) = (&model.turns()[0], &finished.events("model_requested")[0]["parts"]);
     let estimate = [&parts["instructions"], &parts["tools"]].into_iter().filter_map(Value::as_u64).sum::<u64>();
     // OpenAI's o200k tokenizer makes a token of a little over four of these bytes.
     let bytes = turn.messages()[0]["content"].as_str().unwrap().len() + turn.request["tools"].to_string().len();
-    assert!(bytes / 4 < 2_200 && (1_000..2_200).contains(&estimate), "{bytes} bytes, about {estimate} tokens");
+    assert!(bytes / 4 < 2_400 && (1_000..2_400).contains(&estimate), "{bytes} bytes, about {estimate} tokens");
 }

@@ -86,6 +86,7 @@ fn statement(step: &RecipeStep) -> String {
         ActionKind::Script { code } => {
             format!("script({}, {})", script_options(step), template_literal(&format!("{code}\n")))
         }
+        ActionKind::SavePdf => "savePdf()".into(),
         ActionKind::Back => "back()".into(),
         ActionKind::Wait { seconds } => format!("page.waitForTimeout({seconds} * 1000)"),
         ActionKind::SwitchTab { tab } => format!("switchTab({tab})"),

@@ -34,7 +34,7 @@ async fn an_approved_request_leaves() {
 async fn a_dropped_request_fails_its_action() {
     let (mut harness, proposal) = holding().await;
     let Submitted::Ran(outcome) = harness.reject(&proposal).await else { panic!("the click ran") };
-    assert_eq!((outcome.ok, &*outcome.text), (false, "The user dropped POST shop.example/more."));
+    assert_eq!((outcome.ok, outcome.text.as_str()), (false, "The user dropped POST shop.example/more."));
 }
 
 #[tokio::test(start_paused = true)]
