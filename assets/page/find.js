@@ -3,6 +3,8 @@
 const MAX_MATCHES = 500, MAX_SEARCHED = 2e7;
 /** Past this many nodes or milliseconds the rest of a page is searched as bare text, and only the matches are checked for being visible. */
 const MAX_STYLED_NODES = 30000, MAX_STYLED_TIME = 2000;
+/** A page with more elements is searched as bare text from its start. */
+const MAX_STYLED_PAGE = 200000;
 /** Once a virtual list has given the match that was asked for, it is searched this many milliseconds longer, to count the rest. */
 const COUNTING_TIME = 1000;
 const CLOSED_SECTION = 'details:not([open]),[hidden=until-found]';
@@ -47,7 +49,7 @@ class SearchReader extends PageReader {
     /** @type {(Text | Element)[]} */
     this.sources = [];
     this.styledUntil = performance.now() + MAX_STYLED_TIME;
-    this.isBare = false;
+    this.isBare = document.getElementsByTagName('*').length > MAX_STYLED_PAGE;
   }
 
   get full() {

@@ -108,6 +108,14 @@ impl Browser {
         }
     }
 
+    /// In the user's own browser, requests are intercepted tab by tab, and a tab with no opener loads before that begins.
+    fn check_new_tab(&self, click: Click) -> PageResult<()> {
+        if click.opens_links_apart() && self.shared.is_attached() && self.shared.context.is_none() {
+            return Err(PageError::refused("in this browser, open a link apart by navigate with new_tab"));
+        }
+        Ok(())
+    }
+
     async fn perform(&mut self, kind: ActionKind<'_>, seen: &Observation) -> PageResult<Outcome> {
         if !matches!(kind, ActionKind::Navigate { .. } | ActionKind::Dialog { .. } | ActionKind::CloseTab { .. }) {
             self.ready_tab().await?;
@@ -125,12 +133,18 @@ impl Browser {
                 if seen.element(id).is_some_and(|element| element.download) {
                     self.shared.change(|state| state.effects.download = true);
                 }
-                self.click(&target, Click::new(button, count, keys)?).await?;
+                let click = Click::new(button, count, keys)?;
+                if seen.element(id).is_some_and(|element| element.href.is_some()) {
+                    self.check_new_tab(click)?;
+                }
+                self.click(&target, click).await?;
                 format!("Clicked {}.", quoted_label(id, seen))
             }
             ActionKind::ClickAt { x, y, button, count, keys } => {
                 self.seen_page(seen)?.main.begin().await?;
-                self.click_at(Point { x, y }, Click::new(button, count, keys)?).await?;
+                let click = Click::new(button, count, keys)?;
+                self.check_new_tab(click)?;
+                self.click_at(Point { x, y }, click).await?;
                 "Clicked.".into()
             }
             ActionKind::Hover { id } => {

@@ -163,7 +163,7 @@ fn an_attached_run_brings_its_tab_in_front_of_a_later_one() {
 }
 
 #[test]
-fn a_tab_that_a_held_key_opens_in_an_attached_browser_obeys_the_site_rules() {
+fn a_held_key_opens_no_unjudged_tab_in_an_attached_browser() {
     let site = Site::with(&[("ours.html", r#"<a href="/redirect?to={{OTHER}}/report">Away</a>"#)]);
     let model = Model::new();
     let app = App::auto(&model, &site.url("ours.html")).full_browser().args(["--cdp", "auto"]);
@@ -171,7 +171,7 @@ fn a_tab_that_a_held_key_opens_in_an_attached_browser_obeys_the_site_rules() {
     user_browser.tab("about:blank");
     let running = app.spawn();
     let click = call("click", json!({"id": model.turn().tag("Away"), "keys": "Control"}));
-    has(model.step(click).fresh(), "private address");
+    has(model.step(click).fresh(), "navigate with new_tab");
     model.reply(done("Done."));
     running.finish().exits(0);
     assert_eq!(site.reports(), [""; 0]);
