@@ -4,7 +4,7 @@
 use super::{CallOutcome, Conversation, task_brief::TaskBrief};
 use crate::{
     agent::workers::JobReport,
-    protocol::{Decision, EventKind, Verdict},
+    protocol::{Decision, EventKind, ToolName, Verdict},
     secrets::Secrets,
     store::{
         journal::ReadError,
@@ -46,7 +46,17 @@ impl Restored {
             Some((restored, position)) => (restored.conversation, position),
             None => (Conversation::new(secrets.clone()), 0),
         };
+        // The open call is of a saved chore, and an action of that has run.
+        let mut began_chore = false;
         for (position, entry) in log.entries.iter().enumerate().skip(start) {
+            match entry.event.kind {
+                EventKind::CallAnswered { .. } | EventKind::CallRefused { .. } => began_chore = false,
+                EventKind::TaskEnded { .. } | EventKind::Paused | EventKind::Reopened { .. } if began_chore => {
+                    conversation.answer(CallOutcome::done(IN_DOUBT));
+                    began_chore = false;
+                }
+                _ => {}
+            }
             match (&entry.event.kind, log.action_at(position)) {
                 _ if entry.event.source.parent.is_some() => {
                     lost_report(log, position)
@@ -54,6 +64,9 @@ impl Restored {
                         .for_each(|text| conversation.answer(CallOutcome::done(text)));
                 }
                 (_, Some(action)) if action.step.is_some() => conversation.answer(outcome(action)),
+                (_, Some(action)) if matches!(conversation.open.front(), Some((_, ToolName::Other(_)))) => {
+                    began_chore |= action.was_approved();
+                }
                 (_, Some(action)) if !action.retraced && action.was_approved() => {
                     conversation.note_users_action(&action.action().line(), &outcome(action).text);
                 }
@@ -63,6 +76,9 @@ impl Restored {
                 }
                 (event, _) => conversation.apply(event),
             }
+        }
+        if began_chore {
+            conversation.answer(CallOutcome::done(IN_DOUBT));
         }
         conversation.skip_rest("the step ended first");
 

@@ -2,8 +2,13 @@
 
 use super::*;
 use crate::{
+    agent::conversation::Restored,
     config::TomlFile,
     replay::{Recipe, SavedChores},
+    store::{
+        journal::{self, Journal},
+        run_log::RunLog,
+    },
 };
 
 const SAVING: &str = "[[step]]\ndo = 'click'\nlabel = 'Save'\n";
@@ -88,4 +93,14 @@ async fn a_chore_that_cannot_be_read_is_named_and_left_out() {
     .await;
     has(run.notice().await, "The chore keep is left out");
     assert_eq!(run.ending().await.0, Status::Done);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_chore_that_a_kill_cut_short_may_have_taken_effect() {
+    let (run, ..) = finished(calling("chore_keep {}"), chore("keep", FORM, SAVING)).await;
+    let mut cut = Journal::clone(&RunLog::open(&journal::find(&run.settings.folders.data, "last").unwrap()).unwrap());
+    let sent = cut.entries.iter().position(|entry| matches!(entry.event.kind, EventKind::RequestSent { .. }));
+    cut.entries.truncate(sent.unwrap() + 1);
+    let restored = Restored::at_end(&RunLog::from(cut), &run.settings.browser.secrets).conversation;
+    has(format!("{:?}", restored.since_task().last()), "may have taken effect");
 }
