@@ -91,7 +91,8 @@ def forms() -> Iterator[Site]:
         def do_GET(self) -> None:
             if self.path.startswith(("/items/", "/saved")):
                 site.times.append(time.perf_counter())
-            self.answer(200, "Content-Type", "text/html", f'<!doctype html><link rel="icon" href="data:,">{page(self.path)}')
+            head = '<!doctype html><link rel="icon" href="data:,">'
+            self.answer(200, "Content-Type", "text/html", head + page(self.path))
 
         def do_POST(self) -> None:
             self.rfile.read(int(self.headers["Content-Length"]))
@@ -119,9 +120,10 @@ def run_script(binary: str, url: str, code: str, decision: str) -> Run:
         return chat(calls, request.replies, request.tokens, 40)
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, serve(respond) as model:
-        command = [binary, "run", "Do it.", "--json", "--mode", "guarded", "--url", url, "--files", "out", LOOPBACK_ONLY]
-        pipe, peak = subprocess.PIPE, 0.0
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment(home, model), cwd=home) as app:
+        command = [binary, "run", "Do it.", "--json", "--mode", "guarded", "--url", url, "--files", "out"]
+        command.append(LOOPBACK_ONLY)
+        pipe, peak, env = subprocess.PIPE, 0.0, environment(home, model)
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=env, cwd=home) as app:
             assert app.stdin and app.stdout
             for event in map(json.loads, app.stdout):
                 if event["type"] == "proposed" and event["waiting"]:
@@ -138,7 +140,8 @@ def run_script(binary: str, url: str, code: str, decision: str) -> Run:
 def our_loop(binary: str, count: int, decision: str) -> tuple[float, Run]:
     with forms() as site:
         items = f"Array.from({{ length: {count} }}, (_, index) => index + 1)"
-        run = run_script(binary, site.origin, f"const site = '{site.origin}'; await each({items}, async id => {{ {ITEM} }})", decision)
+        code = f"const site = '{site.origin}'; await each({items}, async id => {{ {ITEM} }})"
+        run = run_script(binary, site.origin, code, decision)
         return site.seconds(count), run
 
 

@@ -216,7 +216,8 @@ def office_task(binary: Path, folder: Path) -> Checks:
     june.write_text('\ufeffsku;price\r\nK-1030;"3.00"\r\nK-1050;5\r\n', encoding="utf-8")
     with shop(binary, folder) as url, Browser(binary, "--url", f"{url}office", "--file", str(may)) as browser:
         browser.wait()
-        browser.call("script", code=OFFICE_SCRIPT.replace("SKU_TAG", str(browser.id("K-1002"))).replace("NEXT_TAG", str(browser.id("Next"))))
+        code = OFFICE_SCRIPT.replace("SKU_TAG", str(browser.id("K-1002")))
+        browser.call("script", code=code.replace("NEXT_TAG", str(browser.id("Next"))))
         recording = Recording(binary, folder, browser, "--param", "supplier=Oakham Works")
 
     def check(again: Callable[..., str]) -> None:
@@ -242,7 +243,8 @@ def main() -> int:
     # A batch tests what happens between a model's look and its action, which no recording has.
     cases = [case for case in cases if case["reports"] or case.get("downloads")]
     cases = [case for case in cases if not any("batch" in step for step in case["steps"])]
-    plays = [("shop", shop_task), ("office", office_task), *((case["name"], partial(hard_page, case)) for case in cases)]
+    pages = [(case["name"], partial(hard_page, case)) for case in cases]
+    plays = [("shop", shop_task), ("office", office_task), *pages]
     counts: dict[str, list[bool]] = {}
     surprises = 0
     for name, play in plays:
