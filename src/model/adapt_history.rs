@@ -1,15 +1,12 @@
 //! Adapts a history to one model, whichever models wrote it.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::atomic::Ordering::Relaxed,
-};
+use std::collections::{HashMap, HashSet};
 
 use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Failure, Model, Prompt, Request, RequestOptions};
+use super::{Failure, Model, Prompt, Request, RequestPart};
 use crate::{
     config::dialects::{BINDS_THOUGHTS, UNSIGNED_CALL_PHRASES},
     protocol::{Author, MADE_UP_CALL, Message, Reply, as_tool_results},
@@ -47,7 +44,7 @@ impl Model {
         let mut messages = prompt.messages.to_vec();
         self.limit_pictures(&mut messages);
         if !self.options.compact && !prompt.tools.is_empty() {
-            messages = as_tool_results(&messages, !self.refuses_made_up_calls.load(Relaxed));
+            messages = as_tool_results(&messages, !self.options.refused.has(RequestPart::MadeUpCalls));
         }
         let mut hash = self.options.model.contains(BINDS_THOUGHTS).then(|| PromptHash::of_head(prompt));
         let origin = self.origin();
@@ -57,7 +54,7 @@ impl Model {
                 Message::User { .. } => {}
                 Message::Assistant(reply) => {
                     let is_valid = hash.as_ref().is_none_or(|hash| hash.fingerprint(&reply.raw) == reply.fingerprint);
-                    if reply.origin != origin || !is_valid || self.refuses_reasoning.load(Relaxed) {
+                    if reply.origin != origin || !is_valid || self.options.refused.has(RequestPart::Reasoning) {
                         reply.raw.clear();
                     }
                     renamed = rename_calls(reply, position, &mut used);
@@ -87,7 +84,7 @@ impl Model {
         let mut surplus = count - self.pictures_sent(count);
         for message in messages {
             let Message::User { text, image: image @ Some(_), author } = message else { continue };
-            if self.refuses_images.load(Relaxed) {
+            if self.options.refused.has(RequestPart::Images) {
                 *text = format!("{NO_PICTURE}\n{text}");
                 *image = None;
             } else if *author == Author::Page && surplus > 0 {
@@ -97,34 +94,26 @@ impl Model {
         }
     }
 
-    /// Its options, with what its calls have shown so far.
-    pub(super) fn learned_options(&self) -> RequestOptions {
-        RequestOptions {
-            refuses_breakpoints: self.refuses_breakpoints.load(Relaxed),
-            refuses_encryption: self.refuses_encryption.load(Relaxed),
-            max_tokens: Some(self.output_limit.load(Relaxed)).filter(|limit| *limit > 0).or(self.options.max_tokens),
-            ..self.options.clone()
-        }
-    }
-
     /// Leaves out from now on the part of `request` that `failure` is about, and says which.
     pub(super) fn simplify_requests(&self, request: &Request, failure: &Failure) -> Option<&'static str> {
         let Failure::Refused(refusal) = failure else { return None };
         let said = refusal.message.to_lowercase();
         let has_marks = !request.head["prompt_cache_key"].is_null();
-        if has_marks && said.contains("prompt_cache") && !self.refuses_breakpoints.swap(true, Relaxed) {
+        if has_marks && said.contains("prompt_cache") && self.options.refused.add(RequestPart::CacheMarks) {
             return Some("cache marks");
         }
-        if said.contains("encrypted content is not supported") && !self.refuses_encryption.swap(true, Relaxed) {
+        if said.contains("encrypted content is not supported")
+            && self.options.refused.add(RequestPart::EncryptedReasoning)
+        {
             return Some("encrypted reasoning");
         }
-        if output_limit_in(&said).is_some_and(|limit| self.output_limit.swap(limit, Relaxed) != limit) {
+        if output_limit_in(&said).is_some_and(|limit| self.options.refused.limit_output(limit)) {
             return Some("long replies");
         }
         let is_about_calls = UNSIGNED_CALL_PHRASES.iter().any(|phrase| said.contains(phrase));
         let has_made_up_call =
             || request.messages.iter().any(|it| it.get().contains(&format!("id\":\"{MADE_UP_CALL}")));
-        (is_about_calls && has_made_up_call() && !self.refuses_made_up_calls.swap(true, Relaxed))
+        (is_about_calls && has_made_up_call() && self.options.refused.add(RequestPart::MadeUpCalls))
             .then_some("a made-up call for the first page")
     }
 }

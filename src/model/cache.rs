@@ -4,7 +4,7 @@ use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Model, Prompt, RequestOptions};
+use super::{Model, Prompt, RequestOptions, RequestPart};
 use crate::{
     config::{
         Api,
@@ -73,7 +73,8 @@ pub fn controlled_places(prompt: &Prompt) -> [Option<usize>; 2] {
 pub fn breakpoint(options: &RequestOptions, prompt: &Prompt, head: &mut Value) -> Option<Value> {
     let family = if options.api == Api::Responses { "" } else { options.dialect.takes_breakpoints? };
     let model = options.model.strip_prefix(family)?;
-    let takes_marks = !options.refuses_breakpoints && BREAKPOINT_MODELS.iter().any(|start| model.starts_with(start));
+    let takes_marks =
+        !options.refused.has(RequestPart::CacheMarks) && BREAKPOINT_MODELS.iter().any(|start| model.starts_with(start));
     if !takes_marks || prompt.instructions.is_empty() {
         return None;
     }

@@ -1,14 +1,6 @@
 //! How hard a model is told to reason. One `model.effort` serves every role, and a model refuses a level that it lacks.
 
-use std::{
-    collections::HashSet,
-    sync::{
-        Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-};
-
-use super::{DEFAULT_MODEL, Failure, Model, Request, RequestOptions};
+use super::{DEFAULT_MODEL, Failure, Model, Request, RequestOptions, RequestPart};
 use crate::config::{
     Api,
     dialects::{THINKING_CLAUDES, TOOLS_NEED_NO_EFFORT},
@@ -25,24 +17,17 @@ const CAP_FACTOR: u32 = 4;
 /// Every model with those levels can write this much.
 const MAX_CAP: u32 = 64_000;
 
-/// What a model's server has refused.
-#[derive(Default)]
-pub struct RefusedEfforts {
-    levels: Mutex<HashSet<String>>,
-    /// Any reasoning, in a request that has tools.
-    with_tools: AtomicBool,
-}
-
 impl Model {
     /// Its options for one request, with the level nearest to `wanted` that it takes.
     pub(super) fn options_at(&self, wanted: Option<&str>, has_tools: bool) -> RequestOptions {
-        let mut options = self.learned_options();
-        let wanted = wanted.filter(|_| !(has_tools && self.refused_efforts.with_tools.load(Relaxed)));
-        let refused = self.refused_efforts.levels.lock().expect("no holder panics");
+        let (mut options, refused) = (self.options.clone(), &self.options.refused);
+        let wanted = wanted.filter(|_| !(has_tools && refused.has(RequestPart::EffortWithTools)));
         options.effort = std::iter::successors(wanted.or(usual(&options, has_tools)), |level| next_best(level))
-            .find(|level| !lacks(&options, level) && !refused.contains(*level))
+            .find(|level| !lacks(&options, level) && !refused.has(RequestPart::EffortLevel((*level).into())))
             .map(Into::into);
-        if matches!(options.effort.as_deref(), Some("xhigh" | "max")) && self.output_limit.load(Relaxed) == 0 {
+        if let Some(limit) = refused.output_limit() {
+            options.max_tokens = Some(limit);
+        } else if matches!(options.effort.as_deref(), Some("xhigh" | "max")) {
             options.max_tokens = options.max_tokens.map(|cap| (cap * CAP_FACTOR).min(MAX_CAP));
         }
         options
@@ -55,11 +40,11 @@ impl Model {
         let said = refusal.message.to_lowercase();
         let has_tools = !request.tool_names().is_empty();
         let is_new = if said.contains("/v1/responses") {
-            level != "none" && !self.refused_efforts.with_tools.swap(true, Relaxed)
+            level != "none" && self.options.refused.add(RequestPart::EffortWithTools)
         } else {
             let is_quoted = ['\'', '"', '`'].iter().any(|quote| said.contains(&format!("{quote}{level}{quote}")));
             (is_quoted || FIELD_NAMES.iter().chain(ALWAYS_REASONS).any(|words| said.contains(words)))
-                && self.refused_efforts.levels.lock().expect("no holder panics").insert(level.into())
+                && self.options.refused.add(RequestPart::EffortLevel(level.into()))
         };
         is_new.then(|| match self.options_at(Some(level), has_tools).effort {
             Some(next) => format!("at effort {next}, not {level}"),
@@ -74,11 +59,6 @@ pub fn sent(request: &Request) -> Option<&str> {
     places.iter().find_map(|place| request.head.pointer(place)?.as_str())
 }
 
-/// A gateway may have put the model's maker before its name.
-fn bare_name(options: &RequestOptions) -> &str {
-    options.model.rsplit('/').next().unwrap_or_default()
-}
-
 /// It is given tools only if it does not reason. Under a maker's prefix, the gateway calls Responses for it.
 fn needs_none(options: &RequestOptions) -> bool {
     options.api == Api::Chat && TOOLS_NEED_NO_EFFORT.iter().any(|family| options.model.starts_with(family))
@@ -90,7 +70,7 @@ fn usual(options: &RequestOptions, has_tools: bool) -> Option<&'static str> {
         return Some("none");
     }
     let reaches_claude = options.is_thinking_claude() && (options.api == Api::Messages || options.takes_control());
-    (reaches_claude || bare_name(options).starts_with(DEFAULT_MODEL)).then_some("low")
+    (reaches_claude || options.bare_name().starts_with(DEFAULT_MODEL)).then_some("low")
 }
 
 /// What to try when `level` is not to be had. After the common three, the field is left out.
@@ -105,7 +85,7 @@ fn next_best(level: &str) -> Option<&'static str> {
 
 /// Whether the model's maker says that it has no such level.
 fn lacks(options: &RequestOptions, level: &str) -> bool {
-    let name = bare_name(options);
+    let name = options.bare_name();
     let is_one_of = |families: &[&str]| families.iter().any(|family| name.contains(family));
     let (is_gpt_6, is_gemini) = (name.starts_with("gpt-6"), name.starts_with("gemini-"));
     match level {

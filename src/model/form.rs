@@ -1,11 +1,9 @@
 //! One question to a chat model, whose reply is to fill in a form: held to a JSON Schema where the server can do
 //! that, and read leniently whether it did or not.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use serde_json::{Deserializer, Map, Value, json};
 
-use super::{Failure, Model, Prompt, Request, chat, list, messages, responses};
+use super::{Failure, Model, Prompt, Request, RequestPart, chat, list, messages, responses};
 use crate::{
     config::{
         Api,
@@ -41,14 +39,6 @@ pub enum ReasoningUse {
     Scored,
 }
 
-/// The optional parts of a request that a server has refused.
-#[derive(Default)]
-pub struct Refused {
-    schema: AtomicBool,
-    logprobs: AtomicBool,
-    pub(super) temperature: AtomicBool,
-}
-
 impl Model {
     pub fn form(&self, form: Form) -> Request {
         let is_of = |families: &[&str]| families.iter().any(|family| self.options.model.starts_with(family));
@@ -65,7 +55,8 @@ impl Model {
             options.max_tokens = options.max_tokens.map(|most| most.min(MAX_LOCAL_OUTPUT));
         }
         let reasons = options.effort.as_deref().map_or(is_of(REASONING_MODELS), |effort| effort != "none");
-        let scored = form.manner == ReasoningUse::Scored && !reasons && !self.refused.logprobs.load(Relaxed);
+        let scored =
+            form.manner == ReasoningUse::Scored && !reasons && !self.options.refused.has(RequestPart::Logprobs);
 
         let has_fields = !form.fields.is_empty();
         let required: Vec<_> = form.fields.iter().map(|(name, _)| *name).collect();
@@ -73,7 +64,7 @@ impl Model {
         let schema =
             json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
         let schema = Some(json!({"name": NAME, "strict": true, "schema": schema}));
-        let schema = schema.filter(|_| has_fields && !self.refused.schema.load(Relaxed));
+        let schema = schema.filter(|_| has_fields && !self.options.refused.has(RequestPart::Schema));
 
         let question = [form.question];
         let prompt = Prompt { instructions: form.instructions, tools: &[], messages: &question, page: None };
@@ -113,14 +104,14 @@ impl Model {
         let head = &request.head;
         let has_schema =
             head["response_format"]["json_schema"]["name"] == NAME || head["text"]["format"]["name"] == NAME;
-        if !head["top_logprobs"].is_null() && names(&["logprob"]) && !self.refused.logprobs.swap(true, Relaxed) {
+        if !head["top_logprobs"].is_null() && names(&["logprob"]) && self.options.refused.add(RequestPart::Logprobs) {
             return Some("log-probabilities");
         }
-        if head["temperature"] == 0 && names(&["temperature"]) && !self.refused.temperature.swap(true, Relaxed) {
+        if head["temperature"] == 0 && names(&["temperature"]) && self.options.refused.add(RequestPart::Temperature) {
             return Some("a temperature");
         }
         let is_about_schema = names(&["format", "schema", "grammar", "structured output"]);
-        (has_schema && is_about_schema && !self.refused.schema.swap(true, Relaxed)).then_some("a JSON Schema")
+        (has_schema && is_about_schema && self.options.refused.add(RequestPart::Schema)).then_some("a JSON Schema")
     }
 }
 

@@ -15,6 +15,7 @@ mod menu;
 mod messages;
 mod parts;
 mod recorded;
+mod refused;
 mod repair_calls;
 mod request;
 mod responses;
@@ -28,7 +29,10 @@ mod written_calls;
 
 use std::{
     hash::{BuildHasher, RandomState},
-    sync::atomic::{AtomicBool, AtomicU32},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU32},
+    },
 };
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -50,6 +54,7 @@ pub use http::Header;
 pub use menu::{labelled, tags_in, untagged};
 pub use parts::tokens as message_tokens;
 pub use recorded::Playback;
+use refused::{Refused, RequestPart};
 pub use request::Request;
 pub use single_try::ModelError;
 use single_try::ProgressSink;
@@ -87,17 +92,8 @@ pub struct Model {
     context: Option<u64>,
     caveats: Vec<String>,
     ids_made: AtomicU32,
-    /// What its server has shown so far.
-    refuses_images: AtomicBool,
-    refuses_reasoning: AtomicBool,
-    refuses_breakpoints: AtomicBool,
-    refuses_encryption: AtomicBool,
-    /// The most output that it takes a request for, or 0 if it has named none.
-    output_limit: AtomicU32,
-    refuses_made_up_calls: AtomicBool,
+    /// The user has been told that its server cuts prompts.
     cuts_prompts: AtomicBool,
-    refused: form::Refused,
-    refused_efforts: effort::RefusedEfforts,
     server: Option<setup::ChildProcess>,
     playback: Option<Box<dyn Playback>>,
     /// Answers in the endpoint's place.
@@ -117,11 +113,15 @@ struct RequestOptions {
     temperature: Option<f64>,
     /// Tools are put to it as a menu.
     compact: bool,
-    refuses_breakpoints: bool,
-    refuses_encryption: bool,
+    refused: Arc<Refused>,
 }
 
 impl RequestOptions {
+    /// A gateway may have put the model's maker before its name.
+    fn bare_name(&self) -> &str {
+        self.model.rsplit('/').next().unwrap_or_default()
+    }
+
     fn is_thinking_claude(&self) -> bool {
         THINKING_CLAUDES.iter().any(|family| self.model.contains(family))
     }
@@ -177,6 +177,10 @@ impl Model {
         if is_openai {
             endpoint.organization = wanted.organization.clone();
         }
+        let refused = Refused::default();
+        if dialect.refuses_made_up_calls {
+            refused.add(RequestPart::MadeUpCalls);
+        }
         Self {
             options: RequestOptions {
                 api,
@@ -186,8 +190,7 @@ impl Model {
                 max_tokens,
                 temperature: None,
                 compact,
-                refuses_breakpoints: false,
-                refuses_encryption: false,
+                refused: refused.into(),
             },
             // A history outlives the process, and may hold ids that an earlier one made.
             ids_made: AtomicU32::new(RandomState::new().hash_one(&name) as u32),
@@ -196,15 +199,7 @@ impl Model {
             price,
             context,
             caveats,
-            refuses_images: AtomicBool::new(false),
-            refuses_reasoning: AtomicBool::new(false),
-            refuses_breakpoints: AtomicBool::new(false),
-            refuses_encryption: AtomicBool::new(false),
-            output_limit: AtomicU32::new(0),
-            refuses_made_up_calls: AtomicBool::new(dialect.refuses_made_up_calls),
             cuts_prompts: AtomicBool::new(false),
-            refused: form::Refused::default(),
-            refused_efforts: effort::RefusedEfforts::default(),
             server: None,
             playback: None,
             #[cfg(test)]
@@ -236,12 +231,12 @@ impl Model {
 
     /// It has not refused a picture yet.
     pub fn may_see(&self) -> bool {
-        !self.refuses_images.load(std::sync::atomic::Ordering::Relaxed)
+        !self.options.refused.has(RequestPart::Images)
     }
 
     /// It has not refused its own earlier reasoning yet.
     pub fn takes_reasoning_back(&self) -> bool {
-        !self.refuses_reasoning.load(std::sync::atomic::Ordering::Relaxed)
+        !self.options.refused.has(RequestPart::Reasoning)
     }
 
     pub fn api(&self) -> Api {

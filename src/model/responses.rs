@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Assembler, Failure, Prompt, Received, ReportedUsage, Request, RequestOptions, arguments_text, cache, data_url,
-    list, replayable, text, with_result_pictures,
+    Assembler, Failure, Prompt, Received, ReportedUsage, Request, RequestOptions, RequestPart, arguments_text, cache,
+    data_url, list, replayable, text, with_result_pictures,
 };
 use crate::{
     config::dialects::REASONING_MODELS,
@@ -36,7 +36,7 @@ pub fn request(options: &RequestOptions, prompt: &Prompt) -> Request {
         head["max_output_tokens"] = most.into();
     }
     let reasons = options.effort.is_some() || REASONING_MODELS.iter().any(|family| options.model.starts_with(family));
-    if reasons && !options.refuses_encryption {
+    if reasons && !options.refused.has(RequestPart::EncryptedReasoning) {
         head["include"] = json!(["reasoning.encrypted_content"]);
     }
     let history = with_result_pictures(prompt.messages).flat_map(|(_, message, picture)| items(message, picture));

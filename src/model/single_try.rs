@@ -9,8 +9,8 @@ use futures_util::StreamExt;
 use serde_json::Value;
 
 use super::{
-    Assembler, CallProgress, Failure, Model, Received, ReportedUsage, Request, chat, failure::Cause, form, menu,
-    messages, responses,
+    Assembler, CallProgress, Failure, Model, Received, ReportedUsage, Request, RequestPart, chat, failure::Cause, form,
+    menu, messages, responses,
 };
 use crate::{
     config::{Api, is_loopback},
@@ -153,10 +153,10 @@ impl Model {
         let name = &self.name;
         let said = self.endpoint.quote(&failure);
         let adapted = match failure.cause() {
-            Some(Cause::Images) if request.has_image() && !self.refuses_images.swap(true, Relaxed) => {
+            Some(Cause::Images) if request.has_image() && self.options.refused.add(RequestPart::Images) => {
                 Some(format!("{name} takes no pictures, so it goes on with text alone. Its server {said}."))
             }
-            Some(Cause::Reasoning) if !self.refuses_reasoning.swap(true, Relaxed) => {
+            Some(Cause::Reasoning) if self.options.refused.add(RequestPart::Reasoning) => {
                 Some(format!("{name} goes on without its earlier reasoning. Its server {said}."))
             }
             _ => self

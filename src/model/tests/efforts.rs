@@ -19,9 +19,11 @@ fn a_model_is_sent_the_nearest_level_that_it_takes() {
         ("openrouter", "google/gemini-3.8-flash", Some("none"), Some("low")),
         ("openrouter", "google/gemini-3.8-flash", Some("minimal"), Some("low")),
         ("openrouter", "google/gemini-3.8-flash", Some("max"), Some("high")),
+        ("openai", "deepseek-v4-pro", Some("none"), Some("none")),
         ("openai", "gpt-6.1-terra", Some("minimal"), Some("low")),
         ("openai", "gpt-6.1-terra", Some("none"), Some("none")),
         ("openai", "gpt-5.6-sol", Some("minimal"), Some("low")),
+        ("openai", "gpt-6.2-sol", Some("high"), Some("high")),
         ("openai", "gpt-6.2-sol", Some("max"), Some("max")),
     ] {
         let model = named(provider, name, |model| model.options.effort = wanted.map(Into::into));
