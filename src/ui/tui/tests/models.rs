@@ -82,7 +82,7 @@ fn a_model_with_no_key_asks_for_one() {
 
 #[test]
 fn a_key_that_is_pasted_into_the_filter_is_not_shown() {
-    for key in ["sk-ant-secret", "secret0123456789abcdef0123456789"] {
+    for key in ["sk-ant-secret", "secret0123456789abcdef0123456789", "Ab/secret0123456789abcdef0123456789"] {
         listing().paste(key).hides("secret").shows("Paste an API key");
     }
 }
@@ -94,6 +94,17 @@ fn a_key_that_is_sent_as_a_name_or_a_message_goes_to_the_field_for_keys() {
         screen.press(line).sent([]).hides("secret").press(ENTER);
         screen.sent([pasted("sk-ant-secret", "anthropic", None, None)]);
         assert!(screen.app.cx.history.entries.is_empty());
+    }
+}
+
+#[test]
+fn a_long_name_after_its_provider_is_no_key() {
+    for model in [
+        "azure/productionchatdeploymenteastus2",
+        "Azure/ProductionChatDeploymentEastUS2",
+        "office/a0123456789abcdef0123456789",
+    ] {
+        Harness::new().press(&format!("/model {model}\r")).sent([Command::SetModel { model: model.into() }]);
     }
 }
 
