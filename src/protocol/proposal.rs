@@ -150,7 +150,12 @@ impl Decision {
     pub const WITHDRAWN: &str = "My message takes its place, so propose this again if it still fits.";
 
     pub fn is_withdrawal(&self) -> bool {
-        matches!(self, Self::Reject { reason: Some(reason) } if reason == Self::WITHDRAWN)
+        matches!(self, Self::Reject { reason: Some(reason) } if Self::withdraws(reason))
+    }
+
+    /// Whether a rejection with this reason is a withdrawal.
+    pub fn withdraws(reason: &str) -> bool {
+        reason == Self::WITHDRAWN
     }
 }
 

@@ -41,7 +41,7 @@ impl CallOutcome {
 
     /// The reason itself is left to [`super::Conversation::note_reason`].
     pub fn rejected(reason: Option<&str>) -> Self {
-        if reason == Some(Decision::WITHDRAWN) {
+        if reason.is_some_and(Decision::withdraws) {
             let because = "the user sent a message first";
             return Self::not_run(because).skipping(because);
         }

@@ -178,7 +178,7 @@ impl Conversation {
 
     /// Why the user rejected an action, a request or a script's changes.
     pub fn note_reason(&mut self, reason: &str) {
-        let lead = if reason == Decision::WITHDRAWN { "withdrew what waited" } else { "rejected this" };
+        let lead = if Decision::withdraws(reason) { "withdrew what waited" } else { "rejected this" };
         self.say(Author::ForUser, &format!("The user {lead}, saying: {reason}"));
     }
 

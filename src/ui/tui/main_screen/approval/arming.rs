@@ -111,7 +111,11 @@ impl Arming {
     }
 
     pub fn is_armed(&self, proposal: ProposalId, now: Instant) -> bool {
-        self.shown.is_some_and(|(id, _)| id == proposal) && self.arms_at().is_some_and(|at| at <= now)
+        self.was_seen(proposal, now) && self.arms_at().is_some_and(|at| at <= now)
+    }
+
+    fn was_seen(&self, proposal: ProposalId, now: Instant) -> bool {
+        self.shown.is_some_and(|(id, since)| id == proposal && since + REACTION <= now)
     }
 
     /// The choice that is about to count.
@@ -162,10 +166,7 @@ impl Arming {
                 return KeyVerdict::Text(dropped.key);
             }
             // Like a message, it runs nothing and passes its text to the model, so it needs no pause in the typing.
-            (_, Some(choice @ ApprovalChoice::Reject)) => {
-                let seen = self.shown.filter(|(_, since)| *since + REACTION <= now);
-                (choice, listening.filter(|id| seen.is_some_and(|(shown, _)| shown == *id)))
-            }
+            (_, Some(choice @ ApprovalChoice::Reject)) => (choice, listening.filter(|id| self.was_seen(*id, now))),
             (_, Some(choice)) => (choice, listening.filter(|id| self.is_armed(*id, now))),
             // As a draft it would take the keys from the next proposal.
             (Some(recent), None) if recent.key == key && recent.choice.is_final() => (recent.choice, None),
