@@ -236,7 +236,8 @@ async function showMatch({ index }) {
   let placed = null;
   begin();
   if (match?.row) {
-    const { list, place, index: nth } = match.row, { rows, line, moves } = await list.returnTo(place);
+    const { list, place, index: nth } = match.row;
+    const { rows, line, moves } = await list.returnTo(place, row => readForSearch([row]).matches(matchPattern, 0).length > 0);
     if (moves) placed = list.scroller;
     // Rows of different heights may have shifted since.
     const inRows = (/** @type {DrawnRow[]} */ some) => readForSearch(some.map(row => row.element)).matches(matchPattern, 0);

@@ -99,7 +99,7 @@ class TableReader {
   }
 
   get hasRows() {
-    return this.cursor.lastKeys.length > 0;
+    return this.cursor.last.length > 0;
   }
 
   /** The rows of data that are drawn, from the top, with their places in the scroller's content. @param {number} offset */

@@ -11,83 +11,8 @@ const REDRAW_TIME = 100;
 /** Elements that had room for more rows, and drew none there. @type {WeakSet<Element>} */
 const plainLists = new WeakSet();
 
-/** How many of the rows read last are looked for after a scroll. */
-const OVERLAP_ROWS = 6;
-
 /** @typedef {{element: Element, top: number, bottom: number, left: number}} DrawnRow Its place is within all that scrolls. */
 /** @typedef {{top: number, scrolled: number, key: string | null}} RowPlace Where a row was, with its list scrolled that far. */
-
-/** @param {Element} row */
-const keyOfRow = row => row.ariaRowIndex ?? row.textContent;
-
-/**
- * How far a virtual list has been read. One whose rows are not as tall as it assumes draws each somewhere else after every
- * scroll, so the place is found again by the rows that were read last.
- */
-class ListCursor {
-  constructor() {
-    /** Where the rows so far end, within all that scrolls. */
-    this.end = -Infinity;
-    /** @type {(string | null)[]} */
-    this.lastKeys = [];
-    /** Whether the rows read last were missing from those drawn last, and whether they have ever moved. */
-    this.isLost = this.hasShifted = false;
-    /** The longest scroll that has not yet skipped rows. */
-    this.stride = Infinity;
-    /** Whether it goes by places alone, since the rows' text keeps changing. */
-    this.isBlind = false;
-  }
-
-  get mayHaveSkipped() {
-    return this.isBlind && this.hasShifted;
-  }
-
-  /** Notes a row as read. @type {(row: Element, bottom: number) => void} */
-  pass(row, bottom) {
-    this.end = Math.max(this.end, bottom);
-    if (this.lastKeys.push(keyOfRow(row)) > OVERLAP_ROWS) this.lastKeys.shift();
-  }
-
-  /**
-   * Moves `end` to where the rows read last are drawn now, and says whether what follows it continues them.
-   * @param {{element: Element, top: number, bottom: number}[]} rows From the top.
-   */
-  realign(rows) {
-    const { lastKeys, end } = this;
-    this.isLost = false;
-    // Rows that are all alike have only their places.
-    if (this.isBlind || !rows.length || new Set(lastKeys).size < 2) return true;
-    const keys = rows.map(row => keyOfRow(row.element));
-    const [last] = rows.filter((_, at) => lastKeys.every((key, index) => (place => place < 0 || keys[place] === key)(at + 1 - lastKeys.length + index)))
-      .sort((a, b) => Math.abs(a.bottom - end) - Math.abs(b.bottom - end));
-    if (!last) return !(this.isLost = true);
-    this.end = Math.max(...rows.filter(row => Math.abs(row.top - last.top) < 2).map(row => row.bottom));
-    this.hasShifted ||= Math.abs(this.end - end) > 2;
-    return true;
-  }
-
-  /**
-   * Scrolls on until there are more rows, and says whether any came.
-   * @param {number} from How far the list is scrolled.
-   * @param {number} height Its window's.
-   * @param {(top: number) => Promise<boolean>} drawAt Scrolls, and waits for new rows that `realign` accepts.
-   */
-  async advance(from, height, drawAt) {
-    // The rows read last must stay drawn, though a list may not count its heading.
-    const farthest = Math.max(from, this.end - Math.min(height / 2, 100));
-    for (let top = from; ;) {
-      const before = top;
-      top = Math.min(top + this.stride, farthest);
-      if (await drawAt(top)) return true;
-      if (this.isLost) {
-        this.isBlind = top - before <= height / 2 + 1;
-        this.stride = this.isBlind ? Infinity : Math.max((top - before) / 2, height / 2);
-        top = before;
-      } else if (top === farthest) return false;
-      this.isLost = false;
-    }
-  }
-}
 
 /** A sideways list is read as if it were turned to run down. @type {(element: Element, sideways: boolean) => Box} */
 function boxAlong(element, sideways) {
@@ -206,8 +131,9 @@ class VirtualList {
    * Scrolls back to a row that the last sweep gave, and returns the rows that are drawn, with those of its line.
    * `moves` if any further scroll of the list might take it away.
    * @param {RowPlace} place
+   * @param {(row: Element) => boolean} mayBeIt For a row whose text has changed since.
    */
-  async returnTo({ top, scrolled, key }) {
+  async returnTo({ top, scrolled, key }, mayBeIt) {
     /** @type {(rows: DrawnRow[], at: number) => DrawnRow[]} */
     const lineAt = (rows, at) => rows.filter(row => Math.abs(row.top - at) < (row.bottom - row.top) / 2);
     if (!this.cursor.hasShifted) {
@@ -219,7 +145,8 @@ class VirtualList {
     const lookAt = async at => {
       await this.rowsAt(at, now => now.some(row => keyOfRow(row.element) === key), FIRST_ROWS_TIME);
       await pause(REDRAW_TIME);
-      const rows = this.rows(), [row] = rows.filter(each => keyOfRow(each.element) === key).sort((a, b) => Math.abs(a.top - top) - Math.abs(b.top - top));
+      const rows = this.rows(), same = rows.filter(each => keyOfRow(each.element) === key);
+      const [row] = (same.length ? same : rows.filter(each => mayBeIt(each.element))).sort((a, b) => Math.abs(a.top - top) - Math.abs(b.top - top));
       return { rows, line: row ? lineAt(rows, row.top) : [], moves: true };
     };
     let found = await lookAt(scrolled);

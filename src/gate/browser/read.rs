@@ -84,7 +84,7 @@ impl Browser {
                 break;
             }
             if content.partial {
-                text += "\n\n(More appears only when it is scrolled to, and is missing here.)";
+                text += "\n\n(More appears only when it is scrolled to, and may be missing here.)";
             }
             text += "\n\n";
             for &frame in content.frames.iter().take(MAX_FRAMES - frames) {
