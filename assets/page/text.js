@@ -112,7 +112,7 @@ class TextReader {
     if (name === 'br') return this.insert('\n', element);
     const style = getComputedStyle(element), layer = { element, style, outer };
     if (isHidden(element, style)) return isStyledBox(element) ? this.field(element) : this.hidden(element);
-    if (outer && style.display !== 'inline' && outer.style.display === 'grid' && isStackedUnder(element, style, outer)) return '';
+    if (outer && style.display !== 'inline' && isGrid(outer.style.display) && isStackedUnder(element, style, outer)) return '';
     if (isFrame(element, name)) return this.frame(element);
     if (name === 'math' && element instanceof MathMLElement) return this.insert(style.display === 'math' ? formulaText(layer) : `\n${formulaText(layer)}\n`, element);
     if (name === 'input' || name === 'select' || name === 'textarea') return style.visibility === 'visible' ? this.field(element) : '';

@@ -55,21 +55,35 @@ function isTurnedAway(element, style) {
   return turned.inverse().m33 < 0;
 }
 
+/**
+ * Whether the walk asks if an element is turned away. A side that is in the flow has one sibling, in a placed or a flex box.
+ * @type {(is: Partial<Measures>, outer: Partial<Measures>) => boolean}
+ */
+const mayBeCardSide = (is, outer) => is.position === 'absolute'
+  || (is.display === 'block' && (outer.position !== 'static' || outer.display === 'flex') && outer.element?.childElementCount === 2);
+
+/** @param {string | undefined} display */
+const isGrid = display => display === 'grid' || display === 'inline-grid';
+
 /** A grid with more children lays them out, and does not stack them. */
 const MAX_STACKED = 12;
 
 /**
- * Whether a grid's child lies wholly under an opaque one with a higher `z-index`.
+ * Whether a grid's child lies wholly under an opaque one: with a higher `z-index`, or the same and later.
  * @type {(element: Element, style: CSSStyleDeclaration, grid: Layer) => boolean}
  */
 function isStackedUnder(element, style, grid) {
   grid.raised ??= grid.element.children[MAX_STACKED] ? [] : [...grid.element.children].filter(child => {
     const own = styleOf(child);
-    return +own.zIndex > 0 && isOpaque(own) && +own.opacity > 0.95 && own.visibility === 'visible' && /static|relative/.test(own.position) && own.clipPath === 'none';
+    return (+own.zIndex > 0 || own.gridRowStart !== 'auto') && isOpaque(own) && +own.opacity > 0.95 && own.visibility === 'visible' && /static|relative/.test(own.position) && own.clipPath === 'none';
   });
   return grid.raised.some(cover => {
-    const level = +styleOf(cover).zIndex, box = boxOf(element);
-    if (level <= (+style.zIndex || 0) || !areaOf(box) || areaOf(intersect(box, boxOf(cover))) < areaOf(box) * 0.98) return false;
+    const box = boxOf(element);
+    if (cover === element || !areaOf(box) || areaOf(intersect(box, boxOf(cover))) < areaOf(box) * 0.98) return false;
+    const { zIndex, position, order } = styleOf(cover), isLater = order === style.order && element.compareDocumentPosition(cover) & Node.DOCUMENT_POSITION_FOLLOWING;
+    // The lowest level that would be drawn over the cover.
+    const level = (+zIndex || 0) + (isLater && (zIndex !== 'auto' || position !== 'static') ? 1 : 0);
+    if (level <= (+style.zIndex || 0)) return false;
     // With no level of its own, its parts may have theirs.
     const parts = style.zIndex === 'auto' ? element.querySelectorAll('*') : [];
     return parts.length < 200 && ![...parts].some(part => +getComputedStyle(part).zIndex >= level);

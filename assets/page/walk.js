@@ -219,7 +219,7 @@ class Walk {
     const opacity = name === 'input' || name === 'select' ? outer.opacity : outer.opacity * (is.opacity ??= +style.opacity);
     if (opacity < MIN_OPACITY) return this.conceal(element, box), display === 'table-cell' && out.push(CELL, SOFT), null;
     if ((is.clippedAway ??= isClippedAway(style, position))) return addGraphic(this, captionInside(element), boxOf(outer.element), outer, out), null;
-    if (outer.is.display === 'grid' ? isTurnedAway(element, style) || isStackedUnder(element, style, outer) : position === 'absolute' && isTurnedAway(element, style)) return this.conceal(element, box), null;
+    if (isGrid(outer.is.display) ? isTurnedAway(element, style) || isStackedUnder(element, style, outer) : mayBeCardSide(is, outer.is) && isTurnedAway(element, style)) return this.conceal(element, box), null;
     if (isGutter(element, box) || (!sized && display === 'table-cell' && isInCollapsedColumn(element))) return null;
     if (outer.depth >= MAX_DEPTH) return this.skipped = true, null;
 
@@ -236,7 +236,7 @@ class Walk {
       heading: kind.heading || outer.heading, owner: outer.owner, labelled: outer.labelled, delegated: null,
       pinned: outer.pinned || position === 'fixed' || position === 'sticky', inert: outer.inert || (marked && element.hasAttribute('inert')),
       mayHideChildren: display === 'contents' || name === 'details' || kind.custom || !!root || element instanceof SVGElement
-        || (display !== 'inline' && !isLeaf && (is.contentVisibility ??= style.contentVisibility) !== 'visible'),
+        || (display !== 'inline' && (!isLeaf || (!!first && display !== 'table-cell')) && (is.contentVisibility ??= style.contentVisibility) !== 'visible'),
     };
     this.scopes.set(element, scope);
     if (inView && (position === 'absolute' || position === 'fixed')) this.layers.push(scope);
@@ -365,8 +365,7 @@ class Walk {
       return 1;
     }
     if (!hasVisibleSize(intersect(box, clip))) return !areaOf(box) ? null : box.bottom <= clip.top ? -1 : box.top >= clip.bottom ? 1 : 0;
-    // What folds its text away has no room for it, unless it is given a height.
-    if ((scope.mayHideChildren || box.bottom > (scope.is.box?.bottom ?? 0) + 4) && foldsText(scope)) return null;
+    if (scope.mayHideChildren && foldsText(scope)) return null;
     if (!(scope.legible ??= isLegible(scope))) return scope.style.visibility !== 'visible' && this.conceal(outermostInvisible(scope.element), box), 0;
 
     const bottom = Math.min(clip.bottom, limit), verbatim = /^\s|\s$|\n| {2}/.test(data.slice(from, from + LONG_TEXT)) && keepsBreaks(scope);
