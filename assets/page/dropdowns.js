@@ -4,6 +4,8 @@ const SEARCH_BOX = 'input:read-write:not([aria-readonly=true],[type=password]),t
 
 /** The fields that showed before the dropdown was opened. Null if it was open already. @type {WeakSet<Element> | null} */
 let fieldsBeforeOpening = null;
+/** Whether the option that was found last was chosen then, and whether its dropdown showed it. */
+let beforePick = { wasChosen: false, wasShown: false };
 
 /**
  * The dropdown that an element stands for. The tag may be on the box inside it that shows its value.
@@ -36,7 +38,9 @@ function isOpenList(target) {
   const list = element.matches('[role=combobox],[role=listbox],[aria-haspopup],[aria-expanded],[aria-autocomplete]');
   if (!list) return { problem: 'it is not a list; click it and then the option' };
   noteFilling(element);
-  const isOpen = element.ariaExpanded === 'true', root = /** @type {Document} */ (element.getRootNode());
+  // A click on a list that always shows its options would choose one of them.
+  const isOpen = element.ariaExpanded ? element.ariaExpanded === 'true' : element.role === 'listbox' && !!element.querySelector('[role=option]')?.checkVisibility({ visibilityProperty: true });
+  const root = /** @type {Document} */ (element.getRootNode());
   fieldsBeforeOpening = isOpen ? null : new WeakSet([...root.querySelectorAll(SEARCH_BOX)].filter(each => each.checkVisibility({ visibilityProperty: true })));
   return isOpen;
 }
@@ -69,7 +73,7 @@ function searchBoxOf({ number }) {
 /**
  * Finds an option in the list that a scripted dropdown has opened.
  * @param {{number: number, option: string}} args
- * @returns {Problem | (ElementRef & {chosen: string, exact: boolean})}
+ * @returns {Problem | (ElementRef & {chosen: string, exact: boolean, multiple: boolean})}
  */
 function findOption({ number, option }) {
   const roots = new Set([document, elementOf(number)?.getRootNode() ?? document]);
@@ -84,10 +88,38 @@ function findOption({ number, option }) {
   const label = each => oneLine(each instanceof HTMLElement ? each.innerText : each.textContent) || nameOf(each);
   const match = bestMatch(options, option, [label]);
   if (match) {
-    const chosen = label(match);
-    return { number: numberOf(match), revision: revisionOf(match, rowOf(match)), chosen, exact: chosen.toLowerCase() === oneLine(option).toLowerCase() };
+    const chosen = label(match), multiple = match.matches('[aria-multiselectable=true] *,[role=menuitemcheckbox],:has([type=checkbox],[role=checkbox])');
+    beforePick = { wasChosen: isChosenOption(match), wasShown: showsChoice(list, chosen) };
+    return { number: numberOf(match), revision: revisionOf(match, rowOf(match)), chosen, exact: chosen.toLowerCase() === oneLine(option).toLowerCase(), multiple };
   }
   return { problem: options.length ? 'no one option in its open list is called that' : 'a click on it showed no list of options' };
 }
 
-expose({ isOpenList, searchBoxOf, findOption });
+/** @param {Element} option */
+const isChosenOption = option => checkedOf(option) ?? checkedOf(option.querySelector('[type=checkbox],[role=checkbox]') ?? option) ?? option.ariaSelected === 'true';
+
+/**
+ * Whether a dropdown shows a label as its value, or as a chip beside its input.
+ * @type {(list: Element | null, label: string) => boolean}
+ */
+function showsChoice(list, label) {
+  /** @type {Text[]} */
+  const texts = [];
+  const field = list instanceof HTMLInputElement ? list.parentElement?.parentElement : list;
+  if (field) gatherText(field, texts, []);
+  return texts.some(text => `, ${oneLine(text.data, 1000)}, `.includes(`, ${label}, `) && !text.parentElement?.closest('[role=listbox],[role=menu],[aria-live],option'));
+}
+
+/**
+ * Whether the click on an option of a list that allows several took it out. Some lists give `aria-selected` to the option
+ * that is only highlighted, so a change in what the dropdown shows comes first.
+ * @param {{number: number, option: string}} args `option` is its whole label.
+ */
+function wasOptionRemoved({ number, option }) {
+  const { wasChosen, wasShown } = beforePick;
+  if (showsChoice(dropdownOf(elementOf(number)), option) !== wasShown) return wasShown;
+  const found = findOption({ number, option });
+  return wasChosen && !('exact' in found && found.exact && beforePick.wasChosen);
+}
+
+expose({ isOpenList, searchBoxOf, findOption, wasOptionRemoved });

@@ -174,14 +174,13 @@ impl Browser {
             ActionKind::Select { id, option } => {
                 let native = seen.element(id).is_some_and(|element| element.role == "select");
                 let target = self.target(id, seen)?;
-                let (chosen, removed) = if native {
-                    let choice = self.select(&target, option).await?;
-                    (choice.chosen, choice.removed)
+                let choice = if native {
+                    self.select(&target, option).await?
                 } else {
-                    (self.open_and_pick(&target, option).await?, false)
+                    self.open_and_pick(&target, option).await?
                 };
-                let (chosen, list) = (plain(&chosen), quoted_label(id, seen));
-                if removed {
+                let (chosen, list) = (plain(&choice.chosen), quoted_label(id, seen));
+                if choice.removed {
                     format!("Removed \"{chosen}\" from {list}.")
                 } else {
                     format!("Chose \"{chosen}\" in {list}.")

@@ -22,6 +22,9 @@ pub(super) struct OptionMatch {
     /// It was already chosen in a list that allows several, and no longer is.
     #[serde(default)]
     pub(super) removed: bool,
+    /// Its scripted list allows several, so a click may take it out.
+    #[serde(default)]
+    multiple: bool,
     /// Its label is all that was asked for, and does not merely hold that.
     #[serde(default)]
     exact: bool,
@@ -41,7 +44,7 @@ impl Browser {
     }
 
     /// Chooses in a scripted dropdown as the user would: opens it, searches it if need be, and clicks the option.
-    pub(super) async fn open_and_pick(&mut self, target: &ElementRef, option: &str) -> PageResult<String> {
+    pub(super) async fn open_and_pick(&mut self, target: &ElementRef, option: &str) -> PageResult<OptionMatch> {
         if !target.world.call::<bool>("isOpenList", target.as_argument()).await? {
             self.click(target, Click::SINGLE).await?;
             self.settle().await?;
@@ -62,8 +65,16 @@ impl Browser {
             self.type_into(&ElementRef { world: target.world.clone(), number, revision }, query, false).await?;
             found = find().await;
         }
-        let OptionMatch { chosen, number, revision, .. } = found?;
+        let mut choice = found?;
+        let (number, revision) = (choice.number, choice.revision);
         self.click(&ElementRef { world: target.world.clone(), number, revision }, Click::SINGLE).await?;
-        Ok(chosen)
+        if choice.multiple {
+            self.settle().await?;
+            let argument = target.argument_with(json!({"option": choice.chosen}));
+            // The click may have opened a dialog, or led to another page.
+            let can_ask = self.shared.current_tab().is_ok_and(|tab| tab.dialog.is_none());
+            choice.removed = can_ask && target.world.call::<bool>("wasOptionRemoved", argument).await.unwrap_or(false);
+        }
+        Ok(choice)
     }
 }
