@@ -16,6 +16,7 @@ const CLOSED_SECTION = 'details:not([open]),[hidden=until-found]';
  * @property {() => string} sample
  * @property {string[]} around
  * @property {{list: VirtualList, place: RowPlace, index: number}} [row] The row that holds it, and which of the row's matches it is.
+ * @property {{grid: WideGrid, left: number, row: number, column: number, index: number}} [cell] The same for a grid's cell, which shows when that is scrolled to `left`.
  */
 
 /** The last search's matches. @type {Match[]} */
@@ -192,12 +193,16 @@ async function search({ text, margin, wanted }) {
     complete = await revealByScrolling(worthwhile, deadline);
     matches = (reader = readForSearch([body])).matches(pattern, margin);
   }
-  for (const list of scrolls ? virtualListsAmong(reader.lists) : []) {
-    const isInList = (/** @type {Match} */ { source }) => list.holders.some(holder => holder.contains(source));
-    const outside = matches.filter(match => !isInList(match)).map(withSampleTaken);
-    const after = outside.findIndex(({ source, row }) => !row && list.holders[0].compareDocumentPosition(source) & Node.DOCUMENT_POSITION_FOLLOWING);
-    const place = after < 0 ? outside.length : after, inside = await searchList(list, pattern, margin, wanted - place, deadline);
-    if (list.proven) matches = outside.toSpliced(place, 0, ...inside).slice(0, MAX_MATCHES);
+  const lists = scrolls ? virtualListsAmong(reader.lists) : [], grids = scrolls ? await wideGridsAmong(reader, lists, deadline) : [];
+  // Trying a grid has drawn its cells anew.
+  if (grids.length) matches = readForSearch([body]).matches(pattern, margin);
+  for (const grid of grids) {
+    const list = grid.takeList(lists), rows = grid.rows();
+    if (grid.stops.length && rows.length) await replaceMatchesIn(rows, before => searchGrid(grid, list, pattern, margin, wanted - before, deadline));
+    complete &&= grid.complete;
+  }
+  for (const list of lists) {
+    await replaceMatchesIn(list.holders, before => searchList(list, pattern, margin, wanted - before, deadline).then(found => (list.proven ? found : null)));
     complete &&= list.complete;
   }
   return {
@@ -205,6 +210,18 @@ async function search({ text, margin, wanted }) {
     samples: matches.slice(0, 8).map(match => match.sample()), around: margin ? matches.map(match => match.around) : [],
     frames: reader.frames.map(numberOf),
   };
+}
+
+/**
+ * Puts the matches that scrolling finds, if it is not null, in the place of those in what is drawn.
+ * @param {Element[]} holders
+ * @param {(before: number) => Promise<Match[] | null>} searchAll Is told how many matches come before.
+ */
+async function replaceMatchesIn(holders, searchAll) {
+  const outside = matches.filter(({ source }) => !holders.some(holder => holder.contains(source))).map(withSampleTaken);
+  const after = outside.findIndex(({ source, row, cell }) => !row && !cell && holders[0].compareDocumentPosition(source) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const place = after < 0 ? outside.length : after, inside = await searchAll(place);
+  if (inside) matches = outside.toSpliced(place, 0, ...inside).slice(0, MAX_MATCHES);
 }
 
 /** For a match whose text may be gone by the time that it is quoted. @type {(match: Match, index: number) => Match} */
@@ -225,6 +242,36 @@ async function searchList(list, pattern, margin, wanted, deadline) {
   return found;
 }
 
+/** The numbered cell that holds a match. @param {Match} match */
+const cellOfMatch = ({ source }) => nearest(source instanceof Text ? parentOf(source) : source, each => !!each.ariaColIndex);
+/** @param {Element | null} cell */
+const columnOfCell = cell => Number(cell?.ariaColIndex) || 0;
+
+/** @type {(grid: WideGrid, list: VirtualList | undefined, pattern: RegExp, margin: number, wanted: number, deadline: number) => Promise<Match[]>} */
+async function searchGrid(grid, list, pattern, margin, wanted, deadline) {
+  /** @type {Map<string, Match & Required<Pick<Match, 'cell'>>>} */
+  const found = new Map();
+  const counted = performance.now() + COUNTING_TIME, reader = new SearchReader(), { scroller } = grid;
+  /** @type {(element: Element, row: number, line?: DrawnRow[]) => boolean} */
+  const visit = (element, row, line) => {
+    Object.assign(reader, { parts: [], sources: [], nodes: 0, last: null });
+    reader.element(element, layerOf(element).outer, 0);
+    for (const [cell, some] of Map.groupBy(reader.matches(pattern, margin), cellOfMatch)) {
+      const column = columnOfCell(cell), left = scroller.scrollLeft + middleOf(boxOf(cell ?? scroller)).x - middleOf(boxOf(scroller)).x;
+      const place = line && { top: line[0].top, scrolled: list?.scrolled ?? 0, key: keyOfRow(line[0].element) };
+      some.forEach((match, index) => {
+        const key = `${row} ${column} ${index}`, known = found.get(key) ?? { ...withSampleTaken(match, 0), cell: { grid, left, row, column, index } };
+        found.set(key, list && place ? { ...known, row: { list, place, index } } : known);
+      });
+    }
+    return found.size >= MAX_MATCHES || (!!line && found.size >= Math.max(wanted, 1) && performance.now() > counted);
+  };
+  // A long list may use up the time at the first stop, so the rows in view are searched at every stop before that.
+  await grid.sweep(undefined, visit, deadline, false);
+  if (list) await grid.sweep(list, visit, deadline, false);
+  return [...found.values()].sort((a, b) => a.cell.row - b.cell.row || a.cell.column - b.cell.column);
+}
+
 /**
  * Scrolls a match near the top, since what follows it is usually what is wanted.
  * @param {{index: number}} args
@@ -234,7 +281,9 @@ async function showMatch({ index }) {
   let match = /** @type {Match | undefined} */ (matches[index]);
   /** A list that has been scrolled to the match, and must stay there. @type {Element | null} */
   let placed = null;
+  const cell = match?.cell;
   begin();
+  await cell?.grid.scrollTo(cell.left);
   if (match?.row) {
     const { list, place, index: nth } = match.row;
     const { rows, line, moves } = await list.returnTo(place, row => readForSearch([row]).matches(matchPattern, 0).length > 0);
@@ -242,6 +291,10 @@ async function showMatch({ index }) {
     // Rows of different heights may have shifted since.
     const inRows = (/** @type {DrawnRow[]} */ some) => readForSearch(some.map(row => row.element)).matches(matchPattern, 0);
     match = inRows(line)[nth] ?? inRows(rows)[0];
+  }
+  if (cell) {
+    const rows = cell.grid.rows().filter(row => cell.grid.numberOf(row) === cell.row);
+    match = readForSearch(rows).matches(matchPattern, 0).filter(each => columnOfCell(cellOfMatch(each)) === cell.column)[cell.index];
   }
   if (!match?.source.isConnected) return { problem: 'the page changed while it was searched; try again' };
   const { source, at } = match;

@@ -4,6 +4,7 @@
 const BOILERPLATE = 'nav,[role=navigation],[role=banner],[role=contentinfo],[role=search],body>header,body>footer';
 /** In milliseconds. On a slow machine the start of a long page is better than a call that times out. */
 const READING_TIME = 8000;
+const MISSING_COLUMNS = '\n\n(A table has more columns, which appear only when it is scrolled sideways, and are missing here.)';
 const ANY_TABLE = 'table,[role=table],[role=grid],[role=treegrid]', ANY_ROW = 'tr,[role=row]';
 const ANY_CELL = 'td,th,[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]';
 
@@ -43,9 +44,14 @@ class MarkdownReader extends PageReader {
   element(element, outer, depth) {
     if (this.dropped.has(element) || (depth && element.matches(BOILERPLATE))) return '';
     if (!element.matches(ANY_CELL) || !this.isInDataTable(element) || !element.checkVisibility()) return super.element(element, outer, depth);
+    return this.cell(element, outer, depth).map(each => ` ${each} |`).join('');
+  }
+
+  /** What stands in each column of a cell. @type {(cell: Element, outer: Layer | null, depth: number) => string[]} */
+  cell(cell, outer, depth) {
     this.last = null;
-    const text = oneLine(super.element(element, outer, depth), 2000).replaceAll('|', '\\|');
-    return [text, ...furtherColumns(element, !text)].map(each => ` ${each} |`).join('');
+    const text = oneLine(super.element(cell, outer, depth), 2000).replaceAll('|', '\\|');
+    return [text, ...furtherColumns(cell, !text)];
   }
 
   /** @param {Element} part */
@@ -137,17 +143,50 @@ function markdownTable(text) {
 }
 
 /**
+ * The rows of a grid with all its columns.
+ * @type {(grid: WideGrid, list: VirtualList | undefined, reader: MarkdownReader, deadline: number) => Promise<string>}
+ */
+async function readWideGrid(grid, list, reader, deadline) {
+  /** @type {Map<number, Map<number, string>>} */
+  const rows = new Map();
+  await grid.sweep(list, (row, number) => {
+    const cells = rows.get(number) ?? new Map();
+    const numbered = cellsOfRow(row).filter(cell => declaredColumn(cell) >= 0);
+    // A row of details stands in the first column.
+    if (!numbered.length && row.textContent?.trim()) cells.set(0, oneLine(readableText(row), 2000).replaceAll('|', '\\|'));
+    else if (cellsOfRow(row).some(cell => !cell.ariaColIndex && cell.textContent?.trim())) grid.complete = false;
+    for (const cell of numbered) {
+      const column = declaredColumn(cell);
+      if (!cells.get(column) && cell.checkVisibility()) reader.cell(cell, layerOf(cell).outer, 1).forEach((text, at) => cells.set(column + at, text));
+    }
+    if (cells.size) rows.set(number, cells);
+    return reader.full;
+  }, deadline, true);
+  const columns = [...new Set([...rows.values()].flatMap(cells => [...cells.keys()]))].sort((a, b) => a - b), unread = grid.complete ? '' : '(not read)';
+  return [...rows].filter(([number]) => number <= grid.lastRow).sort(([a], [b]) => a - b)
+    .map(([, cells]) => `\n|${columns.map(column => ` ${cells.get(column) ?? unread} |`).join('')}`).join('') + '\n';
+}
+
+/**
  * Scrolls to what the first reading could not see.
  * @param {MarkdownReader} first
  * @param {number} deadline
- * @returns {Promise<{again: boolean, complete: boolean, undrawn: Map<Element, string>}>} `again` if there is more to read now.
+ * @returns {Promise<{again: boolean, complete: boolean, lacksColumns: boolean, undrawn: Map<Element, string>}>} `again` if there is more to read now.
  */
 async function exploreForReading(first, deadline) {
   const hidden = first.mayFadeIn();
   const lists = virtualListsAmong(first.lists), undrawn = new Map();
+  const grids = await wideGridsAmong(first, lists, deadline);
   // A tab in the background draws nothing.
-  if (document.hidden) return { again: false, complete: !hidden.length && !lists.length, undrawn };
+  if (document.hidden) return { again: false, complete: !hidden.length && !lists.length, lacksColumns: grids.length > 0, undrawn };
   let complete = await revealByScrolling(hidden, deadline);
+  for (const grid of grids) {
+    const list = grid.takeList(lists);
+    if (!grid.stops.length) continue;
+    const text = await readWideGrid(grid, list, new MarkdownReader(first.absolute, first.dropped), deadline);
+    if (text.trim()) [...new Set(grid.rows().map(row => row.parentElement))].forEach((holder, index) => undrawn.set(holder, index ? '' : text));
+    complete &&= grid.complete;
+  }
   for (const list of lists) {
     const reader = new MarkdownReader(first.absolute, first.dropped);
     let text = '';
@@ -158,7 +197,7 @@ async function exploreForReading(first, deadline) {
     if (list.proven) list.holders.forEach((holder, index) => undrawn.set(holder, index ? '' : text));
     complete &&= list.complete;
   }
-  return { again: undrawn.size > 0 || hidden.some(each => fadedIn.has(each)), complete, undrawn };
+  return { again: undrawn.size > 0 || hidden.some(each => fadedIn.has(each)), complete, lacksColumns: grids.some(grid => !grid.stops.length), undrawn };
 }
 
 /** @param {{absolute: boolean, selectors?: Selectors}} options Only the main frame has a site's reader. */
@@ -174,9 +213,10 @@ async function readMarkdown({ absolute, selectors }) {
     return (chosen.length ? chosen : [mainContent()]).map(part => reader.element(part, layerOf(part).outer, 0)).join('\n\n');
   };
   let reader = new MarkdownReader(absolute, dropped), text = readWith(reader);
-  const { again, complete, undrawn } = reader.full ? { again: false, complete: true, undrawn: undefined } : await exploreForReading(reader, started + EXPLORING_TIME);
+  const { again, complete, lacksColumns, undrawn } = reader.full ? { again: false, complete: true, lacksColumns: false, undrawn: undefined }
+    : await exploreForReading(reader, started + EXPLORING_TIME);
   if (again) text = readWith(reader = new MarkdownReader(absolute, dropped, undrawn));
-  text = tidyText(text).replaceAll('\u00a0', ' ');
+  text = tidyText(text).replaceAll('\u00a0', ' ') + (lacksColumns ? MISSING_COLUMNS : '');
   return { text: text.slice(0, MAX_TEXT), cut: reader.full, partial: !complete, frames: reader.frames.map(numberOf), metadata };
 }
 

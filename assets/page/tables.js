@@ -10,6 +10,7 @@ const TABLE_SLICE = 1000;
 const MAX_DRAW_TIME = 3000;
 
 /** @typedef {string | {text: string, href: string}} TableCell */
+/** @typedef {Problem | {rows: TableCell[][], end?: {header: string[][], footer: TableCell[][]}}} TableSlice */
 
 /** @param {Element} table */
 const rowsOfTable = table => (table instanceof HTMLTableElement ? [...table.rows]
@@ -78,6 +79,16 @@ class TableReader {
     const row = rowsOfTable(table).findLast(this.index.isShown) ?? table;
     this.scroller = panelOf(row, 'down') ?? document.scrollingElement ?? document.documentElement;
     this.startedAt = this.scroller.scrollTop;
+    /** Is told the element of each row that is returned. @type {((row: Element) => void) | null} */
+    this.onRow = null;
+  }
+
+  /** Scrolls to a table's first row. @param {Element} table */
+  static async open(table) {
+    const reader = new TableReader(table), above = boxOf(table).top - reader.windowTop;
+    await reader.scrollTo(table.contains(reader.scroller) && reader.scroller !== document.scrollingElement ? 0 : reader.startedAt + Math.min(0, above));
+    reader.collect();
+    return reader;
   }
 
   /** Where the scroller's window begins in the viewport. */
@@ -226,10 +237,11 @@ class TableReader {
     if (row.every(cell => !cell)) return null;
     if (group?.localName === 'tfoot') return this.footer.push(row), null;
     this.count++;
+    this.onRow?.(parts[0]);
     return row;
   }
 
-  /** @returns {Promise<Problem | {rows: TableCell[][], end?: {header: string[][], footer: TableCell[][]}}>} */
+  /** @returns {Promise<TableSlice>} */
   async readSlice() {
     const rows = [], until = performance.now() + TABLE_SLICE;
     while (performance.now() < until) {
@@ -248,7 +260,51 @@ class TableReader {
   }
 }
 
-/** @type {TableReader | null} */
+/** Reads a grid that draws only the columns near its window: all its rows once at each stop. */
+class WideTableReader {
+  /**
+   * @param {Element} table
+   * @param {WideGrid} grid
+   */
+  constructor(table, grid) {
+    this.table = table;
+    this.grid = grid;
+    this.stops = [...grid.stops];
+    /** @type {TableReader | null} */
+    this.reader = null;
+    /** @type {Map<number, TableCell[]>} */
+    this.rows = new Map();
+    /** @type {{header: string[][], footer: TableCell[][]}} */
+    this.end = { header: [], footer: [] };
+  }
+
+  /** @returns {Promise<TableSlice>} */
+  async readSlice() {
+    const { grid, rows, end: whole } = this, unnumbered = { problem: 'it draws only the columns near its window, and does not number its cells. Scroll it sideways and read each part with locators' };
+    if (!grid.stops.length) return unnumbered;
+    if (!this.reader && !await grid.scrollTo(this.stops.shift() ?? 0)) return { problem: 'it drew no more columns, although it has room for more' };
+    const reader = this.reader ??= await TableReader.open(this.table), numbers = /** @type {number[]} */ ([]);
+    let isNumbered = true;
+    reader.onRow = row => (numbers.push(grid.numberOf(row)), isNumbered &&= !!row.ariaRowIndex);
+    const slice = await reader.readSlice();
+    if ('problem' in slice) return slice;
+    if (reader.isVirtual && !isNumbered) return unnumbered;
+    if (numbers.some(isNaN)) return { problem: 'its rows changed places while its columns were read' };
+    slice.rows.forEach((row, at) => rows.set(numbers[at], joinCells(rows.get(numbers[at]), row)));
+    if (!slice.end) return { rows: [] };
+    slice.end.header.forEach((row, at) => { whole.header[at] = joinCells(whole.header[at], row); });
+    slice.end.footer.forEach((row, at) => { whole.footer[at] = joinCells(whole.footer[at], row); });
+    this.reader = null;
+    if (this.stops.length) return { rows: [] };
+    await grid.scrollTo(grid.start);
+    return { rows: [...rows].sort(([a], [b]) => a - b).map(([, row]) => row), end: whole };
+  }
+}
+
+/** @type {<T extends TableCell>(known: T[] | undefined, more: T[]) => T[]} */
+const joinCells = (known = [], more) => Array.from({ length: Math.max(known.length, more.length) }, (_, at) => known[at] || (more[at] ?? known[at]));
+
+/** @type {TableReader | WideTableReader | null} */
 let tableReader = null;
 
 /** @param {{number: number, first: boolean}} query */
@@ -256,9 +312,8 @@ async function readTable({ number, first }) {
   const table = elementOf(number);
   if (!table) return REMOVED;
   if (first || !tableReader) {
-    const reader = tableReader = new TableReader(table), above = boxOf(table).top - reader.windowTop;
-    await reader.scrollTo(table.contains(reader.scroller) && reader.scroller !== document.scrollingElement ? 0 : reader.startedAt + Math.min(0, above));
-    reader.collect();
+    const grid = wideGridOf(table);
+    tableReader = grid && await grid.isVirtual() ? new WideTableReader(table, grid) : await TableReader.open(table);
   }
   return tableReader.readSlice();
 }

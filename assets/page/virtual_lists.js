@@ -187,8 +187,11 @@ function roomFor(holder, sideways) {
   const boxes = filledChildren(holder, sideways).map(({ box }) => box);
   let filled = boxes.reduce((sum, box) => sum + box.bottom - box.top, 0);
   filled = Math.min(filled * 1.5, Math.max(...boxes.map(box => box.bottom)) - Math.min(...boxes.map(box => box.top)));
+  // A grid that counts more rows than it has drawn may lack only one.
+  const counted = !sideways && holder.firstElementChild?.ariaRowIndex && holder.closest('[aria-rowcount]');
+  const lacksRows = counted && Number(counted.ariaRowCount) > new Set(rowsOfTable(counted).map(row => row.ariaRowIndex)).size;
   for (let each = /** @type {Element | null} */ (holder), up = 0; each && up < 5 && boxes.length >= MIN_VIRTUAL_ROWS; each = parentOf(each), up++) {
-    if (scrollLength(each, sideways) - filled > Math.max(150, filled / 5)) return each;
+    if (scrollLength(each, sideways) - filled > (lacksRows ? 15 : Math.max(150, filled / 5))) return each;
     const parent = parentOf(each);
     if (!parent || parent.childElementCount > 12 || scrollsAlong(each, sideways ? 'right' : 'down')) break;
     for (const { element, box } of filledChildren(parent, sideways)) if (element !== each) filled += box.bottom - box.top;

@@ -70,7 +70,7 @@ impl Browser {
         let chosen = matches.into_iter().nth(nth - 1);
         let (world, index) = chosen.ok_or_else(|| match total {
             _ if partial => PageError::refused(format!(
-                "{total} matches were found, but the page is too long to search to its end. Use its own search or filter"
+                "{total} matches were found, but not all of the page could be searched. Scroll, or use its own search or filter"
             )),
             0 => PageError::refused("that text is not on the page"),
             _ => PageError::refused(format!("there are only {count} matches")),

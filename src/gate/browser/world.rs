@@ -51,7 +51,7 @@ pub const SCRIPT: &str = page_scripts!(
     // What an action did.
     "messages" "effects" "print"
     // Other readings of the page.
-    "text" "fade_in" "list_cursor" "virtual_lists" "find" "markdown" "metadata" "small_page"
+    "text" "fade_in" "list_cursor" "virtual_lists" "virtual_columns" "find" "markdown" "metadata" "small_page"
     // A script's locators.
     "page_index" "roles" "selectors" "like" "locators" "locator_reads" "tables"
     // What a form sends.

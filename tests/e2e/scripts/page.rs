@@ -266,7 +266,15 @@ fn a_table_gives_rows_keyed_by_header() {
                 r#"["form.html?id=7", "Sum"]"#,
             ),
             ("return page.locator('#small').table()", r#"[{"Column 1": "a", "Column 2": "b"}]"#),
-            ("return page.getByRole('table').table()", "!matches 3 elements"),
+            ("return page.getByRole('table').table()", "!matches 4 elements"),
+            (
+                "const rows = await page.locator('#live').table(); return [rows.length, rows.every((row, n) => row.Share == 'S' + n)]",
+                "[20, true]",
+            ),
+            (
+                "return (await page.locator('#wide').table()).map(row => row.A + row.E + row.H)",
+                r#"["A1E1H1", "A2E2H2"]"#,
+            ),
             (
                 "const rows = await page.table(); return [rows.length, rows.every((row, n) => row.No == n && row.Double == 2 * n)]",
                 "[300, true]",
