@@ -3,7 +3,7 @@
 /** What says something wherever it stands. Arrows, bullets and separators only decorate. */
 const MEANINGFUL = /[\p{L}\p{N}\p{Sc}\p{Emoji_Presentation}%°*✓✔✗✘✕✖★☆☑☐⚠]/u;
 /** What says something beside a number, or alone in a cell. */
-const NUMBER_SIGN = /^\s*[-+−–—±×✕.,<>≈~]\s*$/;
+const NUMBER_SIGN = /^\s*[-+−–—±×✕.,<>≈~()▲▼↑↓]\s*$/;
 const ICON_FONT = /icon|awesome|glyph|symbol|dingbat/i;
 
 const MAX_CLASS_LISTS = 5000;
@@ -116,6 +116,8 @@ class DrawnWords {
  * @type {(element: Element, pseudo: string, sign: string) => boolean}
  */
 function takesSign(element, pseudo, sign) {
+  // Beside a whole number, an arrow may open a list, and brackets hold a count.
+  if (/[()▲▼↑↓]/.test(sign)) return /^\s*\p{Sc}?(\d[\d.,]*\s*%|\d+[.,][\d.,]+)\s*$/u.test(element.textContent ?? '');
   if (!element.firstChild) return element.matches('td,td>*');
   // A dash before an item is its bullet.
   if (element.localName === 'li' || !/^\s*\p{Sc}?[\d.,]+\s*\S{0,3}\s*$/u.test(element.textContent ?? '')) return false;

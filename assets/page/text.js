@@ -80,6 +80,7 @@ class TextReader {
       const outermost = outermostInvisible(element);
       return this.unseen.has(outermost) ? '' : this.hidden(outermost);
     }
+    if (data.length === 1 && data >= '0' && data <= '9' && isRolledAway(layer)) return '';
     const text = data === ' ' || keepsBreaks(layer) ? data : withSingleSpaces(data);
     // Cents and powers may be blocks of their own.
     const joint = this.last && !isBlank && (!this.apart || /^\d\d?\W?$/.test(data)) ? jointBetween(this.last, node) : '';

@@ -90,6 +90,20 @@ function isStackedUnder(element, style, grid) {
   });
 }
 
+/**
+ * Whether a digit is one of a counter's column of digits, and has been rolled out of its window.
+ * @param {Layer} layer
+ */
+function isRolledAway({ element, outer }) {
+  if (!(element.nextElementSibling ?? element.previousElementSibling)) return false;
+  for (let layer = outer, up = 0; layer && up < 3; layer = layer.outer, up++) {
+    if (!/hidden|clip/.test(layer.style.overflowY)) continue;
+    const frame = boxOf(layer.element), box = boxOf(element), { y } = middleOf(box);
+    return frame.bottom - frame.top < 1.5 * (box.bottom - box.top) && (y < frame.top || y > frame.bottom) && /^[\d\s]+$/.test(layer.element.textContent ?? '');
+  }
+  return false;
+}
+
 /** Whether a cell lies in a column with `visibility: collapse`, which it does not inherit. @param {Element} cell */
 const isInCollapsedColumn = cell => cell instanceof HTMLElement && !cell.offsetWidth
   && [...cell.closest('table')?.querySelectorAll(':scope>colgroup,:scope>colgroup>col') ?? []].some(column => getComputedStyle(column).visibility === 'collapse');
@@ -176,7 +190,7 @@ function isLegible(layer) {
   const { element, style, is = {} } = layer;
   if ((is.visibility ??= style.visibility) !== 'visible') return false;
   // SVG text is scaled with its picture and painted by `fill`.
-  if (element instanceof SVGElement) return style.fill !== 'none' || style.stroke !== 'none';
+  if (element instanceof SVGElement) return [style.fill, style.stroke].some(paint => paint !== 'none' && channelsOf(paint)[3] >= MIN_OPACITY);
   if (parseFloat(is.fontSize ??= style.fontSize) < MIN_FONT_SIZE) return false;
   const textColour = channelsOf(is.fill ??= style.webkitTextFillColor);
   if (textColour[3] < MIN_OPACITY) {
