@@ -222,9 +222,19 @@ function isHidden(element, style) {
   if (position === 'static' && style.overflow === 'visible' && style.transform === 'none' && style.scale === 'none') return false;
   if (element === document.body || element === document.documentElement) return false;
   const box = boxOf(element);
-  if (!hasVisibleSize(box)) return style.overflow !== 'visible' || ((style.transform !== 'none' || style.scale !== 'none') && !areaOf(box) && !!element.clientHeight);
+  if (!hasVisibleSize(box)) return (style.overflow !== 'visible' && !escapesFrom(element, element)) || ((style.transform !== 'none' || style.scale !== 'none') && !areaOf(box) && !!element.clientHeight);
   return position === 'fixed' ? !hasVisibleSize(intersect(box, viewport())) : isOffPage(element, box);
 }
+
+/**
+ * Whether all that a part of a box holds is placed against something outside the box, which therefore clips none of it.
+ * @type {(part: Element, box: Element) => boolean}
+ */
+const escapesFrom = (part, box) => !shadowOf(part) && !!part.firstElementChild && [...part.childNodes].every(node => {
+  if (!(node instanceof HTMLElement)) return node instanceof Comment || (node instanceof Text && !node.data.trim());
+  const { display, position } = getComputedStyle(node);
+  return display === 'none' || (position === 'absolute' ? !box.contains(node.offsetParent) : escapesFrom(node, box));
+});
 
 /** @param {Element} element */
 const isInHidden = element => !!nearest(element, each => isHidden(each, getComputedStyle(each)));

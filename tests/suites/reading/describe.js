@@ -13,8 +13,10 @@ export function describe() {
   // A styled box hides its input, and is still a control.
   const isField = element.matches('input,select'), hiding = layers.slice(isField ? 1 : 0);
 
+  // What is placed absolutely escapes the overflow of the unplaced boxes around it.
+  const isEscaped = each => layers.some(([inner, style]) => style.position === 'absolute' && inner !== each && each.contains(inner) && !each.contains(inner.offsetParent));
   const isCut = ([each, style]) => /^rect\(.*, [01]px, [01]px,/.test(style.clip) || /^inset\((50|100)%/.test(style.clipPath)
-    || (style.overflow !== 'visible' && style.display !== 'inline' && each !== document.body && Math.min(each.clientWidth, each.clientHeight) <= 1);
+    || (style.overflow !== 'visible' && style.display !== 'inline' && each !== document.body && Math.min(each.clientWidth, each.clientHeight) <= 1 && !isEscaped(each));
   const isCurtain = each => getComputedStyle(each).position === 'fixed' && each.clientWidth * each.clientHeight > innerWidth * innerHeight * 0.9;
   const channels = colour => colour.match(/\d+/g).slice(0, 3).join();
   const backdrop = layers.map(([, style]) => style.backgroundColor).find(colour => colour.startsWith('rgb(')) ?? 'rgb(255, 255, 255)';
@@ -30,8 +32,9 @@ export function describe() {
   const main = document.querySelector('main,[role=main]') ?? document.querySelector('article');
   return {
     why: isBoxless ? '' : Object.keys(causes).find(cause => causes[cause]) ?? '',
-    aside: !!element.closest('nav,[role=navigation],[role=banner],[role=contentinfo],[role=search],body>header,body>footer') || (!!main && !main.contains(element)),
-    text: element.innerText ?? '',
+    aside: !!element.closest('nav,[role=navigation],[role=banner],[role=contentinfo],[role=search]:not(main *,[role=main] *),body>header,body>footer') || (!!main && !main.contains(element)),
+    // The words on a file field's button are the browser's, and the page text says "file" for them.
+    text: element.type === 'file' ? 'file' : element.innerText ?? '',
     labels: [...element.labels ?? []].map(label => label.innerText),
     markup: element.cloneNode().outerHTML?.slice(0, 120),
   };
