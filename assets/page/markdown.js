@@ -1,7 +1,8 @@
 // A frame's main content as Markdown. It is made from the live page and not from its HTML, so
 // that hidden text stays out and shadow roots stay in.
 
-const BOILERPLATE = 'nav,[role=navigation],[role=banner],[role=contentinfo],[role=search],body>header,body>footer';
+/** A search form within the main content says what a list is narrowed to. */
+const BOILERPLATE = 'nav,[role=navigation],[role=banner],[role=contentinfo],[role=search]:not(main *,[role=main] *),body>header,body>footer';
 /** In milliseconds. On a slow machine the start of a long page is better than a call that times out. */
 const READING_TIME = 8000;
 const MISSING_COLUMNS = '\n\n(A table has more columns, which appear only when it is scrolled sideways, and are missing here.)';
