@@ -91,9 +91,11 @@ class LineBuilder {
       const field = control.controlType.kind === 'field', dropdown = !field && control.element.role === 'combobox';
       const name = control.label ?? (!shown || isEditor(control.element) ? nameOf(control.element) : named || ((field || dropdown) && accessibleName(control.element)));
       const separator = !shown ? '' : dropdown && !named ? ' = ' : ' ';
-      if (name && name !== shown) this.write((control.label = name) + separator, piece, control.texts[0]?.box);
-      else if (control.children.some(child => !child.dropped) && control.texts[0].box.top >= control.children[0].box.top - 4
-        && control.texts[0].box.left > control.children[0].box.left) this.write(`(${control.controlType.role})`, piece);
+      if (name && name !== shown) {
+        control.label = name;
+        this.write((control.wholeLabel ?? name) + separator, piece, control.texts[0]?.box);
+      } else if (control.children.some(child => !child.dropped) && control.texts[0].box.top >= control.children[0].box.top - 4
+        && control.texts[0].box.left > control.children[0].box.left) this.write(`(${control.controlType.role}) `, piece);
     } else if (after) {
       this.finish(after);
     } else if (piece.frame || piece.picture) {

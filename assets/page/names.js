@@ -20,7 +20,18 @@ function accessibleName(element) {
   }
   return oneLine(referred) || oneLine(ariaOf(element, 'ariaLabel'))
     || oneLine(labelsOf(element).flatMap(label => [...label.childNodes]).map(part => (part.contains(element) ? '' : part.textContent)).join(' '))
-    || ['placeholder', 'aria-placeholder', 'data-placeholder', 'alt', 'title'].map(name => oneLine(element.getAttribute(name))).find(Boolean) || '';
+    || ['placeholder', 'aria-placeholder', 'data-placeholder', 'alt'].map(name => oneLine(element.getAttribute(name))).find(Boolean) || nameByTitle(element);
+}
+
+/**
+ * A link's or a button's title may say only what it acts on, and its picture what it does: `Delete: notes.pdf`.
+ * @param {Element} element
+ */
+function nameByTitle(element) {
+  const title = oneLine(element.getAttribute('title'));
+  const image = title && element.matches('a[href],button') && !element.textContent?.trim() ? element.querySelector('img[alt]') : null;
+  const alt = image?.checkVisibility() ? oneLine(image.getAttribute('alt')) : '';
+  return title.toLowerCase().includes(alt.toLowerCase()) ? title : alt.toLowerCase().includes(title.toLowerCase()) ? alt : oneLine(`${alt}: ${title}`);
 }
 
 /**
@@ -143,11 +154,11 @@ function stateOf(element, { kind, role }, { notes: more = [], label = '' } = {})
   if (kind !== 'link') text += invalidNote(element).replace(/.+/, ' ($&)');
   const wrapper = wrapperOf(element);
   if (role !== 'panel' && disabledState(element, wrapper)) notes.push('disabled');
-  if (ariaOf(element, 'ariaExpanded') === 'true') notes.push('open');
+  if (ariaOf(element, 'ariaExpanded') === 'true' && !controlsOnlyHidden(element)) notes.push('open');
   if (role === 'button' && element.localName === 'summary') notes.push(element.parentElement?.hasAttribute('open') ? 'open' : 'closed');
   // The order is the column's, and the control is usually a button inside its header.
-  const order = element.closest('[aria-sort=ascending],[aria-sort=descending]')?.ariaSort;
-  if (order && element.textContent?.trim()) notes.push(order);
+  const sorted = element.closest('[aria-sort=ascending],[aria-sort=descending],th:is(.ascending,.descending):not([aria-sort])');
+  if (sorted && element.textContent?.trim()) notes.push(sorted.ariaSort ?? (sorted.matches('.ascending') ? 'ascending' : 'descending'));
   if (kind === 'control') notes.push(...colourNotes(element));
   if (role === 'radio') notes.push('radio');
   if (kind !== 'field' && isSelected(element, wrapper)) notes.push('selected');

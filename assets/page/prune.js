@@ -71,11 +71,14 @@ const piecesOf = items => flatten(items).filter(item => typeof item === 'object'
 function resolveControls(walk, pieces) {
   /** @type {Map<Control, Piece[]>} */
   const labels = new Map();
+  /** The texts of each label with those of the links in it. @type {Map<Control, Piece[]>} */
+  const sentences = new Map();
   const captions = captionsOf(walk), dropdowns = [...walk.controls.values()].filter(isEmptyDropdown);
   for (const piece of pieces) {
     if (!piece.text?.trim() || (piece.aside && !/^\p{Sc}$/u.test(piece.text.trim()))) continue;
     const { owner, labelled } = piece.scope, target = labelled && walk.controls.get(labelled);
     const captioned = owner && captions.get(owner), dropdown = !labelled && dropdowns.find(each => isDrawnOver(piece, each));
+    if (target && (owner?.controlType.kind === 'link' || !owner || containsDrawn(owner.element, labelled))) sentences.set(target, [...sentences.get(target) ?? [], piece]);
     if (captioned) {
       labels.set(captioned, [...labels.get(captioned) ?? [], piece]);
     } else if (dropdown) {
@@ -87,7 +90,10 @@ function resolveControls(walk, pieces) {
   }
   for (const [control, texts] of labels) {
     if (control.texts.length && control.element.role !== 'combobox') continue;
-    control.label = joinPieces(texts, 200);
+    // A link within a label leaves no hole in it. One at its end follows it anyway.
+    const sentence = sentences.get(control) ?? [], link = sentence.findIndex(piece => !texts.includes(piece));
+    const isWithin = link >= 0 && sentence.slice(link).some(piece => texts.includes(piece) && /[^\s*:]/.test(piece.text ?? ''));
+    control.label = oneLine(control.wholeLabel = joinPieces(isWithin ? sentence : texts, 2000), 200);
     for (const piece of texts) piece.text = '';
   }
   // Inner controls come later in the map, and are settled first.

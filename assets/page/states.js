@@ -41,6 +41,12 @@ function isMixed(element) {
   return (isToggle(element) && element.type === 'checkbox' && element.indeterminate) || (ariaOf(element, 'ariaChecked') ?? ariaOf(element, 'ariaPressed')) === 'mixed';
 }
 
+/** Whether nothing that a control opens is displayed. Templates often call it expanded all the same. @param {Element} element */
+function controlsOnlyHidden(element) {
+  const parts = element.ariaControlsElements;
+  return !!parts?.length && element.role !== 'combobox' && parts.every(part => styleOf(part).display === 'none');
+}
+
 /** The wrapper that holds nothing but a control, and may carry its state. @param {Element} element */
 function wrapperOf(element) {
   if (element.previousElementSibling || element.nextElementSibling) return null;

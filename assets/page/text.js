@@ -112,7 +112,7 @@ class TextReader {
     if (UNDRAWN.has(name) || depth > MAX_DEPTH) return '';
     if (name === 'br') return this.insert('\n', element);
     const style = getComputedStyle(element), layer = { element, style, outer };
-    if (isHidden(element, style)) return isStyledBox(element) ? this.field(element) : this.hidden(element);
+    if (isHidden(element, style)) return isStyledBox(element) ? (farLabelOf(element) ? '' : this.field(element)) : this.hidden(element);
     if (outer && style.display !== 'inline' && isGrid(outer.style.display) && isStackedUnder(element, style, outer)) return '';
     if (isFrame(element, name)) return this.frame(element);
     if (name === 'math' && element instanceof MathMLElement) return this.insert(style.display === 'math' ? formulaText(layer) : `\n${formulaText(layer)}\n`, element);
@@ -124,11 +124,17 @@ class TextReader {
     const isBlock = style.display !== 'inline';
     this.apart ||= isBlock;
     const text = this.container(layer, () => {
-      const before = this.pieces, inner = words + this.content(layer, depth) + (marked && !graphic ? this.tooltip(element) : '');
+      const before = this.pieces, inner = words + (name === 'label' ? this.farBox(element) : '') + this.content(layer, depth) + (marked && !graphic ? this.tooltip(element) : '');
       return depth && isBlock && !graphic ? inner + this.filler(layer, this.pieces === before) : inner;
     });
     this.apart ||= isBlock;
     return text;
+  }
+
+  /** The mark of a hidden box, set where its label draws it. @param {Element} label */
+  farBox(label) {
+    const box = label instanceof HTMLLabelElement ? label.control : null;
+    return box && isToggle(box) && isHidden(box, getComputedStyle(box)) && isStyledBox(box) && farLabelOf(box) === label ? this.field(box).replace(/./, ' $&') : '';
   }
 
   /** What stands for an empty or a wide cell of a table that is only laid out as one. @type {(layer: Layer, isEmpty: boolean) => string} */
@@ -272,6 +278,13 @@ function fieldText(field) {
 
 /** Whether a hidden input is a checkbox or a radio button whose picture the page draws. @param {Element} input */
 const isStyledBox = input => isToggle(input) && input.ariaHidden !== 'true' && (isDrawn(input) || labelsOf(input).some(label => !isInHidden(label)));
+
+/** The label of a box that stands apart from it, where its mark would pass for another's. A cell keeps its own. @param {Element} box */
+function farLabelOf(box) {
+  const labels = box.closest(CELL_SELECTOR) ? [] : labelsOf(box);
+  if (labels.some(label => label.contains(box) || label === box.nextElementSibling || label === box.previousElementSibling)) return undefined;
+  return labels.find(label => label.textContent?.trim() && !isInHidden(label));
+}
 
 /** @param {Element} box */
 const checkMark = box => (isMixed(box) ? '[-]' : checkedOf(box) ? '[x]' : '[ ]');

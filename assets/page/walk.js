@@ -22,6 +22,7 @@ const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
  * @property {Control[]} children
  * @property {Piece[]} texts The pieces of text that are its own and no inner control's.
  * @property {string} [label] Set where the label is not its text.
+ * @property {string} [wholeLabel] The text of its `<label>`, of which `label` may be only the start.
  * @property {string} [choice] What a dropdown draws over its empty input.
  * @property {string[]} [notes] What its surroundings say of its state.
  * @property {boolean} [dropped]

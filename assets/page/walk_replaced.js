@@ -71,7 +71,9 @@ function addDrawnWords(walk, words, pseudo, box, scope, out) {
 function addTooltip(walk, box, scope, out) {
   const { element, owner } = scope;
   if (owner && owner.controlType.confidence > SCRIPTED && !element.matches(':is(:hover,:disabled,[aria-disabled=true])[title]')) return;
-  if (scope.style.visibility === 'visible') addAside(walk, tooltipNote(element).replace(/.+/, '($&)'), 'note', box, scope, out);
+  const note = scope.style.visibility === 'visible' && tooltipNote(element);
+  // It may have named the element's icon already.
+  if (note && /** @type {Piece | undefined} */ (out.findLast(item => typeof item === 'object'))?.graphic?.text !== tooltipOf(element)) addAside(walk, `(${note})`, 'note', box, scope, out);
 }
 
 /**

@@ -56,7 +56,7 @@ cases! { seeing:
 cases! { reading:
     small_digits set_numbers ratings icon_shapes list_markers layout_tables turned_away
     table_spans graphics generated_words option_groups control_states boxless redrawn fading
-    hover_reveals wheel_panels small_fixed virtual_rows field_values dense_links
+    hover_reveals wheel_panels small_fixed virtual_rows field_values dense_links labels
 }
 cases! { acting:
     far_frame reused_row_text ambush refusals typing_kinds mouse_kinds late_effects popups leaving downloads
