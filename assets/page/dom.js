@@ -167,6 +167,9 @@ function textBox(node, from, to) {
   return boxOf(scratchRange);
 }
 
+/** @param {Element} element */
+const hasWords = element => /[\p{L}\p{N}]/u.test(element.textContent ?? '');
+
 /** Each run of white space as one space. The pattern leaves a lone space alone, so most texts are not copied. @param {string} text */
 const withSingleSpaces = text => text.replace(/\s{2,}|[^\S ]/g, ' ');
 

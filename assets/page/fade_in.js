@@ -46,7 +46,7 @@ function isAppearing(element) {
 function mayFadeIn(element) {
   if (scrolledTo.has(element) || !element.checkVisibility() || !isFadedOut(element) || element.matches('input,select')) return false;
   return !/absolute|fixed/.test(getComputedStyle(element).position) && hasVisibleSize(fullBoxOf(element)) && !isWellInView(element)
-    && (/[\p{L}\p{N}]/u.test(element.textContent ?? '') || element.matches('img[alt],:has(img[alt],iframe)') || !!shadowOf(element));
+    && (hasWords(element) || element.matches('img[alt],:has(img[alt],iframe)') || !!shadowOf(element));
 }
 
 /**

@@ -106,7 +106,7 @@ class SearchReader extends PageReader {
 
   /** A control with no text is found by its name. @type {(layer: Layer, depth: number) => string} */
   content(layer, depth) {
-    const { element, style } = layer, isNamed = element.hasAttribute('aria-label') && element.matches(CONTROL_SELECTOR) && !/[\p{L}\p{N}]/u.test(element.textContent ?? '');
+    const { element, style } = layer, isNamed = element.hasAttribute('aria-label') && element.matches(CONTROL_SELECTOR) && !hasWords(element);
     if (!isNamed || style.visibility !== 'visible' || !hasVisibleSize(boxOf(element))) return super.content(layer, depth);
     return this.insert(` ${accessibleName(element)} `, element);
   }

@@ -57,7 +57,7 @@ function movedShare(bar, style, box) {
  */
 function replacesContent(element) {
   if (element.localName === 'svg') return !element.querySelector('text,foreignObject,a');
-  return GRAPHIC_NAMES.has(element.localName) || !(/[\p{L}\p{N}]/u.test(element.textContent ?? '') || element.querySelector(`${CONTROL_SELECTOR},canvas,img`) || shadowOf(element));
+  return GRAPHIC_NAMES.has(element.localName) || !(hasWords(element) || element.querySelector(`${CONTROL_SELECTOR},canvas,img`) || shadowOf(element));
 }
 
 /** @type {(element: Element, style: CSSStyleDeclaration) => boolean} */

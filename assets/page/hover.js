@@ -98,7 +98,7 @@ class HoverRules {
   /** A heading's link to itself is not. @param {Element} hidden */
   isWorthShowing(hidden) {
     if (hidden.matches(SHOWN_OTHERWISE) || !hidden.parentElement || (hidden.parentElement.clientHeight > MAX_ROW_HEIGHT && !hidden.previousElementSibling?.checkVisibility())) return false;
-    if (/[\p{L}\p{N}]/u.test(hidden.textContent ?? '')) return true;
+    if (hasWords(hidden)) return true;
     const control = hidden.matches(CONTROL_SELECTOR) ? hidden : hidden.querySelector(CONTROL_SELECTOR);
     return !!control && !control.matches('a[href^="#"]:not([href="#"])');
   }

@@ -11,8 +11,6 @@ const MIN_CELL_WIDTH = 24;
 /** How many rows each way are searched for one that fills a column. */
 const NEARBY_ROWS = 12;
 
-/** @param {Element} element */
-const hasWords = element => /[\p{L}\p{N}]/u.test(element.textContent ?? '');
 /** @type {(a: Box, b: Box) => boolean} */
 const shareColumn = (a, b) => Math.abs(a.left - b.left) < 2 && Math.abs(a.right - b.right) < 2;
 

@@ -43,7 +43,7 @@ function labelTest(label) {
     if (/[.,^_\p{Sc}]/u.test(label) && lettersOf(element.textContent) === letters && is(readableText(element))) return true;
     const slots = !element.firstElementChild || element.getRootNode() === document ? [] : [...element.querySelectorAll('slot')];
     if (slots.length) return is(slots.flatMap(slot => slot.assignedNodes({ flatten: true })).map(node => node.textContent).join(''));
-    if (/[\p{L}\p{N}]/u.test(element.textContent ?? '') && !element.role && !element.hasAttribute('contenteditable')) return false;
+    if (hasWords(element) && !element.role && !element.hasAttribute('contenteditable')) return false;
     // The name of an icon is expensive to compute, and must stand in its markup unless it is drawn or referred to.
     return is(accessibleName(element)) || ((label.startsWith('(') || label.length < 3 || withoutSpace(element.innerHTML).includes(wanted)) && is(nameOf(element)));
   };
