@@ -24,7 +24,7 @@ export const OPTS = { cwd: HOME, env: {
 } };
 
 export const mine = new Set(); // Process groups this run started; nothing else is ever signalled.
-export function reap() { for (const pid of mine) try { process.kill(-pid, 'SIGKILL'); } catch { /* It has ended. */ } mine.clear(); }
+export function reap(pids = [...mine]) { for (const pid of pids) if (mine.delete(pid)) try { process.kill(-pid, 'SIGKILL'); } catch { /* It has ended. */ } }
 process.on('exit', () => { reap(); fs.rmSync(HOME, { recursive: true, force: true, maxRetries: 5 }); });
 for (const s of ['SIGINT', 'SIGTERM']) process.on(s, () => process.exit(1));
 export function start(cmd, args, stdio) {

@@ -3,12 +3,13 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
+import path from 'node:path';
 import { billedCents } from './billing.mjs';
-import { DIR, chromium, median, need, reap, round, serve, sleep, start, usage } from './lib.mjs';
+import { DIR, chromium, median, mine, need, reap, round, serve, sleep, start, usage } from './lib.mjs';
 import { PEERS } from './peers.mjs';
 import { OURS, targets } from './targets.mjs';
 
-const REPS = 5, LIMIT_S = +(process.env.LIMIT_S ?? 45), DOC = 'debian/usr/share/doc';
+const REPS = 5, ROUNDS = +(process.env.ROUNDS ?? 3), LIMIT_S = +(process.env.LIMIT_S ?? 45), DOC = 'debian/usr/share/doc';
 const CORPUS = {
   todomvc: 'todomvc/examples/react/index.html',
   dashboard: 'sb-admin/index.html',
@@ -21,7 +22,7 @@ const CORPUS = {
   'py-index': `${DOC}/python3.11/html/genindex-all.html`,
 };
 const pages = Object.keys(CORPUS).filter(p => new RegExp(process.env.PAGES ?? '').test(p));
-const INSTALL = { 'browser-use': 'venv-bu', tarsier: 'venv-tarsier' };
+const INSTALL = { 'browser-use': 'venv-bu', tarsier: 'venv-tarsier', [OURS]: process.env.BINARY, before: process.env.BEFORE };
 const [o200k, cl100k] = ['o200k', 'cl100k'].map(e => s => s && need(`gpt-tokenizer/encoding/${e}_base`).countTokens(s));
 async function timed(f) {
   const t = performance.now();
@@ -35,7 +36,6 @@ const cells = {}, facts = {};
 fs.mkdirSync(`${DIR}/out`, { recursive: true });
 
 async function boot(name) {
-  reap();
   const browser = await chromium();
   await sleep(1000); // Chromium's own start-up work is not the peer's.
   const [cold, [peer, text]] = await timed(async () => {
@@ -48,7 +48,10 @@ async function boot(name) {
 
 async function steps(name, fact) {
   const boots = [];
-  for (let i = 0; i < 3; i++) boots.push(await boot(name));
+  for (let i = 0; i < 3; i++) {
+    reap();
+    boots.push(await boot(name));
+  }
   let { peer, text } = boots[2];
   fact['Chromium launch ms'] = round(median(boots.map(b => b.browser.ms)));
   fact['peer start to first observation ms'] = round(median(boots.map(b => b.cold)));
@@ -69,32 +72,41 @@ async function steps(name, fact) {
   if (peer.prompt) fact['prompt + tools tokens'] = o200k(await peer.prompt());
   if (!peer.pid) return;
   fact['RSS MB, trivial page'] = round(usage(peer.pid).mb);
-  fact['install MB'] = parseInt(execFileSync('du', ['-sm', name === OURS ? process.env.BINARY : `${DIR}/${INSTALL[name] ?? name}`]));
+  fact['install MB'] = parseInt(execFileSync('du', ['-sm', path.resolve(DIR, INSTALL[name] ?? name)]));
 }
 
-async function corpus(name, fact) {
-  let run;
-  for (const page of pages) {
-    const { browser, peer } = run ??= await boot(name);
+async function observePage(page, { browser, peer }, fact) {
+  await timed(() => peer.open(`${site}/${CORPUS[page]}`));
+  await sleep(1000);
+  for (const [column, view] of Object.entries(peer.views)) {
+    const [first] = await timed(view), ms = [], before = [peer.pid, browser.pid].map(usage);
+    let t, seen;
+    do { [t, seen] = await timed(view); ms.push(t); } while (ms.length < REPS && ms.length * t < LIMIT_S * 500);
+    const [own, chrome] = [peer.pid, browser.pid].map((pid, i) => (usage(pid).cpu - before[i].cpu) / ms.length);
+    const { text, ...counts } = seen, size = await browser.cdp.js('innerWidth + "x" + innerHeight');
+    if (size !== '1280x720') throw Error(`viewport ${size}`);
+    const rounds = [...(cells[column] ??= {})[page]?.rounds ?? [], median(ms)];
+    cells[column][page] = { rounds, ms: median(rounds), reps: ms.length, first, own, chrome, o200k: o200k(text), cl100k: cl100k(text), ...counts };
+    if (text) fs.writeFileSync(`${DIR}/out/${column.replaceAll(' ', '_')}.${page}.txt`, text);
+  }
+  if (peer.pid) fact['RSS MB, highest after a page'] = Math.max(fact['RSS MB, highest after a page'] ?? 0, round(usage(peer.pid).mb));
+}
+
+// A shared machine's speed drifts by a third within minutes, so the tools take turns on each page.
+async function corpus(names) {
+  const runs = new Map(), failed = new Set();
+  for (let turn = 0; turn < ROUNDS; turn++) for (const page of pages) for (const name of names) {
+    if (failed.has(`${name} ${page}`)) continue;
     console.error(name, page);
     try {
-      await timed(() => peer.open(`${site}/${CORPUS[page]}`));
-      await sleep(1000);
-      for (const [column, view] of Object.entries(peer.views)) {
-        const [first] = await timed(view), ms = [], before = [peer.pid, browser.pid].map(usage);
-        let t, seen;
-        do { [t, seen] = await timed(view); ms.push(t); } while (ms.length < REPS && ms.length * t < LIMIT_S * 500);
-        const [own, chrome] = [peer.pid, browser.pid].map((pid, i) => (usage(pid).cpu - before[i].cpu) / ms.length);
-        const { text, ...counts } = seen, size = await browser.cdp.js('innerWidth + "x" + innerHeight');
-        if (size !== '1280x720') throw Error(`viewport ${size}`);
-        (cells[column] ??= {})[page] = { ms: median(ms), reps: ms.length, first, own, chrome, o200k: o200k(text), cl100k: cl100k(text), ...counts };
-        if (text) fs.writeFileSync(`${DIR}/out/${column.replaceAll(' ', '_')}.${page}.txt`, text);
-      }
-      if (peer.pid) fact['RSS MB, highest after a page'] = Math.max(fact['RSS MB, highest after a page'] ?? 0, round(usage(peer.pid).mb));
+      if (!runs.has(name)) runs.set(name, await boot(name));
+      await observePage(page, runs.get(name), facts[name]);
     } catch (e) {
       console.error(e.message);
-      for (const column in peer.views) (cells[column] ??= {})[page] ??= { error: e.message.replace(/\s+/g, ' ').slice(0, 23) };
-      run = null;
+      failed.add(`${name} ${page}`);
+      for (const column in runs.get(name)?.peer.views ?? { [name]: null }) (cells[column] ??= {})[page] ??= { error: e.message.replace(/\s+/g, ' ').slice(0, 23) };
+      runs.delete(name);
+      reap([...mine].filter(pid => ![...runs.values()].some(({ browser, peer }) => pid === browser.pid || pid === peer.pid)));
     }
   }
 }
@@ -178,12 +190,16 @@ async function lengths(name, fact) {
 }
 
 const EXTRA = { 'browser-use': [task], [OURS]: [ourTask, lengths] };
-for (const name of process.argv[2] ? process.argv.slice(2) : Object.keys(PEERS)) {
+const names = process.argv[2] ? process.argv.slice(2) : Object.keys(PEERS);
+for (const name of names) {
   const fact = facts[name] = {};
-  for (const part of [steps, corpus, ...EXTRA[name] ?? []])
+  for (const part of [steps, ...EXTRA[name] ?? []]) {
     await part(name, fact).catch(e => { fact[`${part.name} failed`] = e.message.replace(/\s+/g, ' ').slice(0, 200); });
+    reap();
+  }
   fact['load average at end'] = os.loadavg()[0].toFixed(1);
 }
+await corpus(names);
 fs.writeFileSync(`${DIR}/out/results.json`, JSON.stringify({ cells, facts }, null, 1));
 
 function table(title, columns, rows, cell) {
@@ -199,7 +215,7 @@ function perPage(title, key) { // In the median, a failed page counts as worse t
     return x && (x.error ?? round(x[key]) + (key === 'ms' && x.reps < REPS ? ` (n=${x.reps})` : key === 'n' && x.all ? ` of ${x.all}` : ''));
   });
 }
-perPage(`Warm observation, ms (median of ${REPS})`, 'ms');
+perPage(`Warm observation, ms (median of ${REPS}, and of ${ROUNDS} rounds)`, 'ms');
 perPage('Observation size, o200k tokens', 'o200k');
 perPage('Interactive elements exposed', 'n');
 const MEDIANS = { 'first observation after load ms': 'first', 'own CPU ms': 'own', 'Chromium CPU ms': 'chrome', 'cl100k tokens': 'cl100k' };

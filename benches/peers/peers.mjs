@@ -129,15 +129,18 @@ export const PEERS = {
   tarsier: endpoint => python('venv-tarsier', 'tarsier', endpoint),
 };
 
-PEERS['webagent-tui'] = async endpoint => {
-  const { tool, ...rest } = await mcpServer(path.resolve(process.env.BINARY), ['mcp', '--mode', 'auto', '--allow-private', '--cdp', endpoint]);
+const ourBuild = (name, variable) => async endpoint => {
+  const { tool, ...rest } = await mcpServer(path.resolve(process.env[variable]), ['mcp', '--mode', 'auto', '--allow-private', '--cdp', endpoint]);
   const TAG = /\[[#@$](\d+)\]/g, page = text => ({ text, n: [...text.matchAll(TAG)].length });
   return {
     ...rest, open: url => tool('navigate', { url }), find: text => tool('find', { text }),
-    views: { 'webagent-tui': () => tool('wait', { seconds: 0 }).then(page) },
+    views: { [name]: () => tool('wait', { seconds: 0 }).then(page) },
     act(text, label, typed) {
       const id = +[...text.slice(0, text.lastIndexOf(label)).matchAll(TAG)].pop()[1];
       return typed ? tool('type', { id, text: typed }) : tool('click', { id });
     },
   };
 };
+
+PEERS['webagent-tui'] = ourBuild('webagent-tui', 'BINARY');
+if (process.env.BEFORE) PEERS.before = ourBuild('before', 'BEFORE');

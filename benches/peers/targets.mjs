@@ -4,8 +4,8 @@ import { median, round } from './lib.mjs';
 export const OURS = 'webagent-tui';
 
 export function targets(cells, facts, pages) {
-  const ours = facts[OURS], peers = Object.keys(facts).filter(name => name !== OURS && name !== 'floor').map(name => facts[name]);
-  const columns = Object.keys(cells).filter(column => column !== OURS && !column.startsWith('raw'));
+  const ours = facts[OURS], peers = Object.keys(facts).filter(name => ![OURS, 'before', 'floor'].includes(name)).map(name => facts[name]);
+  const columns = Object.keys(cells).filter(column => column !== OURS && column !== 'before' && !column.startsWith('raw'));
   const mine = key => pages.map(page => cells[OURS]?.[page]?.[key] ?? Infinity);
   const least = values => Math.min(...values.filter(Number.isFinite));
   const seen = figure => /\((\d+)\/\1\)/.test(figure);
@@ -26,6 +26,7 @@ export function targets(cells, facts, pages) {
   return {
     'Observe, geometric mean ms': verdict(mean(fastest), `${round(mean(mine('ms')))} (${mean(ratios).toFixed(1)}x, least ${least(ratios).toFixed(1)}x)`,
       '6.5x, slower on none', columns.length ? mean(ratios) >= 6.5 && least(ratios) >= 1 : null),
+    ...cells.before && { 'Observe with the earlier build, ms': (before => verdict(mean(fastest), `${round(before)} (${(mean(fastest) / before).toFixed(1)}x)`, '', null))(mean(pages.map(page => cells.before[page]?.ms))) },
     'Click ms': step('click to', 1, 'no slower'),
     'Click and fetch ms': step('click + 300', 1 / 2, 'half, always seen'),
     'Type ms': step('type 20', 2, 'within twice'),
