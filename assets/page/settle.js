@@ -49,6 +49,8 @@ async function settle({ max }) {
   addEventListener('scroll', () => { scrolled = true; }, { capture: true, signal });
   watchEffects();
   askHooks(performance, 'extend');
+  // A new page's style sheets are indexed while it waits, and so need not be when it is observed.
+  if (askHooks(performance, 'busy')) readyRuleIndex();
   while (!late) {
     scrolled = false;
     await nextFrame();
