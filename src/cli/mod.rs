@@ -63,6 +63,7 @@ pub fn main() -> ExitCode {
 
 fn start(mut cli: Cli) -> Result<Code, CommandError> {
     color_eyre::config::HookBuilder::blank().install()?;
+    platform::return_large_blocks();
     match cli.command {
         Some(CliCommand::Doctor { live }) => return doctor::run(&cli.flags, live),
         Some(CliCommand::Trust { revoke }) => return trust::run(&cli.flags, revoke),

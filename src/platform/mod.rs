@@ -9,6 +9,7 @@ compile_error!(
 
 mod desktop;
 mod files;
+mod memory;
 mod process;
 mod signals;
 pub mod socket;
@@ -20,6 +21,7 @@ pub use self::{
         how_to_install, installed_browsers, name, open_on_desktop, snap_folder,
     },
     files::{Durability, FileId, is_shared, owner_only, private_file, private_folder, replace_file, save_private},
+    memory::return_large_blocks,
     process::{SHELL, hand_over, in_own_group, interrupt, is_root, kill_group, limit_self, pipe},
     signals::{quit_signal, refuse_suspension, resizes},
     terminal::{EchoOff, RawInput, discard_typed, in_background},
