@@ -7,6 +7,7 @@ mod act;
 pub mod addresses;
 mod block_page;
 mod clock;
+mod compact_script;
 mod connection;
 mod contexts;
 mod discover;

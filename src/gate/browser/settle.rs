@@ -70,20 +70,19 @@ impl Browser {
                     .is_none_or(|now| now.id != tab.id || now.document != tab.document || is_leaving(now))
             };
             tokio::select! {
-                           biased;
-                           moved = shared.wait_for(|state| moved_on(state).then_some(())) => moved?,
-                           settled = self.wait_until_quiet(&tab) => match settled {
-                               Err(PageError::Stale) => drop(self.pages.remove(&tab.id)),
-                               settled => {
-                                   settled?;
-                                   if shared.read(|state| state.effects.popup.is_none() && !moved_on(state))
-                                       && !self.check_for_block(&tab, hop < MAX_HOPS / 2).await?
-            {
-                                       break;
-                                   }
-                               }
-                           },
-                       }
+                biased;
+                moved = shared.wait_for(|state| moved_on(state).then_some(())) => moved?,
+                settled = self.wait_until_quiet(&tab) => match settled {
+                    Err(PageError::Stale) => drop(self.pages.remove(&tab.id)),
+                    settled => {
+                        settled?;
+                        let has_stayed = shared.read(|state| state.effects.popup.is_none() && !moved_on(state));
+                        if has_stayed && !self.check_for_block(&tab, hop < MAX_HOPS / 2).await? {
+                            break;
+                        }
+                    }
+                },
+            }
         }
         self.shared.change(|state| state.tab_mut(&state.current.clone()).map(|tab| tab.settled = tab.document));
         self.follow_print().await?;

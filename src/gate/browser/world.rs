@@ -4,7 +4,7 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Weak,
+        Arc, LazyLock, Weak,
         atomic::{AtomicU32, Ordering},
     },
 };
@@ -25,6 +25,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
+    compact_script::compact,
     connection::Connection,
     effects,
     error::{PageError, PageResult},
@@ -57,6 +58,10 @@ pub const SCRIPT: &str = page_scripts!(
     // What a form sends.
     "forms" "form_values"
 );
+/// It is the same for every document, so a renderer compiles it once and not on each page.
+static INSTALL: LazyLock<String> = LazyLock::new(|| {
+    format!("function (key, prefix) {{ 'use strict'; {} globalThis[key] = entry(prefix); }}", compact(SCRIPT))
+});
 /// Declares `installHooks` and `installTraits`.
 pub const HOOKS: &str = page_scripts!("autosave" "output_hooks" "hooks" "traits");
 const GROUP: &str = "webagent";
@@ -108,13 +113,11 @@ impl World {
         let serial = SERIALS.fetch_add(1, Ordering::Relaxed);
         let (channel, connection) = (&shared.channel, shared.connection.clone());
         let name = format!("{channel}_{serial}");
-        // The source is the same for every document, so a renderer compiles it once and not on each page.
-        let source = format!("function (key, prefix) {{ 'use strict'; {SCRIPT} globalThis[key] = entry(prefix); }}");
         let arguments = [&name, channel].map(|text| CallArgument::builder().value(text.as_str()).build());
         let install = CallFunctionOnParams {
             execution_context_id: Some(context),
             arguments: Some(arguments.into()),
-            ..CallFunctionOnParams::new(source)
+            ..CallFunctionOnParams::new(INSTALL.as_str())
         };
         let world =
             Self { serial, session: session.into(), parent, context, name, connection, frames: Mutex::default() };
