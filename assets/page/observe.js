@@ -53,45 +53,26 @@ function optionLabels(list) {
 }
 
 /**
- * Each kind of question is put to all the controls in a row, which is quicker: see `measures.js`.
- * @param {Control[]} controls
- * @param {Piece[]} pieces
- */
-function describeControls(controls, pieces) {
-  const reader = rowReader(), textOfRow = rowTexts(pieces);
-  const rows = controls.map(({ element, controlType }) => (controlType.role === 'panel' ? null : rowOf(element, reader)));
-  for (const row of rows) if (row) reader.words(row);
-  const revisions = controls.map(({ element }, index) => revisionOf(element, rows[index], reader) || undefined);
-  const contexts = rows.map(row => (row ? textOfRow(row) : undefined));
-  const labels = controls.map(({ label, texts }) => label ?? joinPieces(texts));
-  const addresses = controls.map(({ element }) => (element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement ? oneLine(element.href, 500) : undefined));
-  optionLabelsLeft = MAX_LISTED;
-  return controls.map((control, index) => describeControl(control, labels[index], addresses[index], contexts[index], revisions[index], reader));
-}
-
-/**
  * @param {Control} control
- * @param {string} words
- * @param {string | undefined} href
- * @param {string | undefined} context
- * @param {number | undefined} revision
+ * @param {(row: Element) => string} textOfRow
  * @param {RowReader} rows
  */
-function describeControl({ element, controlType, box }, words, href, context, revision, rows) {
-  const checked = checkedOf(element), isInForm = !!formOf(element);
+function describeControl({ element, controlType, box, label, texts }, textOfRow, rows) {
+  const row = controlType.role === 'panel' ? null : rowOf(element, rows), checked = checkedOf(element), words = label ?? joinPieces(texts);
   return {
     tag: numberOf(element), kind: controlType.kind, role: controlType.role,
     // An item that is ticked off keeps its label. An old price must not pass for the present one.
     label: words.includes('~~') ? words.replace(/~~([^~\d]+)~~(?=\s|$)/g, '$1') : words,
     checked, mixed: (checked !== undefined && isMixed(element)) || undefined,
-    href,
-    form: isInForm ? formAddress(element) : undefined,
-    form_kind: isInForm ? formKind(element, rows.isSearchForm) : undefined,
-    submits: (isInForm && submits(element)) || undefined,
+    href: element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement ? oneLine(element.href, 500) : undefined,
+    form: formAddress(element),
+    form_kind: formKind(element, rows.isSearchForm),
+    submits: submits(element) || undefined,
     download: (element.localName === 'a' && element.hasAttribute('download')) || undefined,
     secret: (element instanceof HTMLInputElement && controlType.kind === 'field' && takesSecret(element)) || undefined,
     options: element instanceof HTMLSelectElement ? optionLabels(element) : undefined,
-    context, revision, rect: rectOf(box),
+    context: row ? textOfRow(row) : undefined,
+    revision: revisionOf(element, row, rows) || undefined, rect: rectOf(box),
   };
 }
 
@@ -146,22 +127,23 @@ function observe({ view, budget, ceiling, pictures }) {
   const found = cut.findIndex(control => containsDrawn(control.element, shownMatch));
   if (found >= 0) kept.push({ spans: ['(Found:) ', cut[found], cut[found].label ?? joinPieces(cut[found].texts)], top: 0, tokens: 0 });
 
-  /** @type {Control[]} */
-  const listed = objectList();
+  /** @type {ReturnType<typeof describeControl>[]} */
+  const elements = objectList();
+  const textOfRow = rowTexts(pieces), rows = rowReader();
+  optionLabelsLeft = MAX_LISTED;
   const lines = [...kept, ...scriptTargetLines(kept)].map(line => {
     if (line.embed) return describeEmbed(line.embed, walk.limit);
     /** @type {(string | number)[]} */
     const spans = objectList();
     for (const span of line.spans) {
-      if (typeof span !== 'string') spans.push(numberOf(listed[listed.push(span) - 1].element));
+      if (typeof span !== 'string') spans.push(elements[elements.push(describeControl(span, textOfRow, rows)) - 1].tag);
       else if (typeof spans.at(-1) === 'string') spans[spans.length - 1] += span;
       else if (span) spans.push(span);
     }
     return spans.map(span => (typeof span === 'string' ? joinStruck(span) : span));
   });
-  const inText = new Set(cut.length ? listed.map(({ element }) => element) : []);
-  const others = cut.filter(({ element }) => !inText.has(element) && !isDisabled(element)).slice(0, MAX_UNLISTED);
-  const elements = describeControls(listed.concat(others), pieces), unlisted = elements.splice(listed.length);
+  const listed = new Set(cut.length ? elements.map(({ tag }) => tag) : []);
+  const unlisted = cut.filter(({ element }) => !listed.has(numberOf(element)) && !isDisabled(element)).slice(0, MAX_UNLISTED).map(control => describeControl(control, textOfRow, rows));
   rememberShown(pieces);
   beingFilled = null;
 
