@@ -51,7 +51,7 @@ class MarkdownReader extends PageReader {
   /** What stands in each column of a cell. @type {(cell: Element, outer: Layer | null, depth: number) => string[]} */
   cell(cell, outer, depth) {
     this.last = null;
-    const text = oneLine(super.element(cell, outer, depth), 2000).replaceAll('|', '\\|');
+    const text = markdownCell(super.element(cell, outer, depth));
     return [text, ...furtherColumns(cell, !text)];
   }
 
@@ -143,6 +143,9 @@ function markdownTable(text) {
   return `\n\n${rows.replace(/^\|.*\|$/m, first => `${first}\n|${' --- |'.repeat(first.split(/(?<!\\)\|/).length - 2)}`)}\n\n`;
 }
 
+/** @param {string} text */
+const markdownCell = text => oneLine(text, 2000).replaceAll('|', '\\|');
+
 /**
  * The rows of a grid with all its columns.
  * @type {(grid: WideGrid, list: VirtualList | undefined, reader: MarkdownReader, deadline: number) => Promise<string>}
@@ -154,7 +157,7 @@ async function readWideGrid(grid, list, reader, deadline) {
     const cells = rows.get(number) ?? new Map();
     const numbered = cellsOfRow(row).filter(cell => declaredColumn(cell) >= 0);
     // A row of details stands in the first column.
-    if (!numbered.length && row.textContent?.trim()) cells.set(0, oneLine(readableText(row), 2000).replaceAll('|', '\\|'));
+    if (!numbered.length && row.textContent?.trim()) cells.set(0, markdownCell(readableText(row)));
     else if (cellsOfRow(row).some(cell => !cell.ariaColIndex && cell.textContent?.trim())) grid.complete = false;
     for (const cell of numbered) {
       const column = declaredColumn(cell);

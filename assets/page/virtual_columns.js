@@ -156,7 +156,7 @@ class WideGrid {
 }
 
 /** @param {Element} element */
-const scrollsFarSideways = element => /auto|scroll/.test(styleOf(element).overflowX) && element.scrollWidth > element.clientWidth + MIN_COLUMN_ROOM && !scrollsThePage(element);
+const scrollsFarSideways = (element, room = MIN_COLUMN_ROOM) => /auto|scroll/.test(styleOf(element).overflowX) && element.scrollWidth > element.clientWidth + room && !scrollsThePage(element);
 
 /** The grid that a table is, if it scrolls sideways. @param {Element} table */
 function wideGridOf(table) {

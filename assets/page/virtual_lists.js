@@ -206,7 +206,7 @@ function roomFor(holder, sideways) {
 function virtualListsAmong(candidates) {
   /** @type {VirtualList[]} */
   const lists = [];
-  const scrollsSideways = memoize(each => /auto|scroll/.test(styleOf(each).overflowX) && each.scrollWidth > each.clientWidth + 150 && styleOf(each).direction === 'ltr' && !scrollsThePage(each));
+  const scrollsSideways = memoize(each => scrollsFarSideways(each, 150) && styleOf(each).direction === 'ltr');
   for (const holder of candidates.slice(0, 20000)) {
     if (plainLists.has(holder) || holder.childElementCount > MAX_DRAWN_ROWS || !holder.firstElementChild?.checkVisibility({ contentVisibilityAuto: true })) continue;
     const [, second, third] = holder.children;
