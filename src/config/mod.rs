@@ -25,7 +25,7 @@ pub use self::{
     browsing::{BrowserSettings, Endpoint, FirstTab, PAPER_FIELDS, Remote, SecretSources, SiteReader, TagNumbers},
     files::{Duty, Member, OneOrMany, RulesFile, Schema, Team, TomlFile, nearest, plain_key, read_text},
     library::{AddedTool, Extensions, Filters, Handler},
-    models::{Api, ApiKey, LocalSettings, ModelSettings, OPENAI_URL, Price, Provider, Role, dialects},
+    models::{Api, ApiKey, LocalSettings, ModelSettings, OPENAI_URL, Price, Provider, Role, dialects, looks_like_key},
     search::{SearchKind, SearchService},
     settings::{Folders, Graphics, ScreenSettings, Settings, SiteSettings},
     sources::{DotenvTrust, Flags, values::is_loopback},

@@ -302,17 +302,6 @@ pub fn of_key(key: &str) -> Option<&'static Dialect> {
     DIALECTS.iter().find(|dialect| dialect.key_prefixes.iter().any(|start| key.starts_with(start)))
 }
 
-/// Whether `text`, given as a model's name, is more likely a key.
-pub fn looks_like_key(text: &str) -> bool {
-    let text = text.trim();
-    let is_provider = |name: &str| named(name).is_some() || !name.contains(char::is_uppercase);
-    match text.split_once('/').filter(|(provider, _)| is_provider(provider) && of_key(provider).is_none()) {
-        // A deployment's name can be as long as a key.
-        Some((_, model)) => of_key(model).is_some(),
-        None => of_key(text).is_some() || text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word.len() >= 24),
-    }
-}
-
 pub fn named(name: &str) -> Option<&'static Dialect> {
     DIALECTS.iter().find(|dialect| dialect.name.eq_ignore_ascii_case(name))
 }

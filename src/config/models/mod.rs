@@ -2,6 +2,7 @@
 
 pub mod dialects;
 mod headers;
+mod key_or_name;
 mod pasted_keys;
 mod prices;
 mod providers;
@@ -14,7 +15,7 @@ use self::{
     headers::ExtraHeader,
     providers::{Providers, Unusable},
 };
-pub use self::{prices::Price, providers::Provider, roles::Role};
+pub use self::{key_or_name::looks_like_key, prices::Price, providers::Provider, roles::Role};
 use super::{
     ConfigError, Flags, Folders,
     sources::{

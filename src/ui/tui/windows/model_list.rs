@@ -7,7 +7,8 @@ use super::key_entry::KeyEntry;
 use crate::{
     config::{
         Price,
-        dialects::{self, LOCAL, OPENAI},
+        dialects::{LOCAL, OPENAI},
+        looks_like_key,
     },
     protocol::{Command, Level, ModelChoice, Usd},
     store::cost::prices::{self, BUILT_IN, MAKERS, Table, USUAL},
@@ -117,7 +118,7 @@ impl ModelList {
     fn after_typing(&mut self) {
         self.selected = 0;
         let typed = self.filter.text();
-        if dialects::looks_like_key(&typed) {
+        if looks_like_key(&typed) {
             self.key_entry.get_or_insert_default().paste(&typed);
             self.filter = TextField::default();
         }

@@ -13,7 +13,7 @@ use super::{
     secret_text,
 };
 use crate::{
-    config::dialects,
+    config::{dialects, looks_like_key},
     protocol::{Action, Command, Level, Observation},
     ui::tui::{
         context::{Context, UiEffect},
@@ -158,7 +158,7 @@ impl MessageBox {
         let submission = match commands::command_line(&text).map(|line| commands::parse(line, cx.page())) {
             None if text.is_empty() => return Submission::Blank,
             None if is_only_a_key(&text) && cx.run.question.is_none() => Submission::ApiKey(text.clone()),
-            Some(Ok(SlashCommand::Send(Command::SetModel { model }))) if dialects::looks_like_key(&model) => {
+            Some(Ok(SlashCommand::Send(Command::SetModel { model }))) if looks_like_key(&model) => {
                 Submission::ApiKey(model)
             }
             None if cx.run.setup.is_some() => return Submission::NeedsModel,
