@@ -171,7 +171,7 @@ function readForSearch(elements) {
 
 /** Matches text in any letter case and spacing, with or without the marks that the page text adds. @param {string} text */
 function searchPattern(text) {
-  const words = (text.replaceAll('~~', '').trim() || text.trim()).split(/\s+/).map((word, index) => (word === '|' && index ? '\\|?'
+  const words = (text.replaceAll('~~', '').replaceAll('\\|', '|').trim() || text.trim()).split(/\s+/).map((word, index) => (word === '|' && index ? '\\|?'
     : word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/['’]/g, "['’]").replace(/(?<=\p{L})(?=\d)/gu, '\\^?')));
   return new RegExp(words.join('\\s*'), 'gi');
 }

@@ -70,7 +70,7 @@ class LineBuilder {
       gap = scope.heading && !this.rows ? '#'.repeat(scope.heading) + ' ' : '';
     }
     if (this.rows && this.cells > 0) gap = ' |'.repeat(Math.min(this.cells, 20)).slice(this.line.spans.length ? 0 : 1) + ' ';
-    const body = verbatim ? text : text.trim();
+    const body = this.escaped(verbatim ? text : text.trim());
     this.line.spans.push(gap, ...this.tags, body);
     this.line.tokens += tokensIn(gap + body) + this.tags.length * 4;
     this.line.top = Math.min(this.line.top, box.top);
@@ -78,6 +78,11 @@ class LineBuilder {
     this.last = box;
     this.edge = this.cells = 0;
     this.tags = objectList();
+  }
+
+  /** A bar in a cell would move the later cells under other headings. @param {string} text */
+  escaped(text) {
+    return this.rows && text.includes('|') ? text.replaceAll('|', '\\|') : text;
   }
 
   /** @param {Piece} piece */
@@ -122,7 +127,7 @@ class LineBuilder {
     control.finished = true;
     const state = (control.choice ? ` = ${control.choice}` : '') + stateOf(control.element, control.controlType, control);
     if (state && this.line) {
-      this.line.spans.push(state);
+      this.line.spans.push(this.escaped(state));
       this.line.tokens += tokensIn(state);
     }
     if (state || control.label) this.space = '  ';

@@ -9,6 +9,7 @@
  * @property {string | undefined} display
  * @property {string} position
  * @property {number | undefined} opacity
+ * @property {string | undefined} filter
  * @property {boolean | undefined} clippedAway
  * @property {string | undefined} cursor
  * @property {string | undefined} overflow
@@ -27,7 +28,7 @@ let lastMeasured = { top: 0, used: [], texts: [] };
 
 /** @type {(element: Element) => Measures} */
 const measuresOf = element => ({
-  element, box: boxOf(element), display: undefined, position: '', opacity: undefined, clippedAway: undefined,
+  element, box: boxOf(element), display: undefined, position: '', opacity: undefined, filter: undefined, clippedAway: undefined,
   cursor: undefined, overflow: undefined, contentVisibility: undefined, listens: undefined,
   visibility: undefined, fontSize: undefined, fill: undefined, background: undefined, decoration: undefined, collapse: undefined,
 });
@@ -46,7 +47,7 @@ function measureAhead() {
     now.display = style.display;
     now.position = style.position;
     if (then.opacity !== undefined) now.opacity = +style.opacity;
-    if (then.clippedAway !== undefined) now.clippedAway = isClippedAway(style, now.position);
+    if (then.clippedAway !== undefined) now.clippedAway = isClippedAway(style, now.position, now.filter = style.filter);
     if (then.cursor !== undefined) now.cursor = style.cursor;
     if (then.overflow !== undefined) now.overflow = style.overflowY;
     if (then.contentVisibility !== undefined) now.contentVisibility = style.contentVisibility;

@@ -20,7 +20,7 @@ function walkMissedElements(walk) {
     for (let up = 0, parent; up < 100 && wasMissed(parent = parentOf(unvisited)); up++) unvisited = parent;
     while (wasMissed(unvisited.previousElementSibling)) unvisited = unvisited.previousElementSibling;
     walk.items.push(HARD);
-    const outer = { ...scope, ...layerOf(parentOf(unvisited) ?? unvisited), is: {}, backdrop: undefined, struck: undefined, mayHideChildren: true, depth: 2, cursor: getComputedStyle(parentOf(unvisited) ?? unvisited).cursor };
+    const outer = { ...scope, ...layerOf(parentOf(unvisited) ?? unvisited), is: {}, blurred: undefined, backdrop: undefined, struck: undefined, mayHideChildren: true, depth: 2, cursor: getComputedStyle(parentOf(unvisited) ?? unvisited).cursor };
     for (let each = /** @type {Element | null} */ (unvisited); wasMissed(each); each = each.nextElementSibling) walk.element(each, outer, walk.items);
   }
 }

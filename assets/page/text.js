@@ -21,6 +21,8 @@ class TextReader {
     this.shadows = 0;
     /** What is transparent or invisible, and may appear when it is scrolled to. @type {Set<Element>} */
     this.unseen = new Set();
+    /** @type {Set<Element>} */
+    this.blurredParts = new Set();
     /** @type {string[]} */
     this.graphics = [];
     this.wordsOfGraphics = '';
@@ -76,7 +78,7 @@ class TextReader {
   text(node, layer) {
     const { element, style } = layer, data = node.substringData(0, this.room), isBlank = !data.trim();
     if (!isBlank && !(layer.legible ??= isLegible(layer) && !this.isFolded(layer) && !(parseFloat(style.textIndent) < -500))) {
-      if (style.visibility === 'visible') return '';
+      if (style.visibility === 'visible') return this.insert(blurNote(layer, this.blurredParts).replace(/.+/, ' $& '), element);
       const outermost = outermostInvisible(element);
       return this.unseen.has(outermost) ? '' : this.hidden(outermost);
     }

@@ -30,14 +30,14 @@ const isOpaque = style => channelsOf(style.backgroundColor)[3] > 0.95;
  * @param {CSSStyleDeclaration} style
  * @param {string} position
  */
-function isClippedAway(style, position) {
+function isClippedAway(style, position, filter = style.filter) {
   if (position === 'absolute' || position === 'fixed') {
     const [top, right, bottom, left] = style.clip.match(/-?[\d.]+|auto/g)?.map(Number) ?? [];
     if (bottom - top <= 1 || right - left <= 1) return true;
   }
   const path = style.clipPath;
   return (path !== 'none' && /^(inset\((50|100)%\)|circle\(0(px|%)|polygon\((0(px|%),? ?)+\))/.test(path))
-    || style.filter.includes('opacity(0)');
+    || filter.includes('opacity(0)');
 }
 
 /**
@@ -123,6 +123,7 @@ const foldsText = ({ element, style }) => (element instanceof HTMLDetailsElement
  * @property {Layer | null} outer
  * @property {Partial<Measures>} [is] What the walk has asked of its style.
  * @property {number[] | null} [backdrop]
+ * @property {Layer | null} [blurred]
  * @property {boolean} [legible]
  * @property {boolean} [struck]
  * @property {Element[]} [raised] The children of its grid that may cover others.
@@ -188,7 +189,7 @@ function hasImageBehind(element) {
  */
 function isLegible(layer) {
   const { element, style, is = {} } = layer;
-  if ((is.visibility ??= style.visibility) !== 'visible') return false;
+  if ((is.visibility ??= style.visibility) !== 'visible' || isBlurred(layer)) return false;
   // SVG text is scaled with its picture and painted by `fill`.
   if (element instanceof SVGElement) return [style.fill, style.stroke].some(paint => paint !== 'none' && channelsOf(paint)[3] >= MIN_OPACITY);
   if (parseFloat(is.fontSize ??= style.fontSize) < MIN_FONT_SIZE) return false;

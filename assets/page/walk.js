@@ -68,6 +68,7 @@ const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
  * @property {boolean} pinned Whether it stays in place when the page scrolls.
  * @property {boolean} inert
  * @property {boolean} mayHideChildren Whether its children may have boxes and still not be drawn.
+ * @property {Layer | null | undefined} blurred
  * @property {boolean | undefined} legible
  * @property {boolean | undefined} struck
  * @property {boolean | undefined} crossed
@@ -108,6 +109,8 @@ class Walk {
     this.behindModal = false;
     /** The last text, unless white space has followed it. @type {Piece | null} */
     this.last = null;
+    /** @type {Set<Element>} */
+    this.blurredParts = new Set();
     this.drawn = new DrawnWords();
     this.spans = new RowSpans();
     this.ordinals = new Ordinals();
@@ -119,7 +122,7 @@ class Walk {
     const root = document.documentElement, clip = { ...this.view, bottom: window === top ? Infinity : this.view.bottom };
     this.element(root, {
       element: root, kind: kindOf(root), marked: false, style: getComputedStyle(root), is: {}, outer: null, textBox: null,
-      legible: undefined, struck: undefined, backdrop: undefined, crossed: undefined, columns: undefined, raised: undefined,
+      blurred: undefined, legible: undefined, struck: undefined, backdrop: undefined, crossed: undefined, columns: undefined, raised: undefined,
       inShadow: false, clip, absoluteClip: clip, lineEnd: -Infinity, cursor: 'auto', opacity: 1, depth: 0,
       heading: 0, owner: null, labelled: null, delegated: null, pinned: false, inert: false, mayHideChildren: true,
     }, this.items);
@@ -219,7 +222,7 @@ class Walk {
     // A styled checkbox or file button is often a transparent input laid over its picture.
     const opacity = name === 'input' || name === 'select' ? outer.opacity : outer.opacity * (is.opacity ??= +style.opacity);
     if (opacity < MIN_OPACITY) return this.conceal(element, box), display === 'table-cell' && out.push(CELL, SOFT), null;
-    if ((is.clippedAway ??= isClippedAway(style, position))) return addGraphic(this, captionInside(element), boxOf(outer.element), outer, out), null;
+    if ((is.clippedAway ??= isClippedAway(style, position, is.filter = style.filter))) return addGraphic(this, captionInside(element), boxOf(outer.element), outer, out), null;
     if (isGrid(outer.is.display) ? isTurnedAway(element, style) || isStackedUnder(element, style, outer) : mayBeCardSide(is, outer.is) && isTurnedAway(element, style)) return this.conceal(element, box), null;
     if (isGutter(element, box) || (!sized && display === 'table-cell' && isInCollapsedColumn(element))) return null;
     if (outer.depth >= MAX_DEPTH) return this.skipped = true, null;
@@ -230,7 +233,7 @@ class Walk {
     /** @type {Scope} */
     const scope = {
       element, kind, marked, style, is, outer, textBox: first && display === 'inline' && name !== 'text' && isLeaf ? box : null,
-      legible: undefined, struck: undefined, backdrop: undefined, crossed: undefined, columns: undefined, raised: undefined,
+      blurred: undefined, legible: undefined, struck: undefined, backdrop: undefined, crossed: undefined, columns: undefined, raised: undefined,
       inShadow: outer.inShadow || !!root, clip, absoluteClip: outer.absoluteClip,
       lineEnd: open === ROW_START || (open === SOFT && box.bottom - box.top <= ONE_LINE) ? Math.max(outer.lineEnd, box.bottom) : outer.lineEnd,
       cursor: outer.owner?.controlType.confidence === NATIVE ? outer.cursor : (is.cursor ??= style.cursor), opacity, depth: outer.depth + 1,
@@ -367,7 +370,7 @@ class Walk {
     }
     if (!hasVisibleSize(intersect(box, clip))) return !areaOf(box) ? null : box.bottom <= clip.top ? -1 : box.top >= clip.bottom ? 1 : 0;
     if (scope.mayHideChildren && foldsText(scope)) return null;
-    if (!(scope.legible ??= isLegible(scope))) return scope.style.visibility !== 'visible' && this.conceal(outermostInvisible(scope.element), box), 0;
+    if (!(scope.legible ??= isLegible(scope))) return this.illegibleText(box, scope, out), 0;
 
     const bottom = Math.min(clip.bottom, limit), verbatim = /^\s|\s$|\n| {2}/.test(data.slice(from, from + LONG_TEXT)) && keepsBreaks(scope);
     if (length - from > LONG_TEXT || (verbatim && scope.clip.bottom < Infinity)) {
@@ -384,6 +387,13 @@ class Walk {
     this.add(this.last = { text, verbatim, box, scope, node, source: data, glued }, out);
     if (to < length && to > from && bottom < clip.bottom) this.defer(bottom, out, place => this.text(node, to, scope, place));
     return 0;
+  }
+
+  /** @type {(box: Box, scope: Scope, out: Item[]) => void} */
+  illegibleText(box, scope, out) {
+    const note = blurNote(scope, this.blurredParts);
+    if (note) this.add(this.last = { text: ` ${note} `, box, scope }, out);
+    else if (scope.style.visibility !== 'visible') this.conceal(outermostInvisible(scope.element), box);
   }
 
   /** @param {Text} node */

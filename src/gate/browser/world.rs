@@ -41,7 +41,7 @@ macro_rules! page_scripts {
 pub const SCRIPT: &str = page_scripts!(
     "entry" "dom"
     // What an element is.
-    "visibility" "style_rules" "controls" "hover" "kinds" "names" "states" "options" "colours" "surfaces"
+    "visibility" "blur" "style_rules" "controls" "hover" "kinds" "names" "states" "options" "colours" "surfaces"
     "identity" "redrawn" "context" "twins"
     // What every reading of the page makes of it.
     "typography" "ratings" "drawn_words" "list_markers" "graphics" "icon_shapes" "formulas" "cell_spans" "layout_tables"
