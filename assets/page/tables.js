@@ -46,9 +46,12 @@ function spanOfCell(cell, name) {
 
 /** An empty row may only keep room for those that are not drawn, and a header stays while the others scroll. @param {Element} row */
 function isDataRow(row) {
-  if (row.closest('thead,tfoot') || row.querySelector('[role=columnheader]')) return false;
+  if (row.closest('thead') || row.querySelector('[role=columnheader]')) return false;
   return !!row.textContent?.trim() || cellsOfRow(row).some(cell => cell.firstElementChild);
 }
+
+/** @param {Element} element */
+const sticksToBottom = element => (({ position, top, bottom }) => position === 'sticky' && top === 'auto' && bottom !== 'auto')(getComputedStyle(element));
 
 class TableReader {
   /** @param {Element} table */
@@ -76,9 +79,11 @@ class TableReader {
     this.cursor = new ListCursor();
     /** Whether the rows that are drawn were passed over, since they may not continue those so far. */
     this.isPending = false;
-    const row = rowsOfTable(table).findLast(this.index.isShown) ?? table;
+    // The first and the last rows may be pinned outside what scrolls.
+    const rows = rowsOfTable(table), row = rows.slice(0, Math.ceil((rows.length + 1) / 2)).findLast(this.index.isShown) ?? rows.findLast(this.index.isShown) ?? table;
     this.scroller = panelOf(row, 'down') ?? document.scrollingElement ?? document.documentElement;
     this.startedAt = this.scroller.scrollTop;
+    this.isStickyGroup = memoize(group => nearest(group, each => each === table || sticksToBottom(each)) !== table);
     /** Is told the element of each row that is returned. @type {((row: Element) => void) | null} */
     this.onRow = null;
   }
@@ -113,12 +118,22 @@ class TableReader {
     return this.cursor.last.length > 0;
   }
 
+  /** Whether a row stays below the others while they scroll, as one of totals does. @param {Element} row */
+  isFooter(row) {
+    const { table, scroller } = this, group = row.parentElement;
+    if (!group || !table.contains(group)) return false;
+    if (group.localName === 'tfoot' || this.isStickyGroup(group) || (!row.nextElementSibling && sticksToBottom(row))) return true;
+    if (scroller.contains(row) || !table.contains(scroller) || boxOf(row).top < boxOf(scroller).bottom - 2) return false;
+    // Pinned columns lie outside the scroller too, and draw the same rows as it does.
+    return !rowsOfTable(table).some(other => scroller.contains(other) && (row.ariaRowIndex ? other.ariaRowIndex === row.ariaRowIndex : Math.abs(boxOf(other).top - boxOf(row).top) < 2));
+  }
+
   /** The rows of data that are drawn, from the top, with their places in the scroller's content. @param {number} offset */
   bodyRows(offset) {
     const rows = rowsOfTable(this.table);
     // No virtual list draws so many, and measuring them all again would take long.
     if (rows.length > 4 * MAX_DRAWN_ROWS) return [];
-    return rows.filter(row => isDataRow(row) && !row.matches('[aria-busy=true]') && this.index.isShown(row))
+    return rows.filter(row => isDataRow(row) && !this.isFooter(row) && !row.matches('[aria-busy=true]') && this.index.isShown(row))
       .map(element => (({ top, bottom }) => ({ element, top: top + offset, bottom: bottom + offset }))(boxOf(element))).sort((a, b) => Math.round(a.top - b.top));
   }
 
@@ -132,14 +147,14 @@ class TableReader {
     if (this.isPending) return false;
     const before = cursor.end;
     const fresh = rowsOfTable(this.table).filter(row => (row.ariaRowIndex ? !this.knownIndexes.has(row.ariaRowIndex) : this.known.get(row) !== row.textContent))
-      .map(row => ({ row, box: boxOf(row), isFixed: !!row.closest('thead,tfoot') }))
+      .map(row => ({ row, box: boxOf(row), isFixed: !!row.closest('thead') || this.isFooter(row) }))
       .filter(({ row, box, isFixed }) => !row.matches('[aria-busy=true],:empty') && this.index.isShown(row) && (row.ariaRowIndex || isFixed || middleOf(box).y + offset > before));
     if (fresh.every(({ row }) => row.ariaRowIndex)) fresh.sort((a, b) => Number(a.row.ariaRowIndex) - Number(b.row.ariaRowIndex));
     else if (!(this.table instanceof HTMLTableElement)) fresh.sort((a, b) => Math.round(a.box.top - b.box.top));
-    for (const { row, box } of fresh) {
+    for (const { row, box, isFixed } of fresh) {
       this.known.set(row, row.textContent);
       this.knownIndexes.add(row.ariaRowIndex);
-      if (isDataRow(row) && box.bottom + offset > cursor.end - 2) cursor.pass(row, box.bottom + offset);
+      if (!isFixed && isDataRow(row) && box.bottom + offset > cursor.end - 2) cursor.pass(row, box.bottom + offset);
     }
     this.waiting = [...Map.groupBy(fresh.map(({ row }) => row), row => row.ariaRowIndex ?? row).values()].reverse();
     return fresh.length > 0;
@@ -235,7 +250,7 @@ class TableReader {
     if (isHeader && cells.length > 1 && cells.every(cell => this.header.some(names => names.includes(this.readHeader(cell))))) return null;
     const row = this.place(cells, cell => this.readCell(cell));
     if (row.every(cell => !cell)) return null;
-    if (group?.localName === 'tfoot') return this.footer.push(row), null;
+    if (this.isFooter(parts[0])) return this.footer.push(row), null;
     this.count++;
     this.onRow?.(parts[0]);
     return row;

@@ -276,8 +276,12 @@ fn a_table_gives_rows_keyed_by_header() {
                 r#"["A1E1H1", "A2E2H2"]"#,
             ),
             (
-                "const rows = await page.table(); return [rows.length, rows.every((row, n) => row.No == n && row.Double == 2 * n)]",
-                "[300, true]",
+                "const rows = await page.table(); return [rows.length, rows.every((row, n) => row.No == n && row.Double == 2 * n), rows.footer]",
+                r#"[300, true, [{"No": "All", "Double": "89700"}]]"#,
+            ),
+            (
+                "const rows = await page.locator('#pinned').table(); return [rows.length, rows.at(-1), rows.footer]",
+                r#"[20, {"Column 1": "19"}, [{"Column 1": "All"}]]"#,
             ),
             (
                 "const rows = await page.locator('#log').table(); return [rows.length, rows.every((row, n) => row.Line == n >> 1)]",
