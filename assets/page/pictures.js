@@ -15,7 +15,8 @@ let scratchCanvas = null;
 function pixelKey(picture) {
   if (picture instanceof HTMLImageElement) return `${picture.complete} ${picture.currentSrc.length} ${picture.currentSrc.slice(-200)}`;
   if (!(picture instanceof HTMLCanvasElement) || picture.width * picture.height > 4e6) return null;
-  const { width, height } = picture;
+  // At half the size each pixel is the mean of four, so that none goes unnoticed.
+  const width = Math.ceil(picture.width / 2), height = Math.ceil(picture.height / 2);
   try {
     // The page's canvas is copied, because asking for its context would fix its kind.
     scratchCanvas ??= new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true });
@@ -23,7 +24,7 @@ function pixelKey(picture) {
     if (scratchCanvas.canvas.width < width) scratchCanvas.canvas.width = width;
     if (scratchCanvas.canvas.height < height) scratchCanvas.canvas.height = height;
     scratchCanvas.globalCompositeOperation = 'copy';
-    scratchCanvas.drawImage(picture, 0, 0);
+    scratchCanvas.drawImage(picture, 0, 0, picture.width / 2, picture.height / 2);
     const hash = hashOf(new Int32Array(scratchCanvas.getImageData(0, 0, width, height).data.buffer));
     // WebGL canvases read as blank.
     return hash ? String(hash) : null;
