@@ -12,6 +12,12 @@ const rowSpan = cell => (cell instanceof HTMLTableCellElement ? cell.rowSpan || 
 /** The column that a cell says it is in, from 0. NaN if it does not say. @param {Element} cell */
 const declaredColumn = cell => Math.max(0, parseInt(cell.ariaColIndex ?? '') - 1);
 
+/** Whether a row has several cells, in a table that heads its columns. Whatever they hold, it is then a record. @param {Element} row */
+function standsUnderHeadings(row) {
+  const first = row.childElementCount > 1 && row.closest(ANY_TABLE)?.querySelector(ANY_ROW);
+  return !!first && first.clientHeight < MAX_LINE_HEIGHT && !first.querySelector('table') && cellsOfRow(first).filter(isHeaderCell).length > 1;
+}
+
 /** @typedef {{cell: Element, isGap?: boolean}} Slot In a gap, `cell` is the heading of a column that the row skips. */
 
 /** Finds the cells that reach into a row from above. It must not outlive the call that made it. */

@@ -180,7 +180,6 @@ const passwords = new WeakSet();
 
 /** @param {HTMLInputElement | HTMLTextAreaElement} field */
 function isSecret(field) {
-  const masked = styleOf(field).getPropertyValue('-webkit-text-security') !== 'none';
-  if (field.type === 'password' || masked || /-password$/.test(field.autocomplete)) passwords.add(field);
+  if (field.type === 'password' || drawsDots(styleOf(field)) || /-password$/.test(field.autocomplete)) passwords.add(field);
   return passwords.has(field);
 }

@@ -121,13 +121,23 @@ function namelessIcon(icon, style, box) {
   sources.push(/[\w-]*(?=(\.\w+)?$)/.exec((icon.getAttribute('src') ?? icon.querySelector('use')?.href.baseVal ?? '').slice(-60))?.[0] ?? '');
   const markup = sources.join(' ').replace(/\b(text|bg|btn)-\w+/g, '').replace(/([a-z])([A-Z])/g, '$1 $2').toLowerCase().replace(/[^a-z]+/g, ' ');
   const kind = TELLING_ICONS.find(([pattern]) => pattern.test(markup))?.[1] ?? signDrawnBy(icon, style);
-  if (!kind && !(cell && !cell.textContent?.trim() && !cell.querySelector(CONTROL_SELECTOR))) return '';
+  if (!kind && !(cell && !cell.textContent?.trim() && !cell.querySelector(CONTROL_SELECTOR))) return statusDot(style, box);
   if (kind && kind !== 'star') return kind;
   const shape = icon.querySelector('path,circle,rect,polygon,use'), paint = shape && getComputedStyle(shape);
   const colour = paint ? colourName(paint.fill) || colourName(paint.stroke) : icon.localName === 'img' ? '' : colourName(style.backgroundColor) || colourName(style.color);
   const hint = kind || markupHint(icon, null).slice(1, -1);
   // Classes that only size a drawing are the same for all.
   return [colour, hint === 'svg' || (shape && /^(size|shrink|text|mx|stroke|fill)\b/.test(hint)) ? shapeName(icon) : hint].filter(Boolean).join(' ');
+}
+
+/**
+ * A small round light in a traffic light's colours, which tells the state of what it stands beside.
+ * @type {(style: CSSStyleDeclaration, box: Box) => string}
+ */
+function statusDot(style, box) {
+  const width = box.right - box.left, colour = /red|orange|yellow|green/.exec(colourName(style.backgroundColor))?.[0];
+  if (!colour || width > 20 || Math.abs(box.bottom - box.top - width) > 1) return '';
+  return style.backgroundImage === 'none' && parseFloat(style.borderTopLeftRadius) >= width / 2 - 1 ? `${colour} dot` : '';
 }
 
 /** Whether a cell's first node is white space, and all that it holds but for a colour. @param {Node} first */
@@ -159,6 +169,7 @@ function gaugeOf(gauge) {
   const min = native ? ('min' in gauge ? gauge.min : 0) : +(ariaOf(gauge, 'ariaValueMin') ?? 0), max = native ? gauge.max : +(ariaOf(gauge, 'ariaValueMax') ?? 100);
   const round = (/** @type {number} */ number) => +number.toFixed(2);
   const share = !min && (max === 1 || (max === 100 && kind === 'progress'));
-  const value = isNaN(now) ? 'busy' : share ? `${round(100 * now / max)}%` : min ? `${round(now)}, from ${min} to ${max}` : `${round(now)} of ${max}`;
+  const drawn = gauge.firstElementChild instanceof HTMLElement && /^[\d.]+%$/.exec(gauge.firstElementChild.style.width)?.[0];
+  const value = isNaN(now) ? (drawn !== '100%' && drawn) || 'busy' : share ? `${round(100 * now / max)}%` : min ? `${round(now)}, from ${min} to ${max}` : `${round(now)} of ${max}`;
   return { kind, text: [oneLine(gauge.ariaLabel, 60), oneLine(ariaOf(gauge, 'ariaValueText')) || value].filter(Boolean).join(', ') };
 }

@@ -1,6 +1,6 @@
-// Layout helpers for the walk: token estimates, reading order, line breaks and clipping.
+// Layout helpers for the walk: token estimates, line breaks and clipping.
 
-/** A taller table row lays out a page, and is not a record. */
+/** A taller table row lays out a page, and is not a record, unless its columns have headings. */
 const MAX_RECORD_HEIGHT = 250;
 /** A taller block of several parts shares no line with its neighbours. */
 const MAX_LINE_HEIGHT = 150;
@@ -43,18 +43,28 @@ function boxNear(nodes, index) {
   return null;
 }
 
+/** @param {string} display */
+const isInline = display => display === 'inline' || display === 'contents' || display === 'ruby' || display === 'ruby-text';
+
 /**
- * The marks that go before and after an element.
- * @type {(element: Element, role: string | null, display: string, box: Box) => number[]}
+ * The mark that goes before an element, or 0. A row or a cell stays one however it is displayed.
+ * @param {Element} element
+ * @param {string} name
+ * @param {string | null} role
+ * @param {string} display
+ * @param {Box} box
+ * @param {number} within The `tablePart` around it.
  */
-function edgesOf(element, role, display, box) {
-  if (display === 'inline' || display === 'contents') return [0, 0];
-  if (display === 'table-cell' || (role && /^(cell|gridcell|columnheader|rowheader)$/.test(role))) return [CELL, SOFT];
-  if (display !== 'table-row' && role !== 'row') {
+function edgeBefore(element, name, role, display, box, within) {
+  const height = box.bottom - box.top, isInCell = !!within && within !== ROW_START;
+  const isNamedCell = name === 'td' || name === 'th' || (!!role && /^(cell|gridcell|columnheader|rowheader)$/.test(role));
+  if (display === 'table-cell' || (isNamedCell && (within === ROW_START || (!!role && !isInline(display))))) return within === INNER_ROW ? INNER_CELL : isInCell ? SOFT : CELL;
+  if (display !== 'table-row' && role !== 'row' && name !== 'tr') {
     // The end of one column and the start of the next may be level, and are still not one line.
-    return box.bottom - box.top > MAX_LINE_HEIGHT && (element.childElementCount > 1 || box.bottom - box.top >= innerHeight) ? [HARD, HARD] : [SOFT, SOFT];
+    return isInline(display) ? 0 : height > MAX_LINE_HEIGHT && (element.childElementCount > 1 || height >= innerHeight) ? HARD : SOFT;
   }
-  return box.bottom - box.top < MAX_RECORD_HEIGHT && !element.querySelector('table') ? [ROW_START, ROW_END] : [HARD, HARD];
+  if (isInCell) return INNER_ROW;
+  return (height < MAX_RECORD_HEIGHT && !element.querySelector('table,[role=row]')) || (height < innerHeight && standsUnderHeadings(element)) ? ROW_START : HARD;
 }
 
 /** @typedef {ArrayLike<Node> & Iterable<Node>} Nodes */
@@ -65,23 +75,6 @@ function childrenFrom(first, parent) {
   const nodes = objectList();
   for (let node = first; node; node = node.nextSibling) if (nodes.push(node) > FEW_CHILDREN) return parent.childNodes;
   return nodes;
-}
-
-/** @param {Node} node */
-const isPlacedByScript = node => node instanceof HTMLElement && node.hasAttribute('style') && getComputedStyle(node).position === 'absolute';
-
-/**
- * Sorts an element's children. Virtual lists place their rows absolutely and reuse them in any order.
- * @type {(element: Element, name: string, nodes: Nodes) => Nodes}
- */
-function inReadingOrder(element, name, nodes) {
-  if (!nodes[1]) return nodes;
-  const foot = name === 'table' && element instanceof HTMLTableElement && element.tFoot;
-  if (foot) return [...nodes].filter(node => node !== foot).concat(foot);
-  if (!isPlacedByScript(nodes[0]) || nodes[300] || !isPlacedByScript(nodes[nodes.length - 1])) return nodes;
-  const rows = [...nodes].filter(node => node instanceof Element).map(node => ({ node, box: boxOf(node) }));
-  if (rows.length < nodes.length) return nodes;
-  return rows.sort((a, b) => Math.round(a.box.top - b.box.top) || a.box.left - b.box.left).map(row => row.node);
 }
 
 /**

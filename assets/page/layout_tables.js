@@ -48,6 +48,21 @@ function cellFiller(cell, box, row, isEmpty) {
 }
 
 /**
+ * The words for the columns that a grid's cell skips, as the first day of a month does.
+ * @type {(cell: Layer, grid: Layer) => string}
+ */
+function skippedCells({ element, style }, grid) {
+  const previous = element.previousElementSibling;
+  if (previous && !(grid.columns ??= gridColumns(grid)).length) return '';
+  const start = +style.gridColumnStart;
+  if (!(start > 1) || style.visibility !== 'visible') return '';
+  const isMonth = () => !!grid.element.children[27] && grid.style.gridTemplateColumns.match(/px/g)?.length === 7;
+  if (!previous) return isMonth() ? Array(start - 1).fill(EMPTY_CELL).join(' ') : '';
+  const box = boxOf(element), before = boxOf(previous), from = before.bottom > box.top + 2 ? before.right : -Infinity;
+  return (grid.columns ?? []).filter(column => column.left > from - 2 && column.right < box.left + 2).map(() => EMPTY_CELL).join(' ');
+}
+
+/**
  * The columns of a grid of several rows, whose first has a short heading for each. The corner may be empty.
  * @param {Layer} layer
  * @returns {Box[]}

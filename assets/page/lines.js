@@ -37,6 +37,8 @@ class LineBuilder {
     this.rows = 0;
     /** Cells begun in this row since its last text. */
     this.cells = 0;
+    /** The sign that parts the rows or the cells of an inner table, if one has begun since the last text. */
+    this.innerSign = '';
     /** Tags that wait to be set right before their text. @type {Control[]} */
     this.tags = objectList();
   }
@@ -49,6 +51,8 @@ class LineBuilder {
       this.line = null;
       this.cells = -1;
     } else if (mark === CELL && this.rows) this.cells++;
+    else if (mark === INNER_ROW) this.innerSign = '; ';
+    else if (mark === INNER_CELL) this.innerSign ||= ', ';
     else this.edge = Math.max(this.edge, mark === HARD ? HARD : SOFT);
   }
 
@@ -63,13 +67,14 @@ class LineBuilder {
     let gap = this.edge ? (this.rows || Math.abs(box.left - this.last.right) < 6 || String(this.line?.spans.at(-1)).endsWith(' =') ? ' ' : '  ') : this.space;
     // Inline neighbours with no white space between them may still be held apart by margins.
     if (!gap && !glued && (box.left - this.last.right > 3 || this.tags.length)) gap = /[([“"]$/.test(String(this.line?.spans.at(-1))) ? '' : ' ';
+    gap = this.innerSign || gap;
     if (!this.line) {
       // A blank line separates one column from the next, which starts higher up.
       if (box.bottom < this.last.top - COLUMN_JUMP && this.lines.length) this.lines.push({ spans: [], top: box.top, tokens: 0 });
       this.lines.push(this.line = { spans: objectList(), top: box.top, tokens: 1 });
       gap = scope.heading && !this.rows ? '#'.repeat(scope.heading) + ' ' : '';
     }
-    if (this.rows && this.cells > 0) gap = ' |'.repeat(Math.min(this.cells, 20)).slice(this.line.spans.length ? 0 : 1) + ' ';
+    if (this.rows && this.cells > 0) gap = ' |'.repeat(this.cells).slice(this.line.spans.length ? 0 : 1) + ' ';
     const body = this.escaped(verbatim ? text : text.trim());
     this.line.spans.push(gap, ...this.tags, body);
     this.line.tokens += tokensIn(gap + body) + this.tags.length * 4;
@@ -77,6 +82,7 @@ class LineBuilder {
     this.space = !verbatim && text.endsWith(' ') ? ' ' : '';
     this.last = box;
     this.edge = this.cells = 0;
+    this.innerSign = '';
     this.tags = objectList();
   }
 

@@ -35,6 +35,14 @@ class MarkdownReader extends PageReader {
     this.deadline = Infinity;
     this.isLate = false;
     this.isDataTable = memoize(table => !table.querySelector('table,h1,h2') && (!table.querySelector('ul') || !!table.querySelector('th,[role=columnheader]')));
+    /** Whether a row, which may be one only by its style, is set as one of a table. */
+    this.isRecord = memoize(row => {
+      const table = row.matches(ANY_ROW) && row.closest(ANY_TABLE);
+      if (!table) return row.childElementCount > 1 && row.clientHeight < MAX_RECORD_HEIGHT && !row.querySelector('table,h1,h2,ul');
+      return this.isDataTable(table) || (row.clientHeight < innerHeight && standsUnderHeadings(row));
+    });
+    /** The cell that the reader is in. @type {Element | null} */
+    this.openCell = null;
   }
 
   get full() {
@@ -44,26 +52,24 @@ class MarkdownReader extends PageReader {
   /** @type {(element: Element, outer: Layer | null, depth: number) => string} */
   element(element, outer, depth) {
     if (this.dropped.has(element) || (depth && element.matches(BOILERPLATE))) return '';
-    if (!element.matches(ANY_CELL) || !this.isInDataTable(element) || !element.checkVisibility()) return super.element(element, outer, depth);
-    return this.cell(element, outer, depth).map(each => ` ${each} |`).join('');
+    const row = element.matches(ANY_CELL) ? element.closest(ANY_ROW) : outer && isStyledRow(outer) && styleOf(element).display === 'table-cell' ? outer.element : null;
+    if (!row || !this.isRecord(row) || row === this.openCell?.closest(ANY_ROW) || !element.checkVisibility()) return super.element(element, outer, depth);
+    return this.cell(element, outer, depth).map(each => (this.openCell ? each && ` ${each},` : ` ${each} |`)).join('');
   }
 
   /** What stands in each column of a cell. @type {(cell: Element, outer: Layer | null, depth: number) => string[]} */
   cell(cell, outer, depth) {
+    const around = this.openCell;
     this.last = null;
-    const text = markdownCell(super.element(cell, outer, depth));
-    return [text, ...furtherColumns(cell, !text)];
-  }
-
-  /** @param {Element} part */
-  isInDataTable(part) {
-    const table = part.closest(ANY_TABLE);
-    return !!table && this.isDataTable(table);
+    this.openCell = cell;
+    const text = super.element(cell, outer, depth);
+    this.openCell = around;
+    return around ? [text.trim()] : [markdownCell(text), ...furtherColumns(cell, !text.trim())];
   }
 
   /** @type {(layer: Layer, depth: number) => string} */
   children(layer, depth) {
-    const slots = layer.element.matches(ANY_ROW) && this.isInDataTable(layer.element) ? this.spans.slotsOf(layer.element) : null;
+    const slots = layer.element.matches(ANY_ROW) && this.isRecord(layer.element) && !this.openCell ? this.spans.slotsOf(layer.element) : null;
     return slots ? slots.map(({ cell, isGap }) => (isGap ? ' |'.repeat(columnSpan(cell)) : this.element(cell, layer, depth + 1))).join('') : super.children(layer, depth);
   }
 
@@ -102,11 +108,12 @@ class MarkdownReader extends PageReader {
   }
 
   /** @type {(layer: Layer, content: () => string) => string} */
-  container({ element, style }, content) {
-    const name = element.localName;
+  container(layer, content) {
+    const { element, style } = layer, name = element.localName;
     const inner = this.withState(element, content()), words = inner.trim();
     if (!words) return inner && ' ';
-    if (element.matches(`${ANY_ROW},${ANY_TABLE}`) && this.isInDataTable(element)) return element.matches(ANY_ROW) ? `\n| ${words.replace(/\s*\n\s*/g, ' ')}\n` : markdownTable(words);
+    if (element.matches(ANY_ROW) || isStyledRow(layer)) return this.row(element, words);
+    if (element.matches(ANY_TABLE) ? this.hasRecords(element) : style.display === 'table' && words.startsWith('|')) return this.openCell ? ` ${words.replace(/;$/, '')} ` : markdownTable(words);
     /** @type {(before: string, after: string) => string} */
     const around = (before, after) => inner.replace(words, () => before + words + after);
     if (/^h[1-6]$/.test(name)) return `\n\n${'#'.repeat(+name[1])} ${oneLine(words, 500)}\n\n`;
@@ -116,7 +123,7 @@ class MarkdownReader extends PageReader {
       case 'pre': return `\n\n\`\`\`\n${inner.replace(/^\n|\s+$/g, '').replaceAll(' ', '\u00a0')}\n\`\`\`\n\n`;
       case 'code': return element.closest('pre') ? inner : around('`', '`');
       case 'strong': case 'b': return /^(inline|contents)/.test(style.display) ? around('**', '**') : `\n**${words}**\n`;
-      case 'blockquote': return `\n\n${collapseSpace(words).replace(/^/gm, '> ')}\n\n`;
+      case 'blockquote': return quotedBlock(words);
       case 'li': {
         const bullet = this.ordinals.of(element, style) || '- ';
         return `\n${bullet}${collapseSpace(words).replace(/\n+/g, '\n' + '\u00a0'.repeat(bullet.length))}`;
@@ -124,7 +131,21 @@ class MarkdownReader extends PageReader {
       case 'p': case 'ul': case 'ol': case 'dl': return `\n\n${words}\n\n`;
     }
     const { display } = style;
-    return display === 'inline' || display === 'contents' ? inner : /^inline|cell/.test(display) ? ` ${words} ` : `\n${words}\n`;
+    return isInline(display) ? inner : /^inline|cell/.test(display) && !/^\| ---/m.test(words) ? ` ${words} ` : `\n${words}\n`;
+  }
+
+  /** @param {Element} table */
+  hasRecords(table) {
+    const first = table.querySelector(ANY_ROW);
+    return this.isDataTable(table) || (!!first && standsUnderHeadings(first));
+  }
+
+  /** @type {(row: Element, words: string) => string} */
+  row(row, words) {
+    if (this.isRecord(row)) return this.openCell ? ` ${words.replace(/,?$/, ';')}` : `\n| ${words.replace(/\s*\n\s*/g, ' ')}\n`;
+    // Among records, the details of one are set apart, so that the next is not taken for a row of theirs.
+    const table = !this.openCell && row.matches(ANY_ROW) && row.closest(ANY_TABLE);
+    return table && this.hasRecords(table) ? quotedBlock(words) : `\n${words}\n`;
   }
 
   /** @type {(element: Element, inner: string) => string} */
@@ -137,9 +158,15 @@ class MarkdownReader extends PageReader {
   }
 }
 
+/** @param {string} text */
+const quotedBlock = text => `\n\n${collapseSpace(text).replace(/^/gm, '> ')}\n\n`;
+
+/** Whether an element is a table's row only by its style. @param {Layer} layer */
+const isStyledRow = layer => ((layer.is ??= {}).display ??= layer.style.display) === 'table-row' && !layer.element.matches(ANY_ROW);
+
 /** Puts a table's rows together, and a rule under the first. @param {string} text */
 function markdownTable(text) {
-  const rows = text.replace(/\|\s*\n\s*\|/g, '|\n|');
+  const rows = text.replace(/^( *\|.*\|)\s*\n\s*(?=\|)/gm, '$1\n');
   return `\n\n${rows.replace(/^\|.*\|$/m, first => `${first}\n|${' --- |'.repeat(first.split(/(?<!\\)\|/).length - 2)}`)}\n\n`;
 }
 

@@ -22,7 +22,7 @@ class TextReader {
     /** What is transparent or invisible, and may appear when it is scrolled to. @type {Set<Element>} */
     this.unseen = new Set();
     /** @type {Set<Element>} */
-    this.blurredParts = new Set();
+    this.obscuredParts = new Set();
     /** @type {string[]} */
     this.graphics = [];
     this.wordsOfGraphics = '';
@@ -65,7 +65,7 @@ class TextReader {
   children(layer, depth) {
     const { element } = layer;
     let text = '';
-    for (const node of inReadingOrder(element, element.localName, drawnChildren(element))) {
+    for (const node of inReadingOrder(layer, element.localName, drawnChildren(element))) {
       if (this.full) break;
       this.nodes++;
       if (node instanceof Element) text += this.element(node, layer, depth + 1);
@@ -78,7 +78,7 @@ class TextReader {
   text(node, layer) {
     const { element, style } = layer, data = node.substringData(0, this.room), isBlank = !data.trim();
     if (!isBlank && !(layer.legible ??= isLegible(layer) && !this.isFolded(layer) && !(parseFloat(style.textIndent) < -500))) {
-      if (style.visibility === 'visible') return this.insert(blurNote(layer, this.blurredParts).replace(/.+/, ' $& '), element);
+      if (style.visibility === 'visible') return this.insert(obscuredNote(layer, this.obscuredParts).replace(/.+/, ' $& '), element);
       const outermost = outermostInvisible(element);
       return this.unseen.has(outermost) ? '' : this.hidden(outermost);
     }
@@ -90,7 +90,7 @@ class TextReader {
     this.last = isBlank ? null : node;
     if (!isBlank) this.pieces++;
     this.apart = false;
-    return this.emit(glued ? GLUE + joint : joint, element) + this.emit(isBlank ? text : this.marked(withHollowStars(text, layer), layer), node);
+    return this.emit(glued ? GLUE + joint : joint, element) + this.emit(isBlank ? text : this.marked(asDrawn(text, layer), layer), node);
   }
 
   /** @param {Layer} layer */
@@ -123,9 +123,10 @@ class TextReader {
     const graphic = mayBeGraphic(kindOf(element), marked, element.firstChild) ? graphicOf(element, style, boxOf(element)) : null;
     const words = graphic && this.showsGraphic(element) ? this.graphic(graphic, element) : '';
     if (graphic && replacesContent(element)) return this.container(layer, () => words + this.areas(element));
-    const isBlock = style.display !== 'inline';
+    const isBlock = style.display === 'contents' || !isInline(style.display);
     this.apart ||= isBlock;
-    const text = this.container(layer, () => {
+    const skipped = depth && outer && isBlock && isGrid(outer.style.display) ? this.insert(skippedCells(layer, outer).replace(/.+/, '\n$&\n'), element) : '';
+    const text = skipped + this.container(layer, () => {
       const before = this.pieces, inner = words + (name === 'label' ? this.farBox(element) : '') + this.content(layer, depth) + (marked && !graphic ? this.tooltip(element) : '');
       return depth && isBlock && !graphic ? inner + this.filler(layer, this.pieces === before) : inner;
     });
@@ -151,7 +152,7 @@ class TextReader {
    * @type {(layer: Layer, content: () => string) => string}
    */
   container({ element, style: { display } }, content) {
-    if (display === 'inline' || display === 'contents') return content();
+    if (isInline(display)) return content();
     if (display === 'table-cell') return (this.last = null), collapseSpace(content()) + this.emit('\t', element);
     const edge = display.startsWith('inline') ? ' ' : '\n';
     return this.emit(edge, element) + content() + this.emit(edge, element);

@@ -1,4 +1,4 @@
-// What the way that text is set says: raised and small digits, and struck-out words.
+// What the way that text is set says: raised and small digits, turned arrows, and struck-out words.
 
 const ORDINAL_ENDING = /^(st|nd|rd|th|er|re|e|ème)\b/i;
 
@@ -33,6 +33,8 @@ function mayNeedJoint({ box: before, source = '' }, box, text) {
 function jointBetween(left, right) {
   const before = left.data.slice(-30), after = right.data.slice(0, 30), digits = /\d$/.test(before) && /^\d/.test(after);
   if (left.parentNode === right.parentNode || !/\S$/.test(before) || !/^[-−+]?[\p{L}\p{N}]/u.test(after)) return '';
+  if (left.parentElement?.localName === 'rt' || right.parentElement?.localName === 'rt') return '';
+  if (digits && right.parentElement && /^\d+\/\d/.test(after) && styleOf(right.parentElement).fontVariantNumeric.includes('fractions')) return ' ';
   const a = textBox(left, left.length - 1, left.length), b = textBox(right, 0, 1), height = a.bottom - a.top;
   const gap = Math.max(b.left - a.right, a.left - b.right), size = (b.bottom - b.top) / height, rise = (middleOf(a).y - middleOf(b).y) / height;
   if (b.bottom <= a.top || b.top >= a.bottom) return digits ? ' ' : '';
@@ -79,6 +81,27 @@ function centsJoint(left, right) {
   const whole = textBeside(left, 'previousSibling') + left.data.slice(-30), amount = /(\p{Sc}\s?)?(?<![\d.,])(\d{1,3}([.,' ]\d{3})+|\d+)([.,]?)$/u.exec(whole);
   if (!amount || !(amount[1] || /^\d\d\s?\p{Sc}/u.test(right.data + textBeside(right, 'nextSibling')))) return null;
   return amount[4] ? '' : amount[3]?.startsWith('.') ? ',' : '.';
+}
+
+/** Each arrow beside its opposite. */
+const ARROWS = '▲▼△▽▴▾↑↓⬆⬇';
+
+/** @param {CSSStyleDeclaration} style */
+function isUpsideDown({ transform, rotate, scale }) {
+  const turn = new DOMMatrix().rotate(parseFloat(rotate) || 0).scale(1, +scale.split(' ').slice(0, 2).reverse()[0] || 1);
+  return turn.multiply(new DOMMatrix(transform)).d < -0.5;
+}
+
+/**
+ * A text as it looks: stars that are not lit, an arrow that is turned over, or a reading that stands above its word.
+ * @type {(text: string, layer: Layer) => string}
+ */
+function asDrawn(text, layer) {
+  if (text.includes('★')) return withHollowStars(text, layer);
+  if (layer.element.localName === 'rt') return `(${text.trim()})`;
+  const arrow = text.length < 4 && text.trim() ? ARROWS.indexOf(text.trim()) : -1;
+  if (arrow < 0) return text;
+  return isUpsideDown(layer.style) === (!!layer.outer && isUpsideDown(layer.outer.style)) ? text : text.replace(ARROWS[arrow], ARROWS[arrow ^ 1]);
 }
 
 /**

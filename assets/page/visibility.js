@@ -189,7 +189,7 @@ function hasImageBehind(element) {
  */
 function isLegible(layer) {
   const { element, style, is = {} } = layer;
-  if ((is.visibility ??= style.visibility) !== 'visible' || isBlurred(layer)) return false;
+  if ((is.visibility ??= style.visibility) !== 'visible' || obscuredBy(layer)) return false;
   // SVG text is scaled with its picture and painted by `fill`.
   if (element instanceof SVGElement) return [style.fill, style.stroke].some(paint => paint !== 'none' && channelsOf(paint)[3] >= MIN_OPACITY);
   if (parseFloat(is.fontSize ??= style.fontSize) < MIN_FONT_SIZE) return false;

@@ -11,8 +11,8 @@ const FAR_OVERFLOW = 2000;
 /** How many pixels further the walk goes each time that it is extended. */
 const BAND = 50;
 
-/** Marks between pieces. Pieces separated by a `SOFT` edge share a line if they are side by side. */
-const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
+/** Marks between pieces. Pieces separated by a `SOFT` edge share a line if they are side by side. An inner table lies in a cell. */
+const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6, INNER_ROW = 7, INNER_CELL = 8;
 
 /**
  * @typedef {object} Control
@@ -58,6 +58,7 @@ const SOFT = 1, HARD = 2, CELL = 3, ROW_START = 4, ROW_END = 5, SPACE = 6;
  * @property {Box} clip
  * @property {Box} absoluteClip The clip for absolutely placed content, which escapes unplaced panels.
  * @property {number} lineEnd The bottom of the row or one-line block that this is in, which is never deferred in part.
+ * @property {number} tablePart The mark of the nearest row or cell around it that is set on one line, or 0.
  * @property {string} cursor
  * @property {number} opacity
  * @property {number} depth
@@ -110,7 +111,7 @@ class Walk {
     /** The last text, unless white space has followed it. @type {Piece | null} */
     this.last = null;
     /** @type {Set<Element>} */
-    this.blurredParts = new Set();
+    this.obscuredParts = new Set();
     this.drawn = new DrawnWords();
     this.spans = new RowSpans();
     this.ordinals = new Ordinals();
@@ -123,7 +124,7 @@ class Walk {
     this.element(root, {
       element: root, kind: kindOf(root), marked: false, style: getComputedStyle(root), is: {}, outer: null, textBox: null,
       blurred: undefined, legible: undefined, struck: undefined, backdrop: undefined, crossed: undefined, columns: undefined, raised: undefined,
-      inShadow: false, clip, absoluteClip: clip, lineEnd: -Infinity, cursor: 'auto', opacity: 1, depth: 0,
+      inShadow: false, clip, absoluteClip: clip, lineEnd: -Infinity, tablePart: 0, cursor: 'auto', opacity: 1, depth: 0,
       heading: 0, owner: null, labelled: null, delegated: null, pinned: false, inert: false, mayHideChildren: true,
     }, this.items);
     if (this.skipped) walkMissedElements(this);
@@ -229,13 +230,16 @@ class Walk {
 
     const attributes = element.getAttributeNames(), marked = isMarked(attributes), root = kind.mayHaveRoot ? shadowOf(element) : null;
     const isLeaf = !first || !element.firstElementChild;
-    const [open, close] = edgesOf(element, marked ? element.getAttribute('role') : null, display, box);
+    // What pops up from a cell, such as a calendar, has rows of its own.
+    const within = outer.tablePart !== ROW_START && (position === 'absolute' || position === 'fixed') ? 0 : outer.tablePart;
+    const open = edgeBefore(element, name, marked ? element.getAttribute('role') : null, display, box, within);
     /** @type {Scope} */
     const scope = {
       element, kind, marked, style, is, outer, textBox: first && display === 'inline' && name !== 'text' && isLeaf ? box : null,
       blurred: undefined, legible: undefined, struck: undefined, backdrop: undefined, crossed: undefined, columns: undefined, raised: undefined,
       inShadow: outer.inShadow || !!root, clip, absoluteClip: outer.absoluteClip,
       lineEnd: open === ROW_START || (open === SOFT && box.bottom - box.top <= ONE_LINE) ? Math.max(outer.lineEnd, box.bottom) : outer.lineEnd,
+      tablePart: open > HARD && (open !== CELL || within) ? open : within,
       cursor: outer.owner?.controlType.confidence === NATIVE ? outer.cursor : (is.cursor ??= style.cursor), opacity, depth: outer.depth + 1,
       heading: kind.heading || outer.heading, owner: outer.owner, labelled: outer.labelled, delegated: null,
       pinned: outer.pinned || position === 'fixed' || position === 'sticky', inert: outer.inert || (marked && element.hasAttribute('inert')),
@@ -251,6 +255,7 @@ class Walk {
     if (position !== 'static' || (scope.clip !== clip && style.transform !== 'none')) scope.absoluteClip = scope.clip;
 
     if (open) out.push(open);
+    if (inView && !outer.tablePart && isGrid(outer.is.display)) addSkippedCells(this, box, outer, scope, out);
     const ordinal = name === 'li' && !outer.owner && box.top >= clip.top ? this.ordinals.of(element, style) : '';
     if (ordinal) this.add({ text: ordinal, box: { ...box, right: box.left, bottom: Math.min(box.bottom, box.top + 20) }, scope }, out);
     // The query is expensive. In a native control, all that matters is whether an element has a root.
@@ -266,7 +271,7 @@ class Walk {
       if (draws) addDrawnWords(this, this.drawn.read(scope, '::before'), '::before', box, scope, out);
       const slots = open === ROW_START ? this.spans.slotsOf(element) : null;
       if (slots) walkSpannedRow(this, slots, box, scope, out);
-      else this.children(inReadingOrder(element, name, root || name === 'slot' ? drawnChildren(element) : childrenFrom(first, element)), 0, scope, out);
+      else this.children(inReadingOrder(scope, name, root || name === 'slot' ? drawnChildren(element) : childrenFrom(first, element)), 0, scope, out);
       if (draws) addDrawnWords(this, this.drawn.read(scope, '::after'), '::after', box, scope, out);
       if (marked && inView) addTooltip(this, box, scope, out);
     }
@@ -274,7 +279,7 @@ class Walk {
     if (control) out.push({ after: control, box, scope });
     if (open === CELL && marked) addFurtherColumns(this, element, this.tokens === before, box, scope, out);
     else if (open === SOFT && !control && (this.tokens === before || outer.is.display !== 'flex') && LAYS_OUT_CELLS.has(outer.is.display ?? '')) addCellFiller(this, this.tokens === before, box, outer, scope, out);
-    if (close) out.push(close);
+    if (open) out.push(open === ROW_START ? ROW_END : open === CELL || open === INNER_CELL ? SOFT : open);
     if (inView && !control && clips) this.panel(element, box, scope, out);
     return 0;
   }
@@ -380,7 +385,7 @@ class Walk {
     let text = data.slice(from, Math.min(to, from + 20000));
     if (!verbatim) text = withSingleSpaces(text);
     if (box.right - clip.right > FAR_OVERFLOW) text = text.replace(/(.{300}).+/g, '$1…');
-    if (text.includes('★')) text = withHollowStars(text, scope);
+    text = asDrawn(text, scope);
     const { last } = this, joint = last?.node && !from && mayNeedJoint(last, box, text) ? jointBetween(last.node, node) : '';
     const glued = joint ? joint !== ' ' : !!last?.node && out.at(-1) === SOFT && Math.abs(box.left - last.box.right) < 1 && continuesWord(last.node, node);
     text = isStruckText(text, scope) ? struckOut(joint + text) : joint + text;
@@ -391,7 +396,7 @@ class Walk {
 
   /** @type {(box: Box, scope: Scope, out: Item[]) => void} */
   illegibleText(box, scope, out) {
-    const note = blurNote(scope, this.blurredParts);
+    const note = obscuredNote(scope, this.obscuredParts);
     if (note) this.add(this.last = { text: ` ${note} `, box, scope }, out);
     else if (scope.style.visibility !== 'visible') this.conceal(outermostInvisible(scope.element), box);
   }

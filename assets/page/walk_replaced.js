@@ -123,3 +123,11 @@ function addCellFiller(walk, isEmpty, box, row, scope, out) {
   const filler = cellFiller(scope.element, box, row, isEmpty);
   if (filler && hasVisibleSize(intersect(filler.box, row.clip)) && scope.style.visibility === 'visible') addAside(walk, filler.text, 'note', filler.box, scope, out);
 }
+
+/** @type {(walk: Walk, box: Box, grid: Scope, scope: Scope, out: Item[]) => void} */
+function addSkippedCells(walk, box, grid, scope, out) {
+  const words = skippedCells(scope, grid);
+  if (!words) return;
+  addAside(walk, words, 'note', box, grid, out);
+  out.push(SOFT);
+}

@@ -41,12 +41,12 @@ macro_rules! page_scripts {
 pub const SCRIPT: &str = page_scripts!(
     "entry" "dom"
     // What an element is.
-    "visibility" "blur" "style_rules" "controls" "hover" "kinds" "names" "states" "options" "colours" "surfaces"
+    "visibility" "obscured" "style_rules" "controls" "hover" "kinds" "names" "states" "options" "colours" "surfaces"
     "identity" "redrawn" "context" "twins"
     // What every reading of the page makes of it.
     "typography" "ratings" "drawn_words" "list_markers" "graphics" "icon_shapes" "formulas" "cell_spans" "layout_tables"
     // The page text.
-    "layout" "measures" "out_of_flow" "walk" "walk_replaced" "prune" "lines" "pictures" "observe"
+    "layout" "reading_order" "measures" "out_of_flow" "walk" "walk_replaced" "prune" "lines" "pictures" "observe"
     // Actions.
     "scroll" "aim" "fields" "edit_part" "dropdowns" "upload" "settle" "secrets" "watch_typing"
     // What an action did.

@@ -54,7 +54,7 @@ cases! { seeing:
     last_row
 }
 cases! { reading:
-    small_digits set_numbers ratings icon_shapes list_markers layout_tables turned_away blurred
+    small_digits set_numbers ratings icon_shapes list_markers layout_tables turned_away blurred table_shapes as_drawn
     table_spans graphics generated_words option_groups control_states boxless redrawn fading
     hover_reveals wheel_panels small_fixed virtual_rows field_values dense_links labels
 }
