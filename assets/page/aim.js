@@ -88,7 +88,7 @@ function confirmElement({ number, revision }) {
 /**
  * Returns the point to press, after scrolling the element into the clear if necessary.
  * @param {ElementRef & {guarded: boolean}} target `guarded` if a press follows that must reach it.
- * @returns {Promise<Problem | Point>}
+ * @returns {Promise<Problem | (Point & {leavesField: boolean})>}
  */
 async function aim(target) {
   for (const height of [null, 0.5, 0.8, 0.2]) {
@@ -106,7 +106,7 @@ async function aim(target) {
     if (!point) continue;
     guard(target.guarded ? element : null);
     begin();
-    return point;
+    return { ...point, leavesField: leavesField(element) };
   }
   const element = confirmElement(target);
   if (!(element instanceof Element)) return element;
@@ -153,6 +153,9 @@ let guarded = null;
 /** What took the last guarded press instead. @type {string | null} */
 let intercepted = null;
 
+/** What took the last guarded press, where, and what had the focus. @type {{element: Element, point: Point, focus: Element | null} | null} */
+let pressed = null;
+
 /**
  * Swallows the next press if it lands elsewhere, as it does when the pointer's arrival opens
  * something over the element.
@@ -171,7 +174,11 @@ function checkPress(event) {
   if (!guarded || !event.isTrusted || !(event instanceof MouseEvent) || performance.now() > guarded.until) return;
   if (event.type === 'pointerdown' && !intercepted) {
     const hit = elementAt(event);
-    if (acceptsHit(elementOf(numberOf(guarded.element)) ?? guarded.element, hit)) return void (guarded = null);
+    const element = elementOf(numberOf(guarded.element)) ?? guarded.element;
+    if (acceptsHit(element, hit)) {
+      pressed = { element, point: { x: event.x, y: event.y }, focus: focusedElement() };
+      return void (guarded = null);
+    }
     intercepted = guarded.element.isConnected ? coverName(hit) : 'it was replaced as the pointer reached it';
   }
   if (!intercepted) return;
@@ -179,11 +186,28 @@ function checkPress(event) {
   event.stopImmediatePropagation();
 }
 
+/** Whether a press may take the focus from a field. What opens or belongs to a list may act on the press alone. @param {Element} element */
+const leavesField = element => takesKeys(focusedElement()) && !takesKeys(element) && !element.matches(`${LIST_ITEM},[aria-haspopup],[role=combobox]`);
+
+/**
+ * Where to let go of what is held down, if that is no longer under the pointer. A field that loses the focus may show an
+ * error above it, or draw its whole form again, after which no release makes a click.
+ * @returns {Point | null}
+ */
+function releasePoint() {
+  if (!pressed || pressed.focus === focusedElement()) return null;
+  const { element, point } = pressed, hit = elementAt(point);
+  pressed = null;
+  if (element.isConnected) return acceptsHit(element, hit) ? null : uncoveredPoint(element);
+  if (hit?.closest(element.localName)?.textContent === element.textContent) reportEffect({ kind: 'missed_click' });
+  return null;
+}
+
 /** Ends the guard, and returns what took the press if the element did not. */
 function releaseGuard() {
   const problem = intercepted;
-  guarded = intercepted = null;
+  guarded = intercepted = pressed = null;
   return problem;
 }
 
-expose({ aim, dropPoint, throughFrame, releaseGuard });
+expose({ aim, releasePoint, dropPoint, throughFrame, releaseGuard });

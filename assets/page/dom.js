@@ -167,6 +167,9 @@ function textBox(node, from, to) {
   return boxOf(scratchRange);
 }
 
+/** @param {Node | null} node */
+const isWrittenText = node => node instanceof Text && !!node.data.trim();
+
 /** @param {Element} element */
 const hasWords = element => /[\p{L}\p{N}]/u.test(element.textContent ?? '');
 

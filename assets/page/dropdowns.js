@@ -1,9 +1,12 @@
 // Dropdowns that a page builds from ordinary elements: their options and their search box.
 
 const SEARCH_BOX = 'input:read-write:not([aria-readonly=true],[type=password]),textarea[type=search],[role=searchbox]';
+const LIST_ITEM = '[role=option],[role^=menuitem]';
 
 /** The fields that showed before the dropdown was opened. Null if it was open already. @type {WeakSet<Element> | null} */
 let fieldsBeforeOpening = null;
+/** The items that showed then and were in no popup, as a sidebar's are. @type {WeakSet<Element> | null} */
+let itemsBeforeOpening = null;
 /** Whether the option that was found last was chosen then, and whether its dropdown showed it. */
 let beforePick = { wasChosen: false, wasShown: false };
 
@@ -42,7 +45,33 @@ function isOpenList(target) {
   const isOpen = element.ariaExpanded ? element.ariaExpanded === 'true' : element.role === 'listbox' && !!element.querySelector('[role=option]')?.checkVisibility({ visibilityProperty: true });
   const root = /** @type {Document} */ (element.getRootNode());
   fieldsBeforeOpening = isOpen ? null : new WeakSet([...root.querySelectorAll(SEARCH_BOX)].filter(each => each.checkVisibility({ visibilityProperty: true })));
+  const isInPopup = (/** @type {Element} */ item) => item.role === 'option' && !!nearest(item, each => styleOf(each).position === 'absolute');
+  itemsBeforeOpening = isOpen ? null : new WeakSet(shownIn(new Set([document, root]), LIST_ITEM).filter(item => !isInPopup(item)));
   return isOpen;
+}
+
+/** @type {(places: Iterable<Node | null | undefined>, selector: string) => Element[]} */
+const shownIn = (places, selector) => [...places].flatMap(place => [.../** @type {Element | null} */ (place)?.querySelectorAll(selector) ?? []])
+  .filter(each => each.checkVisibility({ visibilityProperty: true, opacityProperty: true }));
+
+/** The elements that a dropdown says that it opens. @param {Element} list */
+function namedPopupsOf(list) {
+  const root = /** @type {Document} */ (list.getRootNode());
+  return ['aria-controls', 'aria-owns'].flatMap(name => list.getAttribute(name)?.split(/\s+/) ?? []).flatMap(id => root.getElementById(id) ?? []);
+}
+
+/**
+ * The options of an open dropdown, and none of another list or menu.
+ * @param {Element | null} list
+ */
+function openOptionsOf(list) {
+  const all = shownIn(new Set([document, list?.getRootNode() ?? document]), LIST_ITEM), named = list ? namedPopupsOf(list) : [];
+  const own = all.filter(item => [list, ...named].some(popup => popup && containsDrawn(popup, item)));
+  if (own.length) return own;
+  // Many dropdowns hold plain links and buttons.
+  const popups = list?.ariaExpanded !== 'true' ? [] : named.length ? named : [list.nextElementSibling];
+  const others = all.filter(item => (itemsBeforeOpening ? !itemsBeforeOpening.has(item) : item.role === 'option' || list?.role !== 'combobox'));
+  return popups.some(popup => others.some(item => popup?.contains(item))) ? others : [...others, ...shownIn(popups, 'a,button,[role=button]')];
 }
 
 /**
@@ -58,7 +87,7 @@ function searchBoxOf({ number }) {
   /** @param {Element} place */
   const boxIn = place => [...place.querySelectorAll(SEARCH_BOX)].find(isSearchBox);
   const root = /** @type {Document} */ (list.getRootNode()), focus = focusedElement();
-  const named = ['aria-controls', 'aria-owns'].flatMap(name => list.getAttribute(name)?.split(/\s+/) ?? []).flatMap(id => root.getElementById(id) ?? []);
+  const named = namedPopupsOf(list);
   const listboxes = named.length ? named : [...root.querySelectorAll('[role=listbox],[role=menu]')].filter(each => each.checkVisibility());
   // A popup holds the options and their search box. What also holds the dropdown is the form, with its other fields.
   const popups = listboxes.flatMap(each => [each, each.parentElement, each.parentElement?.parentElement])
@@ -76,17 +105,11 @@ function searchBoxOf({ number }) {
  * @returns {Problem | (ElementRef & {chosen: string, exact: boolean, multiple: boolean})}
  */
 function findOption({ number, option }) {
-  const roots = new Set([document, elementOf(number)?.getRootNode() ?? document]);
-  /** @type {(places: Iterable<Node | null | undefined>, selector: string) => Element[]} */
-  const shown = (places, selector) => [...places].flatMap(place => [.../** @type {Element | null} */ (place)?.querySelectorAll(selector) ?? []])
-    .filter(each => each.checkVisibility({ visibilityProperty: true, opacityProperty: true }));
-  const list = dropdownOf(elementOf(number)), options = shown(roots, '[role=option],[role^=menuitem]');
-  // Many dropdowns hold plain links and buttons.
-  const popups = list?.ariaExpanded !== 'true' ? [] : list.ariaControlsElements?.length ? list.ariaControlsElements : [list.nextElementSibling];
-  if (!popups.some(popup => options.some(each => popup?.contains(each)))) options.push(...shown(popups, 'a,button,[role=button]'));
+  const list = dropdownOf(elementOf(number)), options = openOptionsOf(list);
   /** @param {Element} each */
   const label = each => oneLine(each instanceof HTMLElement ? each.innerText : each.textContent) || nameOf(each);
   const match = bestMatch(options, option, [label]);
+  if (match && disabledState(match)) return { problem: 'that option is disabled' };
   if (match) {
     const chosen = label(match), multiple = match.matches('[aria-multiselectable=true] *,[role=menuitemcheckbox],:has([type=checkbox],[role=checkbox])');
     beforePick = { wasChosen: isChosenOption(match), wasShown: showsChoice(list, chosen) };

@@ -48,6 +48,7 @@ function flushEffects() {
     if (text !== null) reportEffect({ kind: 'refused', label: nameOf(field), text });
   }
   invalidFields.clear();
+  flushChangedValue();
   reportPrint();
 }
 
@@ -71,9 +72,9 @@ function noteInvalid({ isTrusted, target }) {
   if (isTrusted && lastInputSubmits && target instanceof Element) invalidFields.add(target);
 }
 
-/** @param {Element} field Its `aria-invalid` was set. */
+/** @param {Element} field Its `aria-invalid` or its class was set. */
 function noteMarkedField(field) {
-  if (field.ariaInvalid === 'true' && invalidFields.size < MAX_FOLLOWED) invalidFields.add(field);
+  if (field.matches(MARKED_INVALID) && invalidFields.size < MAX_FOLLOWED) invalidFields.add(field);
 }
 
 /**
@@ -82,10 +83,11 @@ function noteMarkedField(field) {
  */
 function refusalOf(field) {
   if (!field.isConnected) return null;
-  if (field.ariaInvalid === 'true') {
+  if (field.matches(MARKED_INVALID)) {
     const root = /** @type {Document} */ (field.getRootNode());
     const ids = (field.getAttribute('aria-errormessage') ?? field.getAttribute('aria-describedby') ?? '').split(/\s+/);
-    return field.checkVisibility() ? ids.flatMap(id => root.getElementById(id) ?? []).map(messageIn).join(' ').trim() : null;
+    const named = ids.flatMap(id => root.getElementById(id) ?? []), beside = [field, field.closest('label')].flatMap(each => each?.nextElementSibling ?? []);
+    return field.checkVisibility() ? (named.length ? named : beside.filter(each => each.matches(ERROR_TEXT))).map(messageIn).join(' ').trim() : null;
   }
   if (!(hasValue(field) || field instanceof HTMLSelectElement) || field.validity.valid) return null;
   return `${field.validationMessage} ${field.validity.patternMismatch ? field.title : ''}`.trim();

@@ -86,11 +86,14 @@ function tookTextUnchanged({ text }) {
 }
 
 /**
- * What a field shows, where that is not what was typed. Null for a password.
- * @param {{number: number, text: string}} typed
+ * What a field shows, where that is not what was typed. Null for a password, and for a box that has passed the rest on.
+ * @param {{number: number, text: string, boxed?: boolean}} typed
  */
-function valueIfDifferent({ number, text }) {
-  const element = elementOf(number), value = element && ((element.role === 'slider' ? element.ariaValueNow : null) ?? valueOf(element));
+function valueIfDifferent({ number, text, boxed }) {
+  const element = elementOf(number);
+  if (boxed && element !== focusedElement()) return null;
+  if (element) watchValue(element);
+  const value = element && ((element.role === 'slider' ? element.ariaValueNow : null) ?? valueOf(element));
   return value === null || oneLine(value, 1e5) === oneLine(text, 1e5) ? null : quote(value);
 }
 
@@ -129,18 +132,20 @@ async function sliderValue({ number }) {
 }
 
 /**
- * Whether a text holds `part` as whole words that it does not negate: "male" is not in "female", "10" not in "10.5", and
- * "smoking" not in "non-smoking". Scripts without letter case may have no spaces, so any part of them counts.
+ * Whether a text holds `part` as whole words whose meaning it keeps: "male" is not in "female", "10" not in "10.5" or
+ * "under 10", and "employed" not in "self-employed". Scripts without letter case may have no spaces, so any part of them counts.
  * @type {(text: string, part: string) => boolean}
  */
 function holdsWords(text, part) {
   const [whole, words] = [text, part].map(each => each.toLowerCase());
   /** @param {number} at */
-  const cutsWord = at => /\p{Ll}\p{M}*$/u.test(whole.slice(0, at)) && /^[\p{Ll}\p{M}]/u.test(whole.slice(at));
+  const marked = at => `${whole.slice(0, at)}¦${whole.slice(at)}`;
   /** @param {number} at */
-  const cutsNumber = at => /\d\|[.,]?\d|\d[.,]\|\d/.test(`${whole.substring(at - 2, at)}|${whole.slice(at, at + 2)}`);
+  const cutsWord = at => /\p{Ll}\p{M}*(-?¦|¦-)[\p{Ll}\p{M}]/u.test(marked(at));
+  /** @param {number} at */
+  const cutsNumber = at => /\d([.,]?¦|¦[.,])\d|\d(\s¦|¦\s)\d{3}\b|(^|\s)[-−]¦\d/.test(marked(at));
   for (let at = whole.indexOf(words); words && at >= 0; at = whole.indexOf(words, at + 1)) {
-    const isNegated = /\b(non?|not|without)[ -]$/.test(whole.slice(0, at));
+    const isNegated = /\b(non?|not|never|without|under|over|above|below|than|up to)[ -]\p{Sc}?$/u.test(whole.slice(0, at));
     if (!isNegated && ![at, at + words.length].some(edge => cutsWord(edge) || cutsNumber(edge))) return true;
   }
   return false;
@@ -221,6 +226,7 @@ function chooseOption({ number, option }) {
   const removed = list.multiple && match.selected;
   list.focus({ preventScroll: true });
   match.selected = !removed;
+  watchValue(list);
   announceChange(list);
   return { chosen: fullName(match), removed };
 }

@@ -3,7 +3,7 @@
 
 const UNDRAWN = new Set(['script', 'style', 'head', 'template', 'noscript', 'option', 'datalist', 'defs', 'title', 'desc']);
 const NATIVE_NAMES = new Set(['button', 'input', 'select', 'textarea', 'summary']);
-const MARKS = new Set(['role', 'inert', 'contenteditable', 'draggable', 'colspan', 'aria-label', 'aria-describedby', ...HANDLERS, ...TOOLTIP_ATTRIBUTES]);
+const MARKS = new Set(['role', 'inert', 'contenteditable', 'draggable', 'colspan', 'aria-label', 'aria-describedby', 'aria-current', ...HANDLERS, ...TOOLTIP_ATTRIBUTES]);
 
 /**
  * @typedef {object} Kind

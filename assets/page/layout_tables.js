@@ -1,8 +1,7 @@
-// Tables that are only laid out as such, by a grid or by flex rows. Nothing marks their cells, so one that is empty
+// Tables that are only laid out as such, by a grid or by rows of boxes. Nothing marks their cells, so one that is empty
 // or spans columns would shift the rest under other headings.
 
 const EMPTY_CELL = '(empty)';
-const LAYS_OUT_CELLS = new Set(['flex', 'grid', 'inline-grid']);
 /** A box with one of these is neither empty nor a plain value. */
 const MORE_THAN_TEXT = 'svg,img,canvas,video,iframe,button,input,select,textarea,[role]';
 const MIN_COLUMNS = 3, MAX_COLUMNS = 30;
@@ -26,40 +25,61 @@ function siblingsOf(element, side, count) {
 
 /**
  * The words that keep the later cells of a row under their headings, and the box of the next of those.
- * @param {Element} cell A child of a flex or grid container.
+ * @param {Element} cell
  * @param {Box} box
- * @param {Layer} row That container.
+ * @param {Layer} row Its parent.
  * @param {boolean} isEmpty Whether nothing was read in it.
  * @returns {{text: string, box: Box} | null}
  */
 function cellFiller(cell, box, row, isEmpty) {
   if (box.right - box.left < MIN_CELL_WIDTH || box.bottom - box.top > MAX_LINE_HEIGHT) return null;
-  if (row.element.childElementCount < MIN_COLUMNS || !cell.nextElementSibling || (isEmpty && cell.textContent?.trim())) return null;
-  const columns = row.columns ??= gridColumns(row);
+  if (row.element.childElementCount < MIN_COLUMNS || !cell.nextElementSibling) return null;
+  const columns = row.columns ??= tableColumns(row);
   const spanned = columns.filter(column => column.left > box.left + 2 && column.right < box.right + 2).length;
   if (!isEmpty && (!spanned || box.bottom - box.top > ONE_LINE)) return null;
-  if (!(columns.some(column => Math.abs(column.left - box.left) < 2) || (isEmpty && isColumnOfRows(cell, row.element)))) return null;
-  if (cell.matches(`td,th,${MORE_THAN_TEXT}`) || cell.querySelector(MORE_THAN_TEXT)) return null;
-  if (isEmpty && (styleOf(cell).backgroundImage !== 'none' || [...cell.querySelectorAll('*')].some(part => isPainted(part, getComputedStyle(part))))) return null;
   // At the end of a row it shifts nothing.
   const later = siblingsOf(cell, 'nextElementSibling', MAX_COLUMNS), next = later.find(hasWords), place = next && boxOf(next);
   if (!place || place.left < box.right - 2 || place.top > box.bottom || place.bottom < box.top) return null;
+  if (!(columns.some(column => Math.abs(column.left - box.left) < 2) || (isEmpty && isColumnOfRows(cell, row.element)))) return null;
+  // The walk may only have put its text off.
+  if (isEmpty && cell.textContent?.trim() && readableText(cell)) return null;
+  if (cell.matches(`td,th,${MORE_THAN_TEXT}`) || cell.querySelector(MORE_THAN_TEXT)) return null;
+  if (isEmpty && (styleOf(cell).backgroundImage !== 'none' || [...cell.querySelectorAll('*')].some(part => isPainted(part, getComputedStyle(part))))) return null;
   return { text: (isEmpty ? Array(spanned + 1).fill(EMPTY_CELL) : Array(spanned).fill(SAME_CELL)).join(' '), box: { ...box, top: place.top, bottom: place.bottom } };
 }
 
 /**
- * The words for the columns that a grid's cell skips, as the first day of a month does.
- * @type {(cell: Layer, grid: Layer) => string}
+ * The words for the columns that a cell of a grid or a flex row skips, as the first day of a month does.
+ * @type {(cell: Layer, row: Layer) => string}
  */
-function skippedCells({ element, style }, grid) {
+function skippedCells({ element, style }, row) {
+  const isFlex = (row.is?.display ?? row.style.display) === 'flex', columns = row.columns ??= tableColumns(row);
+  if (isFlex && !columns.length) return '';
   const previous = element.previousElementSibling;
-  if (previous && !(grid.columns ??= gridColumns(grid)).length) return '';
-  const start = +style.gridColumnStart;
-  if (!(start > 1) || style.visibility !== 'visible') return '';
-  const isMonth = () => !!grid.element.children[27] && grid.style.gridTemplateColumns.match(/px/g)?.length === 7;
-  if (!previous) return isMonth() ? Array(start - 1).fill(EMPTY_CELL).join(' ') : '';
-  const box = boxOf(element), before = boxOf(previous), from = before.bottom > box.top + 2 ? before.right : -Infinity;
-  return (grid.columns ?? []).filter(column => column.left > from - 2 && column.right < box.left + 2).map(() => EMPTY_CELL).join(' ');
+  if ((previous && !columns.length) || !(isFlex || +style.gridColumnStart > 1) || style.visibility !== 'visible') return '';
+  if (!isFlex && !previous) {
+    const isMonth = row.element.children[27] && row.style.gridTemplateColumns.match(/px/g)?.length === 7;
+    return isMonth ? Array(+style.gridColumnStart - 1).fill(EMPTY_CELL).join(' ') : '';
+  }
+  const box = boxOf(element), before = previous && boxOf(previous), from = before && before.bottom > box.top + 2 ? before.right : -Infinity;
+  return columns.filter(column => column.left > from - 2 && column.right < box.left + 2).map(() => EMPTY_CELL).join(' ');
+}
+
+/** @param {Layer} row */
+const tableColumns = row => ((row.is?.display ?? row.style.display) === 'flex' ? fullerRow(row.element) : gridColumns(row));
+
+/**
+ * The columns of an earlier flex row that has words in each, if this row has only some of them.
+ * @param {Element} row
+ * @returns {Box[]}
+ */
+function fullerRow(row) {
+  const own = row.childElementCount;
+  if (own < 2 || !areAlike(row, row.previousElementSibling)) return [];
+  const full = [row.parentElement?.firstElementChild, ...siblingsOf(row, 'previousElementSibling', NEARBY_ROWS)].find(each => each && each.childElementCount > own && areAlike(row, each));
+  if (!full || full.childElementCount > MAX_COLUMNS || row.matches(ANY_ROW)) return [];
+  const columns = [...full.children].map(boxOf), isLine = columns.every((box, at) => box.bottom - box.top <= ONE_LINE && (!at || box.left >= columns[at - 1].right - 2));
+  return isLine && [...full.children].every(hasWords) && [...row.children].every(cell => (box => columns.some(column => shareColumn(column, box)))(boxOf(cell))) ? columns : [];
 }
 
 /**
@@ -68,7 +88,7 @@ function skippedCells({ element, style }, grid) {
  * @returns {Box[]}
  */
 function gridColumns({ element, style, is }) {
-  if ((is?.display ?? style.display) === 'flex' || !element.children[MIN_COLUMNS]) return [];
+  if (!isGrid(is?.display ?? style.display) || !element.children[MIN_COLUMNS]) return [];
   const count = style.gridTemplateColumns.match(/px/g)?.length ?? 0;
   if (count < MIN_COLUMNS || count > MAX_COLUMNS || !element.children[count]) return [];
   const headings = Array.from({ length: count }, (_, at) => element.children[at]), boxes = headings.map(boxOf);

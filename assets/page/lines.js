@@ -67,7 +67,8 @@ class LineBuilder {
     let gap = this.edge ? (this.rows || Math.abs(box.left - this.last.right) < 6 || String(this.line?.spans.at(-1)).endsWith(' =') ? ' ' : '  ') : this.space;
     // Inline neighbours with no white space between them may still be held apart by margins.
     if (!gap && !glued && (box.left - this.last.right > 3 || this.tags.length)) gap = /[([“"]$/.test(String(this.line?.spans.at(-1))) ? '' : ' ';
-    gap = this.innerSign || gap;
+    // Two numbers in one cell must not pass for one with a space in it.
+    gap = this.innerSign || (this.rows && this.edge && /^\s?\d/.test(text) && /\d$/.test(String(this.line?.spans.at(-1))) && !this.tags.length ? '; ' : gap);
     if (!this.line) {
       // A blank line separates one column from the next, which starts higher up.
       if (box.bottom < this.last.top - COLUMN_JUMP && this.lines.length) this.lines.push({ spans: [], top: box.top, tokens: 0 });

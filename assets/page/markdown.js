@@ -9,15 +9,21 @@ const MISSING_COLUMNS = '\n\n(A table has more columns, which appear only when i
 const ANY_TABLE = 'table,[role=table],[role=grid],[role=treegrid]', ANY_ROW = 'tr,[role=row]';
 const ANY_CELL = 'td,th,[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]';
 
-/** The element that holds the main content, or the body where none is marked. */
+/** The only element that is shown among those that match, if it takes a fair part of the page. @param {string} selector */
+function onlyLarge(selector) {
+  const [only, other] = [...document.querySelectorAll(selector)].filter(each => !isInHidden(each));
+  return only && !other && only.clientHeight * 3 > document.body.scrollHeight - innerHeight ? only : null;
+}
+
+/** The element that holds the main content, or the body where none is marked, after any dialog that blocks it. */
 function mainContent() {
-  const modal = [...document.querySelectorAll('dialog:modal,[aria-modal=true]')].find(each => each.checkVisibility());
-  if (modal && (modal.textContent ?? '').length > 1000) return modal;
-  for (const selector of ['main,[role=main]', 'article']) {
-    const found = [...document.querySelectorAll(selector)].filter(each => !isInHidden(each));
-    if (found.length === 1 && found[0].clientHeight * 3 > document.body.scrollHeight - innerHeight) return found[0];
-  }
-  return document.body ?? document.documentElement;
+  const modal = blockingDialog();
+  if (modal && (modal.textContent ?? '').length > 1000) return [modal];
+  const article = onlyLarge('article');
+  // An article may as well be a product's only review.
+  const isWhole = article && (article.contains(document.querySelector('h1:not(header *),article h1')) || article.clientHeight * 1.5 > document.body.scrollHeight);
+  const main = onlyLarge('main,[role=main]') ?? (isWhole ? article : document.body ?? document.documentElement);
+  return modal && !containsDrawn(main, modal) && !containsDrawn(modal, main) ? [modal, main] : [main];
 }
 
 class MarkdownReader extends PageReader {
@@ -41,6 +47,8 @@ class MarkdownReader extends PageReader {
       if (!table) return row.childElementCount > 1 && row.clientHeight < MAX_RECORD_HEIGHT && !row.querySelector('table,h1,h2,ul');
       return this.isDataTable(table) || (row.clientHeight < innerHeight && standsUnderHeadings(row));
     });
+    /** The box of the child that was read last in each flex box or grid. @type {Map<Element, Box>} */
+    this.lastBlocks = new Map();
     /** The cell that the reader is in. @type {Element | null} */
     this.openCell = null;
   }
@@ -122,7 +130,7 @@ class MarkdownReader extends PageReader {
       // Indentation is kept as no-break spaces until the end, so that tidying leaves it alone.
       case 'pre': return `\n\n\`\`\`\n${inner.replace(/^\n|\s+$/g, '').replaceAll(' ', '\u00a0')}\n\`\`\`\n\n`;
       case 'code': return element.closest('pre') ? inner : around('`', '`');
-      case 'strong': case 'b': return /^(inline|contents)/.test(style.display) ? around('**', '**') : `\n**${words}**\n`;
+      case 'strong': case 'b': return /^(inline|contents)/.test(style.display) ? around('**', '**') : this.block(layer, `**${words}**`);
       case 'blockquote': return quotedBlock(words);
       case 'li': {
         const bullet = this.ordinals.of(element, style) || '- ';
@@ -131,7 +139,17 @@ class MarkdownReader extends PageReader {
       case 'p': case 'ul': case 'ol': case 'dl': return `\n\n${words}\n\n`;
     }
     const { display } = style;
-    return isInline(display) ? inner : /^inline|cell/.test(display) && !/^\| ---/m.test(words) ? ` ${words} ` : `\n${words}\n`;
+    return isInline(display) ? inner : /^inline|cell/.test(display) && !/^\| ---/m.test(words) ? ` ${words} ` : this.block(layer, words);
+  }
+
+  /** Short blocks that a flex box or a grid sets side by side share a line, as in the page text. @type {(layer: Layer, words: string) => string} */
+  block({ element, outer }, words) {
+    if (!outer || !/flex|grid/.test(outer.style.display) || /^(#+|-|\d+\.|\||>) |^```/m.test(words)) return `\n${words}\n`;
+    const box = boxOf(element), before = this.lastBlocks.get(outer.element), isShort = box.bottom - box.top <= ONE_LINE;
+    this.lastBlocks.set(outer.element, box);
+    // An empty cell may have no height.
+    const isBeside = before && (standSideBySide(before, box) || (box.left >= before.right - 2 && box.top <= before.bottom && box.bottom >= before.top));
+    return isShort ? `${isBeside ? '\u00a0' : '\n'}${withNumbersApart(words).replace(/\s*\n\s*/g, ' ')} ` : `\n${words}\n`;
   }
 
   /** @param {Element} table */
@@ -170,8 +188,11 @@ function markdownTable(text) {
   return `\n\n${rows.replace(/^\|.*\|$/m, first => `${first}\n|${' --- |'.repeat(first.split(/(?<!\\)\|/).length - 2)}`)}\n\n`;
 }
 
+/** Set on one line, two numbers would pass for one with a space in it. @param {string} text */
+const withNumbersApart = text => text.replace(/(?<=\d) *(\n| \u00a0)\s*(?=\d)/g, '; ');
+
 /** @param {string} text */
-const markdownCell = text => oneLine(text, 2000).replaceAll('|', '\\|');
+const markdownCell = text => oneLine(withNumbersApart(text), 2000).replaceAll('|', '\\|');
 
 /**
  * The rows of a grid with all its columns.
@@ -241,7 +262,7 @@ async function readMarkdown({ absolute, selectors }) {
   /** @param {MarkdownReader} reader */
   const readWith = reader => {
     reader.deadline = started + READING_TIME;
-    return (chosen.length ? chosen : [mainContent()]).map(part => reader.element(part, layerOf(part).outer, 0)).join('\n\n');
+    return (chosen.length ? chosen : mainContent()).map(part => reader.element(part, layerOf(part).outer, 0)).join('\n\n');
   };
   let reader = new MarkdownReader(absolute, dropped), text = readWith(reader);
   const { again, complete, lacksColumns, undrawn } = reader.full ? { again: false, complete: true, lacksColumns: false, undrawn: undefined }

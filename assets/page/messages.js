@@ -1,9 +1,11 @@
 // Notices the messages that a page shows, since one may be gone before the page is next read.
 //
-// A live region or a toast is reported when it appears. Any other short text is reported only if it came after an input
+// A live region, a toast or an error is reported when it appears. Any other short text is reported only if it came after an input
 // and then went by itself.
 
-const MESSAGE_REGION = '[role=alert],[role=status],[aria-live=polite],[aria-live=assertive],[class*=toast i],[class*=snackbar i],[id*=toast i],[id*=snackbar i]';
+/** An error may appear far from the button that was pressed. */
+const ERROR_TEXT = ':is(.error,.errorlist,.errornote,.error-message,.field-error,.form-error,.invalid-feedback,.alert-danger,.alert-error):not(:has(input,select,textarea))';
+const MESSAGE_REGION = `[role=alert],[role=status],[aria-live=polite],[aria-live=assertive],[class*=toast i],[class*=snackbar i],[id*=toast i],[id*=snackbar i],${ERROR_TEXT}`;
 /** A few words that trail off, such as "Saving…". One that follows a sentence or tells of a failure says more. */
 const BUSY_TEXT = /^(?!.*\b(fail|error|wrong|invalid|denied|sorry|unable|cannot|not\b|\w+n['’]t))[^.!:]{0,40}(…|\.\.\.)$/i;
 /** Classes, styles and states by which a page hides an element, and those by which it shows one. */
@@ -25,7 +27,7 @@ const MAX_TEXTS = 3;
 const changedElements = new Map();
 /** @type {Map<Element, {isRegion: boolean, since: number, text: string, parent?: Element | null}>} */
 const followedTexts = new Map();
-/** What each region last showed. @type {WeakMap<Element, string>} */
+/** What each region last showed, and what each of its text nodes held. @type {WeakMap<Element, {text: string, parts: Map<Text, string>}>} */
 const regionTexts = new WeakMap();
 /** @type {WeakMap<Element, number>} */
 let textCounts = new WeakMap();
@@ -38,7 +40,7 @@ const messageObserver = new MutationObserver(records => {
   }
   for (const record of records.slice(-MAX_RECORDS)) {
     const { target, addedNodes, attributeName } = record;
-    if (attributeName === 'aria-invalid') noteMarkedField(/** @type {Element} */ (target));
+    if (attributeName === 'aria-invalid' || (attributeName === 'class' && !record.oldValue?.includes('is-invalid') && /** @type {Element} */ (target).ariaInvalid !== 'true')) noteMarkedField(/** @type {Element} */ (target));
     // A dialog sets this on all that is behind it, and removes it again.
     if (attributeName === 'aria-hidden' && /** @type {Element} */ (target).ariaHidden !== 'false') continue;
     for (const node of addedNodes.length && addedNodes.length < 10 ? addedNodes : [target]) {
@@ -153,6 +155,22 @@ function reportMessage(element, kind, text) {
   if (count <= MAX_TEXTS) reportEffect({ kind, text });
 }
 
+/**
+ * What is new in a region that now shows `text`. A stack of toasts gains and loses one at a time.
+ * @type {(region: Element, text: string) => string}
+ */
+function newsIn(region, text) {
+  /** @type {Text[]} */
+  const nodes = [];
+  gatherText(region, nodes, []);
+  const parts = new Map(nodes.filter(isWrittenText).map(node => [node, node.data])), before = regionTexts.get(region) ?? { text: '', parts: new Map() };
+  regionTexts.set(region, { text, parts });
+  /** @type {(some: Map<Text, string>, all: Map<Text, string>) => boolean} */
+  const areAmong = (some, all) => [...some].every(([node, data]) => all.get(node) === data);
+  if (text === before.text || (before.text.includes(text) && areAmong(parts, before.parts))) return '';
+  return areAmong(before.parts, parts) ? text.replace(before.text, '').trim() : text;
+}
+
 /** @param {boolean} onlyRegions Whether an action waits for this. */
 function checkMessages(onlyRegions = false) {
   const now = performance.now();
@@ -166,10 +184,7 @@ function checkMessages(onlyRegions = false) {
     if (text === null || age > (followed.text ? PASSING_TIME : FADE_IN)) followedTexts.delete(element);
     if (text === null) continue;
     if (followed.isRegion) {
-      // A stack of toasts gains one at a time.
-      const before = regionTexts.get(element) ?? '';
-      regionTexts.set(element, text);
-      if (!before.includes(text)) reportMessage(element, 'shown', text.replace(before, '').trim());
+      reportMessage(element, 'shown', newsIn(element, text));
     } else if (text.replace(/\d+/g, '') !== followed.text.replace(/\d+/g, '')) {
       // A part that is drawn again with the same words has not gone.
       const isRedrawn = !element.isConnected && (!followed.parent?.isConnected || messageIn(followed.parent)?.includes(followed.text));

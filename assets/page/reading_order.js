@@ -15,21 +15,33 @@ function inReadingOrder(layer, name, nodes) {
   const { element } = layer, foot = name === 'table' && element instanceof HTMLTableElement && element.tFoot;
   if (foot) return [...nodes].filter(node => node !== foot).concat(foot);
   if (!isPlacedByScript(nodes[0]) || nodes[300] || !isPlacedByScript(nodes[nodes.length - 1])) return inStyledOrder(layer, name, nodes);
-  const rows = [...nodes].filter(node => node instanceof Element).map(node => ({ node, box: boxOf(node) }));
+  const rows = [...nodes].filter(node => node instanceof Element);
   if (rows.length < nodes.length) return nodes;
-  return rows.sort((a, b) => Math.round(a.box.top - b.box.top) || a.box.left - b.box.left).map(row => row.node);
+  return rows.map(node => ({ node, box: boxOf(node) })).sort((a, b) => Math.round(a.box.top - b.box.top) || a.box.left - b.box.left).map(row => row.node);
+}
+
+/**
+ * The children of a grid by the first row and column of the areas that they name. Null unless each names one.
+ * @type {(areas: string, nodes: Nodes) => Element[] | null}
+ */
+function byArea(areas, nodes) {
+  const names = areas.split(/[" ]+/), children = [...nodes].filter(node => node instanceof Element);
+  const place = memoize(child => names.indexOf(styleOf(child).gridRowStart));
+  return children.every(child => place(child) >= 0) && ![...nodes].some(isWrittenText) ? children.sort((a, b) => place(a) - place(b)) : null;
 }
 
 /** @param {Node} node */
 const orderOf = node => (node instanceof Element ? +styleOf(node).order : 0);
 
 /**
- * The children of a flex box or a grid by their `order`, and backwards if it runs that way.
+ * The children of a flex box or a grid by their areas or `order`, and backwards if it runs that way.
  * @type {(layer: Layer, name: string, nodes: Nodes) => Nodes}
  */
 function inStyledOrder({ style, is }, name, nodes) {
   const display = is?.display ?? style.display, isFlex = display === 'flex' || display === 'inline-flex';
   if (!isFlex && !isGrid(display)) return nodes;
+  const areas = isFlex || nodes[MAX_ORDERED] ? 'none' : style.gridTemplateAreas;
+  if (areas !== 'none') return byArea(areas, nodes) ?? nodes;
   const isReversed = isFlex && style.flexDirection.endsWith('reverse'), isOrdered = !nodes[MAX_ORDERED] && Array.prototype.some.call(nodes, orderOf);
   if (!isReversed && !isOrdered) return nodes;
   const sorted = isOrdered ? [...nodes].sort((a, b) => orderOf(a) - orderOf(b)) : [...nodes];

@@ -73,7 +73,7 @@ const panelOf = (element, direction) => nearest(element, each => !scrollsThePage
  */
 function mainScroller(direction) {
   const page = document.scrollingElement, pageScrolls = !!page && scrollsAlong(page, direction);
-  const central = panelOf(elementAt(middleOf(viewport())), direction);
+  const modal = blockingDialog(), central = panelOf(elementAt(middleOf(modal ? intersect(boxOf(modal), viewport()) : viewport())), direction);
   if (central && nearest(central, each => each.matches(DIALOG_SELECTOR))) return central;
   if (pageScrolls && canScrollPage()) return page;
   const panels = [0.1, 0.3, 0.5, 0.7, 0.9].flatMap(x => [0.1, 0.3, 0.5, 0.8].map(y => panelOf(elementAt({ x: innerWidth * x, y: innerHeight * y }), direction)));

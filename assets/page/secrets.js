@@ -60,7 +60,7 @@ const maskedState = field => (contentOf(field) ? ` = ${quote(maskedFields.get(fi
  * @returns {Promise<Problem | {}>}
  */
 async function typeSecret({ text, placeholder, boxed }) {
-  const lost = { problem: 'the focus left the field, so the rest of the secret was not typed' };
+  const lost = { problem: 'the focus left the field, so the rest of the secret was not typed' }, first = focusedElement();
   for (const key of text) {
     const field = focusedElement();
     if (!(field instanceof HTMLElement && takesKeys(field))) return lost;
@@ -80,6 +80,7 @@ async function typeSecret({ text, placeholder, boxed }) {
     // Frameworks redraw in a microtask. Waiting for more would let half a secret be drawn.
     await (boxed ? nextFrame() : null);
   }
+  if (hasValue(first) && first === focusedElement() && first.maxLength > 0 && text.length > first.maxLength) reportEffect({ kind: 'cut_secret', label: nameOf(first) });
   return {};
 }
 

@@ -4,6 +4,9 @@ const DISABLED_CLASS = /(^|[ _-])(?<!not-)(disabled|unavailable|sold-?out|out-of
 const DISABLED_HINTS = '[disabled],[data-disabled]:not([data-disabled=false]),[aria-disabled=true]';
 const CHOSEN_CLASS = /(^| |--|(^| )(is|Mui|tab|btn|menu)-)(selected|active|checked)( |$)|(?<!not)_(selected|active|checked)__/;
 
+/** What the page itself has marked as refused. */
+const MARKED_INVALID = '[aria-invalid=true],:is(input,select,textarea).is-invalid';
+
 /** What `traits.js` last said of a custom element. */
 let reportedInternals = '{}';
 /** @param {Event} event */
@@ -50,7 +53,7 @@ function controlsOnlyHidden(element) {
 /** The wrapper that holds nothing but a control, and may carry its state. @param {Element} element */
 function wrapperOf(element) {
   if (element.previousElementSibling || element.nextElementSibling) return null;
-  return [element.previousSibling, element.nextSibling].some(node => node instanceof Text && node.data.trim()) ? null : element.parentElement;
+  return [element.previousSibling, element.nextSibling].some(isWrittenText) ? null : element.parentElement;
 }
 
 /**
@@ -65,6 +68,12 @@ function isSelected(element, wrapper) {
     return (CHOSEN_CLASS.test(each.getAttribute('class') ?? '') || each.matches('[aria-current]:not([aria-current=false],[aria-current=date]),[data-state=checked],[data-state=on]'))
       && checkedOf(element) === undefined;
   });
+}
+
+/** The note for the current page, step or item where that is no control, which would have one of its own. @param {Element} element */
+function currentNote(element) {
+  const isCurrent = element.matches('[aria-current]:not([aria-current=false],[aria-current=date],[aria-current=""])');
+  return isCurrent && hasWords(element) && !element.closest(CONTROL_SELECTOR) && !element.querySelector(CONTROL_SELECTOR) ? '(selected)' : '';
 }
 
 /**
@@ -101,7 +110,7 @@ addEventListener('invalid', ({ target }) => target && navigator.userActivation.i
  */
 function invalidNote(element) {
   const refused = refusedControls.has(element) && element.matches(':invalid');
-  if (!refused && !element.matches(':user-invalid,[aria-invalid=true]')) return '';
+  if (!refused && !element.matches(`:user-invalid,${MARKED_INVALID}`)) return '';
   const field = hasValue(element) || element instanceof HTMLSelectElement ? element : null;
   // The message may quote a part of the value.
   const isPrivate = hasValue(element) && !!element.value && (isSecret(element) || maskedFields.has(element)) && !element.validity.patternMismatch;

@@ -38,6 +38,9 @@ const tableAt = (element, index) => (element.matches(`${TABLE_TAGS},tr,tbody,[ro
 /** @param {Element} cell */
 const isHeaderCell = cell => (cell.localName === 'th' ? !/^row/.test(cell.getAttribute('scope') ?? '') : cell.role === 'columnheader');
 
+/** One heading before cells that are empty is their row's. @param {Element[]} cells */
+const headsColumns = cells => cells.every(cell => isHeaderCell(cell) || !cell.hasChildNodes()) && cells.slice(cells.length > 1 ? 1 : 0).some(isHeaderCell);
+
 /** @type {(cell: Element, name: 'col' | 'row') => number} */
 function spanOfCell(cell, name) {
   const span = cell.getAttribute(`${name}span`) ?? cell.getAttribute(`aria-${name}span`);
@@ -199,14 +202,20 @@ class TableReader {
     if (!cell.firstElementChild) return text;
     const link = [...cell.querySelectorAll('a[href]')].find(this.index.isShown);
     const fields = text ? [] : [...cell.querySelectorAll('input,select,textarea')].filter(this.index.isShown);
-    const words = text || fields.map(field => (isToggle(field) ? (field.checked ? '[x]' : '[ ]') : field instanceof HTMLSelectElement
+    const marks = [...cell.querySelectorAll('[aria-checked]:not(input)')].filter(box => this.index.isShown(box) && !box.querySelector('input')).map(checkMark);
+    const words = marks.length ? [...marks, text].join(' ').trim() : text || fields.map(field => (isToggle(field) ? (field.checked ? '[x]' : '[ ]') : field instanceof HTMLSelectElement
       ? [...field.selectedOptions].map(option => option.label).join(', ') : valueOf(field) ?? '')).join(' ') || iconNames(cell, this.index);
     return link instanceof HTMLAnchorElement ? { text: words, href: link.href } : words;
   }
 
   /** @param {Element} cell */
   readHeader(cell) {
-    let text = cell.querySelector('input,select') && !cell.textContent?.trim() ? '' : readableText(cell);
+    let text = readableText(cell);
+    // What a column's filter is set to is no part of its name.
+    for (const value of [...cell.querySelectorAll('input,select')].map(field => singleSpaced(fieldText(field)))) {
+      const at = text.lastIndexOf(value);
+      if (at >= 0) text = text.slice(0, at) + text.slice(at + value.length);
+    }
     // Such as the number that says which column is sorted by first.
     for (const mark of cell.querySelectorAll('[class*=sort i],[title*=sort i],[aria-label*=sort i]')) {
       const own = readableText(mark);
@@ -241,8 +250,10 @@ class TableReader {
     const cells = parts.flatMap(cellsOfRow), group = parts[0].parentElement;
     if (group !== this.group && group?.matches('thead,tbody,tfoot')) this.spans = [];
     this.group = group;
-    const isHeader = group?.localName === 'thead' || (cells.some(isHeaderCell) && cells.every(cell => isHeaderCell(cell) || !cell.hasChildNodes()));
-    if (isHeader && !this.count) {
+    const isHead = group?.localName === 'thead', isHeader = isHead || headsColumns(cells);
+    // Once the columns have their names, a lone heading is that of a group of rows.
+    const isGroup = !isHead && cells.length === 1 && this.header.some(names => new Set(names).size > 1);
+    if (isHeader && !this.count && !isGroup) {
       this.header.push(/** @type {string[]} */ (this.place(cells, cell => this.readHeader(cell))));
       return null;
     }

@@ -114,35 +114,38 @@ class TextReader {
     if (UNDRAWN.has(name) || depth > MAX_DEPTH) return '';
     if (name === 'br') return this.insert('\n', element);
     const style = getComputedStyle(element), layer = { element, style, outer };
-    if (isHidden(element, style)) return isStyledBox(element) ? (farLabelOf(element) ? '' : this.field(element)) : this.hidden(element);
+    if (isHidden(element, style)) return isStyledBox(element) ? (labelThatSets(element) ? '' : this.field(element)) : this.hidden(element);
     if (outer && style.display !== 'inline' && isGrid(outer.style.display) && isStackedUnder(element, style, outer)) return '';
     if (isFrame(element, name)) return this.frame(element);
     if (name === 'math' && element instanceof MathMLElement) return this.insert(style.display === 'math' ? formulaText(layer) : `\n${formulaText(layer)}\n`, element);
-    if (name === 'input' || name === 'select' || name === 'textarea') return style.visibility === 'visible' ? this.field(element) : '';
+    if (name === 'input' || name === 'select' || name === 'textarea') return style.visibility === 'visible' && !labelThatSets(element) ? this.field(element) : '';
     const marked = isMarked(element.getAttributeNames());
     const graphic = mayBeGraphic(kindOf(element), marked, element.firstChild) ? graphicOf(element, style, boxOf(element)) : null;
     const words = graphic && this.showsGraphic(element) ? this.graphic(graphic, element) : '';
     if (graphic && replacesContent(element)) return this.container(layer, () => words + this.areas(element));
     const isBlock = style.display === 'contents' || !isInline(style.display);
     this.apart ||= isBlock;
-    const skipped = depth && outer && isBlock && isGrid(outer.style.display) ? this.insert(skippedCells(layer, outer).replace(/.+/, '\n$&\n'), element) : '';
-    const text = skipped + this.container(layer, () => {
-      const before = this.pieces, inner = words + (name === 'label' ? this.farBox(element) : '') + this.content(layer, depth) + (marked && !graphic ? this.tooltip(element) : '');
-      return depth && isBlock && !graphic ? inner + this.filler(layer, this.pieces === before) : inner;
+    const skipped = depth && outer && isBlock && /flex|grid/.test(outer.style.display) ? skippedCells(layer, outer) : '';
+    const text = this.container(layer, () => {
+      const lead = this.insert(skipped && `${skipped} `, element);
+      const before = this.pieces, inner = words + (name === 'label' ? this.label(layer, depth) : this.content(layer, depth)) + (marked && !graphic ? this.tooltip(element) : '');
+      return lead + (depth && isBlock && !graphic ? inner + this.filler(layer, this.pieces === before) : inner);
     });
     this.apart ||= isBlock;
     return text;
   }
 
-  /** The mark of a hidden box, set where its label draws it. @param {Element} label */
-  farBox(label) {
-    const box = label instanceof HTMLLabelElement ? label.control : null;
-    return box && isToggle(box) && isHidden(box, getComputedStyle(box)) && isStyledBox(box) && farLabelOf(box) === label ? this.field(box).replace(/./, ' $&') : '';
+  /** A box's mark goes before its label and a field's value after it, wherever the markup has them. @type {(layer: Layer, depth: number) => string} */
+  label(layer, depth) {
+    const { element } = layer, field = element instanceof HTMLLabelElement ? element.control : null;
+    const isRead = field?.matches('input,select,textarea') && (isHidden(field, styleOf(field)) ? isStyledBox(field) : styleOf(field).visibility === 'visible');
+    if (!field || !isRead || labelThatSets(field) !== element) return this.content(layer, depth);
+    return isToggle(field) ? this.field(field).replace(/./, ' $&') + this.content(layer, depth) : this.content(layer, depth) + this.field(field);
   }
 
   /** What stands for an empty or a wide cell of a table that is only laid out as one. @type {(layer: Layer, isEmpty: boolean) => string} */
   filler({ element, style, outer }, isEmpty) {
-    if (!outer || !LAYS_OUT_CELLS.has(outer.style.display) || (!isEmpty && outer.style.display === 'flex') || style.visibility !== 'visible') return '';
+    if (!outer || !(isEmpty || isGrid(outer.style.display)) || style.visibility !== 'visible') return '';
     const filler = cellFiller(element, boxOf(element), outer, isEmpty);
     return filler ? this.insert(` ${filler.text}`, element) : '';
   }
@@ -260,7 +263,7 @@ class PageReader extends TextReader {
 
   /** @param {Element} element */
   tooltip(element) {
-    return this.insert(tooltipNote(element).replace(/.+/, ' ($&)'), element);
+    return this.insert(tooltipNote(element).replace(/.+/, ' ($&)') + (element.role && WIDGET_ROLES.has(element.role) ? '' : currentNote(element).replace(/.+/, ' $&')), element);
   }
 }
 
@@ -282,11 +285,17 @@ function fieldText(field) {
 /** Whether a hidden input is a checkbox or a radio button whose picture the page draws. @param {Element} input */
 const isStyledBox = input => isToggle(input) && input.ariaHidden !== 'true' && (isDrawn(input) || labelsOf(input).some(label => !isInHidden(label)));
 
-/** The label of a box that stands apart from it, where its mark would pass for another's. A cell keeps its own. @param {Element} box */
-function farLabelOf(box) {
-  const labels = box.closest(CELL_SELECTOR) ? [] : labelsOf(box);
-  if (labels.some(label => label.contains(box) || label === box.nextElementSibling || label === box.previousElementSibling)) return undefined;
-  return labels.find(label => label.textContent?.trim() && !isInHidden(label));
+/**
+ * The label with which a field is read, since in its own place its mark or value would pass for another's. A cell keeps its own.
+ * @param {Element} field
+ */
+function labelThatSets(field) {
+  const labels = field.closest(CELL_SELECTOR) ? [] : labelsOf(field), next = labels.find(label => label === field.nextElementSibling);
+  /** @param {Element | undefined} label */
+  const shown = label => (label?.textContent?.trim() && !isInHidden(label) ? label : undefined);
+  if (!isToggle(field)) return shown(next);
+  const near = next ?? labels.find(label => label.contains(field) || label === field.previousElementSibling);
+  return near ? shown(near) : isHidden(field, styleOf(field)) ? labels.find(shown) : undefined;
 }
 
 /** @param {Element} box */

@@ -127,7 +127,7 @@ const foldsText = ({ element, style }) => (element instanceof HTMLDetailsElement
  * @property {boolean} [legible]
  * @property {boolean} [struck]
  * @property {Element[]} [raised] The children of its grid that may cover others.
- * @property {Box[]} [columns] Those of the table that its grid lays out, if any.
+ * @property {Box[]} [columns] Those of the table that it lays out, or is a row of, if any.
  * @property {boolean} [crossed] Whether the page draws a line of its own across it.
  */
 
@@ -224,7 +224,9 @@ function isHidden(element, style) {
   if (element === document.body || element === document.documentElement) return false;
   const box = boxOf(element);
   if (!hasVisibleSize(box)) return (style.overflow !== 'visible' && !escapesFrom(element, element)) || ((style.transform !== 'none' || style.scale !== 'none') && !areaOf(box) && !!element.clientHeight);
-  return position === 'fixed' ? !hasVisibleSize(intersect(box, viewport())) : isOffPage(element, box);
+  if (position === 'fixed') return !hasVisibleSize(intersect(box, viewport()));
+  // The slides of a carousel hang out of a track that has moved away.
+  return isOffPage(element, box) && (style.overflow !== 'visible' || isOffPage(element, { ...box, right: box.left + element.scrollWidth, bottom: box.top + element.scrollHeight }));
 }
 
 /**
@@ -236,6 +238,8 @@ const escapesFrom = (part, box) => !shadowOf(part) && !!part.firstElementChild &
   const { display, position } = getComputedStyle(node);
   return display === 'none' || (position === 'absolute' ? !box.contains(node.offsetParent) : escapesFrom(node, box));
 });
+
+const blockingDialog = () => [...document.querySelectorAll('dialog:modal,[aria-modal=true]')].find(each => each.checkVisibility({ visibilityProperty: true }) && !isInHidden(each));
 
 /** @param {Element} element */
 const isInHidden = element => !!nearest(element, each => isHidden(each, getComputedStyle(each)));

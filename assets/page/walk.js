@@ -255,7 +255,7 @@ class Walk {
     if (position !== 'static' || (scope.clip !== clip && style.transform !== 'none')) scope.absoluteClip = scope.clip;
 
     if (open) out.push(open);
-    if (inView && !outer.tablePart && isGrid(outer.is.display)) addSkippedCells(this, box, outer, scope, out);
+    if (inView && !outer.tablePart && (outer.is.display === 'flex' || isGrid(outer.is.display))) addSkippedCells(this, box, outer, scope, out);
     const ordinal = name === 'li' && !outer.owner && box.top >= clip.top ? this.ordinals.of(element, style) : '';
     if (ordinal) this.add({ text: ordinal, box: { ...box, right: box.left, bottom: Math.min(box.bottom, box.top + 20) }, scope }, out);
     // The query is expensive. In a native control, all that matters is whether an element has a root.
@@ -274,11 +274,12 @@ class Walk {
       else this.children(inReadingOrder(scope, name, root || name === 'slot' ? drawnChildren(element) : childrenFrom(first, element)), 0, scope, out);
       if (draws) addDrawnWords(this, this.drawn.read(scope, '::after'), '::after', box, scope, out);
       if (marked && inView) addTooltip(this, box, scope, out);
+      if (marked && inView && !scope.owner && this.tokens > before) addAside(this, currentNote(element), 'note', box, scope, out);
     }
     if (control && this.tokens === before) this.tokens += tokensForUnlabelled(element);
     if (control) out.push({ after: control, box, scope });
     if (open === CELL && marked) addFurtherColumns(this, element, this.tokens === before, box, scope, out);
-    else if (open === SOFT && !control && (this.tokens === before || outer.is.display !== 'flex') && LAYS_OUT_CELLS.has(outer.is.display ?? '')) addCellFiller(this, this.tokens === before, box, outer, scope, out);
+    else if (open === SOFT && !control && (isGrid(outer.is.display) || this.tokens === before)) addCellFiller(this, this.tokens === before, box, outer, scope, out);
     if (open) out.push(open === ROW_START ? ROW_END : open === CELL || open === INNER_CELL ? SOFT : open);
     if (inView && !control && clips) this.panel(element, box, scope, out);
     return 0;

@@ -30,6 +30,9 @@ enum PageEffect {
     Shown { text: String },
     Passed { text: String },
     Refused { label: String, text: String },
+    Changed { label: String, text: String },
+    CutSecret { label: String },
+    MissedClick,
     Copied { text: String },
     CopiedPassword,
     Print,
@@ -109,6 +112,14 @@ pub fn on_report(shared: &Shared, session: Option<&str>, payload: &str) -> serde
         PageEffect::Refused { label, text } if text.is_empty() => format!("{} was refused.", quote(&label, 60)),
         PageEffect::Refused { label, text } => {
             format!("{} was refused: {}.", quote(&label, 60), quote(&one_line(&text), MAX_MESSAGE))
+        }
+        PageEffect::Changed { label, text } => {
+            format!("The page changed {} to {}.", quote(&label, 60), quote(&text, MAX_MESSAGE))
+        }
+        PageEffect::CutSecret { label } => format!("{} has room for only the start of that secret.", quote(&label, 60)),
+        PageEffect::MissedClick => {
+            shared.change(|state| state.effects.failed = true);
+            "The page drew it anew as a field lost the focus, so the click most likely did nothing.".into()
         }
         PageEffect::Copied { text } => format!("Copied to the clipboard: {}.", quote(&text, MAX_COPIED)),
         PageEffect::CopiedPassword => "A password was copied to the clipboard.".into(),

@@ -1,6 +1,9 @@
 //! The mouse: real input events at a point that is known to reach the element.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
 use chromiumoxide_cdp::cdp::browser_protocol::input::{
     DispatchDragEventParams, DispatchDragEventType, DispatchMouseEventParams,
@@ -10,7 +13,8 @@ use chromiumoxide_cdp::cdp::browser_protocol::input::{
 use chromiumoxide_types::Command;
 use futures_util::future::join_all;
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::json;
+use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::{
     Browser,
@@ -22,6 +26,8 @@ use super::{
 use crate::protocol::{Button, VIEWPORT};
 
 const MAX_CLICKS: u32 = 3;
+/// To ask where a pressed element has gone. A page that the press has begun to leave does not answer.
+const RELEASE_TIME: Duration = Duration::from_millis(500);
 /// Drag libraries start after a few pixels, and sort by where the pointer passes.
 const DRAG_STEPS: u32 = 8;
 /// A sortable list makes room only once the pointer has passed an item's middle, so a drag ends this far beyond it.
@@ -31,6 +37,15 @@ const DROP_OVERSHOOT: f64 = 3.0;
 pub struct Point {
     pub x: f64,
     pub y: f64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Aimed {
+    #[serde(flatten)]
+    point: Point,
+    /// A press there may take the focus from a field.
+    leaves_field: bool,
 }
 
 /// Whether a press follows that must reach the element or nothing.
@@ -123,14 +138,43 @@ pub async fn in_viewport(world: &World, mut point: Point) -> PageResult<Point> {
 
 /// Confirms that the element is unchanged, enabled and uncovered, and gives a point on it.
 pub async fn aim(target: &ElementRef, purpose: AimResult) -> PageResult<Point> {
-    let point =
-        target.world.call("aim", target.argument_with(json!({"guarded": purpose == AimResult::ToPress}))).await?;
-    in_viewport(&target.world, point).await.inspect_err(|_| target.world.send("releaseGuard"))
+    Ok(aim_at(target, purpose).await?.point)
+}
+
+async fn aim_at(target: &ElementRef, purpose: AimResult) -> PageResult<Aimed> {
+    let argument = target.argument_with(json!({"guarded": purpose == AimResult::ToPress}));
+    let aimed: Aimed = target.world.call("aim", argument).await?;
+    let point = in_viewport(&target.world, aimed.point).await.inspect_err(|_| target.world.send("releaseGuard"))?;
+    Ok(Aimed { point, ..aimed })
 }
 
 impl Browser {
     pub(super) async fn click(&self, target: &ElementRef, click: Click) -> PageResult<()> {
-        self.press_at(aim(target, AimResult::ToPress).await?, click).await
+        let Aimed { point, leaves_field } = aim_at(target, AimResult::ToPress).await?;
+        if leaves_field && matches!(click, Click { button: Button::Left, count: 1, keys: HeldKeys(0) }) {
+            return self.click_and_follow(target, point).await;
+        }
+        self.press_at(point, click).await
+    }
+
+    /// Lets the button go wherever the press has moved the element to.
+    async fn click_and_follow(&self, target: &ElementRef, at: Point) -> PageResult<()> {
+        let session = self.shared.current_tab()?.session;
+        let release = |at| with_button(MouseReleased, at, Button::Left, 1);
+        let is_held = AtomicBool::new(true);
+        // The button comes up even if a dialog or a stop cuts the click short.
+        let _release = OnDrop(|| {
+            if is_held.load(Relaxed) {
+                self.shared.connection.send(Some(&session), release(at));
+            }
+        });
+        self.send_input(vec![mouse(MouseMoved, at), with_button(MousePressed, at, Button::Left, 1)]).await?;
+        let end = match timeout(RELEASE_TIME, target.world.call("releasePoint", Value::Null)).await {
+            Ok(Ok(Some(moved))) => in_viewport(&target.world, moved).await.unwrap_or(at),
+            _ => at,
+        };
+        is_held.store(false, Relaxed);
+        self.send_input(vec![release(end)]).await
     }
 
     pub(super) async fn click_at(&self, at: Point, click: Click) -> PageResult<()> {

@@ -49,14 +49,13 @@ impl Browser {
         submit: bool,
     ) -> PageResult<Option<String>> {
         check_length(text)?;
-        let with_text = target.argument_with(json!({"text": text}));
-        let mut spread = false;
+        let mut with_text = target.argument_with(json!({"text": text}));
         match target.world.call("typingMethod", target.as_argument()).await? {
             TypingMethod::Keys => {
                 self.click(target, Click::SINGLE).await?;
                 let field = self.open_field(target).await?;
                 self.type_keys(target, &field, text).await?;
-                spread = field.boxed;
+                with_text["boxed"] = field.boxed.into();
             }
             TypingMethod::Cell => {
                 self.open_cell(target).await?;
@@ -73,7 +72,7 @@ impl Browser {
         }
         // Enter also waits, since a list of suggestions decides what it means.
         self.settle().await?;
-        let shown = if spread { None } else { target.world.call("valueIfDifferent", with_text).await.unwrap_or(None) };
+        let shown = target.world.call("valueIfDifferent", with_text).await.unwrap_or(None);
         if submit {
             self.press_enter(target).await?;
         }

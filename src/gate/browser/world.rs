@@ -50,7 +50,7 @@ pub const SCRIPT: &str = page_scripts!(
     // Actions.
     "scroll" "aim" "fields" "edit_part" "dropdowns" "upload" "settle" "secrets" "watch_typing"
     // What an action did.
-    "messages" "effects" "print"
+    "messages" "effects" "changed_values" "print"
     // Other readings of the page.
     "text" "fade_in" "list_cursor" "virtual_lists" "virtual_columns" "find" "markdown" "metadata" "small_page"
     // A script's locators.

@@ -54,7 +54,7 @@ cases! { seeing:
     last_row
 }
 cases! { reading:
-    small_digits set_numbers ratings icon_shapes list_markers layout_tables turned_away blurred table_shapes as_drawn
+    small_digits set_numbers ratings icon_shapes list_markers layout_tables turned_away blurred table_shapes as_drawn plain_rows
     table_spans graphics generated_words option_groups control_states boxless redrawn fading
     hover_reveals wheel_panels small_fixed virtual_rows field_values dense_links labels
 }
@@ -66,7 +66,7 @@ cases! { input:
     held_keys partial_edits searched_lists several_files drop_zones filled_rows
 }
 cases! { effects:
-    page_messages refused_fields copied_text printing page_tools
+    page_messages refused_fields copied_text printing page_tools leaving_fields own_options far_errors
 }
 cases! { bad:
     million_nodes deep_nesting huge_text hanging_frame redirect_storm endless_script bad_links

@@ -266,7 +266,11 @@ fn a_table_gives_rows_keyed_by_header() {
                 r#"["form.html?id=7", "Sum"]"#,
             ),
             ("return page.locator('#small').table()", r#"[{"Column 1": "a", "Column 2": "b"}]"#),
-            ("return page.getByRole('table').table()", "!matches 4 elements"),
+            (
+                "return page.locator('#days').table()",
+                r#"[{"Day": "Week", "Open": "Week"}, {"Day": "Mon", "Open": ""}, {"Day": "Tue", "Open": "[x]"}]"#,
+            ),
+            ("return page.getByRole('table').table()", "!matches 5 elements"),
             (
                 "const rows = await page.locator('#live').table(); return [rows.length, rows.every((row, n) => row.Share == 'S' + n)]",
                 "[20, true]",
