@@ -12,6 +12,9 @@ const rowSpan = cell => (cell instanceof HTMLTableCellElement ? cell.rowSpan || 
 /** The column that a cell says it is in, from 0. NaN if it does not say. @param {Element} cell */
 const declaredColumn = cell => Math.max(0, parseInt(cell.ariaColIndex ?? '') - 1);
 
+/** A bar in a cell would move the later cells under other headings. @param {string} text */
+const withBarsEscaped = text => text.replaceAll('|', '\\|');
+
 /** Whether a row has several cells, in a table that heads its columns. Whatever they hold, it is then a record. @param {Element} row */
 function standsUnderHeadings(row) {
   const first = row.childElementCount > 1 && row.closest(ANY_TABLE)?.querySelector(ANY_ROW);

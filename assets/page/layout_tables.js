@@ -53,7 +53,7 @@ function cellFiller(cell, box, row, isEmpty) {
  * @type {(cell: Layer, row: Layer) => string}
  */
 function skippedCells({ element, style }, row) {
-  const isFlex = (row.is?.display ?? row.style.display) === 'flex', columns = row.columns ??= tableColumns(row);
+  const isFlex = displayOf(row) === 'flex', columns = row.columns ??= tableColumns(row);
   if (isFlex && !columns.length) return '';
   const previous = element.previousElementSibling;
   if ((previous && !columns.length) || !(isFlex || +style.gridColumnStart > 1) || style.visibility !== 'visible') return '';
@@ -66,7 +66,7 @@ function skippedCells({ element, style }, row) {
 }
 
 /** @param {Layer} row */
-const tableColumns = row => ((row.is?.display ?? row.style.display) === 'flex' ? fullerRow(row.element) : gridColumns(row));
+const tableColumns = row => (displayOf(row) === 'flex' ? fullerRow(row.element) : gridColumns(row));
 
 /**
  * The columns of an earlier flex row that has words in each, if this row has only some of them.
@@ -87,8 +87,9 @@ function fullerRow(row) {
  * @param {Layer} layer
  * @returns {Box[]}
  */
-function gridColumns({ element, style, is }) {
-  if (!isGrid(is?.display ?? style.display) || !element.children[MIN_COLUMNS]) return [];
+function gridColumns(layer) {
+  const { element, style } = layer;
+  if (!isGrid(displayOf(layer)) || !element.children[MIN_COLUMNS]) return [];
   const count = style.gridTemplateColumns.match(/px/g)?.length ?? 0;
   if (count < MIN_COLUMNS || count > MAX_COLUMNS || !element.children[count]) return [];
   const headings = Array.from({ length: count }, (_, at) => element.children[at]), boxes = headings.map(boxOf);

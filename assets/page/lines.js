@@ -87,9 +87,9 @@ class LineBuilder {
     this.tags = objectList();
   }
 
-  /** A bar in a cell would move the later cells under other headings. @param {string} text */
+  /** @param {string} text */
   escaped(text) {
-    return this.rows && text.includes('|') ? text.replaceAll('|', '\\|') : text;
+    return this.rows ? withBarsEscaped(text) : text;
   }
 
   /** @param {Piece} piece */

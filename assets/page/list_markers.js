@@ -55,8 +55,9 @@ function romanNumeral(number) {
  * @param {Layer} layer
  * @param {boolean} isStyled Whether a rule may set the `content` of its `::marker`.
  */
-function markerSign({ element, style, is }, isStyled) {
-  if ((is?.display ?? style.display) !== 'list-item') return '';
+function markerSign(layer, isStyled) {
+  if (displayOf(layer) !== 'list-item') return '';
+  const { element, style } = layer;
   const content = isStyled ? getComputedStyle(element, '::marker').content : 'normal', marker = content === 'normal' ? style.listStyleType : content;
   const sign = marker.startsWith('"') ? oneLine(/^"([^"\\]*)"$/.exec(marker)?.[1], 20) : '';
   return sign && MEANINGFUL.test(sign) && !/^[*°o]$/.test(sign) && style.visibility === 'visible' ? `${sign} ` : '';

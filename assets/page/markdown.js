@@ -15,14 +15,17 @@ function onlyLarge(selector) {
   return only && !other && only.clientHeight * 3 > document.body.scrollHeight - innerHeight ? only : null;
 }
 
+/** The article that a page is about. Its only one may as well be a product's review. */
+function mainArticle() {
+  const article = onlyLarge('article');
+  return article && (article.contains(document.querySelector('h1:not(header *),article h1')) || article.clientHeight * 1.5 > document.body.scrollHeight) ? article : null;
+}
+
 /** The element that holds the main content, or the body where none is marked, after any dialog that blocks it. */
 function mainContent() {
   const modal = blockingDialog();
   if (modal && (modal.textContent ?? '').length > 1000) return [modal];
-  const article = onlyLarge('article');
-  // An article may as well be a product's only review.
-  const isWhole = article && (article.contains(document.querySelector('h1:not(header *),article h1')) || article.clientHeight * 1.5 > document.body.scrollHeight);
-  const main = onlyLarge('main,[role=main]') ?? (isWhole ? article : document.body ?? document.documentElement);
+  const main = onlyLarge('main,[role=main]') ?? mainArticle() ?? document.body ?? document.documentElement;
   return modal && !containsDrawn(main, modal) && !containsDrawn(modal, main) ? [modal, main] : [main];
 }
 
@@ -192,7 +195,7 @@ function markdownTable(text) {
 const withNumbersApart = text => text.replace(/(?<=\d) *(\n| \u00a0)\s*(?=\d)/g, '; ');
 
 /** @param {string} text */
-const markdownCell = text => oneLine(withNumbersApart(text), 2000).replaceAll('|', '\\|');
+const markdownCell = text => withBarsEscaped(oneLine(withNumbersApart(text), 2000));
 
 /**
  * The rows of a grid with all its columns.

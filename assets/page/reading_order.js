@@ -37,8 +37,8 @@ const orderOf = node => (node instanceof Element ? +styleOf(node).order : 0);
  * The children of a flex box or a grid by their areas or `order`, and backwards if it runs that way.
  * @type {(layer: Layer, name: string, nodes: Nodes) => Nodes}
  */
-function inStyledOrder({ style, is }, name, nodes) {
-  const display = is?.display ?? style.display, isFlex = display === 'flex' || display === 'inline-flex';
+function inStyledOrder(layer, name, nodes) {
+  const { style } = layer, display = displayOf(layer), isFlex = display === 'flex' || display === 'inline-flex';
   if (!isFlex && !isGrid(display)) return nodes;
   const areas = isFlex || nodes[MAX_ORDERED] ? 'none' : style.gridTemplateAreas;
   if (areas !== 'none') return byArea(areas, nodes) ?? nodes;

@@ -4,6 +4,8 @@ const DISABLED_CLASS = /(^|[ _-])(?<!not-)(disabled|unavailable|sold-?out|out-of
 const DISABLED_HINTS = '[disabled],[data-disabled]:not([data-disabled=false]),[aria-disabled=true]';
 const CHOSEN_CLASS = /(^| |--|(^| )(is|Mui|tab|btn|menu)-)(selected|active|checked)( |$)|(?<!not)_(selected|active|checked)__/;
 
+const MARKED_CURRENT = '[aria-current]:not([aria-current=false],[aria-current=date])';
+const MARKED_CHOSEN = `${MARKED_CURRENT},[data-state=checked],[data-state=on]`;
 /** What the page itself has marked as refused. */
 const MARKED_INVALID = '[aria-invalid=true],:is(input,select,textarea).is-invalid';
 
@@ -65,14 +67,14 @@ function isSelected(element, wrapper) {
   return [element, wrapper?.localName === 'li' ? wrapper : null].some(each => {
     const declared = each && ariaOf(each, 'ariaSelected');
     if (!each || declared) return declared === 'true';
-    return (CHOSEN_CLASS.test(each.getAttribute('class') ?? '') || each.matches('[aria-current]:not([aria-current=false],[aria-current=date]),[data-state=checked],[data-state=on]'))
+    return (CHOSEN_CLASS.test(each.getAttribute('class') ?? '') || each.matches(MARKED_CHOSEN))
       && checkedOf(element) === undefined;
   });
 }
 
 /** The note for the current page, step or item where that is no control, which would have one of its own. @param {Element} element */
 function currentNote(element) {
-  const isCurrent = element.matches('[aria-current]:not([aria-current=false],[aria-current=date],[aria-current=""])');
+  const isCurrent = element.matches(MARKED_CURRENT) && !!element.ariaCurrent;
   return isCurrent && hasWords(element) && !element.closest(CONTROL_SELECTOR) && !element.querySelector(CONTROL_SELECTOR) ? '(selected)' : '';
 }
 

@@ -128,7 +128,7 @@ function isStruckText(text, layer) {
   for (let each = /** @type {Layer | null} */ (layer), up = 0; each && up < 3; each = each.outer, up++) {
     each.crossed ??= hasLineAcross(each);
     if (each.crossed) return true;
-    if ((each.is?.display ?? each.style.display) !== 'inline') break;
+    if (displayOf(each) !== 'inline') break;
   }
   return false;
 }

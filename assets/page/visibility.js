@@ -131,6 +131,9 @@ const foldsText = ({ element, style }) => (element instanceof HTMLDetailsElement
  * @property {boolean} [crossed] Whether the page draws a line of its own across it.
  */
 
+/** @param {Layer} layer */
+const displayOf = ({ style, is }) => is?.display ?? style.display;
+
 /** @param {Element} element */
 function layerOf(element) {
   /** @type {Layer} */
